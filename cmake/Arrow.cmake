@@ -1,0 +1,23 @@
+# Defines pennon_arrow: Arrow C++ and its compute kernels. A Python build must share the copy that
+# pyarrow loads, and that wheel has neither a CMake package nor unversioned library names.
+add_library(pennon_arrow INTERFACE)
+
+if(PENNON_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c "import pyarrow; print(pyarrow.__path__[0], end='')"
+    OUTPUT_VARIABLE pyarrow_dir COMMAND_ERROR_IS_FATAL ANY)
+  target_include_directories(pennon_arrow SYSTEM INTERFACE "${pyarrow_dir}/include")
+  foreach(name arrow_compute arrow)
+    file(GLOB library "${pyarrow_dir}/lib${name}.so.*")
+    if(NOT library)
+      message(FATAL_ERROR "${pyarrow_dir} holds no lib${name}; install pyarrow from its wheel")
+    endif()
+    target_link_libraries(pennon_arrow INTERFACE ${library})
+  endforeach()
+else()
+  find_package(Arrow REQUIRED)
+  find_package(ArrowCompute REQUIRED)
+  target_link_libraries(pennon_arrow INTERFACE ArrowCompute::arrow_compute_shared
+                                               Arrow::arrow_shared)
+endif()

@@ -1,0 +1,33 @@
+find_package(Threads REQUIRED)
+
+# Settings that all of the project's own code shares.
+add_library(pennon_settings INTERFACE)
+target_link_libraries(pennon_settings INTERFACE pennon_arrow Threads::Threads)
+target_include_directories(pennon_settings INTERFACE "${PROJECT_SOURCE_DIR}/include"
+                                                     "${PROJECT_SOURCE_DIR}/src")
+target_compile_definitions(pennon_settings INTERFACE PENNON_VERSION="${PROJECT_VERSION}")
+target_compile_options(pennon_settings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
+                                                 $<$<BOOL:${PENNON_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC 12 reports these falsely inside std::string and std::optional.
+  target_compile_options(pennon_settings INTERFACE -Wno-restrict -Wno-maybe-uninitialized)
+endif()
+if(PENNON_SANITIZE)
+  target_compile_options(pennon_settings INTERFACE -fsanitize=${PENNON_SANITIZE}
+                                                   -fno-sanitize-recover=all)
+  target_link_options(pennon_settings INTERFACE -fsanitize=${PENNON_SANITIZE})
+endif()
+
+# pennon_layer(NAME [USES layer...]) builds src/NAME into the library pennon_NAME.
+function(pennon_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${name}/*.cc")
+  list(TRANSFORM arg_USES PREPEND pennon_)
+  add_library(pennon_${name} STATIC ${sources})
+  target_link_libraries(pennon_${name} PUBLIC pennon_settings ${arg_USES})
+  if(name STREQUAL base)
+    target_precompile_headers(pennon_base PRIVATE <arrow/api.h> <arrow/compute/api.h>)
+  else()
+    target_precompile_headers(pennon_${name} REUSE_FROM pennon_base)
+  endif()
+endfunction()

@@ -1,0 +1,60 @@
+#include "base/row_set.h"
+
+#include <algorithm>
+
+namespace pennon {
+
+void RowSet::Add(const RowSet& rows) {
+  for (const Range range : rows.ranges_) Add(range);
+}
+
+std::span<const Range> RowSet::Overlapping(Range window) const {
+  const auto first = std::ranges::upper_bound(ranges_, window.begin, {}, &Range::end);
+  return {first, std::ranges::lower_bound(first, ranges_.end(), window.end, {}, &Range::begin)};
+}
+
+RowSet RowSet::Within(Range window, int64_t shift) const {
+  RowSet result;
+  for (const Range range : Overlapping(window)) {
+    result.Add(
+        {std::max(range.begin, window.begin) + shift, std::min(range.end, window.end) + shift});
+  }
+  return result;
+}
+
+RowSet RowSet::Complement(Range window) const {
+  RowSet result;
+  int64_t next = window.begin;
+  for (const Range range : Overlapping(window)) {
+    result.Add({next, range.begin});
+    next = range.end;
+  }
+  result.Add({next, window.end});
+  return result;
+}
+
+RowSet RowSet::Select(const RowSet& positions) const {
+  RowSet result;
+  auto range = ranges_.begin();
+  int64_t rows_before = 0;
+  for (Range wanted : positions.ranges_) {
+    while (wanted.size() > 0 && range != ranges_.end()) {
+      const int64_t rows_through = rows_before + range->size();
+      if (wanted.begin >= rows_through) {
+        rows_before = rows_through;
+        ++range;
+        continue;
+      }
+      const int64_t stop = std::min(wanted.end, rows_through);
+      result.Add({range->begin + wanted.begin - rows_before, range->begin + stop - rows_before});
+      wanted.begin = stop;
+    }
+  }
+  return result;
+}
+
+RowSet RowSet::Slice(int64_t first, int64_t count) const {
+  return Select(RowSet({first, first + std::min(count, size_ - first)}));
+}
+
+}  // namespace pennon

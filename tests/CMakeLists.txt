@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+
+# One test program a layer, from the folder of that name.
+foreach(layer base io codec file sql table job api)
+  file(GLOB sources CONFIGURE_DEPENDS "${layer}/*.cc")
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(${layer}_test ${sources})
+  target_include_directories(${layer}_test PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+  target_link_libraries(${layer}_test PRIVATE pennon_${layer} GTest::gmock GTest::gtest_main)
+  # Compiled like the libraries (-fPIC, not -fPIE), so that their precompiled header is valid.
+  set_target_properties(${layer}_test PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${layer}_test PRIVATE -fPIC -O1)
+  target_precompile_headers(${layer}_test REUSE_FROM pennon_base)
+  add_test(NAME ${layer} COMMAND ${layer}_test)
+endforeach()
