@@ -3,12 +3,17 @@
 // Strings come and go in Arrow's manner: `count + 1` ascending offsets into a run of bytes.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 
 #include "base/bytes.h"
 
 namespace pennon::codec {
+
+namespace fsst {
+class Matcher;
+}  // namespace fsst
 
 /// Immutable and thread-safe.
 class FsstDecoder {
@@ -23,6 +28,13 @@ class FsstDecoder {
   /// from `out`, in `ends`. The caller has checked `offsets`; the bytes may be damaged.
   Status Decode(const uint8_t* bytes, const int64_t* offsets, int64_t count, uint8_t* out,
                 int64_t start, int64_t* ends) const;
+
+ private:
+  // What each code emits, and then each literal byte. An escape emits nothing.
+  std::array<uint64_t, 512> texts_{};
+  std::array<uint8_t, 512> sizes_{};
+  int symbol_count_ = 0;
+  bool copies_ = false;
 };
 
 /// Immutable and thread-safe.
@@ -44,6 +56,10 @@ class FsstEncoder {
   /// outside the strings.
   void Encode(const uint8_t* bytes, const int64_t* offsets, int64_t count, uint8_t* out,
               int64_t* ends) const;
+
+ private:
+  std::shared_ptr<const fsst::Matcher> matcher_;
+  double ratio_ = 1;
 };
 
 }  // namespace pennon::codec

@@ -1,0 +1,105 @@
+// Decodes all the strings as one stream, a block at a time, and afterwards looks up where each
+// ended. No branch then depends on an escape or on the length of a string.
+#include <algorithm>
+
+#include "codec/fsst.h"
+#include "codec/fsst_symbols.h"
+#include "codec/simd.h"
+
+namespace pennon::codec {
+namespace {
+
+using fsst::kEscape;
+
+/// A token is a stored byte, plus this if an escape precedes it.
+constexpr uint16_t kLiteral = 256;
+constexpr int64_t kBlock = 2048;
+static_assert(kBlock * fsst::kLongestSymbol <= UINT16_MAX);
+
+/// Turns `size` bytes (at least 1) into tokens. `escaped` says whether the first is a literal.
+PENNON_KERNEL inline void Tokenize(const uint8_t* bytes, int64_t size, bool escaped,
+                                   uint16_t* tokens) {
+  tokens[0] = bytes[0] + (escaped ? kLiteral : 0);
+  uint16_t largest = tokens[0];
+  for (int64_t i = 1; i < size; ++i) {
+    tokens[i] = bytes[i] + (bytes[i - 1] == kEscape ? kLiteral : 0);
+    largest = std::max(largest, tokens[i]);
+  }
+  if (largest != kLiteral + kEscape) return;
+  // A literal 255, which UTF-8 never holds, was taken for an escape above.
+  for (int64_t i = 1; i < size; ++i) {
+    tokens[i] = bytes[i] + (tokens[i - 1] == kEscape ? kLiteral : 0);
+  }
+}
+
+PENNON_KERNEL inline bool AllKnown(const uint16_t* tokens, int64_t size, int symbol_count) {
+  uint16_t nearest = UINT16_MAX;
+  for (int64_t i = 0; i < size; ++i) {
+    nearest = std::min(nearest, static_cast<uint16_t>(tokens[i] - symbol_count));
+  }
+  return nearest >= kEscape - symbol_count;
+}
+
+}  // namespace
+
+Result<FsstDecoder> FsstDecoder::Make(Bytes table) {
+  ARROW_ASSIGN_OR_RAISE(const auto symbols, fsst::ParseSymbols(table));
+  FsstDecoder decoder;
+  decoder.copies_ = !symbols.has_value();
+  if (decoder.copies_) return decoder;
+  for (const fsst::Symbol& symbol : *symbols) {
+    decoder.texts_[decoder.symbol_count_] = symbol.text;
+    decoder.sizes_[decoder.symbol_count_++] = static_cast<uint8_t>(symbol.size);
+  }
+  for (int byte = 0; byte < 256; ++byte) {
+    decoder.texts_[kLiteral + byte] = byte;
+    decoder.sizes_[kLiteral + byte] = 1;
+  }
+  return decoder;
+}
+
+Status FsstDecoder::Decode(const uint8_t* bytes, const int64_t* offsets, int64_t count,
+                           uint8_t* out, int64_t start, int64_t* ends) const {
+  if (count == 0) return Status::OK();
+  const int64_t begin = offsets[0];
+  const int64_t end = offsets[count];
+  if (copies_ || begin == end) {
+    std::copy(bytes + begin, bytes + end, out + start);
+    for (int64_t i = 0; i < count; ++i) ends[i] = start + offsets[i + 1] - begin;
+    return Status::OK();
+  }
+  return Dispatch([=, this](auto) PENNON_KERNEL {
+    std::array<uint16_t, kBlock> tokens;
+    std::array<uint16_t, kBlock> reached;  // The block's output so far, after each token.
+    int64_t written = start;
+    int64_t string = 0;
+    while (offsets[string + 1] == begin) ends[string++] = start;
+    bool escaped = false;
+    for (int64_t first = begin; first < end; first += kBlock) {
+      const int64_t size = std::min(kBlock, end - first);
+      Tokenize(bytes + first, size, escaped, tokens.data());
+      if (!AllKnown(tokens.data(), size, symbol_count_)) {
+        return Corrupt("FSST data uses a code beyond its table of ", symbol_count_, " symbols");
+      }
+      uint8_t* const to = out + written;
+      size_t at = 0;
+#pragma GCC unroll 8
+      for (int64_t i = 0; i < size; ++i) {
+        const size_t token = tokens[i];
+        Store(to + at, texts_[token]);
+        at += sizes_[token];
+        reached[i] = static_cast<uint16_t>(at);
+      }
+      for (; string < count && offsets[string + 1] <= first + size; ++string) {
+        const int64_t last = offsets[string + 1] - first - 1;
+        if (tokens[last] == kEscape) return Corrupt("FSST string ends inside an escape");
+        ends[string] = written + reached[last];
+      }
+      written += static_cast<int64_t>(at);
+      escaped = tokens[size - 1] == kEscape;
+    }
+    return Status::OK();
+  });
+}
+
+}  // namespace pennon::codec

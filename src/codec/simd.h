@@ -1,0 +1,131 @@
+// Compiles a kernel once for each instruction set, and picks one at run time.
+//
+// A kernel is one generic body. Plain loops are left to the compiler's vectorizer; the few steps
+// that it cannot find are members of `Portable` and `Avx2`.
+#pragma once
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+#include <atomic>
+#include <cstdint>
+
+#include "base/bytes.h"
+
+/// Marks a kernel and its helpers. Only code inlined into `Dispatch` gets the wider instructions.
+#define PENNON_KERNEL __attribute__((always_inline))
+
+namespace pennon::codec {
+
+enum class Simd : uint8_t { kPortable, kAvx2 };
+
+/// The best level that the processor has, or `kPortable` if `PENNON_SIMD=portable` is set.
+Simd DetectSimd();
+
+/// The level in use. Tests may store any level up to `DetectSimd()`.
+inline std::atomic<Simd>& ActiveSimd() {
+  static std::atomic<Simd> level{DetectSimd()};
+  return level;
+}
+
+/// What every processor has: on x86-64 and ARM, vectors of 16 bytes.
+struct Portable {
+  using Words [[gnu::vector_size(16)]] = uint64_t;
+
+  /// One bit for each of 64 bytes that are 0 or 1.
+  static uint64_t GatherBits(const uint8_t* flags) {
+    uint64_t bits = 0;
+    for (int64_t i = 0; i < 64; i += 8) {
+      // The product collects the low bit of every byte in its top byte.
+      bits |= (Load<uint64_t>(flags + i) * 0x0102040810204080 >> 56) << i;
+    }
+    return bits;
+  }
+
+  /// The inverse of `GatherBits`.
+  static void SpreadBits(uint64_t bits, uint8_t* flags) {
+    constexpr uint64_t kOnes = 0x0101010101010101;
+    for (int64_t i = 0; i < 64; i += 8) {
+      const uint64_t own_bit = (bits >> i & 0xFF) * kOnes & 0x8040201008040201;
+      Store(flags + i, (own_bit + 0x7F * kOnes) >> 7 & kOnes);
+    }
+  }
+
+  /// The `bits` that `keep` selects, moved to the low end.
+  static uint64_t ExtractBits(uint64_t bits, uint64_t keep) {
+    if (keep == ~uint64_t{0}) return bits;
+    uint64_t packed = 0;
+    for (int next = 0; keep != 0; keep &= keep - 1, ++next) {
+      packed |= (bits >> std::countr_zero(keep) & 1) << next;
+    }
+    return packed;
+  }
+};
+
+#if defined(__x86_64__)
+#define PENNON_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+
+/// The same steps as `Portable`.
+struct Avx2 {
+  using Words [[gnu::vector_size(32)]] = uint64_t;
+
+  PENNON_AVX2 static uint64_t GatherBits(const uint8_t* flags) {
+    uint64_t bits = 0;
+    for (int64_t i = 0; i < 64; i += 32) {
+      const __m256i half = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(flags + i));
+      bits |= uint64_t{static_cast<uint32_t>(_mm256_movemask_epi8(_mm256_slli_epi64(half, 7)))}
+              << i;
+    }
+    return bits;
+  }
+
+  PENNON_AVX2 static void SpreadBits(uint64_t bits, uint8_t* flags) {
+    constexpr int64_t kOnes = 0x0101010101010101;
+    const __m256i own_byte = _mm256_setr_epi64x(0, kOnes, 2 * kOnes, 3 * kOnes);
+    const __m256i own_bit = _mm256_set1_epi64x(static_cast<int64_t>(0x8040201008040201));
+    for (int64_t i = 0; i < 64; i += 32) {
+      const __m256i half = _mm256_set1_epi32(static_cast<int32_t>(bits >> i));
+      const __m256i picked = _mm256_and_si256(_mm256_shuffle_epi8(half, own_byte), own_bit);
+      _mm256_storeu_si256(reinterpret_cast<__m256i*>(flags + i),
+                          _mm256_min_epu8(picked, _mm256_set1_epi8(1)));
+    }
+  }
+
+  PENNON_AVX2 static uint64_t ExtractBits(uint64_t bits, uint64_t keep) {
+    return _pext_u64(bits, keep);
+  }
+};
+
+template <typename Kernel>
+PENNON_AVX2 __attribute__((flatten)) auto RunWithAvx2(Kernel kernel) {
+  return kernel(Avx2{});
+}
+#endif
+
+/// Returns `kernel(Avx2{})` or `kernel(Portable{})`. The kernel should capture by value: a store
+/// through a byte pointer could alias anything that it holds by reference.
+template <typename Kernel>
+auto Dispatch(Kernel kernel) {
+#if defined(__x86_64__)
+  if (ActiveSimd().load(std::memory_order_relaxed) == Simd::kAvx2) return RunWithAvx2(kernel);
+#endif
+  return kernel(Portable{});
+}
+
+/// Returns `kernel(isa, T{})`, where T is the unsigned integer of 1, 2, 4 or 8 bytes.
+template <typename Kernel>
+auto Dispatch(int value_bytes, Kernel kernel) {
+  switch (value_bytes) {
+    case 1:
+      return Dispatch([=](auto isa) PENNON_KERNEL { return kernel(isa, uint8_t{}); });
+    case 2:
+      return Dispatch([=](auto isa) PENNON_KERNEL { return kernel(isa, uint16_t{}); });
+    case 4:
+      return Dispatch([=](auto isa) PENNON_KERNEL { return kernel(isa, uint32_t{}); });
+    default:
+      return Dispatch([=](auto isa) PENNON_KERNEL { return kernel(isa, uint64_t{}); });
+  }
+}
+
+}  // namespace pennon::codec
