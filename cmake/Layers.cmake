@@ -13,6 +13,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   target_compile_options(pennon_settings INTERFACE -Wno-restrict -Wno-maybe-uninitialized)
 endif()
 if(PENNON_SANITIZE)
+  target_compile_definitions(pennon_settings INTERFACE PENNON_SANITIZED)
   target_compile_options(pennon_settings INTERFACE -fsanitize=${PENNON_SANITIZE}
                                                    -fno-sanitize-recover=all)
   target_link_options(pennon_settings INTERFACE -fsanitize=${PENNON_SANITIZE})

@@ -15,6 +15,7 @@ namespace pennon {
 static_assert(std::endian::native == std::endian::little, "Lance files are little-endian");
 
 using Bytes = std::span<const uint8_t>;
+using MutableBytes = std::span<uint8_t>;
 
 inline Bytes AsBytes(std::string_view text) {
   return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};

@@ -1,0 +1,154 @@
+#include "base/memory.h"
+
+#include <sys/mman.h>
+
+#include <bit>
+#include <deque>
+#include <mutex>
+#include <new>
+
+#include <arrow/buffer.h>
+#include <arrow/memory_pool.h>
+
+#include "base/bytes.h"
+#include "base/fork_safe_mutex.h"
+
+namespace pennon {
+namespace {
+
+constexpr int64_t kHugePage = 2 << 20;
+/// Smaller allocations are left to Arrow's allocator.
+constexpr int64_t kSmallestMapping = 128 << 10;
+constexpr int64_t kMostIdleBytes = 48 << 20;
+
+/// Four sizes to each doubling, after a page for the slack: round sizes are the common ones.
+int64_t MappingSize(int64_t size) {
+  constexpr int64_t kPage = 4096;
+  const auto step = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(size - kPage)) / 4);
+  return RoundUp(size - kPage, step) + kPage;
+}
+
+uint8_t* Map(int64_t size) {
+  const int64_t extra = size >= kHugePage ? kHugePage : 0;
+  void* mapped =
+      mmap(nullptr, size + extra, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return nullptr;
+  auto* start = static_cast<uint8_t*>(mapped);
+  if (extra == 0) return start;
+  // Huge pages need an aligned start.
+  const auto head = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(start) % kHugePage);
+  if (head > 0) munmap(start, head);
+  munmap(start + head + size, extra - head);
+  madvise(start + head, size, MADV_HUGEPAGE);
+  return start + head;
+}
+
+class RecyclingPool final : public arrow::MemoryPool {
+ public:
+  Status Allocate(int64_t size, int64_t alignment, uint8_t** out) override {
+    if (size < kSmallestMapping) {
+      ARROW_RETURN_NOT_OK(small_->Allocate(size, alignment, out));
+    } else if (size > kLargestMapping || (*out = Take(MappingSize(size))) == nullptr) {
+      return Status::OutOfMemory("cannot allocate ", size, " bytes");
+    }
+    stats_.DidAllocateBytes(size);
+    return Status::OK();
+  }
+
+  Status Reallocate(int64_t old_size, int64_t size, int64_t alignment, uint8_t** data) override {
+    uint8_t* moved = nullptr;
+    ARROW_RETURN_NOT_OK(Allocate(size, alignment, &moved));
+    std::memcpy(moved, *data, std::min(old_size, size));
+    Free(std::exchange(*data, moved), old_size, alignment);
+    return Status::OK();
+  }
+
+  void Free(uint8_t* data, int64_t size, int64_t alignment) override {
+    stats_.DidFreeBytes(size);
+    if (size < kSmallestMapping) return small_->Free(data, size, alignment);
+    const std::lock_guard lock(mutex_);
+    idle_.push_front({data, MappingSize(size)});
+    idle_bytes_ += idle_.front().size;
+    Trim(kMostIdleBytes);
+  }
+
+  void ReleaseUnused() override {
+    const std::lock_guard lock(mutex_);
+    Trim(0);
+  }
+
+  int64_t bytes_allocated() const override { return stats_.bytes_allocated(); }
+  int64_t max_memory() const override { return stats_.max_memory(); }
+  int64_t total_bytes_allocated() const override { return stats_.total_bytes_allocated(); }
+  int64_t num_allocations() const override { return stats_.num_allocations(); }
+  std::string backend_name() const override { return "pennon"; }
+
+ private:
+  static constexpr int64_t kLargestMapping = int64_t{1} << 46;
+
+  struct Mapping {
+    uint8_t* data;
+    int64_t size;
+  };
+
+  uint8_t* Take(int64_t size) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (const auto found = std::ranges::find(idle_, size, &Mapping::size); found != idle_.end()) {
+        uint8_t* data = found->data;
+        idle_.erase(found);
+        idle_bytes_ -= size;
+        return data;
+      }
+    }
+    return Map(size);
+  }
+
+  void Trim(int64_t most) {
+    for (; idle_bytes_ > most; idle_.pop_back()) {
+      munmap(idle_.back().data, idle_.back().size);
+      idle_bytes_ -= idle_.back().size;
+    }
+  }
+
+  arrow::MemoryPool* small_ = arrow::default_memory_pool();
+  arrow::internal::MemoryPoolStats stats_;
+  ForkSafeMutex mutex_;
+  std::deque<Mapping> idle_;  // The most recently freed, and so the warmest, comes first.
+  int64_t idle_bytes_ = 0;
+};
+
+class BlockBuffer final : public arrow::MutableBuffer {
+ public:
+  BlockBuffer(PoolBlock block, int64_t size)
+      : MutableBuffer(block.data(), size), block_(std::move(block)) {}
+
+ private:
+  PoolBlock block_;
+};
+
+}  // namespace
+
+arrow::MemoryPool* Pool() {
+#ifdef PENNON_SANITIZED
+  // Recycling would hide faults from the sanitizers.
+  static auto* const pool = new arrow::ProxyMemoryPool(arrow::system_memory_pool());
+#else
+  static auto* const pool = new RecyclingPool;
+#endif
+  return pool;
+}
+
+PoolBlock::PoolBlock(int64_t capacity) : capacity_(capacity) {
+  if (!Pool()->Allocate(capacity + kSlack, &data_).ok()) throw std::bad_alloc();
+}
+
+PoolBlock::~PoolBlock() {
+  if (data_ != nothing_) Pool()->Free(data_, capacity_ + kSlack);
+}
+
+std::shared_ptr<arrow::Buffer> PoolBlock::ToBuffer(int64_t size) && {
+  return std::make_shared<BlockBuffer>(std::move(*this), size);
+}
+
+}  // namespace pennon

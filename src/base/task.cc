@@ -1,0 +1,121 @@
+#include "base/task.h"
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include <arrow/util/thread_pool.h>
+
+namespace pennon {
+namespace {
+
+using arrow::internal::ThreadPool;
+
+constexpr int kWaitingThreads = 64;
+
+/// The place in line of the task that this thread is running.
+thread_local std::optional<int32_t> current_ticket;
+
+int32_t NextTicket() {
+  static std::atomic<int32_t> next = 0;
+  return current_ticket ? *current_ticket : next++;
+}
+
+/// Pools of our own, since a transform may itself wait for Arrow's. They start threads on demand,
+/// start afresh after a fork, and are left running at exit.
+ThreadPool* Leak(int threads) {
+  return (new std::shared_ptr(ThreadPool::MakeEternal(threads).ValueOrDie()))->get();
+}
+
+ThreadPool& PoolOf(Threads threads) {
+  static ThreadPool* const compute = Leak(Cores());
+  static ThreadPool* const waiting = Leak(std::max(kWaitingThreads, Cores()));
+  return *(threads == Threads::kCompute ? compute : waiting);
+}
+
+}  // namespace
+
+int Cores() {
+  static const int cores = std::max(1, ThreadPool::DefaultCapacity());
+  return cores;
+}
+
+struct Task::State {
+  bool Claim() { return !claimed.exchange(true); }
+
+  void Run() {
+    const auto outer = std::exchange(current_ticket, ticket);
+    status = CatchOutOfMemory(work);
+    work = nullptr;
+    current_ticket = outer;
+    {
+      const std::lock_guard lock(mutex);
+      done = true;
+    }
+    finished.notify_all();
+  }
+
+  void AwaitDone() {
+    std::unique_lock lock(mutex);
+    finished.wait(lock, [&] { return done.load(); });
+  }
+
+  std::function<Status()> work;
+  const int32_t ticket = NextTicket();
+  Status status;
+  std::atomic<bool> claimed = false;
+  std::atomic<bool> done = false;
+  std::mutex mutex;
+  std::condition_variable finished;
+};
+
+Task::Task(Threads threads, std::function<Status()> work) : state_(std::make_shared<State>()) {
+  state_->work = std::move(work);
+  if (threads == Threads::kNone) return;
+  // If no thread can be had, the waiter does the work.
+  ARROW_UNUSED(PoolOf(threads).Spawn({.priority = state_->ticket}, [state = state_] {
+    if (state->Claim()) state->Run();
+  }));
+}
+
+Task::~Task() {
+  if (!state_) return;
+  if (state_->Claim()) {
+    state_->work = nullptr;
+  } else {
+    state_->AwaitDone();
+  }
+}
+
+bool Task::done() const { return state_->done; }
+
+Status Task::Wait() {
+  if (state_->Claim()) state_->Run();
+  state_->AwaitDone();
+  return std::move(state_->status);
+}
+
+Status ParallelFor(Threads threads, int64_t count, int width,
+                   const std::function<Status(int64_t)>& work) {
+  std::atomic<int64_t> next = 0;
+  const auto drain = [&] {
+    for (int64_t i = next++; i < count; i = next++) {
+      if (Status status = work(i); !status.ok()) {
+        next = count;
+        return status;
+      }
+    }
+    return Status::OK();
+  };
+  std::vector<Task> helpers;
+  for (int64_t i = 1; i < std::min<int64_t>(width, count); ++i) {
+    helpers.emplace_back(threads, drain);
+  }
+  Status status = drain();
+  for (Task& helper : helpers) status &= helper.Wait();
+  return status;
+}
+
+}  // namespace pennon

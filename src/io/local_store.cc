@@ -1,0 +1,141 @@
+#include "io/local_store.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+
+#include <arrow/util/io_util.h>
+#include <arrow/util/uri.h>
+
+#include "base/random.h"
+#include "io/local_file.h"
+
+namespace pennon::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Gives `from` the name `to` unless that is taken. Sets `errno` and returns false otherwise.
+bool LinkExclusively(const std::string& from, const std::string& to) {
+  if (link(from.c_str(), to.c_str()) == 0) return true;
+  if (errno != EPERM && errno != EOPNOTSUPP && errno != ENOSYS) return false;
+  // This file system has no hard links.
+  return renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0;
+}
+
+class LocalStore final : public Store {
+ public:
+  LocalStore(bool sync, std::shared_ptr<Traffic> traffic)
+      : sync_(sync), traffic_(std::move(traffic)) {}
+
+  std::string Name(const std::string& path) const override { return path; }
+  Traits traits() const override { return kLocalTraits; }
+
+  Result<std::shared_ptr<ReadableFile>> Open(const std::string& path,
+                                             std::optional<int64_t> /*size*/) override {
+    return OpenLocalFile(path, traffic_);
+  }
+
+  Result<FileStatus> Stat(const std::string& path) override {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) return SystemError("inspect", path);
+    return FileStatus{status.st_size, std::chrono::system_clock::from_time_t(status.st_mtime)};
+  }
+
+  Result<std::vector<Entry>> List(const std::string& directory) override {
+    std::vector<Entry> entries;
+    std::error_code error;
+    for (fs::directory_iterator at(directory, error), end; !error && at != end;
+         at.increment(error)) {
+      std::error_code vanished;
+      entries.push_back(
+          {at->path().filename(), !at->is_symlink(vanished) && at->is_directory(vanished)});
+    }
+    if (!error || error == std::errc::no_such_file_or_directory) return entries;
+    errno = error.value();
+    return SystemError("list", directory);
+  }
+
+  Result<std::unique_ptr<WritableFile>> Create(const std::string& path) override {
+    return CreateLocalFile(path, sync_ ? Sync::kContentAndName : Sync::kNothing, traffic_);
+  }
+
+  Status Replace(const std::string& path, Bytes bytes, bool durable) override {
+    ARROW_ASSIGN_OR_RAISE(const std::string staged, Stage(path, bytes, sync_ && durable));
+    if (rename(staged.c_str(), path.c_str()) != 0) {
+      const Status failure = SystemError("write", path);
+      unlink(staged.c_str());
+      return failure;
+    }
+    return sync_ && durable ? SyncParent(path) : Status::OK();
+  }
+
+  Result<bool> CreateIfAbsent(const std::string& path, Bytes bytes) override {
+    ARROW_ASSIGN_OR_RAISE(const std::string staged, Stage(path, bytes, sync_));
+    const bool created = LinkExclusively(staged, path);
+    Status status = created || errno == EEXIST ? Status::OK() : SystemError("create", path);
+    // Over a network, the reply to a link that was made can be lost.
+    const int code = arrow::internal::ErrnoFromStatus(status);
+    if (code == EIO || code == ETIMEDOUT) status = WithKind(ErrorKind::kCommitUnknown, status);
+    unlink(staged.c_str());
+    ARROW_RETURN_NOT_OK(status);
+    if (sync_) status = SyncParent(path);
+    if (!status.ok()) return WithKind(ErrorKind::kCommitUnknown, status);
+    return created;
+  }
+
+  Status Delete(const std::string& path) override {
+    if (unlink(path.c_str()) != 0 && errno != ENOENT) return SystemError("delete", path);
+    return Status::OK();
+  }
+
+  void Prune(const std::string& directory) override { rmdir(directory.c_str()); }
+
+ private:
+  /// Writes beside `path`, under a name that Lance's readers skip and its cleanup collects.
+  Result<std::string> Stage(const std::string& path, Bytes bytes, bool sync) {
+    std::string staged = fs::path(path).replace_filename(".tmp_" + RandomUuid());
+    ARROW_ASSIGN_OR_RAISE(
+        const auto file, CreateLocalFile(staged, sync ? Sync::kContent : Sync::kNothing, traffic_));
+    ARROW_RETURN_NOT_OK(file->Append(bytes));
+    ARROW_RETURN_NOT_OK(file->Close());
+    return staged;
+  }
+
+  const bool sync_;
+  const std::shared_ptr<Traffic> traffic_;
+};
+
+Result<std::string> PathOf(const std::string& uri) {
+  if (uri.starts_with("~/")) {
+    const auto home = arrow::internal::GetEnvVar("HOME");
+    return home.ok() ? *home + uri.substr(1) : uri;
+  }
+  const size_t scheme_end = uri.find("://");
+  if (scheme_end == std::string::npos || uri.find('/') < scheme_end) return uri;
+  std::string_view path = std::string_view(uri).substr(scheme_end + 3);
+  if (path.starts_with("localhost/")) path.remove_prefix(path.find('/'));
+  if (!path.starts_with('/')) {
+    return Status::Invalid("'", uri, "' names a host; a local file is file:///absolute/path");
+  }
+  return arrow::util::UriUnescape(path);
+}
+
+}  // namespace
+
+Result<Location> LocateLocal(const std::string& uri, const StorageOptions& options,
+                             std::shared_ptr<Traffic> traffic) {
+  ARROW_ASSIGN_OR_RAISE(const bool sync, BooleanOption(options, "fsync", true));
+  ARROW_ASSIGN_OR_RAISE(const std::string given, PathOf(uri));
+  std::error_code error;
+  std::string path = fs::absolute(given, error).lexically_normal();
+  if (error) return Status::IOError("cannot resolve ", given, ": ", error.message());
+  if (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  return Location{std::make_shared<LocalStore>(sync, std::move(traffic)), std::move(path)};
+}
+
+}  // namespace pennon::io

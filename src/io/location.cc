@@ -1,0 +1,59 @@
+#include "io/location.h"
+
+#include <arrow/util/string.h>
+
+#include "io/local_store.h"
+
+namespace pennon::io {
+namespace {
+
+std::map<std::string, StoreOpener>& Schemes() {
+  static std::map<std::string, StoreOpener> schemes = {{"file", LocateLocal}};
+  return schemes;
+}
+
+}  // namespace
+
+Result<std::string> Location::ReadAll() const {
+  ARROW_ASSIGN_OR_RAISE(const auto file, store->Open(path, std::nullopt));
+  std::string content(file->size(), '\0');
+  const Target target{reinterpret_cast<uint8_t*>(content.data()), file->size()};
+  if (target.size > 0) ARROW_RETURN_NOT_OK(file->Read(0, {&target, 1}));
+  return content;
+}
+
+Status Location::WriteAll(std::string_view content) const {
+  ARROW_ASSIGN_OR_RAISE(const auto file, store->Create(path));
+  ARROW_RETURN_NOT_OK(file->Append(AsBytes(content)));
+  return file->Close();
+}
+
+Result<Location> Locate(const std::string& uri, const StorageOptions& options,
+                        std::shared_ptr<Traffic> traffic) {
+  if (uri.empty()) return Status::Invalid("the URI is empty");
+  if (uri.find('\0') != std::string::npos) return Status::Invalid("the URI holds a null byte");
+  const size_t end = uri.find("://");
+  const bool plain = end == std::string::npos || uri.find('/') < end;
+  const std::string scheme = plain ? "file" : arrow::internal::AsciiToLower(uri.substr(0, end));
+  const auto found = Schemes().find(scheme);
+  if (found == Schemes().end()) {
+    return Status::NotImplemented("there is no store for URIs that start with ", scheme, "://");
+  }
+  return found->second(uri, options, std::move(traffic));
+}
+
+void RegisterScheme(const std::string& scheme, StoreOpener opener) {
+  Schemes()[scheme] = std::move(opener);
+}
+
+Result<bool> BooleanOption(const StorageOptions& options, const std::string& key, bool otherwise) {
+  const auto found = options.find(key);
+  if (found == options.end()) return otherwise;
+  const std::string value = arrow::internal::AsciiToLower(found->second);
+  if (value == "true" || value == "1" || value == "on" || value == "yes") return true;
+  if (value == "false" || value == "0" || value == "off" || value == "no") return false;
+  return Status::Invalid("storage option '", key, "' must be true or false, not '", found->second,
+                         "'");
+}
+
+}  // namespace pennon::io

@@ -1,0 +1,116 @@
+// The few things that Pennon asks of a file system or an object store.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/row_set.h"
+
+namespace pennon::io {
+
+/// Whether the failure says that a file is not there.
+bool IsNotFound(const Status& status);
+Status NotFound(std::string_view name);
+
+/// What suits a store's latency.
+struct Traits {
+  /// Reading this many unwanted bytes is cheaper than another request.
+  int64_t max_gap = 0;
+  /// Longer reads are cut, so that their parts can run in parallel.
+  int64_t max_request = 0;
+  /// Whether a request takes so long that far more should be under way than there are cores.
+  bool remote = false;
+};
+
+/// Running totals, shared by the stores of one table.
+struct Traffic {
+  std::atomic<int64_t> reads = 0;
+  std::atomic<int64_t> bytes_read = 0;
+  std::atomic<int64_t> bytes_written = 0;
+};
+
+/// A stretch of a read: where its bytes go, or null if they are not wanted.
+struct Target {
+  uint8_t* data = nullptr;
+  int64_t size = 0;
+};
+
+/// A file that does not change. Thread-safe.
+class ReadableFile {
+ public:
+  virtual ~ReadableFile() = default;
+
+  /// Its path or URI, for messages and cache keys.
+  virtual const std::string& name() const = 0;
+  virtual int64_t size() const = 0;
+  virtual Traits traits() const = 0;
+
+  /// Fills the targets from consecutive bytes, with one request. A short file is corrupt data.
+  virtual Status Read(int64_t offset, std::span<const Target> targets) = 0;
+
+  /// The same if it needs no waiting. After false, the targets hold anything.
+  virtual bool ReadIfCached(int64_t /*offset*/, std::span<const Target> /*targets*/) {
+    return false;
+  }
+};
+
+/// A new file. Not thread-safe. Destroying it before `Close` has succeeded removes it, and after
+/// any failure that is all that is left to do.
+class WritableFile {
+ public:
+  virtual ~WritableFile() = default;
+
+  virtual Status Append(Bytes bytes) = 0;
+  /// Appends bytes of another file, which may be in another store.
+  virtual Status AppendFrom(ReadableFile& source, Range bytes);
+  /// Makes the file and its name durable.
+  virtual Status Close() = 0;
+};
+
+struct Entry {
+  std::string name;
+  bool directory = false;
+};
+
+struct FileStatus {
+  int64_t size = 0;
+  std::chrono::system_clock::time_point modified;
+};
+
+/// Thread-safe. Directories come into being as files need them.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  /// The URI or plain path by which users know `path`.
+  virtual std::string Name(const std::string& path) const = 0;
+  virtual Traits traits() const = 0;
+  /// Says why, if nothing can be committed to this store.
+  virtual Status CheckWritable() const { return Status::OK(); }
+
+  /// Knowing the size saves a request; a missing file may then show only when it is read.
+  virtual Result<std::shared_ptr<ReadableFile>> Open(const std::string& path,
+                                                     std::optional<int64_t> size) = 0;
+  virtual Result<FileStatus> Stat(const std::string& path) = 0;
+  /// What lies directly in a directory, in any order. Nothing, if there is no such directory.
+  virtual Result<std::vector<Entry>> List(const std::string& directory) = 0;
+
+  /// `path` must be a name that nobody else uses.
+  virtual Result<std::unique_ptr<WritableFile>> Create(const std::string& path) = 0;
+  /// Creates or replaces a file in one step, durably if that is asked for.
+  virtual Status Replace(const std::string& path, Bytes bytes, bool durable) = 0;
+  /// Creates a file in one step, unless the name is taken, which gives false. Either way the file
+  /// of that name is then durable. A failure has created nothing, unless it is `kCommitUnknown`.
+  virtual Result<bool> CreateIfAbsent(const std::string& path, Bytes bytes) = 0;
+
+  /// A missing file is no failure.
+  virtual Status Delete(const std::string& path) = 0;
+  /// Removes a directory if there is one and it is empty.
+  virtual void Prune(const std::string& /*directory*/) {}
+};
+
+}  // namespace pennon::io

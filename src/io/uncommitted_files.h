@@ -1,0 +1,40 @@
+#pragma once
+
+#include <mutex>
+#include <vector>
+
+#include "io/location.h"
+
+namespace pennon::io {
+
+/// Owns the files of an attempt, and removes them unless they pass to another owner. It would
+/// rather leave an orphan than lose a file that a version names. Thread-safe.
+class UncommittedFiles {
+ public:
+  UncommittedFiles() = default;
+  UncommittedFiles(const UncommittedFiles&) = delete;
+  UncommittedFiles& operator=(const UncommittedFiles&) = delete;
+  ~UncommittedFiles();
+
+  /// Call before creating the file.
+  void Track(Location file);
+  /// A directory that this attempt may bring into being, to be removed if it ends up empty.
+  /// Parents come before their children.
+  void TrackDirectory(Location directory);
+
+  /// Removes one tracked file now.
+  void Discard(const Location& file);
+
+  /// Call before anything that may make a version or a checkpoint name the files.
+  void Release() { owned_ = false; }
+  /// Call only when that has definitely not happened; never after a timeout.
+  void Reclaim() { owned_ = true; }
+
+ private:
+  std::mutex mutex_;
+  std::vector<Location> files_;
+  std::vector<Location> directories_;
+  std::atomic<bool> owned_ = true;
+};
+
+}  // namespace pennon::io
