@@ -1,0 +1,296 @@
+#include "file/conform.h"
+
+#include <unordered_map>
+
+#include <arrow/api.h>
+#include <arrow/compute/api.h>
+#include <arrow/util/bitmap_ops.h>
+#include <arrow/util/checked_cast.h>
+
+#include "base/memory.h"
+
+namespace pennon::file {
+namespace {
+
+namespace cp = arrow::compute;
+using arrow::Type;
+using arrow::internal::checked_cast;
+using ArrayPtr = std::shared_ptr<arrow::Array>;
+using TypePtr = std::shared_ptr<arrow::DataType>;
+
+cp::ExecContext* Context() {
+  static auto* const context = [] {
+    ARROW_UNUSED(cp::Initialize());  // A failure shows as a missing function.
+    return new cp::ExecContext(Pool());
+  }();
+  return context;
+}
+
+Status Mismatch(const arrow::Array& values, const TypePtr& type) {
+  return Status::Invalid("cannot store ", values.type()->ToString(), " as ", type->ToString());
+}
+
+/// For each of `wanted`, its position among `given`. Both must have the same names.
+template <typename Fields, typename Name>
+Result<std::vector<int>> MatchNames(const arrow::FieldVector& given, const Fields& wanted, Name name,
+                                    std::string_view noun) {
+  std::unordered_map<std::string_view, int> positions;
+  for (int i = 0; i < std::ssize(given); ++i) {
+    if (!positions.emplace(given[i]->name(), i).second) {
+      return Status::Invalid(noun, " '", given[i]->name(), "' is given twice");
+    }
+  }
+  std::vector<int> order;
+  std::string problems;
+  for (const auto& field : wanted) {
+    if (const auto found = positions.extract(name(field))) {
+      order.push_back(found.mapped());
+    } else if (problems.empty()) {
+      problems = std::string(noun) + " '" + name(field) + "' is missing";
+    }
+  }
+  for (const auto& field : given) {
+    if (!positions.contains(field->name())) continue;
+    return Status::Invalid(problems, problems.empty() ? "" : ", and ", noun, " '", field->name(),
+                           "' is not expected");
+  }
+  if (!problems.empty()) return Status::Invalid(problems);
+  return order;
+}
+
+/// The validity of `values`, from bit 0.
+Result<std::shared_ptr<arrow::Buffer>> Validity(const arrow::Array& values) {
+  if (values.null_count() == 0) return nullptr;
+  return arrow::internal::CopyBitmap(Pool(), values.null_bitmap_data(), values.offset(),
+                                     values.length());
+}
+
+Result<int64_t> CountTrue(const std::string& function, const std::vector<arrow::Datum>& arguments) {
+  ARROW_ASSIGN_OR_RAISE(const auto flags, cp::CallFunction(function, arguments, Context()));
+  return flags.array_as<arrow::BooleanArray>()->true_count();
+}
+
+/// Arrow's safe casts still turn a huge double into infinity, and any number into a boolean.
+Status CheckNothingLost(const ArrayPtr& before, const ArrayPtr& after) {
+  const arrow::DataType& from = *before->type();
+  const arrow::DataType& to = *after->type();
+  if (to.id() == Type::BOOL && arrow::is_numeric(from.id())) {
+    ARROW_ASSIGN_OR_RAISE(const auto back, cp::Cast(*after, before->type(), {}, Context()));
+    ARROW_ASSIGN_OR_RAISE(const int64_t changed, CountTrue("not_equal", {before, back}));
+    if (changed > 0) return Status::Invalid("only 0 and 1 can be stored as bool");
+  } else if (arrow::is_floating(to.id()) && arrow::is_numeric(from.id()) &&
+             to.bit_width() <= from.bit_width()) {
+    const auto infinities = [](ArrayPtr values) -> Result<int64_t> {
+      if (values->type_id() == Type::HALF_FLOAT) {
+        ARROW_ASSIGN_OR_RAISE(values, cp::Cast(*values, arrow::float32(), {}, Context()));
+      }
+      return CountTrue("is_inf", {values});
+    };
+    ARROW_ASSIGN_OR_RAISE(const int64_t now, infinities(after));
+    if (now == 0) return Status::OK();
+    ARROW_ASSIGN_OR_RAISE(const int64_t earlier, infinities(before));
+    if (now > earlier) return Status::Invalid("a value overflows ", to.ToString());
+  }
+  return Status::OK();
+}
+
+Result<ArrayPtr> Convert(ArrayPtr values, const TypePtr& type);
+
+Result<ArrayPtr> ConvertScalars(const ArrayPtr& values, const TypePtr& type) {
+  if (!cp::CanCast(*values->type(), *type)) return Mismatch(*values, type);
+  auto cast = cp::Cast(*values, type, cp::CastOptions::Safe(), Context());
+  if (!cast.ok()) return Status::Invalid(Mismatch(*values, type).message(), ": ", cast.status().message());
+  ARROW_RETURN_NOT_OK(CheckNothingLost(values, *cast));
+  return cast;
+}
+
+Result<ArrayPtr> ConvertDictionary(ArrayPtr values, const TypePtr& type) {
+  const auto& wanted = checked_cast<const arrow::DictionaryType&>(*type);
+  if (values->type_id() != Type::DICTIONARY) {
+    ARROW_ASSIGN_OR_RAISE(values, Convert(values, wanted.value_type()));
+    ARROW_ASSIGN_OR_RAISE(const auto encoded, cp::DictionaryEncode(values, cp::DictionaryEncodeOptions::Defaults(), Context()));
+    values = encoded.make_array();
+  }
+  const auto& given = checked_cast<const arrow::DictionaryArray&>(*values);
+  ARROW_ASSIGN_OR_RAISE(const auto indices, Convert(given.indices(), wanted.index_type()));
+  ARROW_ASSIGN_OR_RAISE(const auto dictionary, Convert(given.dictionary(), wanted.value_type()));
+  return arrow::DictionaryArray::FromArrays(type, indices, dictionary);
+}
+
+Result<ArrayPtr> ConvertStruct(const ArrayPtr& values, const TypePtr& type) {
+  if (values->type_id() != Type::STRUCT) return Mismatch(*values, type);
+  const auto name = [](const auto& field) -> const std::string& { return field->name(); };
+  ARROW_ASSIGN_OR_RAISE(const auto order,
+                        MatchNames(values->type()->fields(), type->fields(), name, "field"));
+  arrow::ArrayVector children;
+  for (int i = 0; i < type->num_fields(); ++i) {
+    // With the struct's nulls, so that what they hide cannot fail a cast.
+    ARROW_ASSIGN_OR_RAISE(
+        const auto child,
+        checked_cast<const arrow::StructArray&>(*values).GetFlattenedField(order[i], Pool()));
+    ARROW_ASSIGN_OR_RAISE(children.emplace_back(), In(Convert(child, type->field(i)->type()),
+                                                      "field '", type->field(i)->name(), "'"));
+  }
+  ARROW_ASSIGN_OR_RAISE(auto validity, Validity(*values));
+  return std::make_shared<arrow::StructArray>(type, values->length(), children, validity);
+}
+
+/// The items of the lists that are not null, and where each list starts among them.
+struct Items {
+  ArrayPtr values;
+  PoolVector<int64_t> offsets;
+};
+
+template <typename Lists>
+Result<Items> ItemsOf(const arrow::Array& array) {
+  const auto& lists = checked_cast<const Lists&>(array);
+  Items items{.offsets = PoolVector<int64_t>(lists.length() + 1)};
+  items.offsets[0] = 0;
+  for (int64_t i = 0; i < lists.length(); ++i) {
+    items.offsets[i + 1] = items.offsets[i] + (lists.IsValid(i) ? lists.value_length(i) : 0);
+  }
+  ARROW_ASSIGN_OR_RAISE(items.values, lists.Flatten(Pool()));
+  return items;
+}
+
+Result<Items> ItemsOf(const arrow::Array& lists, const TypePtr& wanted) {
+  switch (lists.type_id()) {
+    case Type::LIST:
+    case Type::MAP:
+      return ItemsOf<arrow::ListArray>(lists);
+    case Type::LARGE_LIST:
+      return ItemsOf<arrow::LargeListArray>(lists);
+    case Type::FIXED_SIZE_LIST:
+      return ItemsOf<arrow::FixedSizeListArray>(lists);
+    case Type::LIST_VIEW:
+      return ItemsOf<arrow::ListViewArray>(lists);
+    case Type::LARGE_LIST_VIEW:
+      return ItemsOf<arrow::LargeListViewArray>(lists);
+    default:
+      return Mismatch(lists, wanted);
+  }
+}
+
+/// Checks the lengths, and gives the null lists their share of items.
+Result<ArrayPtr> FixedSizeItems(const arrow::Array& lists, const Items& items, int64_t size) {
+  for (int64_t i = 0; i < lists.length(); ++i) {
+    const int64_t length = items.offsets[i + 1] - items.offsets[i];
+    if (length != size && lists.IsValid(i)) {
+      return Status::Invalid("a list of ", length, " items is given where ", size, " are needed");
+    }
+  }
+  if (lists.null_count() == 0) return items.values;
+  ARROW_ASSIGN_OR_RAISE(const auto builder, arrow::MakeBuilderExactIndex(items.values->type(), Pool()));
+  const arrow::ArraySpan source(*items.values->data());
+  for (int64_t i = 0; i < lists.length(); ++i) {
+    ARROW_RETURN_NOT_OK(lists.IsValid(i) ? builder->AppendArraySlice(source, items.offsets[i], size)
+                                         : builder->AppendEmptyValues(size));
+  }
+  return builder->Finish();
+}
+
+Result<ArrayPtr> ConvertList(const ArrayPtr& values, const TypePtr& type) {
+  ARROW_ASSIGN_OR_RAISE(Items items, ItemsOf(*values, type));
+  const TypePtr& item_type = type->field(0)->type();
+  if (values->type_id() == Type::MAP && type->id() == Type::MAP) {
+    // Keys and values go by position, whatever they are called.
+    auto renamed = items.values->data()->Copy();
+    renamed->type = arrow::struct_({renamed->type->field(0)->WithName(item_type->field(0)->name()),
+                                    renamed->type->field(1)->WithName(item_type->field(1)->name())});
+    items.values = arrow::MakeArray(renamed);
+  }
+  ARROW_ASSIGN_OR_RAISE(items.values, Convert(items.values, item_type));
+  arrow::BufferVector buffers(1);
+  ARROW_ASSIGN_OR_RAISE(buffers[0], Validity(*values));
+  if (type->id() == Type::FIXED_SIZE_LIST) {
+    const int32_t size = checked_cast<const arrow::FixedSizeListType&>(*type).list_size();
+    ARROW_ASSIGN_OR_RAISE(items.values, FixedSizeItems(*values, items, size));
+  } else if (type->id() == Type::LARGE_LIST) {
+    buffers.push_back(std::move(items.offsets).ToBuffer());
+  } else {
+    if (items.offsets.back() > INT32_MAX) return Status::Invalid("too many items for one array");
+    PoolVector<int32_t> narrow(items.offsets.size());
+    std::ranges::copy(items.offsets, narrow.begin());
+    buffers.push_back(std::move(narrow).ToBuffer());
+  }
+  if (type->id() == Type::MAP && (items.values->null_count() > 0 ||
+                                  items.values->data()->child_data[0]->GetNullCount() > 0)) {
+    return Status::Invalid("a map cannot have a null key");
+  }
+  return arrow::MakeArray(
+      arrow::ArrayData::Make(type, values->length(), std::move(buffers), {items.values->data()}));
+}
+
+/// Whether any dictionary in it has a null item. Lance keeps nulls in the indices alone.
+bool HasNullEntry(const arrow::ArrayData& data) {
+  return (data.dictionary && data.dictionary->GetNullCount() > 0) ||
+         std::ranges::any_of(data.child_data, [](const auto& child) { return HasNullEntry(*child); });
+}
+
+Result<ArrayPtr> Convert(ArrayPtr values, const TypePtr& type) {
+  if (values->type()->Equals(*type) && !HasNullEntry(*values->data())) return values;
+  if (values->type_id() == Type::EXTENSION) {
+    return Convert(checked_cast<const arrow::ExtensionArray&>(*values).storage(), type);
+  }
+  if (values->null_count() == values->length()) {
+    return arrow::MakeArrayOfNull(type, values->length(), Pool());
+  }
+  if (values->type_id() == Type::DICTIONARY &&
+      (type->id() != Type::DICTIONARY || HasNullEntry(*values->data()))) {
+    const auto& encoded = checked_cast<const arrow::DictionaryArray&>(*values);
+    ARROW_ASSIGN_OR_RAISE(values, cp::Take(*encoded.dictionary(), *encoded.indices(),
+                                           cp::TakeOptions::Defaults(), Context()));
+    return Convert(values, type);
+  }
+  if (type->id() == Type::DICTIONARY) return ConvertDictionary(values, type);
+  if (type->id() == Type::STRUCT) return ConvertStruct(values, type);
+  if (type->num_fields() == 1) return ConvertList(values, type);
+  return ConvertScalars(values, type);
+}
+
+/// Nulls under a null parent are no values, and so are allowed anywhere.
+Status CheckNulls(const ArrayPtr& values, const Field& field, int64_t hidden) {
+  if (!field.nullable && values->null_count() > hidden && values->type_id() != Type::NA) {
+    return Status::Invalid("a value is null, but '", field.name, "' is not nullable");
+  }
+  for (int i = 0; i < std::ssize(field.children); ++i) {
+    bool strict = false;
+    field.children[i].ForEach([&](const Field& below) { strict = strict || !below.nullable; });
+    if (!strict) continue;
+    if (values->type_id() == Type::STRUCT) {
+      ARROW_ASSIGN_OR_RAISE(
+          const auto child,
+          checked_cast<const arrow::StructArray&>(*values).GetFlattenedField(i, Pool()));
+      ARROW_RETURN_NOT_OK(CheckNulls(child, field.children[i], values->null_count()));
+    } else {
+      ARROW_ASSIGN_OR_RAISE(const Items items, ItemsOf(*values, field.type));
+      ARROW_RETURN_NOT_OK(CheckNulls(items.values, field.children[i], 0));
+    }
+  }
+  return Status::OK();
+}
+
+}  // namespace
+
+Result<ArrayPtr> Conform(const ArrayPtr& values, const Field& field) {
+  const auto conform = [&]() -> Result<ArrayPtr> {
+    ARROW_RETURN_NOT_OK(values->Validate());
+    ARROW_ASSIGN_OR_RAISE(ArrayPtr converted, Convert(values, field.type));
+    ARROW_RETURN_NOT_OK(CheckNulls(converted, field, 0));
+    return converted;
+  };
+  return In(conform(), "column '", field.name, "'");
+}
+
+Result<arrow::ArrayVector> Conform(const arrow::RecordBatch& batch, std::span<const Field> fields) {
+  const auto name = [](const Field& field) -> const std::string& { return field.name; };
+  ARROW_ASSIGN_OR_RAISE(const auto order,
+                        MatchNames(batch.schema()->fields(), fields, name, "column"));
+  arrow::ArrayVector arrays;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    ARROW_ASSIGN_OR_RAISE(arrays.emplace_back(), Conform(batch.column(order[i]), fields[i]));
+  }
+  return arrays;
+}
+
+}  // namespace pennon::file

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "file/field_reader.h"
+#include "file/page_sink.h"
+
+namespace pennon::file {
+
+/// What the rows that are not written hold.
+struct Base {
+  /// The loaded columns whose values they keep. A field that has none is null there.
+  ColumnMap columns;
+  /// The number of rows in those columns.
+  int64_t rows = 0;
+  /// Rows that nobody will read, which may hold any valid value.
+  RowSet deleted;
+};
+
+/// Writes the columns of one top-level field. Not thread-safe. The sink and the base must outlive
+/// it, and the sink's tasks must end before it does.
+class FieldWriter {
+ public:
+  virtual ~FieldWriter() = default;
+
+  /// `values` holds exactly one value of the field's type for each of `rows`, which come after all
+  /// earlier ones. Its buffers may be kept until the sink is finished.
+  virtual Status Write(const RowSet& rows, const std::shared_ptr<arrow::Array>& values) = 0;
+
+  /// Fills up to `rows` rows from the base, and submits what is left.
+  virtual Status Finish(int64_t rows) = 0;
+};
+
+/// Fills the gaps by reading the base as Arrow arrays, so that `dense` is given every row. This
+/// works for any base, and is the way wherever encoded bytes cannot be kept.
+Result<std::unique_ptr<FieldWriter>> FillByRereading(std::unique_ptr<FieldWriter> dense,
+                                                     const Field& field, const Base& base,
+                                                     const PageSink& sink);
+
+}  // namespace pennon::file

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "file/field_writer.h"
+
+namespace pennon::file {
+
+/// Writes one file, from values for any of its rows and a base for the others. Not thread-safe.
+/// Destroying it before `Finish` has succeeded removes the file, and after a failure that is all
+/// that is left to do.
+class FileWriter {
+ public:
+  /// Checks the schema before it creates anything.
+  static Result<std::unique_ptr<FileWriter>> Create(const io::Location& location, Schema schema,
+                                                    const WriterOptions& options, Base base = {});
+  FileWriter(const FileWriter&) = delete;
+  FileWriter& operator=(const FileWriter&) = delete;
+  ~FileWriter() { sink_.Abandon(); }
+
+  /// `rows` come after all earlier ones. `values` has a conforming array for each field, whose
+  /// buffers may be kept for a while.
+  Status Write(const RowSet& rows, const arrow::ArrayVector& values);
+
+  /// The rows up to the last one written.
+  int64_t rows() const { return descriptor_.rows; }
+  Schema& schema() { return descriptor_.schema; }
+  PageSink& sink() { return sink_; }
+
+  /// Makes a durable file of `rows` rows, and returns its size.
+  Result<int64_t> Finish(int64_t rows);
+
+ private:
+  FileWriter(std::unique_ptr<io::WritableFile> file, Schema schema, const WriterOptions& options,
+             Base base);
+
+  Descriptor descriptor_;
+  const Base base_;
+  PageSink sink_;
+  std::vector<std::unique_ptr<FieldWriter>> fields_;
+};
+
+}  // namespace pennon::file

@@ -1,0 +1,25 @@
+#include "file/formats.h"
+
+#include "file/structural/format.h"
+
+namespace pennon::file {
+
+const Format& FormatOf(Version /*version*/) { return structural::kFormat; }
+
+std::vector<int32_t> ColumnIds(std::span<const Field> fields, Version version) {
+  std::vector<int32_t> ids;
+  for (const Field& field : fields) {
+    const std::vector<int32_t> own = FormatOf(version).column_ids(field);
+    ids.insert(ids.end(), own.begin(), own.end());
+  }
+  return ids;
+}
+
+Status CheckStorable(std::span<const Field> fields, Version version) {
+  for (const Field& field : fields) {
+    ARROW_RETURN_NOT_OK(In(FormatOf(version).check(field, version), "column '", field.name, "'"));
+  }
+  return Status::OK();
+}
+
+}  // namespace pennon::file

@@ -1,0 +1,139 @@
+#include "file/page_sink.h"
+
+#include <array>
+
+#include <arrow/buffer.h>
+
+namespace pennon::file {
+namespace {
+
+/// Less than this is not worth a thread or a system call of its own.
+constexpr int64_t kSmallBytes = 64 << 10;
+
+}  // namespace
+
+// A quarter of the cache holds waiting rows, and as much again their buffers' room to grow. Another
+// quarter holds the rows being encoded, and the last one their encoded form.
+PageSink::PageSink(std::unique_ptr<io::WritableFile> file, const WriterOptions& options,
+                   int64_t columns)
+    : options_(options),
+      page_bytes_(std::clamp<int64_t>(options.cache_bytes / 4 / std::max<int64_t>(columns, 1), 1,
+                                      options.page_bytes)),
+      global_buffers_(1),
+      file_(std::move(file)),
+      queue_(std::in_place, Cores() + 1, options.cache_bytes / 4) {}
+
+int32_t PageSink::AddColumn(Column column) {
+  columns_.push_back(std::move(column));
+  return static_cast<int32_t>(columns_.size() - 1);
+}
+
+Status PageSink::Submit(int32_t column, int64_t bytes,
+                        std::function<Status(const EmitPage&)> make) {
+  while (queue_->ready() || !queue_->HasRoom(bytes)) ARROW_RETURN_NOT_OK(CollectOldest());
+  queue_->Push(bytes < kSmallBytes ? Threads::kNone : Threads::kWaiting, bytes,
+               [this, column, make = std::move(make)]() -> Result<Written> {
+                 Written written{column};
+                 ARROW_RETURN_NOT_OK(make([&](const NewPage& page) {
+                   return WritePage(page).Value(&written.pages.emplace_back());
+                 }));
+                 return written;
+               });
+  return Poll();
+}
+
+Status PageSink::CollectOldest() {
+  ARROW_ASSIGN_OR_RAISE(Written written, queue_->Pop());
+  Column& column = columns_[written.column];
+  for (Page& page : written.pages) {
+    page.rows = {column.rows(), column.rows() + page.rows.size()};
+    column.pages.push_back(std::move(page));
+  }
+  return Status::OK();
+}
+
+Result<Page> PageSink::WritePage(const NewPage& page) {
+  Page written{.rows = {0, page.rows}, .encoding = page.encoding};
+  const std::lock_guard lock(mutex_);
+  for (const auto& buffer : page.buffers) {
+    ARROW_RETURN_NOT_OK(Poll());
+    ARROW_RETURN_NOT_OK(Align());
+    const int64_t start = size_;
+    if (const auto* stored = std::get_if<StoredBytes>(&buffer)) {
+      ARROW_RETURN_NOT_OK(Flush());
+      constexpr int64_t kBetweenPolls = 128 << 20;
+      for (Range left = stored->bytes; left.size() > 0; left.begin += kBetweenPolls) {
+        ARROW_RETURN_NOT_OK(Poll());
+        ARROW_RETURN_NOT_OK(file_->AppendFrom(
+            *stored->file, {left.begin, std::min(left.end, left.begin + kBetweenPolls)}));
+      }
+      size_ += stored->bytes.size();
+    } else {
+      const arrow::Buffer& bytes = *std::get<0>(buffer);
+      ARROW_RETURN_NOT_OK(Append(Bytes(bytes.data(), bytes.size())));
+    }
+    written.buffers.push_back({start, size_});
+  }
+  return written;
+}
+
+Result<Range> PageSink::WriteBuffer(Bytes bytes) {
+  const std::lock_guard lock(mutex_);
+  ARROW_RETURN_NOT_OK(Align());
+  return Append(bytes);
+}
+
+Result<int64_t> PageSink::AddGlobalBuffer(Bytes bytes) {
+  ARROW_ASSIGN_OR_RAISE(const Range place, WriteBuffer(bytes));
+  global_buffers_.push_back(place);
+  return std::ssize(global_buffers_) - 1;
+}
+
+Status PageSink::Align() {
+  static constexpr std::array<uint8_t, kBufferAlignment> kPadding{};
+  return Append(Bytes(kPadding).first(RoundUp(size_, kBufferAlignment) - size_)).status();
+}
+
+Result<Range> PageSink::Append(Bytes bytes) {
+  if (std::ssize(bytes) < kSmallBytes) {
+    small_writes_.Append(bytes);
+    if (small_writes_.size() >= kSmallBytes) ARROW_RETURN_NOT_OK(Flush());
+  } else {
+    ARROW_RETURN_NOT_OK(Flush());
+    ARROW_RETURN_NOT_OK(file_->Append(bytes));
+  }
+  size_ += std::ssize(bytes);
+  return Range{size_ - std::ssize(bytes), size_};
+}
+
+Status PageSink::Flush() {
+  if (small_writes_.empty()) return Status::OK();
+  ARROW_RETURN_NOT_OK(file_->Append(small_writes_));
+  small_writes_.Truncate(0);
+  return Status::OK();
+}
+
+Result<int64_t> PageSink::Finish(const Descriptor& descriptor) {
+  while (!queue_->empty()) ARROW_RETURN_NOT_OK(CollectOldest());
+  ARROW_ASSIGN_OR_RAISE(global_buffers_[0], WriteBuffer(AsBytes(descriptor.Serialize())));
+
+  const std::lock_guard lock(mutex_);
+  Footer footer{.column_metadata = size_,
+                .global_buffers = std::ssize(global_buffers_),
+                .columns = std::ssize(columns_),
+                .version = version()};
+  std::string tables;
+  for (const Column& column : columns_) {
+    ARROW_ASSIGN_OR_RAISE(const Range place, Append(AsBytes(column.Serialize(version()))));
+    AppendTableEntry(place, tables);
+  }
+  footer.column_table = size_;
+  footer.global_table = size_ + std::ssize(tables);
+  for (const Range place : global_buffers_) AppendTableEntry(place, tables);
+  ARROW_RETURN_NOT_OK(Append(AsBytes(tables + footer.Serialize())));
+  ARROW_RETURN_NOT_OK(Flush());
+  ARROW_RETURN_NOT_OK(file_->Close());
+  return size();
+}
+
+}  // namespace pennon::file
