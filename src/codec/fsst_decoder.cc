@@ -40,6 +40,26 @@ PENNON_KERNEL inline bool AllKnown(const uint16_t* tokens, int64_t size, int sym
   return nearest >= kEscape - symbol_count;
 }
 
+/// Writes the text of each token, and in `reached` the bytes written up to its end.
+PENNON_KERNEL inline void Emit(const uint64_t* texts, const uint8_t* sizes, const uint16_t* tokens,
+                               int64_t count, uint8_t* out, uint16_t* reached) {
+  size_t at = 0;
+#pragma GCC unroll 8
+  for (int64_t i = 0; i < count; ++i) reached[i] = static_cast<uint16_t>(at += sizes[tokens[i]]);
+  Store(out, texts[tokens[0]]);
+  // Where speculative store bypass is off, as some cloud hosts force it, a load waits for the
+  // addresses of all earlier stores. So those are worked out first, and a batch is loaded before it
+  // is stored.
+  constexpr int64_t kBatch = 6;
+  int64_t i = 1;
+  for (; i + kBatch <= count; i += kBatch) {
+    std::array<size_t, kBatch> places;
+    for (int64_t j = 0; j < kBatch; ++j) places[j] = reached[i + j - 1];
+    for (int64_t j = 0; j < kBatch; ++j) Store(out + places[j], texts[tokens[i + j]]);
+  }
+  for (; i < count; ++i) Store(out + reached[i - 1], texts[tokens[i]]);
+}
+
 }  // namespace
 
 Result<FsstDecoder> FsstDecoder::Make(Bytes table) {
@@ -81,21 +101,13 @@ Status FsstDecoder::Decode(const uint8_t* bytes, const int64_t* offsets, int64_t
       if (!AllKnown(tokens.data(), size, symbol_count_)) {
         return Corrupt("FSST data uses a code beyond its table of ", symbol_count_, " symbols");
       }
-      uint8_t* const to = out + written;
-      size_t at = 0;
-#pragma GCC unroll 8
-      for (int64_t i = 0; i < size; ++i) {
-        const size_t token = tokens[i];
-        Store(to + at, texts_[token]);
-        at += sizes_[token];
-        reached[i] = static_cast<uint16_t>(at);
-      }
+      Emit(texts_.data(), sizes_.data(), tokens.data(), size, out + written, reached.data());
       for (; string < count && offsets[string + 1] <= first + size; ++string) {
         const int64_t last = offsets[string + 1] - first - 1;
         if (tokens[last] == kEscape) return Corrupt("FSST string ends inside an escape");
         ends[string] = written + reached[last];
       }
-      written += static_cast<int64_t>(at);
+      written += reached[size - 1];
       escaped = tokens[size - 1] == kEscape;
     }
     return Status::OK();

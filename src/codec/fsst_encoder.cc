@@ -30,7 +30,7 @@ class Block {
     const int64_t size = end - begin;
     std::memcpy(text_.data(), bytes + begin, size);
     Store(&text_[size], uint64_t{0});
-    std::memset(&room_[kWord], kWord, size);
+    std::memset(stops_.data(), 0, size + kWord + 1);
     const int64_t share = size / kLanes;
     cuts_[0] = 0;
     cuts_[kLanes] = size;
@@ -38,29 +38,22 @@ class Block {
       // A little text stays in the last lane: cuts would cost more space than they save time.
       cuts_[lane] = share < 128 ? 0 : CutNear(string_ends, begin + lane * share, share / 4) - begin;
     }
-    // Backwards, so that each end overwrites what a later one wrote before it.
-    for (size_t i = string_ends.size(); i-- > 0;) {
-      Store(&room_[string_ends[i] - begin], uint64_t{0x0102030405060708});
-    }
-    for (const int64_t cut : cuts_) {
-      for (int64_t left = 1; left <= std::min(kWord, cut); ++left) {
-        uint8_t& room = room_[kWord + cut - left];
-        room = std::min(room, static_cast<uint8_t>(left));
-      }
-    }
+    for (const int64_t string_end : string_ends) stops_[string_end - begin] = fsst::kStop;
+    for (const int64_t cut : cuts_) stops_[cut] = fsst::kStop;
   }
 
   PENNON_KERNEL void Encode(const fsst::Matcher& matcher) {
     std::array<Lane, kLanes> lanes;
     for (int64_t i = 0; i < kLanes; ++i) lanes[i] = {cuts_[i], CodesStart(i)};
+    static_assert(kLanes == 4);
     while (lanes[0].read < cuts_[1] && lanes[1].read < cuts_[2] && lanes[2].read < cuts_[3] &&
            lanes[3].read < cuts_[4]) {
-#pragma GCC unroll 4
-      for (Lane& lane : lanes) Step(matcher, lane);
+      Step<kLanes>(matcher, lanes.data());
     }
 #pragma GCC unroll 4
     for (int64_t i = 0; i < kLanes; ++i) {
-      while (lanes[i].read < cuts_[i + 1]) Step(matcher, lanes[i]);
+      while (lanes[i].read < cuts_[i + 1]) Step<1>(matcher, &lanes[i]);
+      codes_ends_[i] = lanes[i].written;
     }
   }
 
@@ -70,14 +63,15 @@ class Block {
     size_t string = 0;
     for (int64_t lane = 0; lane < kLanes; ++lane) {
       const int64_t cut = cuts_[lane + 1];
-      if (cut == cuts_[lane]) continue;
       const int64_t first = CodesStart(lane);
-      for (; string < string_ends.size() && string_ends[string] - begin <= cut; ++string) {
+      const int64_t size = codes_ends_[lane] - first;
+      for (; string < string_ends.size() && string_ends[string] - begin < cut; ++string) {
         ends[string] = written + reached_[string_ends[string] - begin] - first;
       }
-      std::memcpy(out + written, &codes_[first], reached_[cut] - first);
-      written += reached_[cut] - first;
+      std::memcpy(out + written, &codes_[first], size);
+      written += size;
     }
+    std::fill(ends + string, ends + string_ends.size(), written);
     return written;
   }
 
@@ -89,23 +83,35 @@ class Block {
 
   int64_t CodesStart(int64_t lane) const { return 2 * cuts_[lane]; }
 
-  PENNON_KERNEL void Step(const fsst::Matcher& matcher, Lane& lane) {
-    const auto word = Load<uint64_t>(&text_[lane.read]);
-    const size_t code = matcher.Find(word, room_[kWord + lane.read]);
-    // The byte after the code counts only if that is an escape.
-    Store(&codes_[lane.written], static_cast<uint16_t>(word << 8 | code));
-    lane.written += code == fsst::kEscape ? 2 : 1;
-    lane.read += static_cast<int64_t>(matcher.size(code));
-    reached_[lane.read] = static_cast<uint16_t>(lane.written);
+  /// Encodes one symbol in each of `kCount` lanes. The searches come before all stores: where
+  /// speculative store bypass is off, a load waits for the addresses of earlier stores.
+  template <int kCount>
+  PENNON_KERNEL void Step(const fsst::Matcher& matcher, Lane* lanes) {
+    std::array<uint64_t, kCount> words;
+    std::array<size_t, kCount> codes;
+    for (int i = 0; i < kCount; ++i) {
+      const int64_t at = lanes[i].read;
+      words[i] = Load<uint64_t>(&text_[at]) | Load<uint64_t>(&stops_[at + 1]) << 8;
+    }
+    for (int i = 0; i < kCount; ++i) codes[i] = matcher.Find(words[i]);
+    for (int i = 0; i < kCount; ++i) {
+      Lane& lane = lanes[i];
+      reached_[lane.read] = static_cast<uint16_t>(lane.written);
+      // The byte after the code counts only if that is an escape.
+      Store(&codes_[lane.written], static_cast<uint16_t>(words[i] << 8 | codes[i]));
+      lane.written += codes[i] == fsst::kEscape ? 2 : 1;
+      lane.read += static_cast<int64_t>(matcher.size(codes[i]));
+    }
   }
 
   std::array<int64_t, kLanes + 1> cuts_;
   std::array<uint8_t, kBlockBytes + kWord> text_;
-  /// From `kWord` on: how long a symbol at each position may be, within its string and lane.
-  std::array<uint8_t, kWord + kBlockBytes> room_;
+  /// `kStop` where a string or a lane has just ended, and 0 elsewhere.
+  std::array<uint8_t, kBlockBytes + kWord + 1> stops_;
   std::array<uint8_t, 2 * kBlockBytes> codes_;
-  /// For each position at which a symbol ended, the end of its code in `codes_`.
-  std::array<uint16_t, kBlockBytes + 1> reached_;
+  std::array<int64_t, kLanes> codes_ends_;
+  /// For each position at which a symbol starts, the place of its code in `codes_`.
+  std::array<uint16_t, kBlockBytes> reached_;
 };
 
 }  // namespace

@@ -8,6 +8,10 @@
 
 namespace pennon::codec::fsst {
 
+/// No symbol holds this byte, except as its first. Written over the first byte after a string, it
+/// keeps a match from running past the end. UTF-8 never uses it, so text loses nothing.
+inline constexpr uint8_t kStop = 0xFF;
+
 /// A symbol table arranged to find the longest symbol at a position without a branch. The price is
 /// that of the symbols of three bytes or more, only one can start with the same three.
 class Matcher {
@@ -15,17 +19,18 @@ class Matcher {
   Matcher() { Assign({}); }
 
   /// Takes distinct symbols from the front of `wanted` until the table is full, passing over those
-  /// whose place is taken.
+  /// whose place is taken or that hold `kStop`.
   void Assign(std::span<const Symbol> wanted);
 
   std::span<const Symbol> symbols() const { return symbols_; }
 
-  /// The code of the longest symbol that the first `room` bytes of `word` start with, or `kEscape`.
-  PENNON_KERNEL size_t Find(uint64_t word, size_t room) const {
+  /// The code of the longest symbol that `word` starts with, or `kEscape`.
+  PENNON_KERNEL size_t Find(uint64_t word) const {
     const size_t longer = by_triple_[Slot(word)];
-    const size_t shorter = by_pair_[Pick(room > 1, word & 0xFFFF, kPairs + (word & 0xFF))];
-    const bool matches = ((word & masks_[longer]) == texts_[longer]) & (sizes_[longer] <= room);
-    return Pick(matches, longer, shorter);
+    const size_t shorter = by_pair_[word & 0xFFFF];
+    // Compilers turn a conditional into a branch here, which text makes unpredictable.
+    const size_t missed = -size_t{(word & masks_[longer]) != texts_[longer]};
+    return longer ^ ((longer ^ shorter) & missed);
   }
 
   /// The bytes of text that `code` stands for; 1 for `kEscape`.
@@ -33,15 +38,9 @@ class Matcher {
 
  private:
   static constexpr int kSlotBits = 13;
-  static constexpr size_t kPairs = 1 << 16;
 
   static size_t Slot(uint64_t word) {
     return static_cast<uint32_t>(word) * (0x9E3779U << 8) >> (32 - kSlotBits);
-  }
-
-  /// `condition ? yes : no`, which compilers would turn into a branch that text makes random.
-  static size_t Pick(bool condition, size_t yes, size_t no) {
-    return no ^ ((yes ^ no) & -size_t{condition});
   }
 
   // By code. The mask and text of `kEscape` match nothing.
@@ -50,8 +49,8 @@ class Matcher {
   std::array<uint8_t, 256> sizes_;
   /// The symbol of three bytes or more in each slot.
   std::array<uint8_t, 1 << kSlotBits> by_triple_;
-  /// The longest symbol of up to two bytes, for each pair of bytes and then for each lone byte.
-  std::array<uint8_t, kPairs + 256> by_pair_;
+  /// The longest symbol of up to two bytes, for each pair of bytes.
+  std::array<uint8_t, 1 << 16> by_pair_;
   std::vector<Symbol> symbols_;
 };
 

@@ -2,7 +2,7 @@
 // Compression": encode a sample, count the symbols used and the pairs of neighbours, and make the
 // next table from those that cover the most text.
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
 #include "codec/bit_words.h"
 #include "codec/fsst.h"
@@ -62,8 +62,8 @@ Sample TakeSample(const uint8_t* bytes, std::span<const int64_t> offsets) {
 class Candidates {
  public:
   void Add(Symbol symbol, int64_t uses) {
-    // An escape doubles a byte, so a single byte is worth more than the text that it covers.
-    const int64_t gain = uses * (symbol.size == 1 ? kSingleWeight : symbol.size);
+    // A single byte counts like the longest symbol, as each one left out costs an escape.
+    const int64_t gain = uses * (symbol.size == 1 ? kLongestSymbol : symbol.size);
     entries_.push_back({symbol, gain});
   }
 
@@ -84,8 +84,6 @@ class Candidates {
   }
 
  private:
-  static constexpr int kSingleWeight = 8;
-
   struct Entry {
     Symbol symbol;
     int64_t gain = 0;
@@ -96,7 +94,8 @@ class Candidates {
 /// Counts tokens, which are the codes of a table and then the 256 plain bytes, and their pairs.
 class Census {
  public:
-  /// Returns the symbols that the next table should have, from every `stride`-th piece.
+  /// Returns the symbols that the next table should have, from every `stride`-th piece. With
+  /// `grow`, they include joined neighbours, and the first byte of each symbol as another way on.
   std::vector<Symbol> Propose(const Matcher& matcher, const Sample& sample, int64_t stride,
                               bool grow) {
     uses_.fill(0);
@@ -126,12 +125,14 @@ class Census {
  private:
   static constexpr size_t kPlain = 256;
   static constexpr size_t kTokens = 512;
+  /// A rarer pair is chance, and would only slow the ranking.
   static constexpr int kLeastUses = 3;
   static_assert(kSampleBytes + 2 * kPieceBytes <= UINT16_MAX);
 
   void Count(const Matcher& matcher, const uint8_t* text, int64_t at, int64_t end, bool grow) {
     for (size_t previous = kTokens; at < end;) {
-      const size_t code = matcher.Find(Load<uint64_t>(text + at), end - at);
+      const uint64_t stops = Repeat<uint8_t>(fsst::kStop) & ~LowBits(8 * (end - at));
+      const size_t code = matcher.Find(Load<uint64_t>(text + at) | stops);
       const size_t byte = kPlain + text[at];
       const size_t token = code == kEscape ? byte : code;
       const bool longer = matcher.size(code) > 1;
@@ -152,7 +153,7 @@ class Census {
 
   std::array<int64_t, kTokens> uses_{};
   std::vector<uint16_t> pair_uses_ = std::vector<uint16_t>(kTokens * kTokens);
-  std::vector<uint32_t> repeated_;
+  std::vector<uint32_t> repeated_;  // The pairs that reached `kLeastUses`.
 };
 
 }  // namespace
@@ -165,6 +166,7 @@ FsstEncoder FsstEncoder::Train(const uint8_t* bytes, const int64_t* offsets, int
 
   const Sample sample = TakeSample(bytes, {offsets, offsets + count + 1});
   Census census;
+  // Early tables only need the commonest pairs, so they see only part of the sample.
   for (const int64_t stride : {7, 5, 3, 2, 1}) {
     matcher->Assign(census.Propose(*matcher, sample, stride, /*grow=*/true));
   }

@@ -102,9 +102,12 @@ Status DecodeRuns(Bytes run_values, Bytes run_lengths, int value_bytes, int64_t 
   if (AsText(run_lengths).find('\0') != std::string_view::npos) {
     return Corrupt("run-length data has an empty run");
   }
+  // Wide unaligned stores often cross a cache line, which costs a short run more than they save.
+  const bool short_runs = count * value_bytes < 32 * std::ssize(run_lengths);
   const int64_t written =
       Dispatch(value_bytes, [=]<typename Isa, typename T>(Isa, T) PENNON_KERNEL {
-        return Expand<Isa, T>(run_values.data(), run_lengths, count, values);
+        return short_runs ? Expand<Portable, T>(run_values.data(), run_lengths, count, values)
+                          : Expand<Isa, T>(run_values.data(), run_lengths, count, values);
       });
   if (written != count) return Corrupt("run-length data holds ", written, " values, not ", count);
   return Status::OK();
