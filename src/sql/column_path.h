@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,5 +18,16 @@ using ColumnPath = std::vector<std::string>;
 /// of a top-level column always works, whatever characters it has. An unknown name gives an error
 /// that suggests the nearest one.
 Result<ColumnPath> ResolveColumn(std::string_view name, const arrow::Schema& schema);
+
+/// The one field called `name`. Unless `exact`, a name that no field has may differ in ASCII case.
+Result<std::shared_ptr<arrow::Field>> FindField(std::string_view name, bool exact,
+                                                const arrow::FieldVector& fields);
+
+/// The same, among the fields of a struct.
+Result<std::shared_ptr<arrow::Field>> FindField(std::string_view name, bool exact,
+                                                const arrow::DataType& parent);
+
+/// The error for a `name` that none of `candidates` has. It suggests the nearest name.
+Status UnknownColumn(std::string_view name, const arrow::FieldVector& candidates);
 
 }  // namespace pennon::sql

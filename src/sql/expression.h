@@ -29,6 +29,13 @@ class Expression {
   /// them in any order, and may lack whatever `columns()` does not name.
   Result<std::shared_ptr<arrow::Array>> Evaluate(const arrow::RecordBatch& rows,
                                                  arrow::MemoryPool* pool) const;
+
+ private:
+  struct State;
+
+  explicit Expression(std::shared_ptr<const State> state);
+
+  std::shared_ptr<const State> state_;
 };
 
 }  // namespace pennon::sql

@@ -1,0 +1,64 @@
+// Small operations on UTF-8 text. A character is a code point.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace pennon::sql {
+
+constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool IsSpace(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+constexpr bool StartsCharacter(char c) { return (static_cast<uint8_t>(c) & 0xC0) != 0x80; }
+
+inline std::string LowerAscii(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lower;
+}
+
+inline bool IsAscii(std::string_view text) {
+  uint8_t bits = 0;
+  for (const char c : text) bits |= static_cast<uint8_t>(c);
+  return bits < 0x80;
+}
+
+inline std::string_view TrimSpace(std::string_view text) {
+  while (!text.empty() && IsSpace(text.front())) text.remove_prefix(1);
+  while (!text.empty() && IsSpace(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+inline int64_t CountCharacters(std::string_view text) {
+  return std::ranges::count_if(text, StartsCharacter);
+}
+
+/// The first `count` characters, or as many as there are.
+inline std::string_view FirstCharacters(std::string_view text, int64_t count) {
+  size_t end = 0;
+  for (; count > 0 && end < text.size(); --count) {
+    ++end;
+    while (end < text.size() && !StartsCharacter(text[end])) ++end;
+  }
+  return text.substr(0, end);
+}
+
+/// What follows the first `count` characters.
+inline std::string_view SkipCharacters(std::string_view text, int64_t count) {
+  return text.substr(FirstCharacters(text, count).size());
+}
+
+/// Whether `word` is one of `words`, which single spaces separate.
+constexpr bool IsOneOf(std::string_view word, std::string_view words) {
+  for (size_t begin = 0; begin < words.size();) {
+    const size_t end = std::min(words.find(' ', begin), words.size());
+    if (words.substr(begin, end - begin) == word) return true;
+    begin = end + 1;
+  }
+  return false;
+}
+
+}  // namespace pennon::sql

@@ -1,0 +1,93 @@
+#include "sql/diagnostics.h"
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+#include <vector>
+
+#include "sql/characters.h"
+
+namespace pennon::sql {
+namespace {
+
+/// Characters shown of a value, and on each side of a place.
+constexpr int64_t kExcerpt = 60;
+
+struct Place final : arrow::StatusDetail {
+  explicit Place(size_t offset) : offset(offset) {}
+  const char* type_id() const override { return "pennon::sql::Place"; }
+  std::string ToString() const override { return "at byte " + std::to_string(offset); }
+
+  size_t offset;
+};
+
+/// The fewest insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`.
+size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector<size_t> before(b.size() + 1);
+  std::vector<size_t> last(b.size() + 1);
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (size_t i = 1; i <= a.size(); ++i) {
+    before.swap(last);
+    last.swap(row);
+    row[0] = i;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + (a[i - 1] != b[j - 1])});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        row[j] = std::min(row[j], before[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+Status At(size_t offset, const Status& status) {
+  if (status.ok() || status.detail()) return status;
+  return status.WithDetail(std::make_shared<Place>(offset));
+}
+
+Status Explain(const Status& status, std::string_view text) {
+  const auto* place = dynamic_cast<const Place*>(status.detail().get());
+  if (place == nullptr) return status;
+  const std::string_view before = text.substr(0, place->offset);
+  const std::string_view after = text.substr(before.size());
+  const int64_t position = CountCharacters(before);
+
+  std::string line = position > kExcerpt ? "..." : "";
+  line += SkipCharacters(before, position - kExcerpt);
+  const std::string indent(CountCharacters(line), ' ');
+  const std::string_view shown = FirstCharacters(after, kExcerpt);
+  line += shown;
+  if (shown.size() < after.size()) line += "...";
+  std::ranges::replace_if(line, IsSpace, ' ');
+  return Status::FromArgs(status.code(), status.message(), "\nat character ", position + 1,
+                          " of the expression:\n  ", line, "\n  ", indent, "^");
+}
+
+std::optional<std::string_view> NearestName(std::string_view name,
+                                            std::span<const std::string_view> candidates) {
+  const auto comparable = [](std::string_view text) {
+    return LowerAscii(FirstCharacters(text, kExcerpt));
+  };
+  const std::string wanted = comparable(name);
+  std::optional<std::string_view> nearest;
+  size_t least = 0;
+  for (const std::string_view candidate : candidates) {
+    const size_t distance = EditDistance(wanted, comparable(candidate));
+    const bool close = 3 * distance <= 2 * std::max(wanted.size(), comparable(candidate).size());
+    if (close && (!nearest || distance < least)) {
+      nearest = candidate;
+      least = distance;
+    }
+  }
+  return nearest;
+}
+
+std::string Quoted(std::string_view text) {
+  const std::string_view shown = FirstCharacters(text, kExcerpt);
+  return "'" + std::string(shown) + (shown.size() < text.size() ? "...'" : "'");
+}
+
+}  // namespace pennon::sql

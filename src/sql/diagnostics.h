@@ -1,0 +1,27 @@
+// Errors that point at a place in an expression, and suggestions for misspelt names.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+
+namespace pennon::sql {
+
+/// Ties a failure to a byte offset in the expression, unless it already has a place.
+Status At(size_t offset, const Status& status);
+
+/// Spells out the place of a failure, with an excerpt of `text` and a caret below it.
+Status Explain(const Status& status, std::string_view text);
+
+/// The candidate that `name` is most likely a misspelling of, if any is close.
+std::optional<std::string_view> NearestName(std::string_view name,
+                                            std::span<const std::string_view> candidates);
+
+/// `text` in single quotes, cut short if it is long.
+std::string Quoted(std::string_view text);
+
+}  // namespace pennon::sql

@@ -1,0 +1,111 @@
+#include "sql/eval/calendar.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+#include <arrow/compute/api.h>
+
+#include "sql/characters.h"
+#include "sql/eval/row_wise.h"
+#include "sql/eval/types.h"
+
+namespace pennon::sql {
+namespace {
+
+namespace chrono = std::chrono;
+using arrow::compute::AssumeTimezoneOptions;
+
+constexpr int kMaxYear = static_cast<int>(chrono::year::max());
+
+/// Fixed offsets need no time zone database.
+Result<Datum> AddSeconds(const Datum& timestamps, int seconds, const TypePtr& type,
+                         const Rows& rows) {
+  if (seconds == 0) return Retyped(timestamps, type);
+  const Nanos ticks = seconds * kNanosPerSecond / NanosPerTick(*type);
+  return MapRows<int64_t, int64_t>(
+      type, {timestamps}, rows, [ticks](int64_t value) { return Narrow<int64_t>(value + ticks); });
+}
+
+}  // namespace
+
+int64_t NanosPerTick(const arrow::DataType& type) {
+  static constexpr std::array<int64_t, 4> kByUnit = {kNanosPerSecond, 1'000'000, 1'000, 1};
+  if (type.id() == arrow::Type::DATE32) return kNanosPerDay;
+  return kByUnit[type.id() == arrow::Type::DATE64 ? arrow::TimeUnit::MILLI : UnitOf(type)];
+}
+
+std::optional<int32_t> DaysOf(const CivilDate& date) {
+  if (date.year < -kMaxYear || date.year > kMaxYear || date.month < 1 || date.month > 12 ||
+      date.day < 1 || date.day > 31) {
+    return std::nullopt;
+  }
+  const chrono::year_month_day civil = chrono::year(static_cast<int>(date.year)) /
+                                       static_cast<int>(date.month) / static_cast<int>(date.day);
+  if (!civil.ok()) return std::nullopt;
+  return static_cast<int32_t>(chrono::sys_days(civil).time_since_epoch().count());
+}
+
+std::optional<CivilDate> DateOf(int64_t days) {
+  constexpr chrono::sys_days kFirst = chrono::year::min() / 1 / 1;
+  constexpr chrono::sys_days kLast = chrono::year::max() / 12 / 31;
+  if (days < kFirst.time_since_epoch().count() || days > kLast.time_since_epoch().count()) {
+    return std::nullopt;
+  }
+  const chrono::year_month_day civil{chrono::sys_days(chrono::days(days))};
+  return CivilDate{static_cast<int>(civil.year()), static_cast<unsigned>(civil.month()),
+                   static_cast<unsigned>(civil.day())};
+}
+
+std::optional<int32_t> AddMonths(int64_t days, int64_t months) {
+  std::optional<CivilDate> date = DateOf(days);
+  if (!date) return std::nullopt;
+  const int64_t total = date->year * 12 + date->month - 1 + months;
+  date->year = FloorDivide(total, 12);
+  date->month = total - date->year * 12 + 1;
+  while (date->day > 28 && !DaysOf(*date)) --date->day;
+  return DaysOf(*date);
+}
+
+std::optional<int> ParseOffset(std::string_view zone) {
+  if (IsOneOf(zone, "Z z UTC")) return 0;
+  if (!zone.starts_with('+') && !zone.starts_with('-')) return std::nullopt;
+  std::string digits(zone.substr(1));
+  if (digits.size() == 5 && digits[2] == ':') digits.erase(2, 1);
+  if (digits.size() == 2) digits += "00";
+  if (digits.size() != 4 || !std::ranges::all_of(digits, IsDigit)) return std::nullopt;
+  const int hours = std::stoi(digits) / 100;
+  const int minutes = std::stoi(digits) % 100;
+  if (hours > 23 || minutes > 59) return std::nullopt;
+  return (zone.front() == '-' ? -60 : 60) * (hours * 60 + minutes);
+}
+
+Result<Datum> ToWallClock(const Datum& timestamps, const Rows& rows) {
+  const std::string& zone = ZoneOf(*timestamps.type());
+  if (zone.empty()) return timestamps;
+  if (const std::optional<int> offset = ParseOffset(zone)) {
+    return AddSeconds(timestamps, *offset, arrow::timestamp(UnitOf(*timestamps.type())), rows);
+  }
+  return Call("local_timestamp", {timestamps}, rows);
+}
+
+Result<Datum> FromWallClock(const Datum& times, const std::string& zone, Unclear unclear,
+                            const Rows& rows) {
+  if (zone.empty()) return times;
+  const TypePtr type = arrow::timestamp(UnitOf(*times.type()), zone);
+  if (const std::optional<int> offset = ParseOffset(zone)) {
+    return AddSeconds(times, -*offset, type, rows);
+  }
+  const AssumeTimezoneOptions first(zone, AssumeTimezoneOptions::AMBIGUOUS_EARLIEST,
+                                    AssumeTimezoneOptions::NONEXISTENT_LATEST);
+  ARROW_ASSIGN_OR_RAISE(const Datum instants, Call("assume_timezone", {times}, rows, &first));
+  if (unclear == Unclear::kFirstInstant) return instants;
+  const AssumeTimezoneOptions other(zone, AssumeTimezoneOptions::AMBIGUOUS_LATEST,
+                                    AssumeTimezoneOptions::NONEXISTENT_EARLIEST);
+  ARROW_ASSIGN_OR_RAISE(const Datum rivals, Call("assume_timezone", {times}, rows, &other));
+  return MapRows<int64_t, int64_t, int64_t>(
+      type, {instants, rivals}, rows,
+      [](int64_t a, int64_t b) { return a == b ? std::optional(a) : std::nullopt; });
+}
+
+}  // namespace pennon::sql

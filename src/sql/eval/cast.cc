@@ -1,0 +1,124 @@
+#include "sql/eval/cast.h"
+
+#include <algorithm>
+
+#include <arrow/api.h>
+#include <arrow/compute/api.h>
+#include <arrow/extension_type.h>
+
+#include "sql/diagnostics.h"
+#include "sql/eval/conversions.h"
+#include "sql/eval/types.h"
+
+namespace pennon::sql {
+namespace {
+
+bool IsDictionary(const NodePtr& node) { return node->type->id() == arrow::Type::DICTIONARY; }
+
+/// Names the first value that a conversion turned into null.
+Status CheckConverted(const arrow::Array& before, const arrow::Array& after) {
+  if (before.null_count() == after.null_count()) return Status::OK();
+  int64_t row = 0;
+  while (after.IsValid(row) || before.IsNull(row)) ++row;
+  if (Is(*before.type(), kBinary)) return Status::Invalid("cannot cast bytes that are not UTF-8");
+  ARROW_ASSIGN_OR_RAISE(const ScalarPtr value, before.GetScalar(row));
+  return Status::Invalid("cannot cast ", Quoted(value->ToString()), " to ", *after.type());
+}
+
+Result<Datum> Decode(ArrayPtr array, const TypePtr& plain, const Rows& rows) {
+  array = WithoutExtension(std::move(array));
+  if (array->type_id() != arrow::Type::DICTIONARY) return Unchecked(array, plain, rows);
+  const auto& encoded = static_cast<const arrow::DictionaryArray&>(*array);
+  const Rows distinct(encoded.dictionary()->length(), rows.context());
+  ARROW_ASSIGN_OR_RAISE(const Datum values, Decode(encoded.dictionary(), plain, distinct));
+  return Call("take", {values, encoded.indices()}, rows);
+}
+
+}  // namespace
+
+Result<NodePtr> Cast(const NodePtr& node, const TypePtr& to, OnBadValue on_bad_value) {
+  const NodePtr plain = Plain(node);
+  const TypePtr& from = plain->type;
+  if (from->Equals(*to)) return plain;
+  if (Is(*from, kNull)) return NullOf(to);
+  const Conversion convert = FindConversion(from, to);
+  if (convert == nullptr) {
+    // Lance has these: it prints any value, and gives the bytes of a number.
+    if (Is(*to, kString | kBinary | kList)) {
+      return Status::NotImplemented("a cast from ", *from, " to ", *to, " is not supported");
+    }
+    return Status::Invalid("cannot cast ", *from, " to ", *to);
+  }
+  const bool total = IsLossless(from, to) || (Is(*from, kNumber) && Is(*to, kFloat | kString));
+  const bool checked = !total && on_bad_value == OnBadValue::kFail;
+  const auto kernel = [convert, to, checked](const Datums& args, Rows& rows) -> Result<Datum> {
+    ARROW_ASSIGN_OR_RAISE(Datum result, convert(args[0], to, rows));
+    if (checked) ARROW_RETURN_NOT_OK(CheckConverted(*args[0].make_array(), *result.make_array()));
+    return result;
+  };
+  return Apply(to, {plain}, kernel, checked ? Fails::kSometimes : Fails::kNever);
+}
+
+Result<Nodes> Unify(Nodes nodes) {
+  TypePtr type = arrow::null();
+  for (const NodePtr& node : nodes) {
+    TypePtr common = CommonType(type, PlainType(node->type));
+    if (!common) {
+      return Status::Invalid(*type, " and ", *node->type, " have no common type; use CAST");
+    }
+    type = std::move(common);
+  }
+  for (NodePtr& node : nodes) {
+    ARROW_ASSIGN_OR_RAISE(node, Cast(node, type));
+  }
+  return nodes;
+}
+
+NodePtr Plain(const NodePtr& node) {
+  const TypePtr plain = PlainType(node->type);
+  if (plain == node->type) return node;
+  return Apply(plain, {node}, [plain](const Datums& args, Rows& rows) {
+    return Decode(args[0].make_array(), plain, rows);
+  });
+}
+
+NodePtr EncodedLike(const NodePtr& node, const Nodes& sources) {
+  const auto source = std::ranges::find_if(sources, IsDictionary);
+  if (source == sources.end() || node->constant || arrow::is_nested(*node->type)) return node;
+  const TypePtr type = arrow::dictionary(
+      static_cast<const arrow::DictionaryType&>(*(*source)->type).index_type(), node->type);
+  const auto kernel = [type](const Datums& args, Rows& rows) -> Result<Datum> {
+    ARROW_ASSIGN_OR_RAISE(const Datum encoded, Call("dictionary_encode", args, rows));
+    return In(arrow::compute::Cast(encoded, type, {}, rows.context()),
+              "too many distinct values for ", *type);
+  };
+  return Apply(type, {node}, kernel, Fails::kSometimes);
+}
+
+Result<NodePtr> PerDistinctValue(const NodePtr& node,
+                                 const std::function<Result<NodePtr>(const NodePtr&)>& build) {
+  if (!IsDictionary(node)) return build(Plain(node));
+  const NodePtr input = Input(PlainType(node->type));
+  ARROW_ASSIGN_OR_RAISE(const NodePtr function, build(input));
+  // A dictionary may hold values that no row has, and those must not cause an error.
+  if (function->can_fail) return build(Plain(node));
+  return Apply(function->type, {node}, [=](const Datums& args, Rows& rows) -> Result<Datum> {
+    const arrow::DictionaryArray encoded(args[0].array());
+    const bool distinct = encoded.dictionary()->length() <= rows.length();
+    const ArrayPtr values = distinct ? encoded.dictionary() : args[0].make_array();
+    Rows inner(values->length(), rows.context());
+    ARROW_ASSIGN_OR_RAISE(Datum plain, Decode(values, input->type, inner));
+    inner.Remember(*input, std::move(plain));
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr results, inner.Evaluate(*function));
+    return distinct ? Call("take", {results, encoded.indices()}, rows) : Datum(results);
+  });
+}
+
+ArrayPtr WithoutExtension(ArrayPtr array) {
+  while (array->type_id() == arrow::Type::EXTENSION) {
+    array = ArrayPtr(static_cast<const arrow::ExtensionArray&>(*array).storage());
+  }
+  return array;
+}
+
+}  // namespace pennon::sql

@@ -1,0 +1,34 @@
+// Nodes that change the type or the encoding of values.
+#pragma once
+
+#include <functional>
+
+#include "sql/eval/node.h"
+
+namespace pennon::sql {
+
+/// What a cast does with a value that has no counterpart.
+enum class OnBadValue : bool { kFail, kNull };
+
+/// Converts to a plain type.
+Result<NodePtr> Cast(const NodePtr& node, const TypePtr& to,
+                     OnBadValue on_bad_value = OnBadValue::kFail);
+
+/// Converts each of `nodes` to their common type, which is then the type of the first.
+Result<Nodes> Unify(Nodes nodes);
+
+/// The same values with the type `PlainType(node->type)`.
+NodePtr Plain(const NodePtr& node);
+
+/// Encodes `node` as a dictionary if one of `sources` is one, as Lance does for some functions.
+NodePtr EncodedLike(const NodePtr& node, const Nodes& sources);
+
+/// Gives `build(Plain(node))`, but computes it from the distinct values if `node` is a dictionary.
+/// What `build` returns must read no other input, and must give null for null.
+Result<NodePtr> PerDistinctValue(const NodePtr& node,
+                                 const std::function<Result<NodePtr>(const NodePtr&)>& build);
+
+/// An array without its extension type.
+ArrayPtr WithoutExtension(ArrayPtr array);
+
+}  // namespace pennon::sql

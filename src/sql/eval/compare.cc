@@ -1,0 +1,221 @@
+#include "sql/eval/compare.h"
+
+#include <array>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include <arrow/api.h>
+#include <arrow/compute/api.h>
+
+#include "sql/eval/cast.h"
+#include "sql/eval/logic.h"
+#include "sql/eval/row_wise.h"
+#include "sql/eval/types.h"
+
+namespace pennon::sql {
+namespace {
+
+namespace cp = arrow::compute;
+
+/// Up to this many constants, comparing with each is quicker than hashing.
+constexpr size_t kFewItems = 8;
+
+struct Traits {
+  const char* function;
+  Comparison mirrored;
+  Comparison negated;
+  /// The result if the left value is less, equal or greater.
+  std::array<bool, 3> outcomes;
+};
+
+const Traits& TraitsOf(Comparison comparison) {
+  using enum Comparison;
+  static constexpr auto kTraits = std::to_array<Traits>({
+      {"equal", kEqual, kNotEqual, {false, true, false}},
+      {"not_equal", kNotEqual, kEqual, {true, false, true}},
+      {"less", kGreater, kGreaterEqual, {true, false, false}},
+      {"less_equal", kGreaterEqual, kGreater, {true, true, false}},
+      {"greater", kLess, kLessEqual, {false, false, true}},
+      {"greater_equal", kLessEqual, kLess, {false, true, true}},
+  });
+  return kTraits[static_cast<size_t>(comparison)];
+}
+
+/// The type in which a value meets another, which may be constant.
+Result<TypePtr> ComparisonType(const TypePtr& left, const TypePtr& right, bool constant) {
+  TypePtr type = CommonType(left, right);
+  if (constant && Is(*right, kString) && Is(*left, kNumber | kBoolean | kTimestamp)) type = left;
+  if (!type) return Status::Invalid("cannot compare ", *left, " with ", *right);
+  if (Is(*type, kList | kInterval | kOther)) {
+    return Status::NotImplemented("comparing values of ", *type, " is not supported");
+  }
+  if (Is(*left, kMoment) && Is(*right, kMoment) && Is(*left, kDate) != Is(*right, kDate)) {
+    // Nanoseconds would give the same answers, but overflow after the year 2262.
+    return arrow::timestamp(UnitOf(Is(*left, kDate) ? *right : *left));
+  }
+  if (Is(*type, kDecimal) && Is(*left, kInteger | kDecimal) && Is(*right, kInteger | kDecimal) &&
+      !(IsLossless(left, type) && IsLossless(right, type))) {
+    return MakeDecimal(/*wide=*/true, arrow::Decimal256Type::kMaxPrecision,
+                       DecimalFor(type)->scale());
+  }
+  return type;
+}
+
+/// Arrow does not compare half floats.
+Result<NodePtr> Comparable(const NodePtr& node, const TypePtr& type) {
+  ARROW_ASSIGN_OR_RAISE(const NodePtr result, Cast(node, type));
+  return type->id() == arrow::Type::HALF_FLOAT ? Cast(result, arrow::float32()) : result;
+}
+
+Result<ArrayPtr> Convert(const ArrayPtr& values, const TypePtr& to) {
+  const NodePtr input = Input(values->type());
+  ARROW_ASSIGN_OR_RAISE(const NodePtr cast, Cast(input, to));
+  Rows rows(values->length(), cp::default_exec_context());
+  rows.Remember(*input, values);
+  return rows.Evaluate(*cast);
+}
+
+/// A value and constants, of one type.
+struct Aligned {
+  NodePtr value;
+  ArrayPtr constants;
+};
+
+/// Converts the constants, and the value only where that alone would change an answer.
+Result<Aligned> Align(const NodePtr& value, const ArrayPtr& constants) {
+  const TypePtr& own = value->type;
+  ARROW_ASSIGN_OR_RAISE(TypePtr type, ComparisonType(own, constants->type(), /*constant=*/true));
+  if (Is(*own, kTimestamp) && !value->constant) {
+    // As in Lance, constants are cut to the value's unit. If they overflow it, seconds will do.
+    type = arrow::timestamp(UnitOf(*own), ZoneOf(*type));
+    if (!Convert(constants, type).ok()) {
+      type = arrow::timestamp(arrow::TimeUnit::SECOND, ZoneOf(*type));
+    }
+  }
+  ARROW_ASSIGN_OR_RAISE(ArrayPtr converted, Convert(constants, type));
+  const bool exact = IsLossless(own, type) || (Is(*own, kDate) && Is(*type, kTimestamp));
+  if (exact && !Is(*own, kNull | kBinary) && !own->Equals(*type)) {
+    const ArrayPtr narrow = Convert(converted, own).ValueOr(nullptr);
+    const ArrayPtr back = narrow ? Convert(narrow, type).ValueOr(nullptr) : nullptr;
+    if (back && back->Equals(*converted)) {
+      type = own;
+      converted = narrow;
+    }
+  }
+  ARROW_ASSIGN_OR_RAISE(NodePtr aligned, Comparable(value, type));
+  ARROW_ASSIGN_OR_RAISE(converted, Convert(converted, aligned->type));
+  return Aligned{std::move(aligned), std::move(converted)};
+}
+
+/// A constant of type float or double. Null counts as a number.
+double ToDouble(const arrow::Scalar& value) {
+  if (!value.is_valid) return 1;
+  return value.type->id() == arrow::Type::FLOAT
+             ? static_cast<const arrow::FloatScalar&>(value).value
+             : static_cast<const arrow::DoubleScalar&>(value).value;
+}
+
+template <typename T>
+NodePtr CompareFloats(const Traits& traits, Nodes operands) {
+  return RowWise<bool, T, T>(
+      arrow::boolean(), std::move(operands), [outcomes = traits.outcomes](T a, T b) {
+        const int order = (a > b) - (a < b) + int{std::isnan(a)} - int{std::isnan(b)};
+        return outcomes[order + 1];
+      });
+}
+
+/// Compares operands that have the same type.
+NodePtr CompareAligned(Comparison comparison, const NodePtr& left, const NodePtr& right) {
+  const Traits& traits = TraitsOf(comparison);
+  if (Is(left, kNull)) return NullOf(arrow::boolean());
+  if (!Is(left, kFloat)) return ApplyArrow(arrow::boolean(), traits.function, {left, right});
+  if (!right->constant || std::isnan(ToDouble(*right->constant))) {
+    return left->type->id() == arrow::Type::FLOAT ? CompareFloats<float>(traits, {left, right})
+                                                  : CompareFloats<double>(traits, {left, right});
+  }
+  // Arrow answers false for NaN, which is right unless a greater value would give true.
+  if (!traits.outcomes.back()) return ApplyArrow(arrow::boolean(), traits.function, {left, right});
+  return Not(ApplyArrow(arrow::boolean(), TraitsOf(traits.negated).function, {left, right}));
+}
+
+/// Binding an Arrow expression builds the hash set, which all threads then share.
+Result<NodePtr> InSet(const NodePtr& value, const ArrayPtr& set) {
+  const cp::SetLookupOptions options(set, cp::SetLookupOptions::INCONCLUSIVE);
+  ARROW_ASSIGN_OR_RAISE(const cp::Expression lookup,
+                        cp::call("is_in", {cp::field_ref(0)}, options)
+                            .Bind(arrow::Schema({arrow::field("value", value->type)})));
+  return Apply(arrow::boolean(), {value}, [lookup](const Datums& args, Rows& rows) {
+    return cp::ExecuteScalarExpression(lookup, cp::ExecBatch(args, rows.length()), rows.context());
+  });
+}
+
+/// Whether a plain value equals one of some constants of one type.
+Result<NodePtr> InConstants(const NodePtr& value, const ArrayPtr& constants) {
+  ARROW_ASSIGN_OR_RAISE(const Aligned aligned, Align(value, constants));
+  const NodePtr shared = Shared(aligned.value);
+  const bool few = std::cmp_less_equal(constants->length(), kFewItems) || Is(shared, kNull);
+  Nodes terms;
+  if (!few) {
+    ARROW_ASSIGN_OR_RAISE(terms.emplace_back(), InSet(shared, aligned.constants));
+  }
+  // A hash set tells the zeros apart, and the NaNs.
+  for (int64_t i = 0; (few || Is(shared, kFloat)) && i < constants->length(); ++i) {
+    ARROW_ASSIGN_OR_RAISE(const ScalarPtr item, aligned.constants->GetScalar(i));
+    if (few || ToDouble(*item) == 0 || std::isnan(ToDouble(*item))) {
+      terms.push_back(CompareAligned(Comparison::kEqual, shared, Constant(item)));
+    }
+  }
+  return Or(std::move(terms));
+}
+
+}  // namespace
+
+Result<NodePtr> Compare(Comparison comparison, const NodePtr& left, const NodePtr& right) {
+  // Of two constants, a string goes to the right, where it takes the type of the other.
+  if (left->constant && (!right->constant || (Is(left, kString) && !Is(right, kString)))) {
+    return Compare(TraitsOf(comparison).mirrored, right, left);
+  }
+  if (right->constant) {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr constants, ArrayOfConstants({Plain(right)}));
+    return PerDistinctValue(left, [&](const NodePtr& value) -> Result<NodePtr> {
+      ARROW_ASSIGN_OR_RAISE(const Aligned aligned, Align(value, constants));
+      ARROW_ASSIGN_OR_RAISE(ScalarPtr constant, aligned.constants->GetScalar(0));
+      return CompareAligned(comparison, aligned.value, Constant(std::move(constant)));
+    });
+  }
+  ARROW_ASSIGN_OR_RAISE(const TypePtr type, ComparisonType(PlainType(left->type),
+                                                           PlainType(right->type), false));
+  ARROW_ASSIGN_OR_RAISE(const NodePtr a, Comparable(left, type));
+  ARROW_ASSIGN_OR_RAISE(const NodePtr b, Comparable(right, type));
+  return CompareAligned(comparison, a, b);
+}
+
+Result<NodePtr> InList(const NodePtr& value, const Nodes& items) {
+  const NodePtr shared = Shared(value);
+  std::map<std::string, Nodes> constants_by_type;
+  Nodes others;
+  for (const NodePtr& item : items) {
+    const NodePtr plain = Plain(item);
+    (item->constant ? constants_by_type[plain->type->fingerprint()] : others).push_back(plain);
+  }
+  Nodes terms;
+  for (const auto& [type, constants] : constants_by_type) {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr array, ArrayOfConstants(constants));
+    ARROW_ASSIGN_OR_RAISE(terms.emplace_back(), PerDistinctValue(shared, [&](const NodePtr& plain) {
+                            return InConstants(plain, array);
+                          }));
+  }
+  for (const NodePtr& item : others) {
+    ARROW_ASSIGN_OR_RAISE(terms.emplace_back(), Compare(Comparison::kEqual, shared, item));
+  }
+  return Or(std::move(terms));
+}
+
+Result<ArrayPtr> ArrayOfConstants(const Nodes& constants) {
+  ARROW_ASSIGN_OR_RAISE(const auto builder, arrow::MakeBuilder(constants.front()->type));
+  for (const NodePtr& node : constants) ARROW_RETURN_NOT_OK(builder->AppendScalar(*node->constant));
+  return builder->Finish();
+}
+
+}  // namespace pennon::sql

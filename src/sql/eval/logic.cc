@@ -1,0 +1,112 @@
+#include "sql/eval/logic.h"
+
+#include <span>
+#include <utility>
+
+#include <arrow/api.h>
+#include <arrow/compute/api.h>
+
+#include "sql/eval/cast.h"
+#include "sql/eval/types.h"
+
+namespace pennon::sql {
+namespace {
+
+Result<Datum> NullToFalse(const Datum& condition, const Rows& rows) {
+  if (condition.null_count() == 0) return condition;
+  ARROW_ASSIGN_OR_RAISE(const Datum known, Call("is_valid", {condition}, rows));
+  return Call("and_kleene", {condition, known}, rows);
+}
+
+/// True for the rows where `condition` is not `decisive`.
+Result<Datum> Undecided(const Datum& condition, bool decisive, const Rows& rows) {
+  ARROW_ASSIGN_OR_RAISE(Datum decided, Call("equal", {condition, Datum(decisive)}, rows));
+  ARROW_ASSIGN_OR_RAISE(decided, NullToFalse(decided, rows));
+  return Call("invert", {decided}, rows);
+}
+
+/// AND if one false term decides the result, and OR if one true term does.
+NodePtr Connect(Nodes terms, bool decisive) {
+  if (terms.empty()) return Constant(arrow::MakeScalar(!decisive));
+  if (terms.size() == 1) return terms.front();
+  const std::string function = decisive ? "or_kleene" : "and_kleene";
+  return Control(arrow::boolean(), terms, [=](Rows& rows) -> Result<Datum> {
+    ARROW_ASSIGN_OR_RAISE(Datum result, terms.front()->evaluate(rows));
+    for (const NodePtr& term : std::span(terms).subspan(1)) {
+      Datum open;
+      if (term->can_fail) ARROW_RETURN_NOT_OK(Undecided(result, decisive, rows).Value(&open));
+      ARROW_ASSIGN_OR_RAISE(const Datum value, rows.EvaluateWhere(*term, open));
+      ARROW_ASSIGN_OR_RAISE(result, Call(function, {result, value}, rows));
+    }
+    return result;
+  });
+}
+
+Result<Datum> EvaluateCase(const Nodes& conditions, const Nodes& results, Rows& rows) {
+  Datum open(true);
+  arrow::ArrayVector taken;
+  Datums args(1);  // Arrow wants the conditions first, as one struct.
+  for (size_t i = 0; i < conditions.size(); ++i) {
+    ARROW_ASSIGN_OR_RAISE(Datum holds, rows.EvaluateWhere(*conditions[i], open));
+    ARROW_ASSIGN_OR_RAISE(holds, NullToFalse(holds, rows));
+    ARROW_ASSIGN_OR_RAISE(holds, Call("and", {holds, open}, rows));
+    ARROW_ASSIGN_OR_RAISE(open, Call("and_not", {open, holds}, rows));
+    ARROW_ASSIGN_OR_RAISE(taken.emplace_back(), rows.ToArray(holds));
+    ARROW_ASSIGN_OR_RAISE(args.emplace_back(), rows.EvaluateWhere(*results[i], holds));
+  }
+  ARROW_ASSIGN_OR_RAISE(args.emplace_back(), rows.EvaluateWhere(*results.back(), open));
+  ARROW_ASSIGN_OR_RAISE(args.front(),
+                        arrow::StructArray::Make(taken, std::vector<std::string>(taken.size())));
+  return Call("case_when", args, rows);
+}
+
+}  // namespace
+
+Result<NodePtr> AsCondition(const NodePtr& node) {
+  if (!Is(*PlainType(node->type), kBoolean | kNull)) {
+    return Status::Invalid("expected a condition, but this is ", *node->type);
+  }
+  return Cast(node, arrow::boolean());
+}
+
+NodePtr And(Nodes terms) { return Connect(std::move(terms), /*decisive=*/false); }
+
+NodePtr Or(Nodes terms) { return Connect(std::move(terms), /*decisive=*/true); }
+
+NodePtr Not(const NodePtr& condition) { return ApplyArrow(arrow::boolean(), "invert", {condition}); }
+
+NodePtr IsTrue(const NodePtr& condition) {
+  return Apply(arrow::boolean(), {condition},
+               [](const Datums& args, Rows& rows) { return NullToFalse(args[0], rows); });
+}
+
+NodePtr IsNull(const NodePtr& node) {
+  // A dictionary's values can be null too.
+  return ApplyArrow(arrow::boolean(), "is_null", {Plain(node)});
+}
+
+Result<NodePtr> Case(const Nodes& conditions, const Nodes& results) {
+  ARROW_ASSIGN_OR_RAISE(const Nodes values, Unify(results));
+  const TypePtr& type = values.front()->type;
+  if (Is(*type, kNull)) return NullOf(type);
+  Nodes operands = conditions;
+  operands.insert(operands.end(), values.begin(), values.end());
+  return Control(type, operands, [=](Rows& rows) { return EvaluateCase(conditions, values, rows); });
+}
+
+Result<NodePtr> Coalesce(const Nodes& values) {
+  ARROW_ASSIGN_OR_RAISE(const Nodes choices, Unify(values));
+  const TypePtr& type = choices.front()->type;
+  if (Is(*type, kNull)) return NullOf(type);
+  return Control(type, choices, [choices](Rows& rows) -> Result<Datum> {
+    ARROW_ASSIGN_OR_RAISE(Datum result, rows.Evaluate(*choices.front()));
+    for (size_t i = 1; i < choices.size() && result.null_count() > 0; ++i) {
+      ARROW_ASSIGN_OR_RAISE(const Datum missing, Call("is_null", {result}, rows));
+      ARROW_ASSIGN_OR_RAISE(const Datum next, rows.EvaluateWhere(*choices[i], missing));
+      ARROW_ASSIGN_OR_RAISE(result, Call("coalesce", {result, next}, rows));
+    }
+    return result;
+  });
+}
+
+}  // namespace pennon::sql

@@ -1,0 +1,46 @@
+// Single values to and from text, in Lance's spelling. Parsers give nothing for malformed text.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "sql/eval/calendar.h"
+
+namespace pennon::sql {
+
+std::optional<bool> ParseBoolean(std::string_view text);
+
+/// Reads whole numbers whose magnitude is below 2^64.
+std::optional<__int128_t> ParseInteger(std::string_view text);
+
+/// For `float` and `double`.
+template <typename T>
+std::optional<T> ParseFloat(std::string_view text);
+
+/// Reads "HH:MM[:SS[.fraction]]" as the time since midnight.
+std::optional<int64_t> ParseTime(std::string_view text);
+
+struct WrittenMoment {
+  /// Since 1970: in UTC if the text has an offset, and otherwise on the wall clock.
+  Nanos nanos = 0;
+  bool has_offset = false;
+};
+
+/// Reads a date, which a time and then an offset may follow.
+std::optional<WrittenMoment> ParseMoment(std::string_view text);
+
+/// The shortest text that reads back as `value`, like "1.0", "1e21" or "NaN".
+std::string FormatFloat(double value);
+std::string FormatFloat(float value);
+
+/// The same for a half float, which Lance writes without an exponent or a needless ".0".
+std::string FormatHalfFloat(float value);
+
+std::optional<std::string> FormatDate(int64_t days);
+std::string FormatTime(int64_t nanos);
+std::optional<std::string> FormatMoment(Nanos nanos);
+std::string FormatOffset(int64_t seconds);
+
+}  // namespace pennon::sql
