@@ -87,6 +87,12 @@ class PoolVector {
     return end() - count;
   }
 
+  /// Makes room for `count` more values.
+  void Expect(int64_t count) {
+    Grow(count);
+    size_ -= count;
+  }
+
   void Push(T value) { *Grow(1) = value; }
   void Fill(int64_t count, T value) { std::fill_n(Grow(count), count, value); }
   void Append(const void* values, int64_t count) {

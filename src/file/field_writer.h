@@ -22,7 +22,7 @@ class FieldWriter {
   virtual ~FieldWriter() = default;
 
   /// `values` holds exactly one value of the field's type for each of `rows`, which come after all
-  /// earlier ones. Its buffers may be kept until the sink is finished.
+  /// earlier ones. Its buffers are not used after the call.
   virtual Status Write(const RowSet& rows, const std::shared_ptr<arrow::Array>& values) = 0;
 
   /// Fills up to `rows` rows from the base, and submits what is left.

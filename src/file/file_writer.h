@@ -17,7 +17,7 @@ class FileWriter {
   ~FileWriter() { sink_.Abandon(); }
 
   /// `rows` come after all earlier ones. `values` has a conforming array for each field, whose
-  /// buffers may be kept for a while.
+  /// buffers are not used after the call.
   Status Write(const RowSet& rows, const arrow::ArrayVector& values);
 
   /// The rows up to the last one written.

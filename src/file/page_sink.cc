@@ -30,7 +30,7 @@ int32_t PageSink::AddColumn(Column column) {
 
 Status PageSink::Submit(int32_t column, int64_t bytes,
                         std::function<Status(const EmitPage&)> make) {
-  while (queue_->ready() || !queue_->HasRoom(bytes)) ARROW_RETURN_NOT_OK(CollectOldest());
+  ARROW_RETURN_NOT_OK(MakeRoom(bytes));
   queue_->Push(bytes < kSmallBytes ? Threads::kNone : Threads::kWaiting, bytes,
                [this, column, make = std::move(make)]() -> Result<Written> {
                  Written written{column};
@@ -40,6 +40,20 @@ Status PageSink::Submit(int32_t column, int64_t bytes,
                  return written;
                });
   return Poll();
+}
+
+Status PageSink::Write(int32_t column, const NewPage& page) {
+  ARROW_ASSIGN_OR_RAISE(Page written, WritePage(page));
+  ARROW_RETURN_NOT_OK(MakeRoom(0));
+  // It takes its place behind the pages that are still being made.
+  queue_->Push(Threads::kNone, 0,
+               [done = Written{column, {std::move(written)}}]() -> Result<Written> { return done; });
+  return Status::OK();
+}
+
+Status PageSink::MakeRoom(int64_t bytes) {
+  while (queue_->ready() || !queue_->HasRoom(bytes)) ARROW_RETURN_NOT_OK(CollectOldest());
+  return Status::OK();
 }
 
 Status PageSink::CollectOldest() {

@@ -57,6 +57,9 @@ class PageSink {
   /// while too much is queued. A failure may be that of an earlier call.
   Status Submit(int32_t column, int64_t bytes, std::function<Status(const EmitPage&)> make);
 
+  /// Writes the column's next page before it returns.
+  Status Write(int32_t column, const NewPage& page);
+
   /// Writes bytes that no page lists, and returns where they lie. Thread-safe.
   Result<Range> WriteBuffer(Bytes bytes);
   /// Returns its index; the schema has index 0.
@@ -77,6 +80,7 @@ class PageSink {
     std::vector<Page> pages;
   };
 
+  Status MakeRoom(int64_t bytes);
   Status CollectOldest();
   Result<Page> WritePage(const NewPage& page);
   /// These need the lock.

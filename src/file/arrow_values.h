@@ -1,0 +1,34 @@
+// Between `Values` and the buffers of Arrow arrays. The validity of whole values is the caller's.
+#pragma once
+
+#include "file/values.h"
+
+namespace pennon::file {
+
+/// Appends the slots `range` of `array`, counted from its offset.
+void AppendFromArrow(const ValueType& type, const arrow::ArrayData& array, Range range,
+                     Values& out);
+
+/// Roughly what `AppendFromArrow` would add.
+int64_t ArrowBytes(const ValueType& type, const arrow::ArrayData& array, Range range);
+
+/// Refuses text that is not UTF-8, as corrupt data. `validity` may be null.
+Result<std::shared_ptr<arrow::ArrayData>> ToArrow(const std::shared_ptr<arrow::DataType>& type,
+                                                  Values values,
+                                                  std::shared_ptr<arrow::Buffer> validity);
+
+/// A dictionary array from indices into `items`, which may repeat.
+Result<std::shared_ptr<arrow::ArrayData>> ToArrowDictionary(
+    const std::shared_ptr<arrow::DataType>& type, const Values& items,
+    std::span<const uint32_t> indices, std::shared_ptr<arrow::Buffer> validity);
+
+/// How many items the keys of a dictionary type can tell apart.
+int64_t MaxDictionaryItems(const arrow::DataType& type);
+
+/// Offsets of 4 or 8 bytes, or a `CapacityError`.
+Result<std::shared_ptr<arrow::Buffer>> ToArrowOffsets(PoolVector<int64_t> offsets, int width);
+
+/// Offset `index` of a string, binary, list or map array, counted from the array's own offset.
+int64_t ArrowOffset(const arrow::ArrayData& array, int width, int64_t index);
+
+}  // namespace pennon::file

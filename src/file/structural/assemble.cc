@@ -1,0 +1,128 @@
+#include "file/structural/assemble.h"
+
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
+#include <arrow/util/bit_util.h>
+#include <arrow/util/bitmap_ops.h>
+
+#include "codec/levels.h"
+#include "file/arrow_values.h"
+
+namespace pennon::file::structural {
+namespace {
+
+using arrow::ArrayData;
+using BufferPtr = std::shared_ptr<arrow::Buffer>;
+using DataPtr = std::shared_ptr<ArrayData>;
+using Leaves = std::unordered_map<int32_t, Leaf>;
+using Mask = PoolVector<uint64_t>;
+
+Mask MaskOf(const PoolVector<Level>& levels, Level low, Level high) {
+  Mask mask(codec::MaskWords(levels.size()));
+  codec::MaskLevels(levels.data(), levels.size(), low, high, mask.data());
+  return mask;
+}
+
+int64_t Count(const Mask& mask) {
+  return arrow::internal::CountSetBits(reinterpret_cast<const uint8_t*>(mask.data()), 0,
+                                       64 * mask.size());
+}
+
+/// The entries that have a slot in a layer's array. Only for leaves with lists.
+Mask SlotsOf(const Leaf& leaf, const Layer& layer) {
+  Mask slots = MaskOf(leaf.rep, layer.rep, UINT16_MAX);
+  if (leaf.def.empty()) return slots;
+  const Mask reached = MaskOf(leaf.def, 0, layer.last_def);
+  for (int64_t i = 0; i < slots.size(); ++i) slots[i] &= reached[i];
+  return slots;
+}
+
+/// Null if there is no null. `slots` is empty if every entry is a slot.
+BufferPtr ValidityOf(const Leaf& leaf, const Layer& layer, const Mask& slots, int64_t length) {
+  if (codec::CountLevels(leaf.def.data(), leaf.def.size(), layer.null, layer.last_def) == 0) {
+    return nullptr;
+  }
+  Mask valid = MaskOf(leaf.def, 0, layer.null - 1);
+  if (!slots.empty()) codec::CompressMask(valid.data(), slots.data(), leaf.entries, valid.data());
+  auto* bits = reinterpret_cast<uint8_t*>(valid.data());
+  for (int64_t i = 0; layer.stride > 1 && i < length; ++i) {
+    arrow::bit_util::SetBitTo(bits, i, arrow::bit_util::GetBit(bits, i * layer.stride));
+  }
+  return std::move(valid).ToBuffer();
+}
+
+template <typename Offset>
+BufferPtr OffsetsOf(const Leaf& leaf, const Mask& lists, const Mask& items, int64_t length) {
+  PoolVector<Offset> offsets(length + 1);
+  codec::OffsetsFromMasks(lists.data(), items.data(), leaf.entries, offsets.data());
+  return std::move(offsets).ToBuffer();
+}
+
+Leaf* FirstStored(const Field& field, Leaves& leaves) {
+  if (field.is_leaf()) {
+    const auto found = leaves.find(field.id);
+    return found == leaves.end() ? nullptr : &found->second;
+  }
+  for (const Field& child : field.children) {
+    if (Leaf* leaf = FirstStored(child, leaves)) return leaf;
+  }
+  return nullptr;
+}
+
+Result<DataPtr> AssembleValues(const Field& field, Leaf& leaf, BufferPtr validity) {
+  if (!leaf.shape->dictionary) {
+    return ToArrow(field.type, std::move(leaf.values), std::move(validity));
+  }
+  const auto* indices = reinterpret_cast<const uint32_t*>(leaf.values.bytes.data());
+  return ToArrowDictionary(field.type, leaf.dictionary, {indices, indices + leaf.values.count},
+                           std::move(validity));
+}
+
+Result<DataPtr> AssembleAt(const Field& field, size_t depth, int64_t length, Leaves& leaves) {
+  Leaf* leaf = length == 0 ? nullptr : FirstStored(field, leaves);
+  if (leaf == nullptr) {
+    ARROW_ASSIGN_OR_RAISE(const auto nulls, arrow::MakeArrayOfNull(field.type, length, Pool()));
+    return nulls->data();
+  }
+  const size_t index = leaf->shape->layers.size() - 1 - depth;
+  const Layer& layer = leaf->shape->layers[index];
+  const Mask slots = leaf->shape->has_lists() ? SlotsOf(*leaf, layer) : Mask();
+  if ((slots.empty() ? leaf->entries : Count(slots)) != length * layer.stride ||
+      (field.is_leaf() && leaf->values.count != length)) {
+    return Corrupt("the columns below '", field.name, "' disagree on its length");
+  }
+  arrow::BufferVector buffers{ValidityOf(*leaf, layer, slots, length)};
+  if (field.is_leaf()) return AssembleValues(field, *leaf, std::move(buffers[0]));
+
+  int64_t child_length = length * layer.repeats;
+  if (layer.list()) {
+    const Mask items = SlotsOf(*leaf, leaf->shape->layers[index - 1]);
+    child_length = Count(items);
+    if (layer.offset_width == 4 && child_length > INT32_MAX) {
+      return Status::CapacityError("the rows hold more than 32-bit offsets can address");
+    }
+    buffers.push_back(layer.offset_width == 4 ? OffsetsOf<int32_t>(*leaf, slots, items, length)
+                                              : OffsetsOf<int64_t>(*leaf, slots, items, length));
+  }
+  arrow::ArrayDataVector children;
+  for (const Field& child : field.children) {
+    ARROW_ASSIGN_OR_RAISE(children.emplace_back(),
+                          AssembleAt(child, depth + 1, child_length, leaves));
+  }
+  if (field.type->id() == arrow::Type::MAP &&
+      (children[0]->GetNullCount() > 0 || children[0]->child_data[0]->GetNullCount() > 0)) {
+    return Corrupt("the map '", field.name, "' has a null key");
+  }
+  return ArrayData::Make(field.type, length, std::move(buffers), std::move(children));
+}
+
+}  // namespace
+
+Result<DataPtr> Assemble(const Field& field, int64_t rows, Leaves& leaves) {
+  for (auto& [id, leaf] : leaves) {
+    if (!leaf.def.empty()) leaf.def.PadTo(leaf.entries, 0);
+  }
+  return AssembleAt(field, 0, rows, leaves);
+}
+
+}  // namespace pennon::file::structural

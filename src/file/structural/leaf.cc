@@ -1,0 +1,55 @@
+#include "file/structural/leaf.h"
+
+#include "codec/levels.h"
+
+namespace pennon::file::structural {
+
+void Leaf::AppendLevels(const Level* reps, const Level* defs, int64_t count) {
+  if (shape->has_lists()) rep.Append(reps, count);
+  if (defs != nullptr) {
+    def.PadTo(entries, 0);
+    def.Append(defs, count);
+  }
+  entries += count;
+}
+
+void Leaf::AppendBlank(int64_t count, Level level) {
+  if (shape->has_lists()) rep.Fill(count, shape->max_rep());
+  if (level != 0) {
+    def.PadTo(entries, 0);
+    def.Fill(count, level);
+  }
+  if (level <= shape->visible()) values.AppendBlank(count);
+  entries += count;
+  rows += count;
+}
+
+void Leaf::AppendRows(const Leaf& other, Position& from, int64_t count) {
+  Range taken{from.entry, from.entry + count};
+  if (shape->has_lists()) {
+    const Level starts_row = shape->max_rep();
+    int64_t left = count;
+    for (taken.end = taken.begin; taken.end < other.entries; ++taken.end) {
+      if (other.rep[taken.end] == starts_row && left-- == 0) break;
+    }
+    rep.Append(other.rep.data() + taken.begin, taken.size());
+  }
+  if (taken.begin < other.def.size()) {
+    def.PadTo(entries, 0);
+    def.Append(other.def.data() + taken.begin, std::min(taken.end, other.def.size()) - taken.begin);
+  }
+  const Range slots{from.slot, from.slot + other.CountSlots(taken)};
+  values.Append(other.values, slots);
+  entries += taken.size();
+  rows += count;
+  from = {taken.end, slots.end};
+}
+
+int64_t Leaf::CountSlots(Range range) const {
+  const int64_t known = std::min(range.end, def.size()) - range.begin;
+  if (!shape->has_lists() || known <= 0) return range.size();
+  return range.size() - known +
+         codec::CountLevels(def.data() + range.begin, known, 0, shape->visible());
+}
+
+}  // namespace pennon::file::structural

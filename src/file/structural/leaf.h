@@ -1,0 +1,57 @@
+#pragma once
+
+#include "file/structural/shape.h"
+
+namespace pennon::file::structural {
+
+/// Where a row begins in a `Leaf`.
+struct Position {
+  int64_t entry = 0;
+  int64_t slot = 0;
+};
+
+/// Rows of one column in memory, between Arrow's arrays and a page's encoding.
+struct Leaf {
+  /// `shape` must outlive it.
+  explicit Leaf(const Shape& shape)
+      : shape(&shape), values(shape.type), dictionary(shape.dictionary ? Values(shape.dictionary->items) : Values()) {}
+
+  const Shape* shape;
+  int64_t rows = 0;
+  int64_t entries = 0;
+  /// One for each entry, if there are lists.
+  PoolVector<Level> rep;
+  /// Entries past its end have level 0.
+  PoolVector<Level> def;
+  Values values;
+  /// What the values index, for an Arrow dictionary. Its items may repeat.
+  Values dictionary;
+
+  int64_t memory() const {
+    return rep.byte_size() + def.byte_size() + values.memory() + dictionary.memory();
+  }
+
+  /// Adds entries, but neither their rows nor their values. Null stands for levels of 0.
+  void AppendLevels(const Level* reps, const Level* defs, int64_t count);
+  /// Adds rows of one entry each, with blank values.
+  void AppendBlank(int64_t count, Level level);
+  /// Adds `count` rows of `other` from `from`, and moves that past them. Indices into a dictionary
+  /// are copied as they are.
+  void AppendRows(const Leaf& other, Position& from, int64_t count);
+
+  /// The entries among these that own a value slot.
+  int64_t CountSlots(Range range) const;
+
+  /// Calls `visit(slot)` for each slot that holds no value, from `from` on.
+  template <typename Visit>
+  void ForEachNullSlot(Position from, const Visit& visit) const {
+    const Level visible = shape->visible();
+    for (auto [entry, slot] = from; entry < def.size(); ++entry) {
+      if (def[entry] > visible) continue;
+      if (def[entry] != 0) visit(slot);
+      ++slot;
+    }
+  }
+};
+
+}  // namespace pennon::file::structural

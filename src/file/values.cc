@@ -1,0 +1,161 @@
+#include "file/values.h"
+
+#include <arrow/type.h>
+#include <arrow/util/checked_cast.h>
+
+namespace pennon::file {
+namespace {
+
+Result<ValueType> PackedType(const arrow::DataType& type) {
+  ValueType packed;
+  bool variable = false;
+  for (const auto& field : type.fields()) {
+    ARROW_ASSIGN_OR_RAISE(ValueType part, ValueType::Of(*field->type()));
+    if (part.kind == ValueType::Kind::kNone || part.boolean || !part.parts.empty()) {
+      return Status::NotImplemented("a packed struct cannot hold ", field->type()->ToString());
+    }
+    variable = variable || part.variable();
+    packed.width += part.width;
+    packed.parts.push_back(std::move(part));
+  }
+  if (packed.parts.empty()) return packed;
+  packed.kind = variable ? ValueType::Kind::kVariable : ValueType::Kind::kFixed;
+  packed.item_width = packed.width = variable ? 0 : packed.width;
+  return packed;
+}
+
+}  // namespace
+
+Result<ValueType> ValueType::Of(const arrow::DataType& type) {
+  const arrow::Type::type id = type.id();
+  if (id == arrow::Type::NA) return ValueType{};
+  if (id == arrow::Type::STRUCT) return PackedType(type);
+  if (arrow::is_base_binary_like(id)) {
+    return ValueType{.kind = Kind::kVariable,
+                     .offset_width = arrow::is_large_binary_like(id) ? 8 : 4,
+                     .text = arrow::is_string(id)};
+  }
+  if (id == arrow::Type::FIXED_SIZE_LIST) {
+    ARROW_ASSIGN_OR_RAISE(ValueType vector, Of(*type.field(0)->type()));
+    if (vector.fixed() && vector.parts.empty()) {
+      const int64_t size =
+          arrow::internal::checked_cast<const arrow::FixedSizeListType&>(type).list_size();
+      vector.dimensions.insert(vector.dimensions.begin(), size);
+      vector.width *= size;
+      return vector;
+    }
+  } else if (id != arrow::Type::DICTIONARY && arrow::is_fixed_width(id)) {
+    ValueType scalar = Fixed(std::max(1, type.byte_width()));
+    scalar.boolean = id == arrow::Type::BOOL;
+    scalar.floating = arrow::is_floating(id);
+    return scalar;
+  }
+  return Status::NotImplemented(type.ToString(), " cannot be stored as a single value");
+}
+
+Values::Values(const ValueType& type) : width(type.width) {
+  if (type.variable()) offsets.Push(0);
+  int64_t per_value = 1;
+  for (const int64_t size : type.dimensions) items.push_back({per_value *= size});
+}
+
+bool Values::has_null_items() const {
+  return std::ranges::any_of(items, [](const ItemValidity& depth) { return !depth.valid.empty(); });
+}
+
+int64_t Values::memory() const {
+  int64_t total = bytes.size() + offsets.byte_size();
+  for (const ItemValidity& depth : items) total += depth.valid.size();
+  return total;
+}
+
+void Values::Push(Bytes value) {
+  bytes.Append(value);
+  if (variable()) offsets.Push(bytes.size());
+  ++count;
+}
+
+void Values::AppendBlank(int64_t slots) {
+  if (variable()) offsets.Fill(slots, bytes.size());
+  bytes.Fill(slots * width, 0);
+  count += slots;
+}
+
+void Values::Append(const Values& other, Range slots) {
+  if (variable()) {
+    const int64_t shift = bytes.size() - other.offsets[slots.begin];
+    const int64_t* from = other.offsets.data() + slots.begin + 1;
+    std::transform(from, from + slots.size(), offsets.Grow(slots.size()),
+                   [shift](int64_t offset) { return offset + shift; });
+  }
+  bytes.Append(other.Of(slots));
+  for (size_t depth = 0; depth < items.size(); ++depth) {
+    const auto& [per_value, valid] = other.items[depth];
+    const Range known{slots.begin * per_value, std::min(slots.end * per_value, valid.size())};
+    if (known.size() <= 0) continue;
+    items[depth].valid.PadTo(count * per_value, 1);
+    items[depth].valid.Append(valid.data() + known.begin, known.size());
+  }
+  count += slots.size();
+}
+
+Status Values::Gather(const Values& dictionary, std::span<const uint32_t> indices,
+                      Allowance& allowance) {
+  const int64_t slots = std::ssize(indices);
+  const uint8_t* from = dictionary.bytes.data();
+  ARROW_RETURN_NOT_OK(allowance.Spend(slots, variable() ? 8 : width));
+  if (!variable()) {
+    uint8_t* to = Grow(slots);
+    const auto copy = [&](auto size) {
+      for (int64_t i = 0; i < slots; ++i) std::memcpy(to + i * size, from + indices[i] * size, size);
+    };
+    if (width == 8) {
+      copy(std::integral_constant<int64_t, 8>());
+    } else if (width == 4) {
+      copy(std::integral_constant<int64_t, 4>());
+    } else {
+      copy(width);
+    }
+    return Status::OK();
+  }
+  const int64_t* starts = dictionary.offsets.data();
+  int64_t total = 0;
+  for (const uint32_t index : indices) total += starts[index + 1] - starts[index];
+  ARROW_RETURN_NOT_OK(allowance.Spend(total));
+  int64_t end = bytes.size();
+  bytes.Grow(total);
+  uint8_t* to = bytes.data();
+  int64_t* ends = offsets.Grow(slots);
+  constexpr int64_t kShort = 16;  // Copied whole, into the slack if need be.
+  for (const uint32_t index : indices) {
+    const int64_t size = starts[index + 1] - starts[index];
+    if (size <= kShort) {
+      std::memcpy(to + end, from + starts[index], kShort);
+    } else {
+      std::memcpy(to + end, from + starts[index], size);
+    }
+    *ends++ = end += size;
+  }
+  count += slots;
+  return Status::OK();
+}
+
+PoolVector<uint32_t> ToIndices(const uint8_t* integers, int64_t count, int64_t width) {
+  PoolVector<uint32_t> indices(count);
+  VisitWord(width, [=, to = indices.data()]<typename Word>(Word) {
+    for (int64_t i = 0; i < count; ++i) {
+      to[i] = std::min<uint64_t>(Load<Word>(integers + i * sizeof(Word)), UINT32_MAX);
+    }
+  });
+  return indices;
+}
+
+Values FromIndices(std::span<const uint32_t> indices, int64_t width) {
+  Values values(ValueType::Fixed(width));
+  VisitWord(width, [&]<typename Word>(Word) {
+    std::ranges::copy(indices, reinterpret_cast<Word*>(values.Grow(std::ssize(indices))));
+  });
+  return values;
+}
+
+}  // namespace pennon::file
