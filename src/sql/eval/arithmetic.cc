@@ -97,7 +97,7 @@ DecimalPlan PlanDecimal(char operation, const arrow::DecimalType& a, const arrow
   if (operation == '*') return {a.precision() + b.precision() + 1, a.scale() + b.scale()};
   if (operation == '/') {
     const int most = a.id() == Type::DECIMAL256 ? arrow::Decimal256Type::kMaxPrecision
- : arrow::Decimal128Type::kMaxPrecision;
+                                                : arrow::Decimal128Type::kMaxPrecision;
     const int scale = std::min(a.scale() + kQuotientDigits, most);
     const int shift = scale - a.scale() + b.scale();
     return {a.precision() + shift, scale, std::max(shift, 0), std::max(-shift, 0)};
@@ -126,7 +126,8 @@ std::optional<Decimal> Combine(char operation, const Decimal& a, const Decimal& 
 /// Arrow's kernels have other result types, and refuse those that need cutting to the width.
 Result<NodePtr> DecimalArithmetic(char operation, const NodePtr& left, const NodePtr& right) {
   const bool wide = left->type->id() == Type::DECIMAL256;
-  const DecimalPlan plan = PlanDecimal(operation, *DecimalFor(left->type), *DecimalFor(right->type));
+  const DecimalPlan plan =
+      PlanDecimal(operation, *DecimalFor(left->type), *DecimalFor(right->type));
   ARROW_ASSIGN_OR_RAISE(const TypePtr type, MakeDecimal(wide, plan.precision, plan.scale));
   const auto compute = [operation, plan, type = DecimalFor(type)](
                            const Decimal& x, const Decimal& y) -> Result<Decimal> {

@@ -15,6 +15,17 @@ namespace {
 
 bool IsDictionary(const NodePtr& node) { return node->type->id() == arrow::Type::DICTIONARY; }
 
+const TypePtr& IndexType(const NodePtr& dictionary) {
+  return static_cast<const arrow::DictionaryType&>(*dictionary->type).index_type();
+}
+
+ArrayPtr WithoutExtension(ArrayPtr array) {
+  while (array->type_id() == arrow::Type::EXTENSION) {
+    array = ArrayPtr(static_cast<const arrow::ExtensionArray&>(*array).storage());
+  }
+  return array;
+}
+
 /// Names the first value that a conversion turned into null.
 Status CheckConverted(const arrow::Array& before, const arrow::Array& after) {
   if (before.null_count() == after.null_count()) return Status::OK();
@@ -32,6 +43,15 @@ Result<Datum> Decode(ArrayPtr array, const TypePtr& plain, const Rows& rows) {
   const Rows distinct(encoded.dictionary()->length(), rows.context());
   ARROW_ASSIGN_OR_RAISE(const Datum values, Decode(encoded.dictionary(), plain, distinct));
   return Call("take", {values, encoded.indices()}, rows);
+}
+
+/// Evaluates `function` with the decoded `values` as its `input`.
+Result<ArrayPtr> EvaluateOn(const Node& function, const Node& input, const ArrayPtr& values,
+                            const Rows& outer) {
+  Rows rows(values->length(), outer.context());
+  ARROW_ASSIGN_OR_RAISE(Datum plain, Decode(values, input.type, rows));
+  rows.Remember(input, std::move(plain));
+  return rows.Evaluate(function);
 }
 
 }  // namespace
@@ -61,7 +81,11 @@ Result<NodePtr> Cast(const NodePtr& node, const TypePtr& to, OnBadValue on_bad_v
 
 Result<Nodes> Unify(Nodes nodes) {
   TypePtr type = arrow::null();
-  for (const NodePtr& node : nodes) {
+  const auto is_text = [](const NodePtr& node) { return node->constant && Is(node, kString); };
+  Nodes texts_last = nodes;
+  std::ranges::stable_partition(texts_last, std::not_fn(is_text));
+  for (const NodePtr& node : texts_last) {
+    if (is_text(node) && Is(*type, kNumber | kBoolean | kMoment | kTime)) continue;
     TypePtr common = CommonType(type, PlainType(node->type));
     if (!common) {
       return Status::Invalid(*type, " and ", *node->type, " have no common type; use CAST");
@@ -85,12 +109,12 @@ NodePtr Plain(const NodePtr& node) {
 NodePtr EncodedLike(const NodePtr& node, const Nodes& sources) {
   const auto source = std::ranges::find_if(sources, IsDictionary);
   if (source == sources.end() || node->constant || arrow::is_nested(*node->type)) return node;
-  const TypePtr type = arrow::dictionary(
-      static_cast<const arrow::DictionaryType&>(*(*source)->type).index_type(), node->type);
+  const TypePtr type = arrow::dictionary(IndexType(*source), node->type);
   const auto kernel = [type](const Datums& args, Rows& rows) -> Result<Datum> {
     ARROW_ASSIGN_OR_RAISE(const Datum encoded, Call("dictionary_encode", args, rows));
-    return In(arrow::compute::Cast(encoded, type, {}, rows.context()),
-              "too many distinct values for ", *type);
+    return In(
+        arrow::compute::Cast(encoded, type, arrow::compute::CastOptions::Safe(), rows.context()),
+        "too many distinct values for ", *type);
   };
   return Apply(type, {node}, kernel, Fails::kSometimes);
 }
@@ -106,19 +130,42 @@ Result<NodePtr> PerDistinctValue(const NodePtr& node,
     const arrow::DictionaryArray encoded(args[0].array());
     const bool distinct = encoded.dictionary()->length() <= rows.length();
     const ArrayPtr values = distinct ? encoded.dictionary() : args[0].make_array();
-    Rows inner(values->length(), rows.context());
-    ARROW_ASSIGN_OR_RAISE(Datum plain, Decode(values, input->type, inner));
-    inner.Remember(*input, std::move(plain));
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr results, inner.Evaluate(*function));
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr results, EvaluateOn(*function, *input, values, rows));
     return distinct ? Call("take", {results, encoded.indices()}, rows) : Datum(results);
   });
 }
 
-ArrayPtr WithoutExtension(ArrayPtr array) {
-  while (array->type_id() == arrow::Type::EXTENSION) {
-    array = ArrayPtr(static_cast<const arrow::ExtensionArray&>(*array).storage());
+Result<NodePtr> KeepingDictionary(const NodePtr& node,
+                                  const std::function<Result<NodePtr>(const NodePtr&)>& build) {
+  if (!IsDictionary(node)) return build(Plain(node));
+  const NodePtr input = Input(PlainType(node->type));
+  ARROW_ASSIGN_OR_RAISE(const NodePtr function, build(input));
+  if (function->can_fail) {
+    ARROW_ASSIGN_OR_RAISE(const NodePtr plain, build(Plain(node)));
+    return EncodedLike(plain, {node});
   }
-  return array;
+  const TypePtr type = arrow::dictionary(IndexType(node), function->type);
+  return Apply(type, {node}, [=](const Datums& args, Rows& rows) -> Result<Datum> {
+    const arrow::DictionaryArray encoded(args[0].array());
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr results,
+                          EvaluateOn(*function, *input, encoded.dictionary(), rows));
+    // Distinct values can have the same result, and a dictionary should not repeat one.
+    ARROW_ASSIGN_OR_RAISE(Datum merged, Call("dictionary_encode", {results}, rows));
+    ARROW_ASSIGN_OR_RAISE(merged, Unchecked(merged, type, rows));
+    return Call("take", {merged, encoded.indices()}, rows);
+  });
+}
+
+Result<ArrayPtr> StructField(const ArrayPtr& structs, const std::string& name,
+                             arrow::MemoryPool* pool) {
+  const ArrayPtr storage = WithoutExtension(structs);
+  if (storage->type_id() != arrow::Type::STRUCT) return ArrayPtr();
+  const auto& parent = static_cast<const arrow::StructArray&>(*storage);
+  const int index = parent.struct_type()->GetFieldIndex(name);
+  if (index < 0) return ArrayPtr();
+  // An array of the null type must not gain a bitmap.
+  if (parent.field(index)->type_id() == arrow::Type::NA) return parent.field(index);
+  return parent.GetFlattenedField(index, pool);
 }
 
 }  // namespace pennon::sql

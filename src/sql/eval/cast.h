@@ -14,7 +14,8 @@ enum class OnBadValue : bool { kFail, kNull };
 Result<NodePtr> Cast(const NodePtr& node, const TypePtr& to,
                      OnBadValue on_bad_value = OnBadValue::kFail);
 
-/// Converts each of `nodes` to their common type, which is then the type of the first.
+/// Converts each of `nodes` to their common type, which is then the type of the first. Constant
+/// strings take the type of the others, so that `coalesce(day, '2026-07-01')` is a date.
 Result<Nodes> Unify(Nodes nodes);
 
 /// The same values with the type `PlainType(node->type)`.
@@ -28,7 +29,12 @@ NodePtr EncodedLike(const NodePtr& node, const Nodes& sources);
 Result<NodePtr> PerDistinctValue(const NodePtr& node,
                                  const std::function<Result<NodePtr>(const NodePtr&)>& build);
 
-/// An array without its extension type.
-ArrayPtr WithoutExtension(ArrayPtr array);
+/// The same, but if `node` is a dictionary, the result is one too.
+Result<NodePtr> KeepingDictionary(const NodePtr& node,
+                                  const std::function<Result<NodePtr>(const NodePtr&)>& build);
+
+/// A field of an array of structs, null where the struct is. No array if it has no such field.
+Result<ArrayPtr> StructField(const ArrayPtr& structs, const std::string& name,
+                             arrow::MemoryPool* pool);
 
 }  // namespace pennon::sql

@@ -184,8 +184,8 @@ Result<NodePtr> Compare(Comparison comparison, const NodePtr& left, const NodePt
       return CompareAligned(comparison, aligned.value, Constant(std::move(constant)));
     });
   }
-  ARROW_ASSIGN_OR_RAISE(const TypePtr type, ComparisonType(PlainType(left->type),
-                                                           PlainType(right->type), false));
+  ARROW_ASSIGN_OR_RAISE(const TypePtr type,
+                        ComparisonType(PlainType(left->type), PlainType(right->type), false));
   ARROW_ASSIGN_OR_RAISE(const NodePtr a, Comparable(left, type));
   ARROW_ASSIGN_OR_RAISE(const NodePtr b, Comparable(right, type));
   return CompareAligned(comparison, a, b);

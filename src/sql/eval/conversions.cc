@@ -112,8 +112,9 @@ Result<Datum> FloatToDecimal(const Datum& values, const TypePtr& to, const Rows&
 
 Result<Datum> DecimalToDecimal(const Datum& values, const TypePtr& to, const Rows& rows) {
   const int from = DecimalFor(values.type())->scale();
-  return ToDecimal<Decimal>(
-      values, to, rows, [from](const Decimal& value, int scale) { return Shift(value, scale - from); });
+  return ToDecimal<Decimal>(values, to, rows, [from](const Decimal& value, int scale) {
+    return Shift(value, scale - from);
+  });
 }
 
 Result<Datum> StringToDecimal(const Datum& values, const TypePtr& to, const Rows& rows) {
@@ -132,9 +133,10 @@ Result<Datum> StringToInteger(const Datum& values, const TypePtr& to, const Rows
 }
 
 Result<Datum> StringToFloat(const Datum& values, const TypePtr& to, const Rows& rows) {
-  if (to->id() == Type::DOUBLE) return MapRows<double, Text>(to, {values}, rows, ParseFloat<double>);
-  ARROW_ASSIGN_OR_RAISE(const Datum floats,
-                        (MapRows<float, Text>(arrow::float32(), {values}, rows, ParseFloat<float>)));
+  if (to->id() == Type::DOUBLE)
+    return MapRows<double, Text>(to, {values}, rows, ParseFloat<double>);
+  ARROW_ASSIGN_OR_RAISE(const Datum floats, (MapRows<float, Text>(arrow::float32(), {values}, rows,
+                                                                  ParseFloat<float>)));
   return Unchecked(floats, to, rows);
 }
 
@@ -227,8 +229,8 @@ Result<Datum> Rescale(const Datum& values, const TypePtr& to, const Rows& rows) 
   if (from_tick == to_tick) return Retyped(values, to);
   ARROW_ASSIGN_OR_RAISE(const Datum ticks, Ticks(values, rows));
   if (from_tick > to_tick) {
-    return ToWhole<int64_t>(ticks, to, rows,
-                            [factor = from_tick / to_tick](int64_t x) { return Nanos{x} * factor; });
+    return ToWhole<int64_t>(
+        ticks, to, rows, [factor = from_tick / to_tick](int64_t x) { return Nanos{x} * factor; });
   }
   return ToWhole<int64_t>(ticks, to, rows, [&, divisor = to_tick / from_tick](int64_t x) {
     return to_tick == kNanosPerDay ? FloorDivide(x, divisor) : x / divisor;

@@ -73,7 +73,9 @@ NodePtr And(Nodes terms) { return Connect(std::move(terms), /*decisive=*/false);
 
 NodePtr Or(Nodes terms) { return Connect(std::move(terms), /*decisive=*/true); }
 
-NodePtr Not(const NodePtr& condition) { return ApplyArrow(arrow::boolean(), "invert", {condition}); }
+NodePtr Not(const NodePtr& condition) {
+  return ApplyArrow(arrow::boolean(), "invert", {condition});
+}
 
 NodePtr IsTrue(const NodePtr& condition) {
   return Apply(arrow::boolean(), {condition},
@@ -91,7 +93,8 @@ Result<NodePtr> Case(const Nodes& conditions, const Nodes& results) {
   if (Is(*type, kNull)) return NullOf(type);
   Nodes operands = conditions;
   operands.insert(operands.end(), values.begin(), values.end());
-  return Control(type, operands, [=](Rows& rows) { return EvaluateCase(conditions, values, rows); });
+  return Control(type, operands,
+                 [=](Rows& rows) { return EvaluateCase(conditions, values, rows); });
 }
 
 Result<NodePtr> Coalesce(const Nodes& values) {

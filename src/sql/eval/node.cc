@@ -148,10 +148,14 @@ NodePtr Shared(NodePtr node) {
 
 NodePtr Placed(NodePtr node, size_t offset) {
   if (!node->can_fail) return node;
-  return Control(node->type, {node}, [node, offset](Rows& rows) {
+  const auto evaluate = [node, offset](Rows& rows) {
     Result<Datum> value = node->evaluate(rows);
     return value.ok() ? value : At(offset, value.status());
-  });
+  };
+  return std::make_shared<Node>(Node{.type = node->type,
+                                     .evaluate = evaluate,
+                                     .can_fail = true,
+                                     .certain_failure = At(offset, node->certain_failure)});
 }
 
 Result<Datum> Call(const std::string& function, const Datums& args, const Rows& rows,

@@ -137,7 +137,8 @@ class ValueWriter {
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr array, builder_.Finish());
     if constexpr (kText) {
       const TypePtr large = arrow::is_string(*type_) ? arrow::large_utf8() : arrow::large_binary();
-      return arrow::compute::Cast(Retyped(array, large), type_, {}, rows_.context());
+      return arrow::compute::Cast(Retyped(array, large), type_, arrow::compute::CastOptions::Safe(),
+                                  rows_.context());
     } else {
       return Retyped(array, type_);
     }

@@ -107,7 +107,8 @@ Result<NodePtr> TemporalArithmetic(char operation, const NodePtr& left, const No
     }
     if (Is(left, kDate) && Is(right, kInteger | kInterval)) return MoveDate(left, right, sign);
     if (Is(left, kTimestamp) && Is(right, kInterval)) return AddInterval(left, right, sign);
-    if (Is(left, kTimestamp) && Is(right, kDuration)) return AddTicks(left->type, left, right, sign);
+    if (Is(left, kTimestamp) && Is(right, kDuration))
+      return AddTicks(left->type, left, right, sign);
     if (Is(left, kDuration) && Is(right, kDuration)) {
       return AddTicks(CommonType(left->type, right->type), left, right, sign);
     }

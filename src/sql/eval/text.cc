@@ -170,8 +170,8 @@ std::optional<std::string> FormatDate(int64_t days) {
 
 std::string FormatTime(int64_t nanos) {
   const int64_t seconds = nanos / kNanosPerSecond;
-  const std::string clock =
-      Padded(seconds / 3600, 2) + ":" + Padded(seconds / 60 % 60, 2) + ":" + Padded(seconds % 60, 2);
+  const std::string clock = Padded(seconds / 3600, 2) + ":" + Padded(seconds / 60 % 60, 2) + ":" +
+                            Padded(seconds % 60, 2);
   std::string fraction = Padded(nanos % kNanosPerSecond, 9);
   while (fraction.ends_with("000")) fraction.resize(fraction.size() - 3);
   return fraction.empty() ? clock : clock + "." + fraction;

@@ -1,0 +1,307 @@
+#include "sql/bind/binder.h"
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <utility>
+
+#include <arrow/api.h>
+
+#include "sql/bind/literals.h"
+#include "sql/diagnostics.h"
+#include "sql/eval/arithmetic.h"
+#include "sql/eval/cast.h"
+#include "sql/eval/compare.h"
+#include "sql/eval/logic.h"
+#include "sql/eval/types.h"
+#include "sql/functions/registry.h"
+
+namespace pennon::sql {
+namespace {
+
+using Kind = Syntax::Kind;
+
+/// Lance gives a number the type of the column beside it, but only in the outermost operation or
+/// below AND, OR, NOT and IS. So `f = 0.1` finds the float32 0.1, and `i + 1` keeps the type of
+/// `i`.
+enum class Level : bool { kOuter, kInner };
+
+bool IsColumn(const Syntax& syntax) {
+  return syntax.kind == Kind::kColumn || (syntax.kind == Kind::kField && IsColumn(syntax.args[0]));
+}
+
+/// Whether it is a number, or arithmetic on nothing but numbers.
+bool IsNumeric(const Syntax& syntax) {
+  return syntax.kind == Kind::kNumber ||
+         (syntax.kind == Kind::kArithmetic && std::ranges::all_of(syntax.args, IsNumeric));
+}
+
+bool IsColumnEqualsLiteral(const Syntax& syntax) {
+  return syntax.kind == Kind::kComparison && syntax.text == "=" && IsColumn(syntax.args[0]) &&
+         (syntax.args[1].kind == Kind::kNumber || syntax.args[1].kind == Kind::kString);
+}
+
+Comparison ComparisonOf(std::string_view symbol) {
+  if (symbol == "=") return Comparison::kEqual;
+  if (symbol == "<>") return Comparison::kNotEqual;
+  if (symbol == "<") return Comparison::kLess;
+  if (symbol == "<=") return Comparison::kLessEqual;
+  return symbol == ">" ? Comparison::kGreater : Comparison::kGreaterEqual;
+}
+
+/// Ties the errors of binding a node, and later of evaluating it, to `syntax`.
+Result<NodePtr> PlacedAt(const Syntax& syntax, const Result<NodePtr>& node) {
+  if (!node.ok()) return At(syntax.offset, node.status());
+  return Placed(*node, syntax.offset);
+}
+
+class Binder {
+ public:
+  explicit Binder(const arrow::Schema& schema) : schema_(schema) {}
+
+  Result<NodePtr> Value(const Syntax& syntax, Level level = Level::kInner) {
+    return PlacedAt(syntax, Dispatch(syntax, level));
+  }
+
+  Result<NodePtr> Condition(const Syntax& syntax, Level level) {
+    if (syntax.kind == Kind::kCall && syntax.text == "regexp_match") {
+      // As in Lance, this asks whether there is a match, and is never null.
+      ARROW_ASSIGN_OR_RAISE(const Nodes args, Values(syntax.args));
+      ARROW_ASSIGN_OR_RAISE(const NodePtr test, PlacedAt(syntax, BindCall("regexp_like", args)));
+      return IsTrue(test);
+    }
+    ARROW_ASSIGN_OR_RAISE(const NodePtr value, Value(syntax, level));
+    return PlacedAt(syntax, AsCondition(value));
+  }
+
+  std::vector<ColumnInput> TakeInputs() { return std::move(inputs_); }
+
+ private:
+  Result<NodePtr> Dispatch(const Syntax& syntax, Level level) {
+    switch (syntax.kind) {
+      case Kind::kColumn:
+      case Kind::kField:
+        return IsColumn(syntax) ? Column(syntax) : Field(syntax);
+      case Kind::kCast:
+      case Kind::kTryCast:
+        return CastTo(syntax);
+      case Kind::kAnd:
+        return Conjunction(syntax, level);
+      case Kind::kOr:
+        return Disjunction(syntax, level);
+      case Kind::kNot:
+        return Condition(syntax.args[0], level).Map(Not);
+      case Kind::kIs:
+        return Test(syntax, level);
+      case Kind::kComparison:
+        return Relation(syntax, level);
+      case Kind::kArithmetic:
+        return Operation(syntax, level);
+      case Kind::kIn:
+        return Membership(syntax, level);
+      case Kind::kBetween:
+        return Between(syntax, level);
+      case Kind::kCase:
+      case Kind::kCaseOf:
+        return Choice(syntax);
+      case Kind::kCall:
+        return Function(syntax, level);
+      default:
+        return BindLiteral(syntax);
+    }
+  }
+
+  Result<Nodes> Values(const std::vector<Syntax>& list) {
+    Nodes nodes(list.size());
+    for (size_t i = 0; i < list.size(); ++i) ARROW_RETURN_NOT_OK(Value(list[i]).Value(&nodes[i]));
+    return nodes;
+  }
+
+  /// The field that a column or a chain of struct fields names. Adds its names to `path`.
+  Result<std::shared_ptr<arrow::Field>> Resolve(const Syntax& syntax, ColumnPath& path) const {
+    Result<std::shared_ptr<arrow::Field>> field;
+    if (syntax.kind == Kind::kColumn) {
+      field = FindField(syntax.text, syntax.exact, schema_.fields());
+    } else {
+      ARROW_ASSIGN_OR_RAISE(const auto parent, Resolve(syntax.args[0], path));
+      field = FindField(syntax.text, syntax.exact, *parent->type());
+    }
+    ARROW_RETURN_NOT_OK(At(syntax.offset, field.status()));
+    path.push_back((*field)->name());
+    return field;
+  }
+
+  Result<NodePtr> Column(const Syntax& syntax) {
+    ColumnPath path;
+    ARROW_ASSIGN_OR_RAISE(const auto field, Resolve(syntax, path));
+    NodePtr& node = columns_[path];
+    if (!node) {
+      node = Input(field->type());
+      inputs_.push_back({std::move(path), node});
+    }
+    return node;
+  }
+
+  /// A field of a struct that is computed, as in `points[1].x`.
+  Result<NodePtr> Field(const Syntax& syntax) {
+    ARROW_ASSIGN_OR_RAISE(const NodePtr parent, Value(syntax.args[0]));
+    ARROW_ASSIGN_OR_RAISE(const auto field, FindField(syntax.text, syntax.exact, *parent->type));
+    return Apply(field->type(), {parent}, [field](const Datums& args, Rows& rows) {
+      return StructField(args[0].make_array(), field->name(), rows.pool()).As<Datum>();
+    });
+  }
+
+  Result<NodePtr> CastTo(const Syntax& syntax) {
+    ARROW_ASSIGN_OR_RAISE(const NodePtr value, Value(syntax.args[0]));
+    ARROW_ASSIGN_OR_RAISE(const TypePtr type, BindType(syntax.args[1]));
+    return Cast(value, type, syntax.kind == Kind::kCast ? OnBadValue::kFail : OnBadValue::kNull);
+  }
+
+  Result<NodePtr> Conjunction(const Syntax& syntax, Level level) {
+    Nodes terms;
+    for (const Syntax& term : syntax.args) {
+      ARROW_RETURN_NOT_OK(Condition(term, level).Value(&terms.emplace_back()));
+    }
+    return And(std::move(terms));
+  }
+
+  /// Binds `x = 1 OR x = 2` as `x IN (1, 2)`, so that a long chain costs one lookup a row.
+  Result<NodePtr> Disjunction(const Syntax& syntax, Level level) {
+    struct Group {
+      size_t position = 0;
+      Nodes items;
+    };
+    std::map<NodePtr, Group> groups;
+    Nodes terms;
+    for (const Syntax& term : syntax.args) {
+      ARROW_ASSIGN_OR_RAISE(NodePtr node, Condition(term, level));
+      if (IsColumnEqualsLiteral(term) && !node->can_fail) {
+        ARROW_ASSIGN_OR_RAISE(const Nodes sides, Comparands(term, level));
+        Group& group = groups[sides[0]];
+        group.items.push_back(sides[1]);
+        if (group.items.size() > 1) continue;
+        group.position = terms.size();
+      }
+      terms.push_back(std::move(node));
+    }
+    for (const auto& [column, group] : groups) {
+      if (group.items.size() == 1) continue;
+      ARROW_RETURN_NOT_OK(InList(column, group.items).Value(&terms[group.position]));
+    }
+    return Or(std::move(terms));
+  }
+
+  Result<NodePtr> Test(const Syntax& syntax, Level level) {
+    if (syntax.text == "null") return Value(syntax.args[0], level).Map(IsNull);
+    ARROW_ASSIGN_OR_RAISE(const NodePtr condition, Condition(syntax.args[0], level));
+    return IsTrue(syntax.text == "true" ? condition : Not(condition));
+  }
+
+  /// Binds what `IsNumeric` accepts, with each number in `type` if it fits.
+  static Result<NodePtr> NumbersAs(const Syntax& syntax, const TypePtr& type) {
+    if (syntax.kind == Kind::kNumber) return NumberAs(syntax.text, type);
+    ARROW_ASSIGN_OR_RAISE(const NodePtr left, NumbersAs(syntax.args[0], type));
+    ARROW_ASSIGN_OR_RAISE(const NodePtr right, NumbersAs(syntax.args[1], type));
+    return PlacedAt(syntax, Arithmetic(syntax.text[0], left, right));
+  }
+
+  /// Binds `syntax` to be compared with `other`, which is bound to `node`.
+  Result<NodePtr> Comparand(const Syntax& syntax, const Syntax& other, const NodePtr& node,
+                            Level level) {
+    const TypePtr type = PlainType(node->type);
+    if (Is(*type, kDecimal) && syntax.kind == Kind::kNumber) return ExactNumber(syntax.text);
+    const bool adapts = level == Level::kOuter && IsColumn(other) && IsNumeric(syntax);
+    return adapts && Is(*type, kFloat | kDecimal) ? NumbersAs(syntax, type) : Value(syntax);
+  }
+
+  /// The first operand of `syntax`, and the others, which it is compared with.
+  Result<Nodes> Comparands(const Syntax& syntax, Level level) {
+    const std::vector<Syntax>& args = syntax.args;
+    const size_t lead = args.size() == 2 && args[0].kind == Kind::kNumber ? 1 : 0;
+    Nodes nodes(args.size());
+    ARROW_RETURN_NOT_OK(Value(args[lead]).Value(&nodes[lead]));
+    for (size_t i = 0; i < args.size(); ++i) {
+      if (i == lead) continue;
+      ARROW_RETURN_NOT_OK(Comparand(args[i], args[lead], nodes[lead], level).Value(&nodes[i]));
+    }
+    return nodes;
+  }
+
+  Result<NodePtr> Relation(const Syntax& syntax, Level level) {
+    ARROW_ASSIGN_OR_RAISE(const Nodes sides, Comparands(syntax, level));
+    return Compare(ComparisonOf(syntax.text), sides[0], sides[1]);
+  }
+
+  Result<NodePtr> Membership(const Syntax& syntax, Level level) {
+    ARROW_ASSIGN_OR_RAISE(const Nodes nodes, Comparands(syntax, level));
+    return InList(nodes[0], Nodes(nodes.begin() + 1, nodes.end()));
+  }
+
+  Result<NodePtr> Between(const Syntax& syntax, Level level) {
+    ARROW_ASSIGN_OR_RAISE(const Nodes nodes, Comparands(syntax, level));
+    const NodePtr value = Shared(nodes[0]);
+    ARROW_ASSIGN_OR_RAISE(const NodePtr low, Compare(Comparison::kGreaterEqual, value, nodes[1]));
+    ARROW_ASSIGN_OR_RAISE(const NodePtr high, Compare(Comparison::kLessEqual, value, nodes[2]));
+    return And({low, high});
+  }
+
+  Result<NodePtr> Operation(const Syntax& syntax, Level level) {
+    const std::vector<Syntax>& args = syntax.args;
+    ARROW_ASSIGN_OR_RAISE(Nodes sides, Values(args));
+    if (level == Level::kOuter && IsColumn(args[0]) && IsNumeric(args[1])) {
+      ARROW_RETURN_NOT_OK(NumbersAs(args[1], PlainType(sides[0]->type)).Value(&sides[1]));
+    } else if (level == Level::kOuter && args[0].kind == Kind::kNumber && IsColumn(args[1])) {
+      ARROW_RETURN_NOT_OK(NumbersAs(args[0], PlainType(sides[1]->type)).Value(sides.data()));
+    }
+    return Arithmetic(syntax.text[0], sides[0], sides[1]);
+  }
+
+  /// The condition of one WHEN in `CASE subject WHEN candidate`.
+  Result<NodePtr> Matches(const Syntax& subject, const NodePtr& node, const Syntax& candidate) {
+    ARROW_ASSIGN_OR_RAISE(const NodePtr value, Comparand(candidate, subject, node, Level::kOuter));
+    return PlacedAt(candidate, Compare(Comparison::kEqual, node, value));
+  }
+
+  Result<NodePtr> Choice(const Syntax& syntax) {
+    std::span<const Syntax> rest = syntax.args;
+    NodePtr subject;
+    if (syntax.kind == Kind::kCaseOf) {
+      ARROW_RETURN_NOT_OK(Value(rest[0]).Map(Shared).Value(&subject));
+      rest = rest.subspan(1);
+    }
+    Nodes conditions;
+    Nodes results;
+    for (; rest.size() > 1; rest = rest.subspan(2)) {
+      ARROW_ASSIGN_OR_RAISE(
+          conditions.emplace_back(),
+          subject ? Matches(syntax.args[0], subject, rest[0]) : Condition(rest[0], Level::kOuter));
+      ARROW_RETURN_NOT_OK(Value(rest[1]).Value(&results.emplace_back()));
+    }
+    ARROW_RETURN_NOT_OK(Value(rest[0]).Value(&results.emplace_back()));
+    return Case(conditions, results);
+  }
+
+  Result<NodePtr> Function(const Syntax& syntax, Level level) {
+    const bool compares = syntax.text == "is_distinct_from" && syntax.args.size() == 2;
+    ARROW_ASSIGN_OR_RAISE(const Nodes args,
+                          compares ? Comparands(syntax, level) : Values(syntax.args));
+    return BindCall(syntax.text, args);
+  }
+
+  const arrow::Schema& schema_;
+  std::map<ColumnPath, NodePtr> columns_;
+  std::vector<ColumnInput> inputs_;
+};
+
+}  // namespace
+
+Result<Bound> BindSyntax(const Syntax& syntax, const arrow::Schema& schema, Purpose purpose) {
+  Binder binder(schema);
+  ARROW_ASSIGN_OR_RAISE(NodePtr root, purpose == Purpose::kCondition
+                                          ? binder.Condition(syntax, Level::kOuter)
+                                          : binder.Value(syntax, Level::kOuter));
+  ARROW_RETURN_NOT_OK(root->certain_failure);
+  return Bound{std::move(root), binder.TakeInputs()};
+}
+
+}  // namespace pennon::sql

@@ -1,0 +1,101 @@
+#include "sql/expression.h"
+
+#include <algorithm>
+#include <set>
+#include <span>
+#include <utility>
+
+#include <arrow/api.h>
+#include <arrow/compute/initialize.h>
+#include <arrow/util/utf8.h>
+
+#include "sql/bind/binder.h"
+#include "sql/diagnostics.h"
+#include "sql/eval/cast.h"
+#include "sql/syntax/parser.h"
+
+namespace pennon::sql {
+namespace {
+
+Result<Bound> ParseAndBind(std::string_view text, const arrow::Schema& schema, Purpose purpose) {
+  ARROW_RETURN_NOT_OK(arrow::compute::Initialize());
+  arrow::util::InitializeUTF8();
+  if (!arrow::util::ValidateUTF8(text)) return Status::Invalid("the expression is not valid UTF-8");
+  const Result<Syntax> syntax = Parse(text);
+  Result<Bound> bound = syntax.ok() ? BindSyntax(*syntax, schema, purpose) : syntax.status();
+  return bound.ok() ? std::move(bound) : Explain(bound.status(), text);
+}
+
+/// The paths of `inputs`, without those that lie inside another.
+std::vector<ColumnPath> OutermostPaths(const std::vector<ColumnInput>& inputs) {
+  std::set<ColumnPath> all;
+  for (const ColumnInput& input : inputs) all.insert(input.path);
+  std::vector<ColumnPath> paths;
+  for (const ColumnInput& input : inputs) {
+    ColumnPath parent = input.path;
+    parent.pop_back();
+    while (!parent.empty() && !all.contains(parent)) parent.pop_back();
+    if (parent.empty()) paths.push_back(input.path);
+  }
+  return paths;
+}
+
+Result<ArrayPtr> FindColumn(const ColumnInput& input, const arrow::RecordBatch& rows,
+                            arrow::MemoryPool* pool) {
+  ArrayPtr array = rows.GetColumnByName(input.path.front());
+  std::string name = input.path.front();
+  for (const std::string& field : std::span(input.path).subspan(1)) {
+    name += '.' + field;
+    if (array) ARROW_RETURN_NOT_OK(StructField(array, field, pool).Value(&array));
+  }
+  if (!array) return Status::Invalid("the rows lack the column ", Quoted(name));
+  if (!array->type()->Equals(*input.node->type)) {
+    return Status::Invalid("the column ", Quoted(name), " is ", *array->type(),
+                           ", but the expression was bound to ", *input.node->type);
+  }
+  return array;
+}
+
+}  // namespace
+
+struct Expression::State {
+  State(std::string_view text, Bound bound)
+      : text(text), columns(OutermostPaths(bound.inputs)), bound(std::move(bound)) {}
+
+  std::string text;
+  std::vector<ColumnPath> columns;
+  Bound bound;
+};
+
+Expression::Expression(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+Result<Expression> Expression::Bind(std::string_view text, const arrow::Schema& schema) {
+  ARROW_ASSIGN_OR_RAISE(Bound bound, ParseAndBind(text, schema, Purpose::kValue));
+  return Expression(std::make_shared<State>(text, std::move(bound)));
+}
+
+Result<Expression> Expression::BindFilter(std::string_view text, const arrow::Schema& schema) {
+  ARROW_ASSIGN_OR_RAISE(Bound bound, ParseAndBind(text, schema, Purpose::kCondition));
+  return Expression(std::make_shared<State>(text, std::move(bound)));
+}
+
+const std::shared_ptr<arrow::DataType>& Expression::type() const {
+  return state_->bound.root->type;
+}
+
+const std::vector<ColumnPath>& Expression::columns() const { return state_->columns; }
+
+Result<std::shared_ptr<arrow::Array>> Expression::Evaluate(const arrow::RecordBatch& rows,
+                                                           arrow::MemoryPool* pool) const {
+  ExecContext context(pool);
+  context.set_use_threads(false);
+  Rows values(rows.num_rows(), &context);
+  for (const ColumnInput& input : state_->bound.inputs) {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr column, FindColumn(input, rows, pool));
+    values.Remember(*input.node, column);
+  }
+  Result<ArrayPtr> result = values.Evaluate(*state_->bound.root);
+  return result.ok() ? std::move(result) : Explain(result.status(), state_->text);
+}
+
+}  // namespace pennon::sql

@@ -1,0 +1,73 @@
+// Functions that choose among their arguments.
+#include <array>
+#include <span>
+
+#include <arrow/api.h>
+
+#include "sql/eval/cast.h"
+#include "sql/eval/compare.h"
+#include "sql/eval/logic.h"
+#include "sql/functions/registry.h"
+
+namespace pennon::sql {
+namespace {
+
+Result<NodePtr> FirstNotNull(const Nodes& args) {
+  ARROW_ASSIGN_OR_RAISE(const NodePtr result, Coalesce(args));
+  return EncodedLike(result, args);
+}
+
+Result<NodePtr> IfNotNull(const Nodes& args) { return Case({IsNull(args[0])}, {args[2], args[1]}); }
+
+Result<NodePtr> NullIf(const Nodes& args) {
+  ARROW_ASSIGN_OR_RAISE(const Nodes both, Unify(args));
+  const NodePtr value = Shared(both[0]);
+  ARROW_ASSIGN_OR_RAISE(const NodePtr equal, Compare(Comparison::kEqual, value, both[1]));
+  ARROW_ASSIGN_OR_RAISE(const NodePtr result, Case({equal}, {NullOf(value->type), value}));
+  return EncodedLike(result, args);
+}
+
+Result<NodePtr> IsDistinct(const Nodes& args) {
+  const NodePtr a = Shared(args[0]);
+  const NodePtr b = Shared(args[1]);
+  ARROW_ASSIGN_OR_RAISE(const NodePtr equal, Compare(Comparison::kEqual, a, b));
+  return Not(Or({IsTrue(equal), And({IsNull(a), IsNull(b)})}));
+}
+
+/// The value that beats all others. Nulls do not take part.
+template <Comparison kBeats>
+Result<NodePtr> Extreme(const Nodes& args) {
+  ARROW_ASSIGN_OR_RAISE(const Nodes values, Unify(args));
+  const TypePtr& type = values.front()->type;
+  const NodePtr best = Input(type);
+  const NodePtr next = Input(type);
+  ARROW_ASSIGN_OR_RAISE(const NodePtr beats, Compare(kBeats, next, best));
+  ARROW_ASSIGN_OR_RAISE(const NodePtr step, Case({Or({IsNull(best), beats})}, {next, best}));
+  const auto kernel = [=](const Datums& operands, Rows& rows) -> Result<Datum> {
+    Datum result = operands.front();
+    for (const Datum& operand : std::span(operands).subspan(1)) {
+      Rows pair(rows.length(), rows.context());
+      pair.Remember(*best, result);
+      pair.Remember(*next, operand);
+      ARROW_ASSIGN_OR_RAISE(result, pair.Evaluate(*step));
+    }
+    return result;
+  };
+  return EncodedLike(Apply(type, values, kernel), args);
+}
+
+constexpr auto kFunctions = std::to_array<Function>({
+    {"coalesce", 1, kAnyNumber, FirstNotNull},
+    {"nvl ifnull", 2, 2, Coalesce},
+    {"nvl2", 3, 3, IfNotNull},
+    {"nullif", 2, 2, NullIf},
+    {"is_distinct_from", 2, 2, IsDistinct},
+    {"greatest", 1, kAnyNumber, Extreme<Comparison::kGreater>},
+    {"least", 1, kAnyNumber, Extreme<Comparison::kLess>},
+});
+
+}  // namespace
+
+std::span<const Function> ConditionalFunctions() { return kFunctions; }
+
+}  // namespace pennon::sql
