@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -49,6 +50,31 @@ inline std::string_view FirstCharacters(std::string_view text, int64_t count) {
 /// What follows the first `count` characters.
 inline std::string_view SkipCharacters(std::string_view text, int64_t count) {
   return text.substr(FirstCharacters(text, count).size());
+}
+
+/// The last `count` characters, or as many as there are.
+inline std::string_view LastCharacters(std::string_view text, int64_t count) {
+  size_t begin = text.size();
+  for (; count > 0 && begin > 0; --count) {
+    --begin;
+    while (begin > 0 && !StartsCharacter(text[begin])) --begin;
+  }
+  return text.substr(begin);
+}
+
+/// Removes the first character, if there is one, and returns it.
+inline std::string_view TakeCharacter(std::string_view& text) {
+  const std::string_view first = FirstCharacters(text, 1);
+  text.remove_prefix(first.size());
+  return first;
+}
+
+/// The same as `text.find(part)`, but quicker if the first byte of `part` is common.
+inline size_t Find(std::string_view text, std::string_view part) {
+  if (part.empty()) return 0;
+  if (text.size() < part.size()) return std::string_view::npos;
+  const void* found = memmem(text.data(), text.size(), part.data(), part.size());
+  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
 }
 
 /// Whether `word` is one of `words`, which single spaces separate.

@@ -28,6 +28,11 @@ constexpr T FloorDivide(T value, int64_t divisor) {
   return value / divisor - (value % divisor < 0 ? 1 : 0);
 }
 
+/// What `FloorDivide` leaves over.
+constexpr int64_t FloorRemainder(int64_t value, int64_t divisor) {
+  return value % divisor + (value % divisor < 0 ? divisor : 0);
+}
+
 /// `value`, if it fits.
 template <typename T>
 constexpr std::optional<T> Narrow(__int128_t value) {
@@ -43,6 +48,14 @@ struct CivilDate {
 /// Both give nothing for a date that does not exist, or is more than 32,767 years from year 0.
 std::optional<int32_t> DaysOf(const CivilDate& date);
 std::optional<CivilDate> DateOf(int64_t days);
+
+/// From 0 for a Sunday.
+constexpr int64_t WeekdayOf(int64_t days) { return (FloorRemainder(days, 7) + 4) % 7; }
+
+/// From 1, for a date that exists.
+inline int64_t DayOfYear(const CivilDate& date) {
+  return DaysOf(date).value_or(0) - DaysOf({date.year, 1, 1}).value_or(0) + 1;
+}
 
 /// Moves by whole months, to the month's last day if it is too short.
 std::optional<int32_t> AddMonths(int64_t days, int64_t months);

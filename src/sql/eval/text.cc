@@ -17,17 +17,6 @@ bool Skip(std::string_view& text, std::string_view choices) {
   return true;
 }
 
-/// Takes from `least` to `most` digits.
-std::optional<int64_t> TakeDigits(std::string_view& text, size_t least, size_t most) {
-  int64_t value = 0;
-  size_t count = 0;
-  for (; count < std::min(most, text.size()) && IsDigit(text[count]); ++count) {
-    value = value * 10 + (text[count] - '0');
-  }
-  text.remove_prefix(count);
-  return count >= least ? std::optional(value) : std::nullopt;
-}
-
 std::optional<int32_t> TakeDate(std::string_view& text) {
   const auto year = TakeDigits(text, 4, 4);
   const bool dashes = Skip(text, "-");
@@ -67,11 +56,6 @@ bool IsHuge(std::string_view number) {
   return exponent ? *exponent + point - first > 0 : number[mark + 1] != '-';
 }
 
-std::string Padded(int64_t value, size_t width) {
-  const std::string digits = std::to_string(value);
-  return std::string(width - std::min(width, digits.size()), '0') + digits;
-}
-
 template <typename T>
 std::string Shortest(T value, std::chars_format format) {
   if (std::isnan(value)) return "NaN";
@@ -100,6 +84,21 @@ std::string FormatShortest(T value, int least, int most) {
 }
 
 }  // namespace
+
+std::optional<int64_t> TakeDigits(std::string_view& text, size_t least, size_t most) {
+  int64_t value = 0;
+  size_t count = 0;
+  for (; count < std::min(most, text.size()) && IsDigit(text[count]); ++count) {
+    value = value * 10 + (text[count] - '0');
+  }
+  text.remove_prefix(count);
+  return count >= least ? std::optional(value) : std::nullopt;
+}
+
+std::string Padded(int64_t value, size_t width) {
+  const std::string digits = std::to_string(value);
+  return std::string(width - std::min(width, digits.size()), '0') + digits;
+}
 
 std::optional<bool> ParseBoolean(std::string_view text) {
   const std::string word = LowerAscii(TrimSpace(text));

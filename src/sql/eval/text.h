@@ -10,6 +10,12 @@
 
 namespace pennon::sql {
 
+/// Takes from `least` to `most` digits off the start of `text`.
+std::optional<int64_t> TakeDigits(std::string_view& text, size_t least, size_t most);
+
+/// A number that is not negative, with zeros before it up to `width`.
+std::string Padded(int64_t value, size_t width);
+
 std::optional<bool> ParseBoolean(std::string_view text);
 
 /// Reads whole numbers whose magnitude is below 2^64.

@@ -22,7 +22,8 @@ Status CheckCount(const Function& function, size_t count) {
 
 Result<NodePtr> BindCall(std::string_view name, const Nodes& args) {
   std::vector<std::string_view> others;
-  for (const auto family : {ConditionalFunctions()}) {
+  for (const auto family : {ConditionalFunctions(), DateFunctions(), ListFunctions(),
+                            MathFunctions(), PatternFunctions(), StringFunctions()}) {
     for (const Function& function : family) {
       for (const auto word : std::views::split(function.names, ' ')) {
         if (others.emplace_back(word.begin(), word.end()) != name) continue;
