@@ -13,6 +13,11 @@ std::span<const Range> RowSet::Overlapping(Range window) const {
   return {first, std::ranges::lower_bound(first, ranges_.end(), window.end, {}, &Range::begin)};
 }
 
+bool RowSet::Contains(Range rows) const {
+  const auto found = std::ranges::upper_bound(ranges_, rows.begin, {}, &Range::end);
+  return found != ranges_.end() && found->begin <= rows.begin && found->end >= rows.end;
+}
+
 RowSet RowSet::Within(Range window, int64_t shift) const {
   RowSet result;
   for (const Range range : Overlapping(window)) {

@@ -45,6 +45,9 @@ class RowSet {
   /// The smallest range that holds every row.
   Range bounds() const { return empty() ? Range{} : Range{ranges_[0].begin, ranges_.back().end}; }
 
+  /// Whether it holds every one of `rows`, which are not none.
+  bool Contains(Range rows) const;
+
   /// The rows inside `window`, each moved by `shift`.
   RowSet Within(Range window, int64_t shift = 0) const;
   /// The rows of `window` that are not in the set.

@@ -16,16 +16,11 @@ using BufferPtr = std::shared_ptr<arrow::Buffer>;
 using DataPtr = std::shared_ptr<ArrayData>;
 using TypePtr = std::shared_ptr<arrow::DataType>;
 
-/// The slots of a struct's children, counted from their own offsets.
-Range Below(const ArrayData& parent, Range range, int64_t per_slot = 1) {
-  return {(parent.offset + range.begin) * per_slot, (parent.offset + range.end) * per_slot};
-}
-
 void AppendFixed(const ValueType& type, const ArrayData& array, Range range, Values& out) {
   const ArrayData* items = &array;
   const int64_t count = range.size();
   for (size_t depth = 0; depth < type.dimensions.size(); ++depth) {
-    range = Below(*items, range, type.dimensions[depth]);
+    range = ChildSlots(*items, range, type.dimensions[depth]);
     items = items->child_data[0].get();
     if (items->GetNullCount() == 0) continue;
     auto& [per_value, valid] = out.items[depth];
@@ -43,9 +38,14 @@ void AppendFixed(const ValueType& type, const ArrayData& array, Range range, Val
 }
 
 template <typename Offset>
-void AppendVariable(const ArrayData& array, Range range, Values& out) {
+Status AppendVariable(const ArrayData& array, Range range, Values& out) {
   const Offset* offsets = array.GetValues<Offset>(1) + range.begin;
   const int64_t count = range.size();
+  int descents = 0;
+  for (int64_t i = 0; i < count; ++i) descents |= int{offsets[i + 1] < offsets[i]};
+  if (descents != 0 || offsets[0] < 0 || offsets[count] > array.GetValues<Offset>(1)[array.length]) {
+    return Status::Invalid("an array's offsets are out of order");
+  }
   const int64_t shift = out.bytes.size() - offsets[0];
   std::transform(offsets + 1, offsets + 1 + count, out.offsets.Grow(count),
                  [shift](Offset offset) { return offset + shift; });
@@ -53,13 +53,27 @@ void AppendVariable(const ArrayData& array, Range range, Values& out) {
     out.bytes.Append(array.buffers[2]->data() + offsets[0], offsets[count] - offsets[0]);
   }
   out.count += count;
+  return Status::OK();
 }
 
-void AppendPacked(const ValueType& type, const ArrayData& array, Range range, Values& out) {
+Status AppendPacked(const ValueType& type, const ArrayData& array, Range range, Values& out) {
   std::vector<Values> parts;
   for (size_t i = 0; i < type.parts.size(); ++i) {
-    AppendFromArrow(type.parts[i], *array.child_data[i], Below(array, range),
-                    parts.emplace_back(type.parts[i]));
+    const ArrayData& child = *array.child_data[i];
+    Values& part = parts.emplace_back(type.parts[i]);
+    const Range slots = ChildSlots(array, range);
+    ARROW_RETURN_NOT_OK(AppendFromArrow(type.parts[i], child, slots, part));
+    for (int64_t slot = 0; slot < range.size(); ++slot) {
+      if (array.IsValid(range.begin + slot) &&
+          (child.IsNull(slots.begin + slot) || part.HasNullItem(slot))) {
+        return Status::Invalid("a packed struct cannot hold a null in its field '",
+                               array.type->field(static_cast<int>(i))->name(), "'");
+      }
+    }
+    if (type.parts[i].text &&
+        !codec::AllValidUtf8(part.bytes.data(), part.offsets.data(), part.count)) {
+      return Status::Invalid("a string is not valid UTF-8");
+    }
   }
   for (int64_t slot = 0; slot < range.size(); ++slot) {
     for (size_t i = 0; i < parts.size(); ++i) {
@@ -71,6 +85,7 @@ void AppendPacked(const ValueType& type, const ArrayData& array, Range range, Va
     if (out.variable()) out.offsets.Push(out.bytes.size());
   }
   out.count += range.size();
+  return Status::OK();
 }
 
 BufferPtr ToBitmap(const ByteVector& bytes) {
@@ -124,26 +139,42 @@ const arrow::DictionaryType& AsDictionary(const arrow::DataType& type) {
 
 }  // namespace
 
-void AppendFromArrow(const ValueType& type, const ArrayData& array, Range range, Values& out) {
-  if (range.size() == 0) return;
-  if (type.kind == ValueType::Kind::kNone) {
-    out.AppendBlank(range.size());
-  } else if (!type.parts.empty()) {
-    AppendPacked(type, array, range, out);
-  } else if (type.fixed()) {
-    AppendFixed(type, array, range, out);
-  } else if (type.offset_width == 4) {
-    AppendVariable<int32_t>(array, range, out);
-  } else {
-    AppendVariable<int64_t>(array, range, out);
+Status AppendFromArrow(const ValueType& type, const ArrayData& array, Range range, Values& out) {
+  if (range.size() == 0) return Status::OK();
+  if (!type.parts.empty()) return AppendPacked(type, array, range, out);
+  if (type.variable()) {
+    return type.offset_width == 4 ? AppendVariable<int32_t>(array, range, out)
+                                  : AppendVariable<int64_t>(array, range, out);
   }
+  if (type.fixed()) {
+    AppendFixed(type, array, range, out);
+  } else {
+    out.AppendBlank(range.size());
+  }
+  return Status::OK();
+}
+
+std::optional<Bytes> VectorBytes(const ValueType& type, const ArrayData& array, Range range) {
+  if (type.dimensions.empty() || type.boolean || array.GetNullCount() > 0) return std::nullopt;
+  const ArrayData* items = &array;
+  for (const int64_t size : type.dimensions) {
+    range = ChildSlots(*items, range, size);
+    items = items->child_data[0].get();
+    if (items->GetNullCount() > 0) return std::nullopt;
+  }
+  return Bytes(items->buffers[1]->data() + (items->offset + range.begin) * type.item_width,
+               range.size() * type.item_width);
+}
+
+Range ChildSlots(const ArrayData& parent, Range range, int64_t per_slot) {
+  return {(parent.offset + range.begin) * per_slot, (parent.offset + range.end) * per_slot};
 }
 
 int64_t ArrowBytes(const ValueType& type, const ArrayData& array, Range range) {
   if (!type.variable() || range.size() == 0) return range.size() * type.width;
   int64_t bytes = 8 * range.size();
   for (size_t i = 0; i < type.parts.size(); ++i) {
-    bytes += ArrowBytes(type.parts[i], *array.child_data[i], Below(array, range));
+    bytes += ArrowBytes(type.parts[i], *array.child_data[i], ChildSlots(array, range));
   }
   if (!type.parts.empty()) return bytes;
   return bytes + ArrowOffset(array, type.offset_width, range.end) -

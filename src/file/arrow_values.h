@@ -1,13 +1,22 @@
 // Between `Values` and the buffers of Arrow arrays. The validity of whole values is the caller's.
 #pragma once
 
+#include <optional>
+
 #include "file/values.h"
 
 namespace pennon::file {
 
-/// Appends the slots `range` of `array`, counted from its offset.
-void AppendFromArrow(const ValueType& type, const arrow::ArrayData& array, Range range,
-                     Values& out);
+/// Appends the slots `range` of `array`, counted from its offset. The array need only have passed
+/// Arrow's cheap validation.
+Status AppendFromArrow(const ValueType& type, const arrow::ArrayData& array, Range range,
+                       Values& out);
+
+/// The bytes of vectors where they lie, if no vector or item in the array is null.
+std::optional<Bytes> VectorBytes(const ValueType& type, const arrow::ArrayData& array, Range range);
+
+/// The slots of a struct's or a fixed-size list's children, counted from their own offsets.
+Range ChildSlots(const arrow::ArrayData& parent, Range range, int64_t per_slot = 1);
 
 /// Roughly what `AppendFromArrow` would add.
 int64_t ArrowBytes(const ValueType& type, const arrow::ArrayData& array, Range range);

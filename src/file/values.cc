@@ -59,8 +59,12 @@ Values::Values(const ValueType& type) : width(type.width) {
   for (const int64_t size : type.dimensions) items.push_back({per_value *= size});
 }
 
-bool Values::has_null_items() const {
-  return std::ranges::any_of(items, [](const ItemValidity& depth) { return !depth.valid.empty(); });
+bool Values::HasNullItem(int64_t slot) const {
+  return std::ranges::any_of(items, [slot](const ItemValidity& depth) {
+    const int64_t first = slot * depth.per_value;
+    const int64_t known = std::min(depth.per_value, depth.valid.size() - first);
+    return known > 0 && std::memchr(&depth.valid[first], 0, known) != nullptr;
+  });
 }
 
 int64_t Values::memory() const {

@@ -77,7 +77,7 @@ struct Values {
     return {bytes.data() + Start(slots.begin), bytes.data() + Start(slots.end)};
   }
   Bytes operator[](int64_t slot) const { return Of({slot, slot + 1}); }
-  bool has_null_items() const;
+  bool HasNullItem(int64_t slot) const;
   int64_t memory() const;
 
   /// Adds fixed-width values, and returns where their bytes go.

@@ -197,6 +197,16 @@ int64_t Encoding::buffers() const {
   return bitmaps() + (scheme == Scheme::kRle ? 2 : scheme == Scheme::kNullItems ? 0 : 1);
 }
 
+int64_t Encoding::ZippedWidth() const {
+  int64_t width = 0;
+  int64_t items = 1;
+  for (const auto& [size, has_validity] : dimensions) {
+    items *= size;
+    if (has_validity) width += CeilDiv(items, 8);
+  }
+  return width + CeilDiv(items * bits, 8);
+}
+
 bool Encoding::verbatim() const {
   return (scheme == Scheme::kFlat || scheme == Scheme::kPacked) && bits % 8 == 0 && !general &&
          bitmaps() == 0;

@@ -65,6 +65,8 @@ struct Encoding {
   int64_t bitmaps() const;
   /// The value buffers of a mini-block chunk.
   int64_t buffers() const;
+  /// The size of a full-zip value of fixed width.
+  int64_t ZippedWidth() const;
   /// Whether stored values are just the bytes that `Values` holds.
   bool verbatim() const;
 };

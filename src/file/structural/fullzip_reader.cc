@@ -99,12 +99,12 @@ std::unique_ptr<PageRead> FullZipReader::Start(PageRequest request) const {
   return std::make_unique<FullZipRead>(*this, std::move(request));
 }
 
-bool SizesAgree(const FullZip& form, const ValueDecoder& decoder) {
+bool SizesAgree(const FullZip& form) {
   const Encoding& values = form.values;
   if (form.variable) return values.variable() && (form.bits == 32 || form.bits == 64);
   return (values.scheme == Scheme::kFlat || values.scheme == Scheme::kPacked ||
           values.scheme == Scheme::kNullItems) &&
-         !values.general && form.bits == 8 * decoder.ZippedWidth();
+         !values.general && form.bits == 8 * values.ZippedWidth();
 }
 
 }  // namespace
@@ -116,7 +116,7 @@ Result<std::unique_ptr<PageReader>> MakePageReader(const FullZip& form, const Pa
   ARROW_ASSIGN_OR_RAISE(reader->levels, LevelMap::Make(shape, parts.layout.layers));
   ARROW_ASSIGN_OR_RAISE(reader->decoder, ValueDecoder::Make(form.values, shape.type));
   if (shape.dictionary || (form.rep_bits > 0) != shape.has_lists() ||
-      !SizesAgree(form, reader->decoder)) {
+      !SizesAgree(form)) {
     return Corrupt("a full-zip page does not suit its column's type");
   }
   ARROW_ASSIGN_OR_RAISE(reader->locator, RowLocator::Make(form, parts.page, shape.has_lists()));

@@ -45,6 +45,27 @@ void Leaf::AppendRows(const Leaf& other, Position& from, int64_t count) {
   from = {taken.end, slots.end};
 }
 
+void Leaf::Overwrite(Range range, const Leaf& other, Position& from) {
+  // Both vectors may end early, with `rest` implied for what follows.
+  const auto copy = [&]<typename T>(PoolVector<T>& to, const PoolVector<T>& source, int64_t per_row,
+                                    T rest) {
+    if (to.empty() && source.empty()) return;
+    to.PadTo(rows * per_row, rest);
+    const int64_t size = range.size() * per_row;
+    const int64_t known = std::clamp<int64_t>(source.size() - from.entry * per_row, 0, size);
+    T* place = to.data() + range.begin * per_row;
+    if (known > 0) std::copy_n(source.data() + from.entry * per_row, known, place);
+    std::fill_n(place + known, size - known, rest);
+  };
+  copy(def, other.def, 1, Level{0});
+  copy(values.bytes, other.values.bytes, values.width, uint8_t{0});
+  for (size_t depth = 0; depth < values.items.size(); ++depth) {
+    auto& [per_value, valid] = values.items[depth];
+    copy(valid, other.values.items[depth].valid, per_value, uint8_t{1});
+  }
+  from = {from.entry + range.size(), from.slot + range.size()};
+}
+
 int64_t Leaf::CountSlots(Range range) const {
   const int64_t known = std::min(range.end, def.size()) - range.begin;
   if (!shape->has_lists() || known <= 0) return range.size();

@@ -39,6 +39,10 @@ struct Leaf {
   /// are copied as they are.
   void AppendRows(const Leaf& other, Position& from, int64_t count);
 
+  /// Replaces rows with those of `other` from `from`, and moves that past them. Only for values
+  /// of fixed width without lists.
+  void Overwrite(Range range, const Leaf& other, Position& from);
+
   /// The entries among these that own a value slot.
   int64_t CountSlots(Range range) const;
 

@@ -198,16 +198,6 @@ Status ValueDecoder::DecodeStrings(Bytes buffer, int64_t count, const RowSet& wa
   return Status::OK();
 }
 
-int64_t ValueDecoder::ZippedWidth() const {
-  int64_t width = 0;
-  int64_t items = 1;
-  for (const auto& [size, has_validity] : encoding_.dimensions) {
-    items *= size;
-    if (has_validity) width += CeilDiv(items, 8);
-  }
-  return width + CeilDiv(items * encoding_.bits, 8);
-}
-
 Status ValueDecoder::DecodeValue(Bytes stored, Values& out, Workspace& workspace) const {
   if (out.variable()) {
     ARROW_RETURN_NOT_OK(parts_.empty() ? AppendString(stored, out.bytes, workspace)

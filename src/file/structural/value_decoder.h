@@ -27,10 +27,7 @@ class ValueDecoder {
   Status DecodeChunk(std::span<Bytes> buffers, int64_t count, const RowSet& wanted, Values& out,
                      Workspace& workspace) const;
 
-  /// The size of a full-zip value of fixed width.
-  int64_t ZippedWidth() const;
-
-  /// Appends one full-zip value, of `ZippedWidth()` bytes if that is fixed.
+  /// Appends one full-zip value, of `encoding().ZippedWidth()` bytes if that is fixed.
   Status DecodeValue(Bytes stored, Values& out, Workspace& workspace) const;
 
  private:

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "file/field_writer.h"
+#include "file/structural/hints.h"
+#include "file/structural/leaf.h"
+
+namespace pennon::file::structural {
+
+/// Writes one leaf column from new values and, in the gaps between them, a base. Long gaps are
+/// copied as bytes; short ones are decoded and merged into the pages around them. The contracts of
+/// its methods are those of `FieldWriter`.
+class ColumnWriter {
+ public:
+  /// Without `old`, gaps are null. With it, the shape has no dictionary and a stride of 1, and its
+  /// file has the sink's version.
+  ColumnWriter(const Shape& shape, const Hints& hints, const ColumnSource* old,
+               const RowSet& deleted, PageSink& sink, std::string name);
+
+  Status Write(const RowSet& rows, const arrow::ArrayData& values);
+  Status Finish(int64_t rows);
+
+ private:
+  /// Consecutive rows that will be encoded together.
+  struct Segment {
+    Range rows;
+    /// Those that come from the old column.
+    RowSet kept;
+    int64_t kept_bytes = 0;
+    /// The others.
+    Leaf fresh;
+  };
+
+  /// How many of `values` from `first` fit the segment; at least one.
+  int64_t CountFitting(const arrow::ArrayData& values, int64_t first) const;
+  Status WriteRun(Range rows, const arrow::ArrayData& values, Range slots);
+  Status WriteScattered(const RowSet& rows, const arrow::ArrayData& values, Range slots);
+
+  /// These bring the segment's end to `row`.
+  Status SkipTo(int64_t row);
+  Status FillTo(int64_t row, Level level);
+  Status KeepTo(int64_t row, const Page& page);
+
+  int64_t room() const;
+  /// Takes in `rows` that have just been added to the segment, and submits it if it is full.
+  Status Extend(int64_t rows);
+  /// Submits the segment. The next one starts after a further `skipped` rows.
+  Status Flush(int64_t skipped = 0);
+  Status Submit(int64_t bytes, std::function<Status(const EmitPage&)> make);
+
+  /// Runs on any thread.
+  Status Encode(Segment segment, const EmitPage& emit) const;
+  Result<Leaf> Merge(const Segment& segment, Range rows, Position& from) const;
+
+  const Shape& shape_;
+  const Hints hints_;
+  const ColumnSource* const old_;
+  const RowSet& deleted_;
+  PageSink& sink_;
+  const std::string name_;
+  const int32_t index_;
+  Segment segment_;
+};
+
+}  // namespace pennon::file::structural

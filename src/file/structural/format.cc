@@ -1,0 +1,176 @@
+#include "file/structural/format.h"
+
+#include <deque>
+
+#include <arrow/array/array_base.h>
+#include <arrow/type.h>
+
+#include "file/structural/assemble.h"
+#include "file/structural/column_reader.h"
+#include "file/structural/column_writer.h"
+
+namespace pennon::file::structural {
+namespace {
+
+/// Null if the leaf is not stored.
+Result<const ColumnSource*> FindColumn(const ColumnMap& columns, const Shape& shape, int64_t rows) {
+  const auto found = columns.find(shape.id);
+  if (found == columns.end()) return nullptr;
+  const ColumnSource& source = found->second;
+  if (source.column->rows() != rows * shape.stride()) {
+    return source.Blame(Corrupt("it has ", source.column->rows(), " rows, where ",
+                                rows * shape.stride(), " are expected"));
+  }
+  return &source;
+}
+
+class Reader final : public FieldReader {
+ public:
+  static Result<std::unique_ptr<FieldReader>> Make(const Field& field, const ColumnMap& columns,
+                                                   int64_t rows) {
+    auto reader = std::make_unique<Reader>();
+    reader->field_ = field;
+    ARROW_ASSIGN_OR_RAISE(std::vector<Shape> shapes, ShapesOf(field));
+    for (Shape& shape : shapes) {
+      ARROW_ASSIGN_OR_RAISE(const ColumnSource* source, FindColumn(columns, shape, rows));
+      const int64_t stored = source ? source->column->stored_bytes() : 0;
+      reader->row_bytes_ += GuessRowBytes(shape, stored, rows * shape.stride()) * shape.stride();
+      if (source) reader->columns_.push_back({std::move(shape), *source});
+    }
+    return reader;
+  }
+
+  std::unique_ptr<FieldRead> Start(const RowSet& rows) const override {
+    return std::make_unique<Read>(*this, rows);
+  }
+
+  int64_t row_bytes() const override { return row_bytes_; }
+
+ private:
+  class Read final : public FieldRead {
+   public:
+    Read(const Reader& reader, const RowSet& rows) : reader_(reader), rows_(rows.size()) {
+      for (const auto& [shape, source] : reader.columns_) reads_.emplace_back(source, shape, rows);
+    }
+
+    Result<bool> Schedule(ReadContext& context) override {
+      bool all_done = true;
+      for (ColumnRead& read : reads_) {
+        ARROW_ASSIGN_OR_RAISE(const bool done, read.Schedule(context));
+        all_done = all_done && done;
+      }
+      return all_done;
+    }
+
+    Result<std::shared_ptr<arrow::ArrayData>> Decode(Allowance& allowance) override {
+      std::unordered_map<int32_t, Leaf> leaves;
+      for (ColumnRead& read : reads_) {
+        ARROW_ASSIGN_OR_RAISE(Leaf leaf, read.Decode(allowance));
+        leaves.emplace(leaf.shape->id, std::move(leaf));
+      }
+      auto array = Assemble(reader_.field_, rows_, leaves);
+      if (array.ok() || reads_.empty()) return array;
+      return reader_.columns_[0].source.Blame(array.status());
+    }
+
+   private:
+    const Reader& reader_;
+    const int64_t rows_;
+    std::deque<ColumnRead> reads_;
+  };
+
+  struct StoredColumn {
+    Shape shape;
+    ColumnSource source;
+  };
+
+  Field field_;
+  std::vector<StoredColumn> columns_;
+  int64_t row_bytes_ = 0;
+};
+
+class Writer final : public FieldWriter {
+ public:
+  static Result<std::unique_ptr<FieldWriter>> Make(const Field& field, const Base& base,
+                                                   PageSink& sink) {
+    auto writer = std::make_unique<Writer>();
+    ARROW_ASSIGN_OR_RAISE(writer->shapes_, ShapesOf(field));
+    std::vector<const ColumnSource*> old;
+    bool any_old = false;
+    bool splice = true;
+    for (const Shape& shape : writer->shapes_) {
+      ARROW_ASSIGN_OR_RAISE(old.emplace_back(), FindColumn(base.columns, shape, base.rows));
+      any_old = any_old || old.back() != nullptr;
+      splice = splice && old.back() != nullptr && old.back()->file->version() == sink.version() &&
+               !shape.dictionary && shape.stride() == 1;
+    }
+    for (size_t i = 0; i < old.size(); ++i) {
+      const Shape& shape = writer->shapes_[i];
+      ARROW_ASSIGN_OR_RAISE(const Hints hints, Hints::Parse(shape.settings));
+      writer->columns_.emplace_back(shape, hints, splice ? old[i] : nullptr, base.deleted, sink,
+                                    "column '" + field.name + "'");
+    }
+    if (any_old && !splice) return FillByRereading(std::move(writer), field, base, sink);
+    return writer;
+  }
+
+  Status Write(const RowSet& rows, const std::shared_ptr<arrow::Array>& values) override {
+    for (ColumnWriter& column : columns_) ARROW_RETURN_NOT_OK(column.Write(rows, *values->data()));
+    return Status::OK();
+  }
+
+  Status Finish(int64_t rows) override {
+    for (ColumnWriter& column : columns_) ARROW_RETURN_NOT_OK(column.Finish(rows));
+    return Status::OK();
+  }
+
+ private:
+  std::vector<Shape> shapes_;
+  std::deque<ColumnWriter> columns_;
+};
+
+void CollectLeaves(const Field& field, std::vector<int32_t>& ids) {
+  if (field.is_leaf()) return ids.push_back(field.id);
+  for (const Field& child : field.children) CollectLeaves(child, ids);
+}
+
+std::vector<int32_t> LeafIds(const Field& field) {
+  std::vector<int32_t> ids;
+  CollectLeaves(field, ids);
+  return ids;
+}
+
+Status Check(const Field& field, Version version) {
+  if (version == Version::k2_0) return Status::NotImplemented("Pennon cannot write format 2.0");
+  ARROW_ASSIGN_OR_RAISE(const std::vector<Shape> shapes, ShapesOf(field));
+  bool needs_2_2 = false;
+  bool json = false;
+  field.ForEach([&](const Field& part) {
+    needs_2_2 = needs_2_2 || part.logical_type == "map" ||
+ part.logical_type.starts_with("fixed_size_list:struct");
+    json = json || part.logical_type == "json" || part.Setting(kExtensionName) == "arrow.json";
+  });
+  if (json) return Status::NotImplemented("Pennon cannot write Lance's binary JSON");
+  for (const Shape& shape : shapes) {
+    ARROW_RETURN_NOT_OK(Hints::Parse(shape.settings));
+    if (shape.empty_struct && shape.has_lists()) {
+      return Status::NotImplemented("Lance cannot store a list of structs without fields");
+    }
+    needs_2_2 = needs_2_2 || (shape.type.variable() && !shape.type.parts.empty());
+  }
+  if (needs_2_2 && version < Version::k2_2) {
+    return Status::NotImplemented("the type ", field.type->ToString(), " needs format 2.2");
+  }
+  return Status::OK();
+}
+
+}  // namespace
+
+const Format kFormat = {
+    .column_ids = LeafIds,
+    .check = Check,
+    .make_reader = Reader::Make,
+    .make_writer = Writer::Make,
+};
+
+}  // namespace pennon::file::structural

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "file/page_sink.h"
+#include "file/structural/hints.h"
+#include "file/structural/leaf.h"
+
+namespace pennon::file::structural {
+
+/// Emits the rows of `leaf` as one page, or as several where the format's limits demand it. If no
+/// slot is valid, the leaf need not have any.
+Status EncodePages(Leaf leaf, const Hints& hints, Version version, const EmitPage& emit);
+
+}  // namespace pennon::file::structural

@@ -1,0 +1,59 @@
+// A page declares only the nulls and empty lists that it has, but Lance's readers need more:
+//
+// - A struct above a list must be declared alike on all pages, so it follows the schema.
+// - A list right inside a struct that may be null must be declared as one that may be null.
+// - Older readers also need nested lists to be declared alike on all pages.
+
+#include "file/structural/page_levels.h"
+
+#include "codec/levels.h"
+
+namespace pennon::file::structural {
+namespace {
+
+bool StructAboveList(const Layer& layer) { return !layer.list() && layer.rep > 0; }
+
+}  // namespace
+
+Result<PageLevels> PageLevels::Of(const Leaf& leaf) {
+  using enum Declared;
+  const Shape& shape = *leaf.shape;
+  const auto count = [&](Level low, Level high) {
+    return codec::CountLevels(leaf.def.data(), leaf.def.size(), low, high);
+  };
+  PageLevels levels{.layers = std::vector<Declared>(shape.layers.size()),
+                    .valid = leaf.entries - count(1, UINT16_MAX)};
+  Declared outer = kValidItem;
+  for (size_t i = shape.layers.size(); i-- > 0; outer = levels.layers[i]) {
+    const Layer& layer = shape.layers[i];
+    const bool null = count(layer.null, layer.null) > 0;
+    if (!layer.list()) {
+      levels.layers[i] = null || (StructAboveList(layer) && layer.nullable) ? kNullableItem : kValidItem;
+      continue;
+    }
+    const bool nested = shape.max_rep() > 1;
+    const bool empty = nested || count(layer.empty(), layer.empty()) > 0;
+    if (null || nested || outer == kNullableItem) {
+      levels.layers[i] = empty ? kNullableEmptiableList : kNullableList;
+    } else {
+      levels.layers[i] = empty ? kEmptiableList : kValidList;
+    }
+  }
+  ARROW_ASSIGN_OR_RAISE(const LevelMap map, LevelMap::Make(shape, levels.layers));
+  levels.max_def = map.max_def();
+  if (levels.max_def > 0) {
+    levels.def.Append(leaf.def);
+    levels.def.PadTo(leaf.entries, 0);
+    map.ToPage(levels.def);
+  }
+  return levels;
+}
+
+bool MayJoin(const Shape& shape, std::span<const Declared> layers) {
+  if (!shape.has_lists()) return true;
+  return std::ranges::equal(shape.layers, layers, [](const Layer& layer, Declared declared) {
+    return !StructAboveList(layer) || layer.nullable == (declared == Declared::kNullableItem);
+  });
+}
+
+}  // namespace pennon::file::structural
