@@ -107,7 +107,7 @@ class Binder {
       case Kind::kCall:
         return Function(syntax, level);
       default:
-        return BindLiteral(syntax);
+        return BindLiteral(syntax, time_unit_);
     }
   }
 
@@ -153,7 +153,7 @@ class Binder {
 
   Result<NodePtr> CastTo(const Syntax& syntax) {
     ARROW_ASSIGN_OR_RAISE(const NodePtr value, Value(syntax.args[0]));
-    ARROW_ASSIGN_OR_RAISE(const TypePtr type, BindType(syntax.args[1]));
+    ARROW_ASSIGN_OR_RAISE(const TypePtr type, BindType(syntax.args[1], time_unit_));
     return Cast(value, type, syntax.kind == Kind::kCast ? OnBadValue::kFail : OnBadValue::kNull);
   }
 
@@ -283,12 +283,17 @@ class Binder {
 
   Result<NodePtr> Function(const Syntax& syntax, Level level) {
     const bool compares = syntax.text == "is_distinct_from" && syntax.args.size() == 2;
+    const auto outer_unit =
+        std::exchange(time_unit_, compares ? time_unit_ : arrow::TimeUnit::NANO);
     ARROW_ASSIGN_OR_RAISE(const Nodes args,
                           compares ? Comparands(syntax, level) : Values(syntax.args));
+    time_unit_ = outer_unit;
     return BindCall(syntax.text, args);
   }
 
   const arrow::Schema& schema_;
+  /// The unit of a bare `timestamp`. As in Lance, it is finer within the arguments of a function.
+  arrow::TimeUnit::type time_unit_ = arrow::TimeUnit::MICRO;
   std::map<ColumnPath, NodePtr> columns_;
   std::vector<ColumnInput> inputs_;
 };

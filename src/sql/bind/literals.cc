@@ -68,8 +68,9 @@ Result<NodePtr> Interval(const std::string& text) {
   return Constant(std::make_shared<arrow::MonthDayNanoIntervalScalar>(sum));
 }
 
-Result<NodePtr> TypedLiteral(const std::string& text, const Syntax& type_name) {
-  ARROW_ASSIGN_OR_RAISE(TypePtr type, BindType(type_name));
+Result<NodePtr> TypedLiteral(const std::string& text, const Syntax& type_name,
+                             arrow::TimeUnit::type unit) {
+  ARROW_ASSIGN_OR_RAISE(TypePtr type, BindType(type_name, unit));
   if (Is(*type, kTimestamp) && ParseMoment(text).value_or(WrittenMoment()).has_offset) {
     type = arrow::timestamp(UnitOf(*type), "+00:00");
   }
@@ -115,7 +116,8 @@ Status UnknownType(std::string_view name) {
   return Status::Invalid("unknown type ", Quoted(name), "; did you mean '", *nearest, "'?");
 }
 
-Result<TypePtr> MakeType(const std::string& name, const std::vector<int>& numbers) {
+Result<TypePtr> MakeType(const std::string& name, const std::vector<int>& numbers,
+                         arrow::TimeUnit::type unit) {
   if (IsOneOf(name, "decimal numeric")) {
     if (numbers.empty() || numbers.size() > 2 || numbers[0] < 1 ||
         numbers[0] > arrow::Decimal256Type::kMaxPrecision || numbers.back() > numbers[0]) {
@@ -125,11 +127,11 @@ Result<TypePtr> MakeType(const std::string& name, const std::vector<int>& number
                        numbers.size() == 2 ? numbers[1] : 0);
   }
   if (IsOneOf(name, "timestamp datetime time")) {
-    const int digits = numbers.empty() ? 6 : numbers[0];
+    const int digits = numbers.empty() ? 3 * unit : numbers[0];
     if (numbers.size() > 1 || digits > 9 || digits % 3 != 0) {
       return Status::Invalid("the precision of a ", name, " is 0, 3, 6 or 9");
     }
-    const auto unit = static_cast<arrow::TimeUnit::type>(digits / 3);
+    unit = static_cast<arrow::TimeUnit::type>(digits / 3);
     if (name != "time") return arrow::timestamp(unit);
     return digits < 6 ? arrow::time32(unit) : arrow::time64(unit);
   }
@@ -141,7 +143,7 @@ Result<TypePtr> MakeType(const std::string& name, const std::vector<int>& number
 
 }  // namespace
 
-Result<NodePtr> BindLiteral(const Syntax& literal) {
+Result<NodePtr> BindLiteral(const Syntax& literal, arrow::TimeUnit::type unit) {
   switch (literal.kind) {
     case Kind::kBoolean:
       return Constant(arrow::MakeScalar(literal.text == "true"));
@@ -154,7 +156,7 @@ Result<NodePtr> BindLiteral(const Syntax& literal) {
     case Kind::kInterval:
       return Interval(literal.text);
     case Kind::kTypedLiteral:
-      return TypedLiteral(literal.args[0].text, literal.args[1]);
+      return TypedLiteral(literal.args[0].text, literal.args[1], unit);
     default:
       return NullOf(arrow::null());
   }
@@ -179,7 +181,7 @@ Result<NodePtr> ExactNumber(std::string_view number) {
   return Cast(wide, arrow::decimal128(precision, exact->scale));
 }
 
-Result<TypePtr> BindType(const Syntax& type) {
+Result<TypePtr> BindType(const Syntax& type, arrow::TimeUnit::type unit) {
   std::vector<int> numbers;
   for (const Syntax& arg : type.args) {
     const auto number = arg.kind == Kind::kNumber ? ParseInteger(arg.text) : std::nullopt;
@@ -188,7 +190,7 @@ Result<TypePtr> BindType(const Syntax& type) {
     }
     numbers.push_back(static_cast<int>(*number));
   }
-  Result<TypePtr> result = MakeType(type.text, numbers);
+  Result<TypePtr> result = MakeType(type.text, numbers, unit);
   return result.ok() ? result : At(type.offset, result.status());
 }
 

@@ -213,6 +213,7 @@ Result<NodePtr> InList(const NodePtr& value, const Nodes& items) {
 }
 
 Result<ArrayPtr> ArrayOfConstants(const Nodes& constants) {
+  if (Is(constants.front(), kNull)) return std::make_shared<arrow::NullArray>(constants.size());
   ARROW_ASSIGN_OR_RAISE(const auto builder, arrow::MakeBuilder(constants.front()->type));
   for (const NodePtr& node : constants) ARROW_RETURN_NOT_OK(builder->AppendScalar(*node->constant));
   return builder->Finish();

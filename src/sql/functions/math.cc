@@ -7,6 +7,7 @@
 #include "sql/eval/arithmetic.h"
 #include "sql/eval/cast.h"
 #include "sql/eval/decimal.h"
+#include "sql/eval/logic.h"
 #include "sql/eval/row_wise.h"
 #include "sql/eval/types.h"
 #include "sql/functions/arguments.h"
@@ -76,7 +77,7 @@ Result<NodePtr> Power(const Nodes& args) {
 Result<NodePtr> Logarithm(const Nodes& args) {
   const NodePtr base = args.size() == 2 ? args[0] : Constant(arrow::MakeScalar(10.0));
   const bool narrow =
-      IsFloat32(args.back()) && (args.size() == 1 || IsFloat32(base) || Is(base, kInteger));
+      IsFloat32(args.back()) && (base->constant || IsFloat32(base) || Is(base, kInteger));
   return OfTwo<double>({base, args.back()}, RealType(narrow),
                        [](double b, double x) { return std::log(x) / std::log(b); });
 }
@@ -85,14 +86,17 @@ Result<NodePtr> Angle(const Nodes& args) {
   return OfTwo<double>(args, RealType(std::ranges::all_of(args, IsFloat32)), ::atan2);
 }
 
-Result<NodePtr> IfNan(const Nodes& args) {
-  return OfTwo<double>(args, RealType(std::ranges::all_of(args, IsFloat32)),
-                       [](double x, double y) { return std::isnan(x) ? y : x; });
-}
-
 Result<NodePtr> IsNan(const Nodes& args) {
   ARROW_ASSIGN_OR_RAISE(const NodePtr x, DoubleArg(args[0]));
   return ApplyArrow(arrow::boolean(), "is_nan", {x});
+}
+
+Result<NodePtr> IfNan(const Nodes& args) {
+  ARROW_ASSIGN_OR_RAISE(const NodePtr x, DoubleArg(args[0]).Map(Shared));
+  ARROW_ASSIGN_OR_RAISE(const NodePtr other, DoubleArg(args[1]));
+  ARROW_ASSIGN_OR_RAISE(const NodePtr nan, IsNan({x}));
+  ARROW_ASSIGN_OR_RAISE(const NodePtr result, Case({nan}, {other, x}));
+  return Cast(result, RealType(std::ranges::all_of(args, IsFloat32)));
 }
 
 Result<NodePtr> Absolute(const Nodes& args) {

@@ -95,38 +95,89 @@ Result<NodePtr> RegexOperator(const Nodes& args) {
   return kNegated ? Not(test) : test;
 }
 
-/// For each match, the texts of the groups that took part in it.
-Result<Datum> Captures(const Datum& texts, const std::string& pattern, const Rows& rows) {
-  const cp::ExtractRegexSpanOptions options(pattern);
-  ARROW_ASSIGN_OR_RAISE(const Datum found, Call("extract_regex_span", {texts}, rows, &options));
-  const arrow::StructArray matches(found.array());
-  const arrow::StringArray strings(texts.array());
+/// The first match in each of an array of strings. Group 0 is all of it.
+class Matches {
+ public:
+  static Result<Matches> Find(const Datum& texts, const Regex& regex, const Rows& rows) {
+    const cp::ExtractRegexSpanOptions options(std::string("(?P<all>").append(regex.pattern) + ")");
+    ARROW_ASSIGN_OR_RAISE(const Datum found, Call("extract_regex_span", {texts}, rows, &options));
+    return Matches(texts.array_as<arrow::StringArray>(), found.array_as<arrow::StructArray>());
+  }
+
+  const arrow::StringArray& texts() const { return *texts_; }
+  bool Found(int64_t row) const { return found_->IsValid(row); }
+
+  /// A view into the row's text. Nothing if the group took no part in the match.
+  std::optional<Text> Group(int64_t row, int group) const {
+    const auto& spans = static_cast<const arrow::FixedSizeListArray&>(*groups_[group]);
+    if (spans.IsNull(row)) return std::nullopt;
+    const int32_t* span = spans.values()->data()->GetValues<int32_t>(1) + spans.value_offset(row);
+    return texts_->GetView(row).substr(span[0], span[1]);
+  }
+
+ private:
+  Matches(std::shared_ptr<arrow::StringArray> texts, std::shared_ptr<arrow::StructArray> found)
+      : texts_(std::move(texts)), found_(std::move(found)), groups_(found_->fields()) {}
+
+  std::shared_ptr<arrow::StringArray> texts_;
+  std::shared_ptr<arrow::StructArray> found_;
+  arrow::ArrayVector groups_;
+};
+
+/// For each match, the groups that took part in it, or all of it if the pattern has none.
+Result<Datum> Captures(const Datum& texts, const Regex& regex, const Rows& rows) {
+  ARROW_ASSIGN_OR_RAISE(const Matches matches, Matches::Find(texts, regex, rows));
   const auto items = std::make_shared<arrow::StringBuilder>(rows.pool());
   arrow::ListBuilder lists(rows.pool(), items);
   for (int64_t row = 0; row < rows.length(); ++row) {
-    ARROW_RETURN_NOT_OK(lists.Append(matches.IsValid(row)));
-    if (matches.IsNull(row)) continue;
-    for (const ArrayPtr& group : matches.fields()) {
-      if (group->IsNull(row)) continue;
-      const auto& spans = static_cast<const arrow::FixedSizeListArray&>(*group);
-      const int32_t* span = spans.values()->data()->GetValues<int32_t>(1) + spans.value_offset(row);
-      ARROW_RETURN_NOT_OK(items->Append(strings.GetView(row).substr(span[0], span[1])));
+    ARROW_RETURN_NOT_OK(lists.Append(matches.Found(row)));
+    for (int i = std::min(regex.groups, 1); matches.Found(row) && i <= regex.groups; ++i) {
+      if (const auto group = matches.Group(row, i)) ARROW_RETURN_NOT_OK(items->Append(*group));
     }
   }
   return lists.Finish().As<Datum>();
 }
 
+/// Arrow's kernel would match a second time within the match, without what `\b` or `$` looks at.
+Result<Datum> ReplaceFirst(const Datum& texts, const Regex& regex, Text replacement,
+                           const Rows& rows) {
+  ARROW_ASSIGN_OR_RAISE(const Matches matches, Matches::Find(texts, regex, rows));
+  ValueWriter<Text> writer(arrow::utf8(), rows);
+  ARROW_RETURN_NOT_OK(writer.Start());
+  std::string out;
+  for (int64_t row = 0; row < rows.length(); ++row) {
+    const std::optional<Text> match = matches.Found(row) ? matches.Group(row, 0) : std::nullopt;
+    if (!match) {
+      ARROW_RETURN_NOT_OK(writer.Append(matches.texts()[row]));
+      continue;
+    }
+    const Text text = matches.texts().GetView(row);
+    out.assign(text.begin(), match->begin());
+    for (size_t i = 0; i < replacement.size(); ++i) {
+      if (replacement[i] == '\\' && IsDigit(replacement[++i])) {
+        out += matches.Group(row, replacement[i] - '0').value_or("");
+      } else {
+        out += replacement[i];
+      }
+    }
+    ARROW_RETURN_NOT_OK(writer.Append(Text(out.append(match->end(), text.end()))));
+  }
+  return writer.Finish();
+}
+
+Result<NodePtr> SmallTextArg(const NodePtr& arg) {
+  ARROW_ASSIGN_OR_RAISE(const NodePtr text, TextArg(arg));
+  return Cast(text, arrow::utf8());
+}
+
 Result<NodePtr> RegexMatch(const Nodes& args) {
-  ARROW_ASSIGN_OR_RAISE(NodePtr text, TextArg(args[0]));
-  ARROW_ASSIGN_OR_RAISE(text, Cast(text, arrow::utf8()));
+  ARROW_ASSIGN_OR_RAISE(const NodePtr text, SmallTextArg(args[0]));
   ARROW_ASSIGN_OR_RAISE(const auto flags, Flags(args, 2));
   ARROW_ASSIGN_OR_RAISE(const std::optional<Regex> regex, CheckedRegex(args[1], flags));
   const TypePtr type = arrow::list(arrow::utf8());
   if (!regex) return NullOf(type);
-  std::string pattern = regex->pattern;
-  if (regex->groups == 0) pattern = std::string("(?P<all>").append(pattern).append(")");
-  return Apply(type, {text}, [pattern](const Datums& values, Rows& rows) {
-    return Captures(values[0], pattern, rows);
+  return Apply(type, {text}, [regex = *regex](const Datums& values, Rows& rows) {
+    return Captures(values[0], regex, rows);
   });
 }
 
@@ -135,12 +186,16 @@ Result<NodePtr> RegexReplace(const Nodes& args) {
   const bool all = flags && std::erase(*flags, 'g') > 0;
   ARROW_ASSIGN_OR_RAISE(const std::optional<Regex> regex, CheckedRegex(args[1], flags));
   ARROW_ASSIGN_OR_RAISE(const auto written, ConstantText(args[2], "the replacement"));
-  ARROW_ASSIGN_OR_RAISE(const NodePtr text, TextArg(args[0]));
+  ARROW_ASSIGN_OR_RAISE(const NodePtr text, SmallTextArg(args[0]));
   if (!regex || !written) return NullOf(text->type);
   ARROW_ASSIGN_OR_RAISE(std::string replacement, TranslateReplacement(*written, *regex));
-  return ApplyArrow(text->type, "replace_substring_regex", {text},
-                    std::make_shared<cp::ReplaceSubstringOptions>(
-                        regex->pattern, std::move(replacement), all ? -1 : 1));
+  if (all) {
+    return ApplyArrow(text->type, "replace_substring_regex", {text},
+                      std::make_shared<cp::ReplaceSubstringOptions>(regex->pattern, replacement));
+  }
+  return Apply(text->type, {text}, [regex = *regex, replacement](const Datums& values, Rows& rows) {
+    return ReplaceFirst(values[0], regex, replacement, rows);
+  });
 }
 
 constexpr auto kFunctions = std::to_array<Function>({
