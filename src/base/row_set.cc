@@ -4,6 +4,15 @@
 
 namespace pennon {
 
+RowSet RowSet::Of(std::vector<int64_t> rows) {
+  std::ranges::sort(rows);
+  RowSet result;
+  for (const int64_t row : rows) {
+    if (result.empty() || row >= result.bounds().end) result.Add(row);
+  }
+  return result;
+}
+
 void RowSet::Add(const RowSet& rows) {
   for (const Range range : rows.ranges_) Add(range);
 }
@@ -60,6 +69,32 @@ RowSet RowSet::Select(const RowSet& positions) const {
 
 RowSet RowSet::Slice(int64_t first, int64_t count) const {
   return Select(RowSet({first, first + std::min(count, size_ - first)}));
+}
+
+RowSet RowSet::From(int64_t row, int64_t count) const {
+  RowSet result;
+  for (auto range = std::ranges::upper_bound(ranges_, row, {}, &Range::end);
+       range != ranges_.end() && result.size() < count; ++range) {
+    const int64_t begin = std::max(range->begin, row);
+    result.Add({begin, begin + std::min(range->end - begin, count - result.size())});
+  }
+  return result;
+}
+
+RowSet RowSet::Union(const RowSet& other) const {
+  std::vector<Range> all(ranges_.size() + other.ranges_.size());
+  std::ranges::merge(ranges_, other.ranges_, all.begin(), {}, &Range::begin, &Range::begin);
+  RowSet result;
+  for (const Range range : all) {
+    result.Add({result.empty() ? range.begin : std::max(range.begin, result.bounds().end), range.end});
+  }
+  return result;
+}
+
+RowSet RowSet::Minus(const RowSet& other) const {
+  RowSet result;
+  for (const Range range : ranges_) result.Add(other.Complement(range));
+  return result;
 }
 
 }  // namespace pennon

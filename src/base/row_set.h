@@ -20,6 +20,8 @@ class RowSet {
  public:
   RowSet() = default;
   explicit RowSet(Range range) { Add(range); }
+  /// From rows in any order, which may repeat.
+  static RowSet Of(std::vector<int64_t> rows);
 
   /// Adds rows that come after all those present. An empty range adds nothing.
   void Add(Range range) {
@@ -56,6 +58,18 @@ class RowSet {
   RowSet Select(const RowSet& positions) const;
   /// Up to `count` rows, from position `first`.
   RowSet Slice(int64_t first, int64_t count) const;
+
+  /// Up to `count` rows, from `row` on.
+  RowSet From(int64_t row, int64_t count) const;
+  RowSet Union(const RowSet& other) const;
+  RowSet Minus(const RowSet& other) const;
+
+  template <typename Visit>
+  void ForEach(const Visit& visit) const {
+    for (const Range range : ranges_) {
+      for (int64_t row = range.begin; row < range.end; ++row) visit(row);
+    }
+  }
 
   bool operator==(const RowSet&) const = default;
 

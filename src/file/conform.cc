@@ -282,6 +282,23 @@ Result<ArrayPtr> Conform(const ArrayPtr& values, const Field& field) {
   return In(conform(), "column '", field.name, "'");
 }
 
+Status CheckConformable(const arrow::DataType& type, const Field& field) {
+  const auto plain = [](const arrow::DataType& any) -> const arrow::DataType& {
+    if (any.id() != Type::DICTIONARY) return any;
+    return *checked_cast<const arrow::DictionaryType&>(any).value_type();
+  };
+  const arrow::DataType& from = plain(type);
+  const arrow::DataType& to = plain(*field.type);
+  Context();
+  const bool nested = arrow::is_nested(from.id()) && arrow::is_nested(to.id());
+  if (from.id() == Type::NA || from.id() == Type::EXTENSION ||
+      (nested ? (from.id() == Type::STRUCT) == (to.id() == Type::STRUCT) : cp::CanCast(from, to))) {
+    return Status::OK();
+  }
+  return Status::Invalid("column '", field.name, "': cannot store ", type.ToString(), " as ",
+                         field.type->ToString());
+}
+
 Result<arrow::ArrayVector> Conform(const arrow::RecordBatch& batch, std::span<const Field> fields) {
   const auto name = [](const Field& field) -> const std::string& { return field.name; };
   ARROW_ASSIGN_OR_RAISE(const auto order,

@@ -1,0 +1,141 @@
+#include "table/format/fragment.h"
+
+#include <algorithm>
+
+namespace pennon::table {
+namespace {
+
+using proto::Message;
+using proto::Writer;
+
+/// Ids and row counts are halves of a row address.
+constexpr int64_t kAddressHalf = int64_t{1} << 32;
+
+enum FragmentField : uint8_t {
+  kId = 1,
+  kFiles = 2,
+  kDeletions = 3,
+  kPhysicalRows = 4,
+  // Each of these is followed by the number of its external form.
+  kRowIds = 5,
+  kUpdatedAt = 7,
+  kCreatedAt = 9,
+};
+
+std::optional<StoredSequence> ParseSequence(const Message& fragment, uint32_t number) {
+  for (const bool external : {false, true}) {
+    if (const auto field = fragment.Find(number + (external ? 1 : 0))) {
+      return StoredSequence{external, std::string(field->Text())};
+    }
+  }
+  return std::nullopt;
+}
+
+void WriteSequence(const std::optional<StoredSequence>& sequence, uint32_t number, Writer& out) {
+  if (sequence) out.Sub(number + (sequence->external ? 1 : 0), sequence->bytes);
+}
+
+}  // namespace
+
+DataFile DataFile::Parse(const Message& message) {
+  return {.path = std::string(message.Text(1)),
+          .fields = message.Ints<int32_t>(2),
+          .columns = message.Ints<int32_t>(3),
+          .major = static_cast<uint32_t>(message.Int(4)),
+          .minor = static_cast<uint32_t>(message.Int(5)),
+          .size = message.Count(6),
+          .base_id = message.Optional<uint32_t>(7),
+          .other = message.Except({1, 2, 3, 4, 5, 6, 7})};
+}
+
+std::string DataFile::Serialize() const {
+  Writer out;
+  out.Text(1, path).Ints(2, fields).Ints(3, columns).Int(4, major).Int(5, minor).Int(6, size);
+  return out.Optional(7, base_id).Raw(other).Finish();
+}
+
+std::string DeletionFile::Name(int64_t fragment_id) const {
+  return std::to_string(fragment_id) + "-" + std::to_string(read_version) + "-" +
+         std::to_string(id) + (bitmap ? ".bin" : ".arrow");
+}
+
+Result<Fragment> Fragment::Parse(std::string_view bytes) {
+  proto::Parser parser;
+  const Message message = parser.Parse(bytes);
+  Fragment fragment{.id = message.Count(kId, kAddressHalf),
+                    .physical_rows = message.Count(kPhysicalRows, kAddressHalf + 1),
+                    .row_ids = ParseSequence(message, kRowIds),
+                    .updated_at = ParseSequence(message, kUpdatedAt),
+                    .created_at = ParseSequence(message, kCreatedAt),
+                    .other = message.Except({1, 2, 3, 4, 5, 6, 7, 8, 9, 10})};
+  for (const Message& file : message.Subs(kFiles)) fragment.files.push_back(DataFile::Parse(file));
+  if (message.Has(kDeletions)) {
+    const Message file = message.Sub(kDeletions);
+    fragment.deletions = {.bitmap = file.Count(1, 2) == 1,
+                          .read_version = file.Int(2),
+                          .id = file.Int(3),
+                          .rows = file.Count(4),
+                          .base_id = file.Optional<uint32_t>(7),
+                          .other = file.Except({1, 2, 3, 4, 7})};
+  }
+  ARROW_RETURN_NOT_OK(parser.Check("its entry in the manifest"));
+  return fragment;
+}
+
+std::string Fragment::Serialize() const {
+  Writer out;
+  out.Int(kId, id);
+  for (const DataFile& file : files) out.Sub(kFiles, file.Serialize());
+  if (deletions) {
+    Writer file;
+    file.Int(1, deletions->bitmap).Int(2, deletions->read_version).Int(3, deletions->id);
+    file.Int(4, deletions->rows).Optional(7, deletions->base_id).Raw(deletions->other);
+    out.Sub(kDeletions, file);
+  }
+  out.Int(kPhysicalRows, physical_rows);
+  WriteSequence(row_ids, kRowIds, out);
+  WriteSequence(updated_at, kUpdatedAt, out);
+  WriteSequence(created_at, kCreatedAt, out);
+  return out.Raw(other).Finish();
+}
+
+void Fragment::Retire(const FieldIds& ids, const FieldIds& live) {
+  for (DataFile& file : files) {
+    std::ranges::replace_if(file.fields, [&](int32_t id) { return ids.contains(id); }, kTombstone);
+  }
+  std::erase_if(files, [&](const DataFile& file) {
+    return std::ranges::none_of(file.fields, [&](int32_t id) { return live.contains(id); });
+  });
+}
+
+FragmentEntry::FragmentEntry(const Fragment& fragment)
+    : owner_(std::make_shared<std::string>(fragment.Serialize())),
+      bytes_(*owner_),
+      id_(fragment.id),
+      physical_rows_(fragment.physical_rows) {
+  if (fragment.deletions) deleted_rows_ = fragment.deletions->rows > 0 ? fragment.deletions->rows : -1;
+}
+
+FragmentEntry::FragmentEntry(const Message& message, std::shared_ptr<const std::string> owner)
+    : owner_(std::move(owner)),
+      bytes_(message.bytes()),
+      id_(message.Count(kId, kAddressHalf)),
+      physical_rows_(message.Count(kPhysicalRows, kAddressHalf + 1)) {
+  if (const auto deletions = message.Find(kDeletions)) {
+    deleted_rows_ = deletions->Sub().Count(4, physical_rows_ + 1);
+    if (deleted_rows_ == 0) deleted_rows_ = -1;
+  }
+}
+
+Result<int32_t> FragmentEntry::MaxFieldId() const {
+  proto::Parser parser;
+  int32_t most = -1;
+  for (const proto::Field& part : parser.Parse(bytes_)) {
+    if (part.number() != kFiles) continue;
+    for (const int32_t id : part.Sub().Ints<int32_t>(2)) most = std::max(most, id);
+  }
+  ARROW_RETURN_NOT_OK(parser.Check("a fragment's entry in the manifest"));
+  return most;
+}
+
+}  // namespace pennon::table

@@ -1,0 +1,113 @@
+// The DataFragment message: a run of rows, and the files that hold their columns.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "base/proto.h"
+
+namespace pennon::table {
+
+using FieldIds = std::set<int32_t>;
+
+/// Stands for a field whose values are now in another file.
+inline constexpr int32_t kTombstone = -2;
+
+struct DataFile {
+  /// Relative to the data directory.
+  std::string path;
+  std::vector<int32_t> fields;
+  /// Parallel to `fields`; -1 for a field without a column of its own.
+  std::vector<int32_t> columns;
+  uint32_t major = 0;
+  uint32_t minor = 0;
+  /// 0 if it is not known.
+  int64_t size = 0;
+  std::optional<uint32_t> base_id;
+  /// Unknown fields, to be passed through.
+  std::string other;
+
+  /// Check the parser afterwards.
+  static DataFile Parse(const proto::Message& message);
+  std::string Serialize() const;
+};
+
+struct DeletionFile {
+  /// A Roaring bitmap, or else an Arrow file.
+  bool bitmap = false;
+  uint64_t read_version = 0;
+  uint64_t id = 0;
+  /// 0 if it is not known.
+  int64_t rows = 0;
+  std::optional<uint32_t> base_id;
+  std::string other;
+
+  /// Its name in the directory of deletions.
+  std::string Name(int64_t fragment_id) const;
+  bool operator==(const DeletionFile&) const = default;
+};
+
+/// A message that is either in the manifest or in a range of another file.
+struct StoredSequence {
+  bool external = false;
+  /// The message itself, or an ExternalFile message.
+  std::string bytes;
+};
+
+struct Fragment {
+  int64_t id = 0;
+  std::vector<DataFile> files;
+  std::optional<DeletionFile> deletions;
+  /// Deleted rows included.
+  int64_t physical_rows = 0;
+  /// These three exist in tables with stable row ids.
+  std::optional<StoredSequence> row_ids;
+  std::optional<StoredSequence> updated_at;
+  std::optional<StoredSequence> created_at;
+  std::string other;
+
+  static Result<Fragment> Parse(std::string_view message);
+  std::string Serialize() const;
+
+  /// Tombstones `ids` in every file, and drops the files that are left with none of `live`.
+  void Retire(const FieldIds& ids, const FieldIds& live);
+};
+
+/// A fragment as a manifest lists it. It stays in its stored bytes until someone needs more, so a
+/// commit that does not touch it costs a copy. Cheap to copy.
+class FragmentEntry {
+ public:
+  FragmentEntry() = default;
+  explicit FragmentEntry(const Fragment& fragment);
+  /// `owner` holds the message. Check its parser afterwards.
+  FragmentEntry(const proto::Message& message, std::shared_ptr<const std::string> owner);
+
+  int64_t id() const { return id_; }
+  int64_t physical_rows() const { return physical_rows_; }
+  bool has_deletions() const { return deleted_rows_ != 0; }
+  /// Unknown if only the deletion file can tell.
+  std::optional<int64_t> live_rows() const {
+    return deleted_rows_ < 0 ? std::nullopt : std::optional(physical_rows_ - deleted_rows_);
+  }
+
+  std::string_view bytes() const { return bytes_; }
+  Result<Fragment> Parse() const { return In(Fragment::Parse(bytes_), "fragment ", id_); }
+
+  /// The highest id that its files list, dropped fields included; -1 if there is none.
+  Result<int32_t> MaxFieldId() const;
+
+ private:
+  std::shared_ptr<const std::string> owner_;
+  std::string_view bytes_;
+  int64_t id_ = 0;
+  int64_t physical_rows_ = 0;
+  int64_t deleted_rows_ = 0;
+};
+
+constexpr uint64_t RowAddress(int64_t fragment_id, int64_t row) {
+  return static_cast<uint64_t>(fragment_id) << 32 | static_cast<uint64_t>(row);
+}
+
+}  // namespace pennon::table

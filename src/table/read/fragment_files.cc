@@ -1,0 +1,93 @@
+#include "table/read/fragment_files.h"
+
+#include "base/task.h"
+#include "table/format/deletion_file.h"
+
+namespace pennon::table {
+namespace {
+
+Result<std::string> ReadSequence(const Storage& storage, const StoredSequence& stored) {
+  return stored.external ? storage.ReadExternal(stored.bytes, {}, "") : stored.bytes;
+}
+
+}  // namespace
+
+Result<file::ColumnMap> OpenColumns(const Storage& storage, const Fragment& fragment,
+                                    std::span<const file::Field> fields) {
+  const FieldIds wanted = IdsOf(fields);
+  file::ColumnMap columns;
+  std::vector<std::pair<const DataFile*, std::vector<file::ColumnSource*>>> needed;
+  for (const DataFile& file : fragment.files) {
+    for (size_t i = 0; i < file.fields.size(); ++i) {
+      if (!wanted.contains(file.fields[i])) continue;
+      ARROW_RETURN_NOT_OK(file::VersionOf(file.major, file.minor));
+      if (file.columns.size() != file.fields.size()) {
+        return Corrupt("the manifest does not say which columns ", file.path, " has");
+      }
+      if (file.columns[i] == -1) continue;
+      const auto [place, added] = columns.emplace(file.fields[i], file::ColumnSource{.index = file.columns[i]});
+      if (!added) {
+        return Corrupt(storage.root().name(), ": fragment ", fragment.id, " has field ",
+                       file.fields[i], " in two places");
+      }
+      if (needed.empty() || needed.back().first != &file) needed.push_back({&file, {}});
+      needed.back().second.push_back(&place->second);
+    }
+  }
+  const int width = storage.remote() ? 8 : 1;
+  ARROW_RETURN_NOT_OK(ParallelFor(Threads::kWaiting, std::ssize(needed), width, [&](int64_t i) {
+    const auto& [file, sources] = needed[i];
+    ARROW_ASSIGN_OR_RAISE(const io::Location place, storage.Resolve(*file));
+    const auto size = file->size > 0 ? std::optional(file->size) : std::nullopt;
+    ARROW_ASSIGN_OR_RAISE(const auto reader, file::FileReader::Open(place, size, storage.cache()));
+    for (file::ColumnSource* source : sources) source->file = reader;
+    return Status::OK();
+  }));
+  ARROW_RETURN_NOT_OK(file::LoadColumns(columns));
+  return columns;
+}
+
+Result<std::shared_ptr<const RowSet>> ReadDeletions(const Storage& storage,
+                                                    const Fragment& fragment) {
+  if (!fragment.deletions) return std::make_shared<const RowSet>();
+  const DeletionFile& file = *fragment.deletions;
+  ARROW_ASSIGN_OR_RAISE(const io::Location place,
+                        storage.Resolve(file.base_id, kDeletionsDirectory, file.Name(fragment.id)));
+  if (auto cached = storage.cache()->Find<RowSet>(place.name())) return cached;
+  ARROW_ASSIGN_OR_RAISE(std::string content, place.ReadAll());
+  ARROW_ASSIGN_OR_RAISE(
+      RowSet rows,
+      In(ParseDeletions(file.bitmap, std::move(content), fragment.physical_rows), place.name()));
+  if (file.rows != 0 && file.rows != rows.size()) {
+    return Corrupt(place.name(), " deletes ", rows.size(), " rows, but the manifest says ", file.rows);
+  }
+  auto shared = std::make_shared<const RowSet>(std::move(rows));
+  storage.cache()->Insert(place.name(), shared, static_cast<int64_t>(shared->ranges().size_bytes()));
+  return shared;
+}
+
+Result<int64_t> CountLiveRows(const Storage& storage, const FragmentEntry& entry) {
+  if (const auto known = entry.live_rows()) return *known;
+  ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
+  ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(storage, fragment));
+  return fragment.physical_rows - deleted->size();
+}
+
+Result<RowSequence> ReadRowIds(const Storage& storage, const Fragment& fragment) {
+  if (!fragment.row_ids) {
+    return RowSequence::Ids().Append(RowAddress(fragment.id, 0), fragment.physical_rows);
+  }
+  ARROW_ASSIGN_OR_RAISE(const std::string message, ReadSequence(storage, *fragment.row_ids));
+  return In(RowSequence::ParseIds(message, fragment.physical_rows), storage.root().name(),
+            ", fragment ", fragment.id);
+}
+
+Result<RowSequence> ReadRowVersions(const Storage& storage, const Fragment& fragment,
+                                    const std::optional<StoredSequence>& stored) {
+  if (!stored) return RowSequence::Versions().Append(1, fragment.physical_rows);
+  ARROW_ASSIGN_OR_RAISE(const std::string message, ReadSequence(storage, *stored));
+  return In(RowSequence::ParseVersions(message, fragment.physical_rows), storage.root().name(),
+            ", fragment ", fragment.id);
+}
+
+}  // namespace pennon::table

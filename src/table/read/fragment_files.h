@@ -1,0 +1,27 @@
+// Opening what a fragment's entry names.
+#pragma once
+
+#include "file/file_reader.h"
+#include "table/format/row_sequences.h"
+#include "table/storage.h"
+
+namespace pennon::table {
+
+/// Opens only the files that hold `fields`, and loads only those columns' metadata.
+Result<file::ColumnMap> OpenColumns(const Storage& storage, const Fragment& fragment,
+                                    std::span<const file::Field> fields);
+
+/// Cached.
+Result<std::shared_ptr<const RowSet>> ReadDeletions(const Storage& storage,
+                                                    const Fragment& fragment);
+
+Result<int64_t> CountLiveRows(const Storage& storage, const FragmentEntry& entry);
+
+/// Without stable row ids, these are the rows' addresses.
+Result<RowSequence> ReadRowIds(const Storage& storage, const Fragment& fragment);
+
+/// `stored` is the fragment's `updated_at` or `created_at`. Without it, all rows have version 1.
+Result<RowSequence> ReadRowVersions(const Storage& storage, const Fragment& fragment,
+                                    const std::optional<StoredSequence>& stored);
+
+}  // namespace pennon::table

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "file/field_reader.h"
+#include "table/read/fragment_files.h"
+#include "table/read/projection.h"
+
+namespace pennon::table {
+
+/// Reads one projection of one fragment, by physical row. Thread-safe.
+class FragmentReader {
+ public:
+  /// `projection` must outlive the reader.
+  static Result<FragmentReader> Open(const Storage& storage, const Fragment& fragment,
+                                     const Projection& projection);
+
+  /// Reads as many of `rows`, from the first, as fit in `max_bytes`; and at least one.
+  Result<std::shared_ptr<arrow::RecordBatch>> Read(const RowSet& rows, int64_t max_bytes) const;
+
+  /// A guess at the memory that reading one row takes.
+  int64_t row_bytes() const { return columns_.row_bytes() + 8 * std::ssize(numbers_); }
+
+ private:
+  const Projection* projection_ = nullptr;
+  file::BatchReader columns_;
+  /// The row ids and the addresses, as far as the projection needs them.
+  std::vector<RowSequence> numbers_;
+};
+
+/// Those of `rows` for which `filter` is true. `inputs` reads its columns.
+Result<RowSet> MatchRows(const Filter& filter, const FragmentReader& inputs, const RowSet& rows,
+                         int64_t max_bytes);
+
+}  // namespace pennon::table

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "file/schema.h"
+#include "pennon/table_options.h"
+#include "sql/expression.h"
+
+namespace pennon::table {
+
+inline constexpr std::string_view kRowId = "_rowid";
+inline constexpr std::string_view kRowAddress = "_rowaddr";
+
+/// The table's columns as SQL sees them: with `_rowid` and `_rowaddr`.
+std::shared_ptr<arrow::Schema> SqlSchema(const file::Schema& schema);
+
+/// Columns that SQL computes from a batch. Thread-safe.
+class Computation {
+ public:
+  static Result<Computation> Bind(const SqlColumns& columns, const file::Schema& schema);
+
+  const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
+  /// What a batch must hold.
+  std::vector<sql::ColumnPath> inputs() const;
+
+  Result<std::shared_ptr<arrow::RecordBatch>> Evaluate(const arrow::RecordBatch& rows) const;
+
+ private:
+  std::shared_ptr<arrow::Schema> schema_;
+  std::vector<sql::Expression> expressions_;
+};
+
+/// Which fields a read decodes, and how its batches are made from them. Thread-safe.
+class Projection {
+ public:
+  /// Of no columns.
+  Projection();
+
+  /// A column for each top-level name in `paths`. A struct has only the fields that are named.
+  static Result<Projection> Nested(const file::Schema& schema,
+                                   std::span<const sql::ColumnPath> paths);
+  /// What a scan gives: a column for each name, so `point.x` is a column of that name.
+  static Result<Projection> Of(const file::Schema& schema, const ScanOptions& options);
+
+  const std::vector<file::Field>& fields() const { return fields_; }
+  bool needs_row_ids() const { return needs_row_ids_; }
+  bool needs_addresses() const { return needs_addresses_; }
+  const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
+
+  /// `arrays` has one for each of `fields()`, then the row ids and the addresses if they are needed.
+  Result<std::shared_ptr<arrow::RecordBatch>> Finish(int64_t rows, arrow::ArrayVector arrays) const;
+
+ private:
+  std::vector<file::Field> fields_;
+  bool needs_row_ids_ = false;
+  bool needs_addresses_ = false;
+  /// Of `arrays`.
+  std::shared_ptr<arrow::Schema> decoded_;
+  std::optional<Computation> computation_;
+  /// Where in `arrays` each column is that follows the computed ones.
+  std::vector<arrow::FieldPath> picks_;
+  std::shared_ptr<arrow::Schema> schema_;
+};
+
+/// A condition, and the columns that it reads.
+struct Filter {
+  /// Empty text gives none.
+  static Result<std::optional<Filter>> Bind(std::string_view text, const file::Schema& schema);
+
+  sql::Expression condition;
+  Projection inputs;
+};
+
+/// Resolves names such as `label`, `point.x` and `_rowid`. None may be given twice.
+Result<std::vector<sql::ColumnPath>> ResolveColumns(const file::Schema& schema,
+                                                    std::span<const std::string> names);
+
+}  // namespace pennon::table

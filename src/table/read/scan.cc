@@ -1,0 +1,210 @@
+#include "table/read/scan.h"
+
+#include <arrow/record_batch.h>
+
+namespace pennon::table {
+namespace {
+
+constexpr int64_t kWindowRows = 1 << 16;
+constexpr int64_t kRemoteWindowRows = 1 << 19;
+/// Small enough to stay in a core's cache for its consumer, and large enough to hide a hand-over.
+constexpr int64_t kUnitBytes = 4 << 20;
+constexpr int64_t kMostUnitRows = 1 << 16;
+constexpr int kRemoteTasks = 16;
+
+/// A value that the first thread to need it makes.
+template <typename T>
+class Lazy {
+ public:
+  template <typename Make>
+  Result<const T*> Get(const Make& make) {
+    const std::lock_guard lock(mutex_);
+    if (!value_) value_ = make();
+    ARROW_RETURN_NOT_OK(value_->status());
+    return &**value_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::optional<Result<T>> value_;
+};
+
+}  // namespace
+
+/// Opens each of a fragment's files when it is first needed.
+class Scan::OpenFragment {
+ public:
+  OpenFragment(const ScanPlan& plan, const FragmentEntry& entry) : plan_(plan), entry_(entry) {}
+
+  int64_t id() const { return entry_.id(); }
+
+  Result<RowSet> Select(Range window) {
+    ARROW_ASSIGN_OR_RAISE(const Fragment* fragment, Parsed());
+    ARROW_ASSIGN_OR_RAISE(const auto* deleted,
+                          deleted_.Get([&] { return ReadDeletions(plan_.storage, *fragment); }));
+    RowSet rows = (*deleted)->Complement(window);
+    if (plan_.filter && !rows.empty()) {
+      ARROW_ASSIGN_OR_RAISE(const auto* inputs, Open(filter_inputs_, plan_.filter->inputs));
+      const int64_t max_bytes = std::min(4 * kUnitBytes, plan_.batch_bytes);
+      ARROW_ASSIGN_OR_RAISE(rows, MatchRows(*plan_.filter, *inputs, rows, max_bytes));
+    }
+    // Opening also checks that a fragment that claims no rows has none.
+    if (!rows.empty() || fragment->physical_rows == 0) ARROW_RETURN_NOT_OK(reader());
+    return rows;
+  }
+
+  Result<const FragmentReader*> reader() { return Open(reader_, plan_.projection); }
+
+ private:
+  Result<const Fragment*> Parsed() {
+    return fragment_.Get([&] { return In(entry_.Parse(), plan_.storage.root().name()); });
+  }
+
+  Result<const FragmentReader*> Open(Lazy<FragmentReader>& reader, const Projection& projection) {
+    ARROW_ASSIGN_OR_RAISE(const Fragment* fragment, Parsed());
+    return reader.Get([&] { return FragmentReader::Open(plan_.storage, *fragment, projection); });
+  }
+
+  const ScanPlan& plan_;
+  const FragmentEntry& entry_;
+  Lazy<Fragment> fragment_;
+  Lazy<std::shared_ptr<const RowSet>> deleted_;
+  Lazy<FragmentReader> filter_inputs_;
+  Lazy<FragmentReader> reader_;
+};
+
+Scan::Scan(ScanPlan plan)
+    : plan_(std::move(plan)),
+      selections_(plan_.storage.remote() ? kRemoteTasks : 2 * Cores(), INT64_MAX),
+      units_(plan_.storage.remote() ? std::max(plan_.ahead_units, kRemoteTasks) : plan_.ahead_units,
+             plan_.ahead_bytes) {
+  // Without a filter, the manifest tells which fragments lie before the offset.
+  for (; !plan_.filter && next_fragment_ < plan_.fragments.size(); ++next_fragment_) {
+    const std::optional<int64_t> live = plan_.fragments[next_fragment_].live_rows();
+    if (!live || plan_.offset == 0 || *live > plan_.offset) break;
+    plan_.offset -= *live;
+  }
+}
+
+void Scan::QueueSelections() {
+  while (selections_.HasRoom(0) && plan_.limit > 0) {
+    if (!windowed_) {
+      if (next_fragment_ == plan_.fragments.size()) return;
+      const FragmentEntry& entry = plan_.fragments[next_fragment_++];
+      windowed_ = std::make_shared<OpenFragment>(plan_, entry);
+      unwindowed_ = {plan_.rows.begin, std::min(plan_.rows.end, entry.physical_rows())};
+    }
+    const int64_t most = !plan_.filter              ? unwindowed_.size()
+                         : plan_.storage.remote() ? kRemoteWindowRows
+                                                  : kWindowRows;
+    const Range window{unwindowed_.begin, std::min(unwindowed_.end, unwindowed_.begin + most)};
+    unwindowed_.begin = window.end;
+    const bool last = unwindowed_.size() <= 0;
+    selections_.Push(threads(), 0, [fragment = windowed_, window, last]() -> Result<Selection> {
+      ARROW_ASSIGN_OR_RAISE(RowSet rows, fragment->Select(window));
+      return Selection{fragment, std::move(rows), last};
+    });
+    if (last) windowed_.reset();
+  }
+}
+
+Status Scan::TakeSelection() {
+  ARROW_ASSIGN_OR_RAISE(Selection next, selections_.Pop());
+  if (plan_.offset > 0 || next.rows.size() > plan_.limit) {
+    const int64_t skipped = std::min(plan_.offset, next.rows.size());
+    plan_.offset -= skipped;
+    next.rows = next.rows.Slice(skipped, plan_.limit);
+  }
+  plan_.limit -= next.rows.size();
+  RowSet rows = selected_.rows.From(next_selected_, selected_rows_);
+  rows.Add(next.rows);
+  selected_ = {std::move(next.fragment), std::move(rows), next.ends_fragment || plan_.limit == 0};
+  next_selected_ = 0;
+  selected_rows_ = selected_.rows.size();
+  return Status::OK();
+}
+
+int64_t Scan::UnitRows(int64_t row_bytes) const {
+  // Half, since decoding also holds the stored bytes.
+  const int64_t most = std::max<int64_t>(plan_.batch_bytes / 2 / row_bytes, 1);
+  const int64_t rows = std::clamp<int64_t>(kUnitBytes / row_bytes, 1, std::min(most, kMostUnitRows));
+  if (!plan_.batch_rows) return rows;
+  return rows < *plan_.batch_rows ? std::min(most, *plan_.batch_rows)
+                                  : rows - rows % *plan_.batch_rows;
+}
+
+Status Scan::QueueUnits() {
+  while (true) {
+    ARROW_RETURN_NOT_OK(plan_.stop.Poll());
+    QueueSelections();
+    if (selected_rows_ > 0) {
+      ARROW_ASSIGN_OR_RAISE(const FragmentReader* reader, selected_.fragment->reader());
+      const int64_t wanted = UnitRows(reader->row_bytes());
+      if (selected_rows_ >= wanted || selected_.ends_fragment) {
+        const int64_t rows = std::min(wanted, selected_rows_);
+        const int64_t bytes = rows * reader->row_bytes();
+        if (!units_.HasRoom(bytes)) return Status::OK();
+        Unit unit{selected_.fragment, selected_.rows.From(next_selected_, rows),
+                  std::min(plan_.batch_bytes, 4 * std::max(bytes, kUnitBytes))};
+        next_selected_ = unit.rows.bounds().end;
+        selected_rows_ -= rows;
+        units_.Push(threads(), bytes, [reader, unit = std::move(unit)]() mutable -> Result<Unit> {
+          ARROW_ASSIGN_OR_RAISE(unit.values, reader->Read(unit.rows, unit.max_bytes));
+          return std::move(unit);
+        });
+        continue;
+      }
+    }
+    if (plan_.limit == 0 || selections_.empty() || (!units_.empty() && !selections_.ready())) {
+      return Status::OK();
+    }
+    ARROW_RETURN_NOT_OK(TakeSelection());
+  }
+}
+
+Result<std::optional<ScanBatch>> Scan::Next() {
+  ARROW_RETURN_NOT_OK(QueueUnits());
+  if (!current_.values) {
+    if (next_row_ < current_.rows.bounds().end) {
+      // The unit was larger than its guess.
+      ARROW_ASSIGN_OR_RAISE(const FragmentReader* reader, current_.fragment->reader());
+      ARROW_ASSIGN_OR_RAISE(current_.values, reader->Read(current_.rows.From(next_row_, 2 * next_value_),
+                                                          plan_.batch_bytes));
+    } else {
+      if (units_.empty()) return std::nullopt;
+      ARROW_ASSIGN_OR_RAISE(current_, units_.Pop());
+      next_row_ = 0;
+      ARROW_RETURN_NOT_OK(QueueUnits());
+    }
+    next_value_ = 0;
+  }
+  const int64_t read = current_.values->num_rows();
+  const int64_t count = std::min(read - next_value_, plan_.batch_rows.value_or(read));
+  ScanBatch batch{current_.fragment->id(), current_.rows.From(next_row_, count),
+                  count == read ? current_.values : current_.values->Slice(next_value_, count)};
+  next_row_ = batch.rows.bounds().end;
+  next_value_ += count;
+  if (next_value_ == read) current_.values.reset();
+  return batch;
+}
+
+Result<int64_t> CountRows(ScanPlan plan) {
+  int64_t rows = 0;
+  if (!plan.filter) {
+    for (const FragmentEntry& entry : plan.fragments) {
+      ARROW_ASSIGN_OR_RAISE(const int64_t live, CountLiveRows(plan.storage, entry));
+      rows += live;
+    }
+    return std::clamp<int64_t>(rows - plan.offset, 0, plan.limit);
+  }
+  plan.projection = {};
+  plan.batch_rows.reset();
+  Scan scan(std::move(plan));
+  while (true) {
+    ARROW_ASSIGN_OR_RAISE(const auto batch, scan.Next());
+    if (!batch) return rows;
+    rows += batch->rows.size();
+  }
+}
+
+}  // namespace pennon::table

@@ -1,0 +1,82 @@
+#include "table/read/take.h"
+
+#include <arrow/record_batch.h>
+
+#include "base/task.h"
+#include "file/reorder.h"
+#include "table/read/fragment_reader.h"
+
+namespace pennon::table {
+namespace {
+
+/// The rows of one fragment that a take reads, and what came of that.
+struct Part {
+  const FragmentEntry* entry;
+  RowSet rows;
+  arrow::RecordBatchVector batches;
+};
+
+Status ReadPart(const Storage& storage, const Projection& projection, Part& part) {
+  constexpr int64_t kBatchBytes = 256 << 20;
+  ARROW_ASSIGN_OR_RAISE(const Fragment fragment, part.entry->Parse());
+  ARROW_ASSIGN_OR_RAISE(const auto reader, FragmentReader::Open(storage, fragment, projection));
+  for (int64_t done = 0; done < part.rows.size(); done += part.batches.back()->num_rows()) {
+    ARROW_ASSIGN_OR_RAISE(
+        part.batches.emplace_back(),
+        reader.Read(part.rows.Slice(done, kBatchBytes / 2 / reader.row_bytes() + 1), kBatchBytes));
+  }
+  return Status::OK();
+}
+
+}  // namespace
+
+Result<std::vector<int64_t>> AddressesOfPositions(const Snapshot& snapshot,
+                                                  std::span<const int64_t> positions) {
+  const RowSet wanted = RowSet::Of({positions.begin(), positions.end()});
+  std::vector<std::pair<int64_t, int64_t>> found;  // A position and its address.
+  int64_t first = 0;
+  for (const FragmentEntry& entry : snapshot.manifest().fragments) {
+    ARROW_ASSIGN_OR_RAISE(const int64_t live, CountLiveRows(snapshot.storage(), entry));
+    const RowSet own = wanted.Within({first, first + live}, -first);
+    RowSet rows = own;
+    if (!own.empty() && entry.has_deletions()) {
+      ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
+      ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(snapshot.storage(), fragment));
+      rows = deleted->Complement({0, fragment.physical_rows}).Select(own);
+    }
+    auto next = static_cast<int64_t>(found.size());
+    own.ForEach([&](int64_t position) { found.emplace_back(first + position, 0); });
+    rows.ForEach([&](int64_t row) { found[next++].second = static_cast<int64_t>(RowAddress(entry.id(), row)); });
+    first += live;
+  }
+  std::vector<int64_t> addresses;
+  for (const int64_t position : positions) {
+    if (position < 0 || position >= first) {
+      return Status::IndexError("there is no row ", position, " in a table of ", first, " rows");
+    }
+    addresses.push_back(std::ranges::lower_bound(found, std::pair(position, INT64_MIN))->second);
+  }
+  return addresses;
+}
+
+Result<std::shared_ptr<arrow::Table>> Take(const Snapshot& snapshot, const Projection& projection,
+                                           std::span<const int64_t> addresses) {
+  std::vector<Part> parts;
+  RowSet::Of({addresses.begin(), addresses.end()}).ForEach([&](int64_t address) {
+    const auto id = static_cast<int64_t>(static_cast<uint64_t>(address) >> 32);
+    if (parts.empty() || parts.back().entry->id() != id) {
+      parts.push_back({snapshot.manifest().FindFragment(id)});
+    }
+    parts.back().rows.Add(address & UINT32_MAX);
+  });
+  const Storage& storage = snapshot.storage();
+  constexpr int kRemoteFragments = 16;
+  ARROW_RETURN_NOT_OK(ParallelFor(storage.remote() ? Threads::kWaiting : Threads::kCompute,
+                                  std::ssize(parts), storage.remote() ? kRemoteFragments : Cores(),
+                                  [&](int64_t i) { return ReadPart(storage, projection, parts[i]); }));
+  arrow::RecordBatchVector batches;
+  for (const Part& part : parts) batches.insert(batches.end(), part.batches.begin(), part.batches.end());
+  return file::Reorder(projection.schema(), batches, addresses);
+}
+
+}  // namespace pennon::table

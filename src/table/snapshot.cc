@@ -1,0 +1,110 @@
+#include "table/snapshot.h"
+
+#include <charconv>
+
+#include "table/tags.h"
+
+namespace pennon::table {
+namespace {
+
+constexpr std::string_view kSuffix = ".manifest";
+constexpr size_t kV2Digits = 20;
+
+Status NoTable(const Storage& storage) {
+  return Status::Invalid("there is no Lance table at ", storage.root().name());
+}
+
+}  // namespace
+
+Result<VersionList> ListVersions(const Storage& storage) {
+  const io::Location directory = storage.root() / kVersionsDirectory;
+  ARROW_ASSIGN_OR_RAISE(const auto entries, directory.store->List(directory.path));
+  VersionList list;
+  for (const io::Entry& entry : entries) {
+    const std::string_view name = entry.name;
+    uint64_t number = 0;
+    const auto [end, error] = std::from_chars(name.begin(), name.end(), number);
+    if (error != std::errc() || std::string_view(end, name.end()) != kSuffix) continue;
+    const Naming naming = name.size() == kV2Digits + kSuffix.size() ? Naming::kV2 : Naming::kV1;
+    if (naming == Naming::kV2) number = ~number;
+    if (number == 0 || number > INT64_MAX) continue;
+    if (!list.versions.empty() && naming != list.naming) {
+      return Corrupt(directory.name(), " mixes two ways of naming manifests");
+    }
+    list.naming = naming;
+    list.versions.push_back(static_cast<int64_t>(number));
+  }
+  std::ranges::sort(list.versions);
+  return list;
+}
+
+io::Location ManifestLocation(const Storage& storage, Naming naming, int64_t version) {
+  const auto number = static_cast<uint64_t>(version);
+  std::string name = std::to_string(naming == Naming::kV1 ? number : ~number);
+  if (naming == Naming::kV2) name.insert(0, kV2Digits - name.size(), '0');
+  return storage.root() / kVersionsDirectory / name.append(kSuffix);
+}
+
+Snapshot::Snapshot(const Storage& storage, Naming naming, Manifest manifest)
+    : storage_(storage.WithBases(manifest.bases)),
+      naming_(naming),
+      manifest_(std::make_shared<Manifest>(std::move(manifest))) {}
+
+Result<Snapshot> Snapshot::Open(const Storage& storage, const VersionRef& version) {
+  ARROW_ASSIGN_OR_RAISE(const VersionList list, ListVersions(storage));
+  if (list.versions.empty()) return NoTable(storage);
+  int64_t number = list.versions.back();
+  if (const auto* given = std::get_if<int64_t>(&version)) number = *given;
+  if (const auto* name = std::get_if<std::string>(&version)) {
+    ARROW_ASSIGN_OR_RAISE(number, TaggedVersion(storage, *name));
+  }
+  if (!std::ranges::binary_search(list.versions, number)) {
+    return Status::Invalid(storage.root().name(), " has no version ", number, "; the oldest is ",
+                           list.versions.front(), " and the latest ", list.versions.back());
+  }
+  return Snapshot(storage, list.naming, {}).At(number);
+}
+
+Result<Snapshot> Snapshot::OpenLatestOrEmpty(const Storage& storage) {
+  return Snapshot(storage, Naming::kV2, {}).Latest();
+}
+
+Result<Snapshot> Snapshot::At(int64_t version) const {
+  const io::Location place = ManifestLocation(storage_, naming_, version);
+  ARROW_ASSIGN_OR_RAISE(std::string content, place.ReadAll());
+  ARROW_ASSIGN_OR_RAISE(Manifest manifest, In(Manifest::Parse(std::move(content)), place.name()));
+  if (manifest.version != version) {
+    return Corrupt(place.name(), " holds version ", manifest.version, ", not ", version);
+  }
+  return Snapshot(storage_, naming_, std::move(manifest));
+}
+
+Result<Snapshot> Snapshot::Latest() const {
+  ARROW_ASSIGN_OR_RAISE(const VersionList list, ListVersions(storage_));
+  if (list.versions.empty() && version() > 0) return NoTable(storage_);
+  if (list.versions.empty() || (list.versions.back() == version() && list.naming == naming_)) {
+    return *this;
+  }
+  return Snapshot(storage_, list.naming, {}).At(list.versions.back());
+}
+
+Result<std::optional<Transaction>> Snapshot::ReadTransaction() const {
+  if (!manifest_->transaction.empty()) {
+    return In(Transaction::Parse(manifest_->transaction),
+              ManifestLocation(storage_, naming_, version()).name());
+  }
+  if (manifest_->transaction_file.empty()) return std::nullopt;
+  ARROW_ASSIGN_OR_RAISE(const io::Location place, storage_.Resolve({}, kTransactionsDirectory,
+                                                                   manifest_->transaction_file));
+  const Result<std::string> content = place.ReadAll();
+  if (io::IsNotFound(content.status())) return std::nullopt;
+  ARROW_RETURN_NOT_OK(content);
+  return In(Transaction::Parse(*content), place.name());
+}
+
+Status Snapshot::CheckWritable() const {
+  ARROW_RETURN_NOT_OK(storage_.root().store->CheckWritable());
+  return manifest_->CheckWritable();
+}
+
+}  // namespace pennon::table

@@ -1,0 +1,81 @@
+#include "table/storage.h"
+
+#include <arrow/util/string.h>
+
+namespace pennon::table {
+namespace {
+
+bool StaysInside(std::string_view path) {
+  return !path.empty() && !path.starts_with('/') && path.find('\0') == std::string_view::npos &&
+         std::ranges::count(arrow::internal::SplitString(path, '/'), "..") == 0;
+}
+
+bool IsUnder(std::string_view uri, std::string_view base) {
+  if (base.ends_with('/')) base.remove_suffix(1);
+  return uri.starts_with(base) && (uri.size() == base.size() || uri[base.size()] == '/');
+}
+
+}  // namespace
+
+Result<Storage> Storage::Open(const std::string& uri, const Access& access, int64_t cache_bytes) {
+  Shared shared{.access = access,
+                .cache = std::make_shared<Cache>(cache_bytes),
+                .traffic = std::make_shared<io::Traffic>()};
+  ARROW_ASSIGN_OR_RAISE(shared.root, io::Locate(uri, access.storage_options, shared.traffic));
+  Storage storage;
+  storage.shared_ = std::make_shared<Shared>(std::move(shared));
+  return storage.WithBases({});
+}
+
+Storage Storage::WithBases(std::vector<BasePath> bases) const {
+  Storage other = *this;
+  other.bases_ = std::make_shared<std::vector<BasePath>>(std::move(bases));
+  return other;
+}
+
+Result<io::Location> Storage::Resolve(std::optional<uint32_t> base_id, std::string_view directory,
+                                      std::string_view path) const {
+  if (!StaysInside(path)) {
+    return Corrupt(root().name(), " names the file '", path, "', which lies outside its base");
+  }
+  if (!base_id) return directory.empty() ? root() / path : root() / directory / path;
+  const auto base = std::ranges::find(bases(), *base_id, &BasePath::id);
+  if (base == bases().end()) return Corrupt(root().name(), " has no base path with the id ", *base_id);
+  ARROW_ASSIGN_OR_RAISE(const io::Location place, Follow(base->path));
+  return base->is_dataset_root && !directory.empty() ? place / directory / path : place / path;
+}
+
+Result<io::Location> Storage::Follow(const std::string& uri) const {
+  const StorageOptions* listed = nullptr;
+  for (const auto& [base, options] : access().base_store_params) {
+    if (IsUnder(uri, base) && uri.find("/..") == std::string::npos) listed = &options;
+  }
+  ARROW_ASSIGN_OR_RAISE(
+      io::Location place,
+      io::Locate(uri, listed ? *listed : access().storage_options, shared_->traffic));
+  if (remote() && !place.store->traits().remote && listed == nullptr) {
+    return Status::Invalid(root().name(), " points at the local path '", uri,
+                           "'. To allow that, list the path or a folder above it in "
+                           "base_store_params");
+  }
+  return place;
+}
+
+Result<std::string> Storage::ReadExternal(std::string_view message, std::optional<uint32_t> base_id,
+                                          std::string_view directory) const {
+  proto::Parser parser;
+  const proto::Message external = parser.Parse(message);
+  const std::string_view path = external.Text(1);
+  const int64_t offset = external.Count(2);
+  const int64_t size = external.Count(3);
+  ARROW_RETURN_NOT_OK(parser.Check("a reference to a file"));
+  ARROW_ASSIGN_OR_RAISE(const io::Location place, Resolve(base_id, directory, path));
+  ARROW_ASSIGN_OR_RAISE(const auto file, place.store->Open(place.path, std::nullopt));
+  if (offset + size > file->size()) return Corrupt(file->name(), " is cut short");
+  std::string content(size, '\0');
+  const io::Target target{reinterpret_cast<uint8_t*>(content.data()), size};
+  if (size > 0) ARROW_RETURN_NOT_OK(file->Read(offset, {&target, 1}));
+  return content;
+}
+
+}  // namespace pennon::table

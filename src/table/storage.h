@@ -1,0 +1,60 @@
+#pragma once
+
+#include "base/cache.h"
+#include "io/location.h"
+#include "table/format/manifest.h"
+
+namespace pennon::table {
+
+inline constexpr std::string_view kDataDirectory = "data";
+inline constexpr std::string_view kVersionsDirectory = "_versions";
+inline constexpr std::string_view kTransactionsDirectory = "_transactions";
+inline constexpr std::string_view kDeletionsDirectory = "_deletions";
+inline constexpr std::string_view kIndicesDirectory = "_indices";
+
+/// Finds a table's files, under its root or its other bases. Cheap to copy, and thread-safe; copies
+/// share a cache of metadata and their traffic counters.
+class Storage {
+ public:
+  Storage() = default;
+  /// Makes no request.
+  static Result<Storage> Open(const std::string& uri, const Access& access,
+                              int64_t cache_bytes = int64_t{256} << 20);
+
+  Storage WithBases(std::vector<BasePath> bases) const;
+
+  const io::Location& root() const { return shared_->root; }
+  const Access& access() const { return shared_->access; }
+  const std::vector<BasePath>& bases() const { return *bases_; }
+  const std::shared_ptr<Cache>& cache() const { return shared_->cache; }
+  const io::Traffic& traffic() const { return *shared_->traffic; }
+  bool remote() const { return root().store->traits().remote; }
+
+  /// A file that a manifest names, in one of the directories above. It cannot leave its base.
+  Result<io::Location> Resolve(std::optional<uint32_t> base_id, std::string_view directory,
+                               std::string_view path) const;
+  Result<io::Location> Resolve(const DataFile& file) const {
+    return Resolve(file.base_id, kDataDirectory, file.path);
+  }
+
+  /// A URI that the table's own content names, which must not lead from an object store to local
+  /// files unless the caller has listed it in `base_store_params`.
+  Result<io::Location> Follow(const std::string& uri) const;
+
+  /// The bytes that an ExternalFile message names.
+  Result<std::string> ReadExternal(std::string_view message, std::optional<uint32_t> base_id,
+                                   std::string_view directory) const;
+
+ private:
+  struct Shared {
+    io::Location root;
+    Access access;
+    std::shared_ptr<Cache> cache;
+    std::shared_ptr<io::Traffic> traffic;
+  };
+
+  std::shared_ptr<const Shared> shared_;
+  std::shared_ptr<const std::vector<BasePath>> bases_;
+};
+
+}  // namespace pennon::table
