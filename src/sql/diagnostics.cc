@@ -87,7 +87,7 @@ std::optional<std::string_view> NearestName(std::string_view name,
 
 std::string Quoted(std::string_view text) {
   const std::string_view shown = FirstCharacters(text, kExcerpt);
-  return "'" + std::string(shown) + (shown.size() < text.size() ? "...'" : "'");
+  return std::string("'").append(shown) + (shown.size() < text.size() ? "...'" : "'");
 }
 
 }  // namespace pennon::sql

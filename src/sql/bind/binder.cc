@@ -77,6 +77,12 @@ class Binder {
   std::vector<ColumnInput> TakeInputs() { return std::move(inputs_); }
 
  private:
+  arrow::TimeUnit::type BareUnit() const {
+    return in_call_ ? arrow::TimeUnit::NANO : arrow::TimeUnit::MICRO;
+  }
+
+  Level WhenLevel() const { return in_call_ ? Level::kInner : Level::kOuter; }
+
   Result<NodePtr> Dispatch(const Syntax& syntax, Level level) {
     switch (syntax.kind) {
       case Kind::kColumn:
@@ -107,7 +113,7 @@ class Binder {
       case Kind::kCall:
         return Function(syntax, level);
       default:
-        return BindLiteral(syntax, time_unit_);
+        return BindLiteral(syntax, BareUnit());
     }
   }
 
@@ -153,7 +159,7 @@ class Binder {
 
   Result<NodePtr> CastTo(const Syntax& syntax) {
     ARROW_ASSIGN_OR_RAISE(const NodePtr value, Value(syntax.args[0]));
-    ARROW_ASSIGN_OR_RAISE(const TypePtr type, BindType(syntax.args[1], time_unit_));
+    ARROW_ASSIGN_OR_RAISE(const TypePtr type, BindType(syntax.args[1], BareUnit()));
     return Cast(value, type, syntax.kind == Kind::kCast ? OnBadValue::kFail : OnBadValue::kNull);
   }
 
@@ -258,7 +264,7 @@ class Binder {
 
   /// The condition of one WHEN in `CASE subject WHEN candidate`.
   Result<NodePtr> Matches(const Syntax& subject, const NodePtr& node, const Syntax& candidate) {
-    ARROW_ASSIGN_OR_RAISE(const NodePtr value, Comparand(candidate, subject, node, Level::kOuter));
+    ARROW_ASSIGN_OR_RAISE(const NodePtr value, Comparand(candidate, subject, node, WhenLevel()));
     return PlacedAt(candidate, Compare(Comparison::kEqual, node, value));
   }
 
@@ -274,7 +280,7 @@ class Binder {
     for (; rest.size() > 1; rest = rest.subspan(2)) {
       ARROW_ASSIGN_OR_RAISE(
           conditions.emplace_back(),
-          subject ? Matches(syntax.args[0], subject, rest[0]) : Condition(rest[0], Level::kOuter));
+          subject ? Matches(syntax.args[0], subject, rest[0]) : Condition(rest[0], WhenLevel()));
       ARROW_RETURN_NOT_OK(Value(rest[1]).Value(&results.emplace_back()));
     }
     ARROW_RETURN_NOT_OK(Value(rest[0]).Value(&results.emplace_back()));
@@ -283,17 +289,16 @@ class Binder {
 
   Result<NodePtr> Function(const Syntax& syntax, Level level) {
     const bool compares = syntax.text == "is_distinct_from" && syntax.args.size() == 2;
-    const auto outer_unit =
-        std::exchange(time_unit_, compares ? time_unit_ : arrow::TimeUnit::NANO);
+    const bool was_in_call = std::exchange(in_call_, in_call_ || !compares);
     ARROW_ASSIGN_OR_RAISE(const Nodes args,
                           compares ? Comparands(syntax, level) : Values(syntax.args));
-    time_unit_ = outer_unit;
+    in_call_ = was_in_call;
     return BindCall(syntax.text, args);
   }
 
   const arrow::Schema& schema_;
-  /// The unit of a bare `timestamp`. As in Lance, it is finer within the arguments of a function.
-  arrow::TimeUnit::type time_unit_ = arrow::TimeUnit::MICRO;
+  /// Lance hands the arguments of a function to another parser, which has other defaults.
+  bool in_call_ = false;
   std::map<ColumnPath, NodePtr> columns_;
   std::vector<ColumnInput> inputs_;
 };

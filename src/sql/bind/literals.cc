@@ -119,8 +119,9 @@ Status UnknownType(std::string_view name) {
 Result<TypePtr> MakeType(const std::string& name, const std::vector<int>& numbers,
                          arrow::TimeUnit::type unit) {
   if (IsOneOf(name, "decimal numeric")) {
-    if (numbers.empty() || numbers.size() > 2 || numbers[0] < 1 ||
-        numbers[0] > arrow::Decimal256Type::kMaxPrecision || numbers.back() > numbers[0]) {
+    if (numbers.empty()) return arrow::decimal128(38, 10);
+    if (numbers.size() > 2 || numbers[0] < 1 || numbers[0] > arrow::Decimal256Type::kMaxPrecision ||
+        numbers.back() > numbers[0]) {
       return Status::Invalid("expected decimal(precision, scale), with up to 76 digits");
     }
     return MakeDecimal(numbers[0] > arrow::Decimal128Type::kMaxPrecision, numbers[0],

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <span>
 #include <utility>
 
 #include <arrow/api.h>
@@ -11,6 +12,7 @@
 #include "sql/eval/cast.h"
 #include "sql/eval/logic.h"
 #include "sql/eval/row_wise.h"
+#include "sql/eval/text_equality.h"
 #include "sql/eval/types.h"
 
 namespace pennon::sql {
@@ -117,18 +119,37 @@ double ToDouble(const arrow::Scalar& value) {
 }
 
 template <typename T>
+bool HasNan(const Datum& values) {
+  if (values.is_scalar()) return std::isnan(ToDouble(*values.scalar()));
+  int found = 0;  // Without an early exit, the loop is vectorized.
+  for (const T value : std::span(values.array()->GetValues<T>(1), values.length())) {
+    found |= int{std::isnan(value)};
+  }
+  return found != 0;
+}
+
+/// Arrow's quicker kernel is right for batches without a NaN.
+template <typename T>
 NodePtr CompareFloats(const Traits& traits, Nodes operands) {
-  return RowWise<bool, T, T>(
-      arrow::boolean(), std::move(operands), [outcomes = traits.outcomes](T a, T b) {
-        const int order = (a > b) - (a < b) + int{std::isnan(a)} - int{std::isnan(b)};
-        return outcomes[order + 1];
-      });
+  return Apply(arrow::boolean(), std::move(operands), [traits](const Datums& args, Rows& rows) {
+    if (std::ranges::none_of(args, HasNan<T>)) return Call(traits.function, args, rows);
+    return MapRows<bool, T, T>(arrow::boolean(), args, rows, [&](T a, T b) {
+      const int order = (a > b) - (a < b) + int{std::isnan(a)} - int{std::isnan(b)};
+      return traits.outcomes[order + 1];
+    });
+  });
 }
 
 /// Compares operands that have the same type.
 NodePtr CompareAligned(Comparison comparison, const NodePtr& left, const NodePtr& right) {
   const Traits& traits = TraitsOf(comparison);
   if (Is(left, kNull)) return NullOf(arrow::boolean());
+  const bool equality = comparison == Comparison::kEqual || comparison == Comparison::kNotEqual;
+  if (equality && arrow::is_base_binary_like(left->type->id()) && right->constant &&
+      right->constant->is_valid) {
+    const NodePtr equal = EqualsText(left, std::string(TextOf(*right->constant)));
+    return comparison == Comparison::kEqual ? equal : Not(equal);
+  }
   if (!Is(left, kFloat)) return ApplyArrow(arrow::boolean(), traits.function, {left, right});
   if (!right->constant || std::isnan(ToDouble(*right->constant))) {
     return left->type->id() == arrow::Type::FLOAT ? CompareFloats<float>(traits, {left, right})
@@ -153,6 +174,13 @@ Result<NodePtr> InSet(const NodePtr& value, const ArrayPtr& set) {
 /// Whether a plain value equals one of some constants of one type.
 Result<NodePtr> InConstants(const NodePtr& value, const ArrayPtr& constants) {
   ARROW_ASSIGN_OR_RAISE(const Aligned aligned, Align(value, constants));
+  const int64_t half = constants->length() / 2;
+  if (half > 0 && Is(value, kTimestamp) && UnitOf(*aligned.value->type) < UnitOf(*value->type)) {
+    // One constant overflows the value's unit. The others must not be compared more coarsely.
+    ARROW_ASSIGN_OR_RAISE(const NodePtr first, InConstants(value, constants->Slice(0, half)));
+    ARROW_ASSIGN_OR_RAISE(const NodePtr second, InConstants(value, constants->Slice(half)));
+    return Or({first, second});
+  }
   const NodePtr shared = Shared(aligned.value);
   const bool few = std::cmp_less_equal(constants->length(), kFewItems) || Is(shared, kNull);
   Nodes terms;

@@ -191,7 +191,7 @@ Result<Datum> DecimalToString(const Datum& values, const TypePtr& to, const Rows
       text.append(-scale, '0');
     } else {
       text.insert(0, std::max(scale + 1 - static_cast<int>(text.size()), 0), '0');
-      text.insert(text.size() - scale, ".");
+      text.insert(text.size() - scale, 1, '.');
     }
     return value.IsNegative() ? "-" + text : text;
   });

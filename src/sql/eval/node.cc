@@ -95,6 +95,10 @@ NodePtr Constant(ScalarPtr value) {
 
 NodePtr NullOf(const TypePtr& type) { return Constant(arrow::MakeNullScalar(type)); }
 
+std::string_view TextOf(const arrow::Scalar& value) {
+  return static_cast<const arrow::BaseBinaryScalar&>(value).view();
+}
+
 NodePtr Input(TypePtr type) {
   auto node = std::make_shared<Node>(Node{.type = std::move(type)});
   node->evaluate = [self = node.get()](Rows& rows) { return rows.Recall(*self); };

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -80,6 +81,9 @@ enum class Fails : bool { kNever, kSometimes };
 
 NodePtr Constant(ScalarPtr value);
 NodePtr NullOf(const TypePtr& type);
+
+/// The bytes of a string or binary that is not null.
+std::string_view TextOf(const arrow::Scalar& value);
 
 /// A node whose values the caller supplies with `Rows::Remember`.
 NodePtr Input(TypePtr type);

@@ -72,12 +72,12 @@ std::string FormatShortest(T value, int least, int most) {
     const int exponent = std::stoi(text.substr(mark + 1));
     text.resize(mark);
     if (exponent < least || exponent > most) {
-      text += "e" + std::to_string(exponent);
+      text.append("e").append(std::to_string(exponent));
     } else if (std::erase(text, '.'); exponent < 0) {
       text = "0." + std::string(-exponent - 1, '0') + text;
     } else {
       text.resize(std::max<size_t>(text.size(), exponent + 2), '0');
-      text.insert(exponent + 1, ".");
+      text.insert(exponent + 1, 1, '.');
     }
   }
   return std::signbit(value) && !std::isnan(value) ? "-" + text : text;
@@ -161,8 +161,8 @@ std::string FormatHalfFloat(float value) { return Shortest(value, std::chars_for
 std::optional<std::string> FormatDate(int64_t days) {
   const std::optional<CivilDate> date = DateOf(days);
   if (!date) return std::nullopt;
-  std::string text = date->year > 9999 ? "+" : "";
-  if (date->year < 0) text = "-";
+  std::string text;
+  if (date->year < 0 || date->year > 9999) text += date->year < 0 ? '-' : '+';
   return text + Padded(std::abs(date->year), 4) + "-" + Padded(date->month, 2) + "-" +
          Padded(date->day, 2);
 }
@@ -186,7 +186,8 @@ std::optional<std::string> FormatMoment(Nanos nanos) {
 std::string FormatOffset(int64_t seconds) {
   if (seconds == 0) return "Z";
   const int64_t minutes = (std::abs(seconds) + 30) / 60;
-  return (seconds < 0 ? "-" : "+") + Padded(minutes / 60, 2) + ":" + Padded(minutes % 60, 2);
+  return std::string(seconds < 0 ? "-" : "+") + Padded(minutes / 60, 2) + ":" +
+         Padded(minutes % 60, 2);
 }
 
 }  // namespace pennon::sql

@@ -31,7 +31,7 @@ Result<std::optional<std::string>> ConstantText(const NodePtr& arg, std::string_
   ARROW_RETURN_NOT_OK(text->certain_failure);
   if (!text->constant) return Status::NotImplemented(what, " must be a constant");
   if (!text->constant->is_valid) return std::nullopt;
-  return std::string(static_cast<const arrow::BaseBinaryScalar&>(*text->constant).view());
+  return std::string(TextOf(*text->constant));
 }
 
 }  // namespace pennon::sql

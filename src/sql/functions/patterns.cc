@@ -46,8 +46,7 @@ Result<NodePtr> Like(const Nodes& args) {
       return LikePattern(b, escape).Matches(a);
     });
   }
-  const LikePattern like(static_cast<const arrow::BaseBinaryScalar&>(*pattern->constant).view(),
-                         escape);
+  const LikePattern like(TextOf(*pattern->constant), escape);
   return PerDistinctValue(args[0], [&](const NodePtr& value) -> Result<NodePtr> {
     ARROW_ASSIGN_OR_RAISE(const NodePtr text, LikeOperand(value, kIgnoreCase));
     return RowWise<bool, Text>(arrow::boolean(), {text},

@@ -68,7 +68,7 @@ constexpr auto kSpecialLower = std::to_array<SpecialCase>({
 
 Result<Datum> ReplaceSpecial(Datum texts, std::span<const SpecialCase> cases, const Rows& rows) {
   for (const SpecialCase& special : cases) {
-    if (Find(BytesOf(texts), special.character) == Text::npos) continue;
+    if (BytesOf(texts).find(special.character) == Text::npos) continue;
     const bool plain = special.pattern.empty();
     const arrow::compute::ReplaceSubstringOptions options(
         std::string(plain ? special.character : special.pattern), std::string(special.replacement));

@@ -24,7 +24,7 @@ bool IsWordPart(char c) {
 }
 
 Result<std::string> DecodeHex(std::string digits) {
-  if (digits.size() % 2 != 0) digits.insert(0, "0");
+  if (digits.size() % 2 != 0) digits.insert(0, 1, '0');
   std::string bytes;
   for (size_t i = 0; i < digits.size(); i += 2) {
     uint8_t byte = 0;

@@ -273,7 +273,7 @@ class Parser {
     ARROW_RETURN_NOT_OK(Start(node, Kind::kInterval, in_.Peek().text));
     std::string unit = in_.Keyword();
     if (unit.ends_with('s')) unit.pop_back();
-    if (IsOneOf(unit, kIntervalUnits)) node.text += " " + in_.Take().text;
+    if (IsOneOf(unit, kIntervalUnits)) node.text.append(" ").append(in_.Take().text);
     return Status::OK();
   }
 
@@ -292,7 +292,7 @@ class Parser {
     in_.Take();
     if (in_.Accept("(")) ARROW_RETURN_NOT_OK(List(type, ")"));
     if (IsOneOf(in_.Keyword(), "unsigned precision")) {
-      type.text += " " + LowerAscii(in_.Take().text);
+      type.text.append(" ").append(LowerAscii(in_.Take().text));
     }
     if (IsOneOf(in_.Keyword(), "with without [")) return in_.Unsupported("this kind of type");
     return type;

@@ -1,0 +1,181 @@
+// Runs every operator and function on every type, with extreme values. Whatever binds must give
+// valid arrays of its declared type, and the same value for a row alone as within a batch.
+#include <random>
+
+#include "harness.h"
+#include "sql/functions/registry.h"
+
+namespace pennon::sql {
+namespace {
+
+using arrow::TimeUnit;
+
+BatchPtr Extremes() {
+  const char* small = "[null, -2147483648, 2147483647, 0, -1]";
+  const char* large = "[-9223372036854775808, null, 9223372036854775807, 0, 1]";
+  const char* texts = R"(["", "ßé%_\\", null, "2026-07-01", "12"])";
+  const char* lists = "[[1, null], [2, 3], [0, 0], null, [4, 5]]";
+  const auto point = arrow::struct_({{"x", arrow::int32()}, {"z", arrow::null()}});
+  const BatchPtr rows = MakeRows({
+      {"nothing", arrow::null(), "[null, null, null, null, null]"},
+      {"flag", arrow::boolean(), "[true, false, true, false, null]"},
+      {"i8", arrow::int8(), "[-128, 127, 0, null, -1]"},
+      {"i64", arrow::int64(), large},
+      {"u64", arrow::uint64(), "[18446744073709551615, 0, 1, 2, null]"},
+      {"f16", arrow::float16(), "[1.5, null, 0, 65504, -2]"},
+      {"f32", arrow::float32(), "[0.1, 3e38, null, -0.0, NaN]"},
+      {"f64", arrow::float64(), "[NaN, -Inf, 1e308, null, 2]"},
+      {"d128", arrow::decimal128(38, 2),
+       R"(["999999999999999999999999999999999999.99", "-0.05", "0.00", null, "1.50"])"},
+      {"d256", arrow::decimal256(76, 0), R"(["-9e75", "0", null, "1", "2"])"},
+      {"s", arrow::utf8(), texts},
+      {"large", arrow::large_utf8(), texts},
+      {"dict", arrow::dictionary(arrow::int8(), arrow::utf8()), texts},
+      {"codes", arrow::dictionary(arrow::int32(), arrow::int64()), large},
+      {"bytes", arrow::large_binary(), texts},
+      {"fixed", arrow::fixed_size_binary(2), R"(["ab", null, "é", "12", "ab"])"},
+      {"d32", arrow::date32(), small},
+      {"d64", arrow::date64(), "[0, -86400000, null, 8640000000000000000, 86400000]"},
+      {"ts", arrow::timestamp(TimeUnit::NANO), large},
+      {"zoned", arrow::timestamp(TimeUnit::SECOND, "Europe/Paris"), large},
+      {"offset", arrow::timestamp(TimeUnit::MICRO, "+05:30"), large},
+      {"clock", arrow::time32(TimeUnit::SECOND), "[0, 86399, 1, null, 60]"},
+      {"span", arrow::duration(TimeUnit::MILLI), large},
+      {"list", arrow::list(arrow::int32()), "[[], [1, null], null, [2], [0, 3, 4]]"},
+      {"vector", arrow::fixed_size_list(arrow::float16(), 2), lists},
+      {"point", point, "[[1, null], null, [null, null], [2, null], [3, null]]"},
+  });
+  const ArrayPtr thousands = *rows->GetColumnByName("d128")->View(arrow::decimal128(38, -3));
+  return *rows->AddColumn(0, "thousands", thousands);
+}
+
+class Sweep : public testing::Test {
+ protected:
+  Sweep() {
+    for (const auto& field : rows_->schema()->fields()) operands_.push_back(field->name());
+  }
+
+  /// Makes the encodings of equal values equal.
+  static std::string Printed(const arrow::Array& array, int64_t row) {
+    std::shared_ptr<arrow::Scalar> value = array.GetScalar(row).ValueOrDie();
+    if (array.type_id() == arrow::Type::DICTIONARY) {
+      value = static_cast<const arrow::DictionaryScalar&>(*value).GetEncodedValue().ValueOrDie();
+    }
+    return value->ToString();
+  }
+
+  void Check(const std::string& text) {
+    const Result<Expression> bound = Expression::Bind(text, *rows_->schema());
+    if (!bound.ok()) {
+      EXPECT_THAT(bound.status(), testing::AnyOf(FailsWith(kInvalid, "at character"),
+                                                 FailsWith(kUnsupported, "at character")))
+          << text;
+      return;
+    }
+    ++bound_;
+    const auto whole = bound->Evaluate(*rows_, arrow::default_memory_pool());
+    bool some_row_fails = false;
+    for (int64_t row = 0; row < rows_->num_rows(); ++row) {
+      const auto alone = bound->Evaluate(*rows_->Slice(row, 1), arrow::default_memory_pool());
+      if (!alone.ok()) {
+        some_row_fails = true;
+        ASSERT_THAT(alone.status(), FailsWith(kInvalid, "at character")) << text;
+        continue;
+      }
+      ASSERT_EQ((*alone)->ValidateFull().message(), "") << text;
+      ASSERT_EQ((*alone)->length(), 1) << text;
+      ASSERT_TRUE((*alone)->type()->Equals(*bound->type())) << text << ": " << *(*alone)->type();
+      if (!whole.ok()) continue;
+      ASSERT_EQ(Printed(**alone, 0), Printed(**whole, row)) << text << " in row " << row;
+    }
+    EXPECT_EQ(whole.ok(), !some_row_fails) << text << ": " << whole.status();
+  }
+
+  const std::string& Pick(const std::vector<std::string>& words) {
+    return words[random_() % words.size()];
+  }
+
+  const BatchPtr rows_ = Extremes();
+  std::vector<std::string> operands_ = {"NULL",
+                                        "2",
+                                        "-0.5",
+                                        "'a'",
+                                        "'%F'",
+                                        "'week'",
+                                        "'hour'",
+                                        "'epoch'",
+                                        "[1, 2]",
+                                        "point.z",
+                                        "INTERVAL '1 month 1 hour'",
+                                        "date '2026-07-01'"};
+  std::mt19937 random_{1};
+  int bound_ = 0;
+};
+
+std::string Joined(std::initializer_list<std::string_view> words) {
+  std::string text;
+  for (const std::string_view word : words) text.append(word).append(" ");
+  return text;
+}
+
+TEST_F(Sweep, Operators) {
+  for (const std::string& a : operands_) {
+    for (const std::string& b : operands_) {
+      for (const char* op :
+           {"+", "-", "*", "/", "%", "=", "<", "||", "ILIKE", "IS DISTINCT FROM"}) {
+        Check(Joined({a, op, b}));
+      }
+      Check(Joined({"CASE WHEN 1 / i8 = 0 THEN", a, "ELSE", b, "END"}));
+      Check(Joined({a, "IN (", b, ", NULL)"}));
+    }
+    Check(Joined({"-", a}));
+    Check(Joined({a, "IS NULL"}));
+    for (const char* item : {"1,", "0.5,", "'12',", "'2026-07-01',", "true,", "x'6162',"}) {
+      Check(Joined({a, "IN (", item, item, item, item, item, item, item, item, item, "NULL)"}));
+    }
+    for (const char* type : {"boolean", "tinyint", "bigint unsigned", "float", "decimal(10, 3)",
+                             "decimal(76)", "string", "binary", "date", "timestamp", "time(0)"}) {
+      Check(Joined({"CAST(", a, "AS", type, ")"}));
+      Check(Joined({"TRY_CAST(", a, "AS", type, ")"}));
+    }
+  }
+  EXPECT_GT(bound_, 5'000);
+}
+
+TEST_F(Sweep, Functions) {
+  for (const auto family : {ConditionalFunctions(), DateFunctions(), ListFunctions(),
+                            MathFunctions(), PatternFunctions(), StringFunctions()}) {
+    for (const Function& function : family) {
+      const std::string_view name = function.names.substr(0, function.names.find(' '));
+      for (const std::string& a : operands_) {
+        Check(Joined({name, "(", a, ")"}));
+        if (function.most_args < 2) continue;
+        for (const std::string& b : operands_) {
+          Check(Joined({name, "(", a, ",", b, ")"}));
+          if (function.most_args < 3) continue;
+          Check(Joined({name, "(", a, ",", b, ",", Pick({"i64", "i8", "s", "'a'", "NULL"}), ")"}));
+        }
+      }
+    }
+  }
+  EXPECT_GT(bound_, 5'000);
+}
+
+TEST_F(Sweep, RandomTokens) {
+  const std::vector<std::string> tokens = {
+      "(",    ")",    "[",   "]",     ",",     ".",        "::",        "-",          "=",
+      "'",    "`",    "NOT", "AND",   "IS",    "IN (",     "BETWEEN",   "LIKE",       "CASE",
+      "WHEN", "THEN", "END", "AS",    "FROM",  "int",      "ESCAPE",    "INTERVAL",   "decimal",
+      "x'",   "/*",   "1e",  "cast(", "trim(", "extract(", "position(", "substring(", "coalesce("};
+  for (int round = 0; round < 30'000; ++round) {
+    std::string text;
+    for (auto count = random_() % 8; count > 0; --count) {
+      text.append(Pick(random_() % 3 == 0 ? operands_ : tokens)).append(" ");
+    }
+    Check(text);
+  }
+  EXPECT_GT(bound_, 1'000);
+}
+
+}  // namespace
+}  // namespace pennon::sql
