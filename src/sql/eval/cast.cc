@@ -8,6 +8,7 @@
 
 #include "sql/diagnostics.h"
 #include "sql/eval/conversions.h"
+#include "sql/eval/row_wise.h"
 #include "sql/eval/types.h"
 
 namespace pennon::sql {
@@ -104,6 +105,19 @@ NodePtr Plain(const NodePtr& node) {
   return Apply(plain, {node}, [plain](const Datums& args, Rows& rows) {
     return Decode(args[0].make_array(), plain, rows);
   });
+}
+
+NodePtr Reinterpret(const NodePtr& node, const TypePtr& type) {
+  if (node->type->Equals(*type)) return node;
+  return Apply(type, {node}, [type](const Datums& args, Rows&) { return Retyped(args[0], type); });
+}
+
+NodePtr WithoutNegativeScale(const NodePtr& node) {
+  if (!Is(node, kDecimal) || DecimalFor(node->type)->scale() >= 0) return node;
+  const int precision = DecimalFor(node->type)->precision();
+  const bool wide = node->type->id() == arrow::Type::DECIMAL256;
+  return Reinterpret(node,
+                     wide ? arrow::decimal256(precision, 0) : arrow::decimal128(precision, 0));
 }
 
 NodePtr EncodedLike(const NodePtr& node, const Nodes& sources) {

@@ -21,6 +21,12 @@ Result<Nodes> Unify(Nodes nodes);
 /// The same values with the type `PlainType(node->type)`.
 NodePtr Plain(const NodePtr& node);
 
+/// The same buffers as `type`, which has the same layout.
+NodePtr Reinterpret(const NodePtr& node, const TypePtr& type);
+
+/// Takes a decimal with a negative scale, which Arrow's kernels refuse or rescale, for its digits.
+NodePtr WithoutNegativeScale(const NodePtr& node);
+
 /// Encodes `node` as a dictionary if one of `sources` is one, as Lance does for some functions.
 NodePtr EncodedLike(const NodePtr& node, const Nodes& sources);
 

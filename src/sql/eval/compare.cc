@@ -150,7 +150,9 @@ NodePtr CompareAligned(Comparison comparison, const NodePtr& left, const NodePtr
     const NodePtr equal = EqualsText(left, std::string(TextOf(*right->constant)));
     return comparison == Comparison::kEqual ? equal : Not(equal);
   }
-  if (!Is(left, kFloat)) return ApplyArrow(arrow::boolean(), traits.function, {left, right});
+  if (!Is(left, kFloat))
+    return ApplyArrow(arrow::boolean(), traits.function,
+                      {WithoutNegativeScale(left), WithoutNegativeScale(right)});
   if (!right->constant || std::isnan(ToDouble(*right->constant))) {
     return left->type->id() == arrow::Type::FLOAT ? CompareFloats<float>(traits, {left, right})
                                                   : CompareFloats<double>(traits, {left, right});

@@ -60,6 +60,25 @@ Result<Datum> EvaluateCase(const Nodes& conditions, const Nodes& results, Rows& 
   return Call("case_when", args, rows);
 }
 
+Result<Datum> EvaluateCoalesce(const Nodes& choices, Rows& rows) {
+  ARROW_ASSIGN_OR_RAISE(Datum result, rows.Evaluate(*choices.front()));
+  for (size_t i = 1; i < choices.size() && result.null_count() > 0; ++i) {
+    ARROW_ASSIGN_OR_RAISE(const Datum missing, Call("is_null", {result}, rows));
+    ARROW_ASSIGN_OR_RAISE(const Datum next, rows.EvaluateWhere(*choices[i], missing));
+    ARROW_ASSIGN_OR_RAISE(result, Call("coalesce", {result, next}, rows));
+  }
+  return result;
+}
+
+/// Gives `choose(values)`, once the values have one type that Arrow's kernels keep.
+Result<NodePtr> Choose(const Nodes& values, const std::function<NodePtr(const Nodes&)>& choose) {
+  ARROW_ASSIGN_OR_RAISE(Nodes choices, Unify(values));
+  const TypePtr type = choices.front()->type;
+  if (Is(*type, kNull)) return NullOf(type);
+  for (NodePtr& choice : choices) choice = WithoutNegativeScale(choice);
+  return Reinterpret(choose(choices), type);
+}
+
 }  // namespace
 
 Result<NodePtr> AsCondition(const NodePtr& node) {
@@ -88,27 +107,18 @@ NodePtr IsNull(const NodePtr& node) {
 }
 
 Result<NodePtr> Case(const Nodes& conditions, const Nodes& results) {
-  ARROW_ASSIGN_OR_RAISE(const Nodes values, Unify(results));
-  const TypePtr& type = values.front()->type;
-  if (Is(*type, kNull)) return NullOf(type);
-  Nodes operands = conditions;
-  operands.insert(operands.end(), values.begin(), values.end());
-  return Control(type, operands,
-                 [=](Rows& rows) { return EvaluateCase(conditions, values, rows); });
+  return Choose(results, [&](const Nodes& values) {
+    Nodes operands = conditions;
+    operands.insert(operands.end(), values.begin(), values.end());
+    return Control(values.front()->type, operands,
+                   [=](Rows& rows) { return EvaluateCase(conditions, values, rows); });
+  });
 }
 
 Result<NodePtr> Coalesce(const Nodes& values) {
-  ARROW_ASSIGN_OR_RAISE(const Nodes choices, Unify(values));
-  const TypePtr& type = choices.front()->type;
-  if (Is(*type, kNull)) return NullOf(type);
-  return Control(type, choices, [choices](Rows& rows) -> Result<Datum> {
-    ARROW_ASSIGN_OR_RAISE(Datum result, rows.Evaluate(*choices.front()));
-    for (size_t i = 1; i < choices.size() && result.null_count() > 0; ++i) {
-      ARROW_ASSIGN_OR_RAISE(const Datum missing, Call("is_null", {result}, rows));
-      ARROW_ASSIGN_OR_RAISE(const Datum next, rows.EvaluateWhere(*choices[i], missing));
-      ARROW_ASSIGN_OR_RAISE(result, Call("coalesce", {result, next}, rows));
-    }
-    return result;
+  return Choose(values, [](const Nodes& choices) {
+    return Control(choices.front()->type, choices,
+                   [choices](Rows& rows) { return EvaluateCoalesce(choices, rows); });
   });
 }
 
