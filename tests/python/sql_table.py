@@ -7,9 +7,8 @@ import shutil
 from decimal import Decimal
 
 import lance
-import pyarrow as pa
-
 import pennon
+import pyarrow as pa
 
 ROWS = 60
 WORDS = [
