@@ -75,14 +75,14 @@ Status CheckNothingLost(const ArrayPtr& before, const ArrayPtr& after) {
   const arrow::DataType& from = *before->type();
   const arrow::DataType& to = *after->type();
   if (to.id() == Type::BOOL && arrow::is_numeric(from.id())) {
-    ARROW_ASSIGN_OR_RAISE(const auto back, cp::Cast(*after, before->type(), {}, Context()));
+    ARROW_ASSIGN_OR_RAISE(const auto back, cp::Cast(*after, before->type(), cp::CastOptions::Safe(), Context()));
     ARROW_ASSIGN_OR_RAISE(const int64_t changed, CountTrue("not_equal", {before, back}));
     if (changed > 0) return Status::Invalid("only 0 and 1 can be stored as bool");
   } else if (arrow::is_floating(to.id()) && arrow::is_numeric(from.id()) &&
              to.bit_width() <= from.bit_width()) {
     const auto infinities = [](ArrayPtr values) -> Result<int64_t> {
       if (values->type_id() == Type::HALF_FLOAT) {
-        ARROW_ASSIGN_OR_RAISE(values, cp::Cast(*values, arrow::float32(), {}, Context()));
+        ARROW_ASSIGN_OR_RAISE(values, cp::Cast(*values, arrow::float32(), cp::CastOptions::Safe(), Context()));
       }
       return CountTrue("is_inf", {values});
     };

@@ -23,7 +23,7 @@ enum FieldNumber : uint8_t {
   kMetadata = 10,
 };
 
-std::shared_ptr<arrow::KeyValueMetadata> ToArrow(const Metadata& metadata) {
+std::shared_ptr<arrow::KeyValueMetadata> MetadataToArrow(const Metadata& metadata) {
   if (metadata.empty()) return nullptr;
   auto converted = std::make_shared<arrow::KeyValueMetadata>();
   for (const auto& [key, value] : metadata) converted->Append(key, value);
@@ -116,7 +116,7 @@ bool Field::is_blob() const {
 }
 
 std::shared_ptr<arrow::Field> Field::ToArrow() const {
-  return arrow::field(name, type, nullable, file::ToArrow(metadata));
+  return arrow::field(name, type, nullable, MetadataToArrow(metadata));
 }
 
 Status Field::UpdateType() {
@@ -173,7 +173,7 @@ Result<Schema> Schema::Parse(std::span<const proto::Message> fields,
 }
 
 std::shared_ptr<arrow::Schema> Schema::ToArrow() const {
-  return arrow::schema(file::ToArrow(fields), file::ToArrow(metadata));
+  return arrow::schema(file::ToArrow(fields), MetadataToArrow(metadata));
 }
 
 void Schema::Serialize(proto::Writer& out, uint32_t fields_number, uint32_t metadata_number) const {

@@ -1,0 +1,86 @@
+// What a backfill takes and gives.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include <arrow/result.h>
+#include <arrow/type_fwd.h>
+
+#include "pennon/table_options.h"
+
+namespace pennon {
+
+/// From a batch of matching live rows, never empty, to as many rows of new values. These are
+/// matched to columns by name and cast safely. Their buffers must not change afterwards.
+using BatchFunction = std::function<arrow::Result<std::shared_ptr<arrow::RecordBatch>>(
+    const std::shared_ptr<arrow::RecordBatch>& rows)>;
+
+/// Gives each worker a function of its own. It is called on the worker's thread, just before the
+/// first batch, so a job that matches nothing never loads a model.
+struct PerWorker {
+  std::function<arrow::Result<BatchFunction>()> make;
+};
+
+/// With a `concurrency` of 1, a function runs on the thread that started the job.
+using Transform = std::variant<SqlColumns, BatchFunction, PerWorker>;
+
+struct Progress {
+  /// Physical rows, matching or not. The totals grow if work must be redone.
+  int64_t rows_scanned = 0;
+  int64_t rows_total = 0;
+  int64_t rows_updated = 0;
+  int64_t fragments_done = 0;
+  int64_t fragments_total = 0;
+};
+
+struct JobOptions {
+  /// What a function is given: columns, nested fields, `_rowaddr` and `_rowid`. By default, all
+  /// top-level columns but blobs. SQL reads what it names.
+  std::optional<std::vector<std::string>> read_columns;
+  /// A SQL condition; empty for all rows.
+  std::string filter;
+  /// The most rows in one call; 1024 for a function. A batch also holds at most an eighth of
+  /// `memory_limit`, unless it is a single row.
+  std::optional<int64_t> batch_size;
+  /// The most calls at once. By default 1 for a function, and all cores for SQL.
+  std::optional<int> concurrency;
+  /// Bytes for Pennon's own buffers.
+  int64_t memory_limit = int64_t{1} << 30;
+  /// The version to plan on. The commit always goes on top of the latest.
+  VersionRef read_version;
+  /// Rounds of redoing work after other writers.
+  int conflict_retries = 10;
+  /// Validates, and counts rows and fragments. Calls nothing and writes nothing.
+  bool dry_run = false;
+  /// Called about ten times a second and at the end, on the thread that started the job, between
+  /// calls of the transform. A failure stops the job, unless it has committed.
+  std::function<arrow::Status(const Progress&)> progress;
+  Access access;
+};
+
+struct JobResult {
+  /// The version that the job made, or else the one that it last saw.
+  int64_t version = 0;
+  int64_t rows_updated = 0;
+  /// Matching rows that were appended while the job ran, and have no new values.
+  int64_t rows_pending = 0;
+  int64_t fragments_written = 0;
+  int64_t bytes_read = 0;
+  int64_t bytes_written = 0;
+  /// How many fragments each index no longer covers, by the index's name.
+  std::map<std::string, int64_t> indices_pruned;
+
+  /// The stages overlap, and `read`, `transform` and `write` add up over threads.
+  struct Seconds {
+    double plan = 0;
+    double read = 0;
+    double transform = 0;
+    double write = 0;
+    double commit = 0;
+    double total = 0;
+  } seconds;
+};
+
+}  // namespace pennon

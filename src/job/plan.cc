@@ -1,0 +1,186 @@
+#include "job/plan.h"
+
+#include <arrow/type.h>
+
+#include "file/conform.h"
+#include "table/commit/indices.h"
+#include "table/write/data_writer.h"
+
+namespace pennon::job {
+namespace {
+
+constexpr int64_t kDefaultBatchSize = 1024;
+constexpr int64_t kLeastMemory = 1 << 20;
+constexpr int kMostConcurrency = 1024;
+
+Status CheckOptions(const JobOptions& options) {
+  if (options.batch_size.value_or(1) < 1) return Status::Invalid("batch_size must be positive");
+  if (options.concurrency.value_or(1) < 1 || options.concurrency > kMostConcurrency) {
+    return Status::Invalid("concurrency must be from 1 to ", kMostConcurrency);
+  }
+  if (options.memory_limit < kLeastMemory) {
+    return Status::Invalid("memory_limit is in bytes, and must be at least ", kLeastMemory);
+  }
+  if (options.conflict_retries < 0) return Status::Invalid("conflict_retries cannot be negative");
+  return Status::OK();
+}
+
+bool HasBlobs(const file::Field& top) {
+  bool blobs = false;
+  top.ForEach([&](const file::Field& field) { blobs = blobs || field.is_blob(); });
+  return blobs;
+}
+
+Status PlanInputs(const Request& request, const JobOptions& options, Spec& spec) {
+  if (const auto* expressions = std::get_if<SqlColumns>(&request.transform)) {
+    if (expressions->empty()) return Status::Invalid("the transform names no column");
+    if (options.read_columns) {
+      return Status::Invalid("read_columns is for functions; SQL reads the columns that it names");
+    }
+    spec.expressions = *expressions;
+    return Status::OK();
+  }
+  const auto* function = std::get_if<BatchFunction>(&request.transform);
+  if (function ? !*function : !std::get<PerWorker>(request.transform).make) {
+    return Status::Invalid("the transform is empty");
+  }
+  spec.batch_size = spec.batch_size.value_or(kDefaultBatchSize);
+  if (options.read_columns) {
+    spec.read_columns = *options.read_columns;
+    return Status::OK();
+  }
+  for (const file::Field& field : spec.schema.fields) {
+    if (!HasBlobs(field)) spec.read_columns.push_back(field.name);
+  }
+  return Status::OK();
+}
+
+Result<std::vector<file::Field>> ExistingFields(const file::Schema& schema,
+                                                std::span<const std::string> names) {
+  if (names.empty()) return Status::Invalid("columns must name the columns that the function computes");
+  ARROW_ASSIGN_OR_RAISE(const auto paths, table::ResolveColumns(schema, names));
+  std::vector<file::Field> fields;
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const file::Field* field = file::FindByName(schema.fields, paths[i][0]);
+    if (field == nullptr) return Status::Invalid("'", names[i], "' cannot be written");
+    if (paths[i].size() > 1) {
+      return Status::Invalid("'", names[i], "' is part of a column; update '", field->name, "' whole");
+    }
+    if (field->name != names[i]) {
+      return Status::Invalid("there is no column '", names[i], "'; did you mean '", field->name, "'?");
+    }
+    if (field->metadata.contains("computed_column")) {
+      return Status::Invalid("'", field->name,
+                             "' is a LanceDB computed column, whose values only its own definition "
+                             "may set");
+    }
+    fields.push_back(*field);
+  }
+  return fields;
+}
+
+/// SQL must give exactly the targets, in types that they can store.
+Status CheckComputes(const arrow::Schema& computed, std::span<const file::Field> targets) {
+  for (const file::Field& target : targets) {
+    const auto field = computed.GetFieldByName(target.name);
+    if (!field) return Status::Invalid("column '", target.name, "' needs exactly one expression");
+    ARROW_RETURN_NOT_OK(file::CheckConformable(*field->type(), target));
+  }
+  for (const auto& field : computed.fields()) {
+    if (file::FindByName(targets, field->name()) != nullptr) continue;
+    return Status::Invalid("there is an expression for '", field->name(), "', which is not a target");
+  }
+  return Status::OK();
+}
+
+Status PlanTargets(const table::Snapshot& snapshot, const Request& request, const BoundSpec& bound,
+                   Spec& spec) {
+  const auto computed = bound.computation ? bound.computation->schema() : nullptr;
+  if (spec.kind == Kind::kUpdate) {
+    ARROW_ASSIGN_OR_RAISE(
+        spec.targets,
+        ExistingFields(spec.schema, computed && request.columns.empty() ? computed->field_names()
+                                                                        : request.columns));
+    ARROW_RETURN_NOT_OK(table::CheckWritableFields(spec.targets, spec.file_version));
+  } else if (const auto schema = request.output_schema ? request.output_schema : computed) {
+    ARROW_ASSIGN_OR_RAISE(spec.targets, NewFields(snapshot, *schema, schema != computed));
+  }
+  if (spec.needs_every_fragment() && !spec.filter.empty()) {
+    return Status::Invalid("with a filter the other rows get null, so new columns must be nullable");
+  }
+  if (computed) ARROW_RETURN_NOT_OK(CheckComputes(*computed, spec.targets));
+  return table::CheckIndicesAllowRewrite(
+      snapshot.manifest(), spec.kind == Kind::kUpdate ? table::IdsOf(spec.targets) : table::FieldIds());
+}
+
+}  // namespace
+
+Result<Spec> Plan(const table::Snapshot& snapshot, const Request& request, const JobOptions& options) {
+  ARROW_RETURN_NOT_OK(CheckOptions(options));
+  ARROW_RETURN_NOT_OK(snapshot.CheckWritable());
+  const table::Manifest& manifest = snapshot.manifest();
+  Spec spec{.kind = request.kind,
+            .uri = snapshot.storage().root().name(),
+            .bases = manifest.bases,
+            .file_version = manifest.file_version,
+            .stable_row_ids = manifest.stable_row_ids(),
+            .schema = {manifest.schema.fields},
+            .filter = options.filter,
+            .batch_size = options.batch_size,
+            .memory_limit = options.memory_limit};
+  ARROW_RETURN_NOT_OK(PlanInputs(request, options, spec));
+  ARROW_ASSIGN_OR_RAISE(const BoundSpec bound, BoundSpec::Make(spec));
+  ARROW_RETURN_NOT_OK(PlanTargets(snapshot, request, bound, spec));
+
+  table::FieldIds used = bound.watched;
+  if (spec.kind == Kind::kUpdate) used.merge(table::IdsOf(spec.targets));
+  std::erase_if(spec.schema.fields, [&](const file::Field& field) { return !used.contains(field.id); });
+  return spec;
+}
+
+Result<std::vector<file::Field>> NewFields(const table::Snapshot& snapshot,
+                                           const arrow::Schema& schema, bool declared) {
+  if (schema.num_fields() == 0) return Status::Invalid("there is no column to add");
+  arrow::FieldVector given = schema.fields();
+  for (auto& field : given) {
+    if (file::FindByName(snapshot.schema().fields, field->name()) != nullptr) {
+      return Status::Invalid("the table already has a column '", field->name(),
+                             "'; update_columns overwrites one");
+    }
+    if (!declared) field = field->WithNullable(true);
+  }
+  ARROW_ASSIGN_OR_RAISE(file::Schema added, file::Schema::FromArrow(arrow::Schema(given)));
+  for (const file::Field& top : added.fields) {
+    bool untyped = false;
+    top.ForEach([&](const file::Field& field) { untyped = untyped || field.logical_type == "null"; });
+    if (untyped && !declared) {
+      return Status::Invalid("the type of the new column '", top.name,
+                             "' cannot be told from nulls; give it in output_schema");
+    }
+  }
+  ARROW_RETURN_NOT_OK(table::CheckNewColumnNames(added.fields));
+  ARROW_RETURN_NOT_OK(table::CheckWritableFields(added.fields, snapshot.manifest().file_version));
+  return std::move(added.fields);
+}
+
+Result<BoundSpec> BoundSpec::Make(const Spec& spec) {
+  BoundSpec bound;
+  ARROW_ASSIGN_OR_RAISE(bound.filter, table::Filter::Bind(spec.filter, spec.schema));
+  std::vector<sql::ColumnPath> paths;
+  if (spec.expressions.empty()) {
+    ARROW_ASSIGN_OR_RAISE(paths, In(table::ResolveColumns(spec.schema, spec.read_columns), "read_columns"));
+  } else {
+    ARROW_ASSIGN_OR_RAISE(bound.computation, table::Computation::Bind(spec.expressions, spec.schema));
+    paths = bound.computation->inputs();
+  }
+  ARROW_ASSIGN_OR_RAISE(bound.inputs, table::Projection::Nested(spec.schema, paths));
+  bound.read = bound.inputs.fields();
+  if (bound.filter) {
+    std::ranges::copy(bound.filter->inputs.fields(), std::back_inserter(bound.read));
+  }
+  bound.watched = table::IdsOf(bound.read);
+  if (spec.kind == Kind::kUpdate) bound.watched.merge(table::IdsOf(spec.targets));
+  return bound;
+}
+
+}  // namespace pennon::job

@@ -1,0 +1,40 @@
+// Planning: everything that can be checked is checked here, before any call or any file.
+#pragma once
+
+#include "job/spec.h"
+#include "pennon/job_options.h"
+#include "table/read/projection.h"
+#include "table/snapshot.h"
+
+namespace pennon::job {
+
+/// What a caller asks for, beside the options.
+struct Request {
+  Kind kind = Kind::kAdd;
+  Transform transform;
+  /// For an update: the columns to overwrite. With SQL they may be left out.
+  std::vector<std::string> columns;
+  /// For new columns: their fields, or null to take them from the first result.
+  std::shared_ptr<arrow::Schema> output_schema;
+};
+
+Result<Spec> Plan(const table::Snapshot& snapshot, const Request& request, const JobOptions& options);
+
+/// The fields for new columns. Unless `declared`, `schema` is that of a result, and all are nullable.
+Result<std::vector<file::Field>> NewFields(const table::Snapshot& snapshot,
+                                           const arrow::Schema& schema, bool declared);
+
+/// A spec, made ready to run. Thread-safe.
+struct BoundSpec {
+  static Result<BoundSpec> Make(const Spec& spec);
+
+  table::Projection inputs;
+  std::optional<table::Filter> filter;
+  std::optional<table::Computation> computation;
+  /// The parts of the schema that it reads or filters on.
+  std::vector<file::Field> read;
+  /// Those and the targets of an update: if their files change, a task's work is void.
+  table::FieldIds watched;
+};
+
+}  // namespace pennon::job

@@ -1,0 +1,26 @@
+// The changes that give existing rows new values.
+#pragma once
+
+#include "table/commit/commit.h"
+#include "table/commit/indices.h"
+
+namespace pennon::table {
+
+/// New values for one of the head's fragments.
+struct ColumnFile {
+  int64_t fragment_id;
+  const DataFile* file;
+  /// The rows whose values changed. Needed only with stable row ids.
+  const RowSet* changed;
+};
+
+/// Adds `fields`, which are null in the fragments that get no file. They and the files number them
+/// from 0, since the real ids depend on the head. A name that is taken is a conflict.
+Result<Change> MergeColumns(const Snapshot& head, std::vector<file::Field> fields,
+                            std::span<const ColumnFile> files);
+
+/// Replaces the values of `fields`, which are top-level, in the fragments that get a file.
+Result<Change> UpdateColumns(const Snapshot& head, std::span<const file::Field> fields,
+                             std::span<const ColumnFile> files, LostCoverage& lost);
+
+}  // namespace pennon::table

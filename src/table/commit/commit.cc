@@ -1,0 +1,95 @@
+#include "table/commit/commit.h"
+
+#include <thread>
+
+#include "base/random.h"
+
+namespace pennon::table {
+namespace {
+
+using std::chrono::microseconds;
+using Clock = std::chrono::steady_clock;
+
+/// Losing a race means that another writer made progress, so patience is cheap.
+constexpr int kMostRaces = 500;
+constexpr int kMostResends = 4;
+
+/// Whether the manifest at `place` is now ours. The content tells, since it holds a fresh UUID.
+Result<bool> Publish(const io::Location& place, const std::string& content) {
+  Result<bool> created = place.store->CreateIfAbsent(place.path, AsBytes(content));
+  if (created.ok() || KindOf(created.status()) != ErrorKind::kCommitUnknown) return created;
+  const Status cause = created.status();
+  for (int attempt = 0; attempt < kMostResends; ++attempt) {
+    // Finding no file proves nothing, as the request may still arrive. Sending it again does.
+    created = place.store->CreateIfAbsent(place.path, AsBytes(content));
+    if (created.ok() && *created) return true;
+    if (const Result<std::string> stored = place.ReadAll(); stored.ok()) {
+      if (*stored != content) return false;
+      // On a disk, a file that can be read may not be durable yet.
+      if (created.ok() || place.store->traits().remote) return true;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(10 << attempt));
+  }
+  return CommitUnknown("cannot tell whether ", place.name(),
+                       " was committed, so no file was deleted: ", cause.message());
+}
+
+void WriteHint(const Snapshot& snapshot) {
+  if (snapshot.storage().remote()) return;
+  const io::Location hint = snapshot.storage().root() / kVersionsDirectory / "latest_version_hint.json";
+  const std::string content = "{\"version\":" + std::to_string(snapshot.version()) + "}";
+  ARROW_UNUSED(hint.store->Replace(hint.path, AsBytes(content), false));  // A stale one is harmless.
+}
+
+/// Nothing if another writer took the version.
+Result<std::optional<Snapshot>> TryCommit(const Snapshot& head, Change change,
+                                          io::UncommittedFiles& files) {
+  const Storage& storage = head.storage();
+  const Transaction transaction{head.version(), RandomUuid(), std::move(change.properties),
+                                change.operation, std::move(change.body)};
+  Manifest& manifest = change.manifest;
+  manifest.version = head.version() + 1;
+  manifest.timestamp = std::chrono::system_clock::now();
+  manifest.transaction = transaction.Serialize();
+  manifest.transaction_file = transaction.FileName();
+
+  // Older writers look only for the file, and newer ones prefer the inline copy.
+  const io::Location record = storage.root() / kTransactionsDirectory / manifest.transaction_file;
+  files.Track(record);
+  ARROW_RETURN_NOT_OK(record.WriteAll(manifest.transaction));
+  const std::string content = manifest.Serialize();
+  files.Release();
+  const Result<bool> landed =
+      Publish(ManifestLocation(storage, head.naming(), manifest.version), content);
+  if (landed.ok() && *landed) return Snapshot(storage, head.naming(), std::move(manifest));
+  if (landed.ok() || KindOf(landed.status()) != ErrorKind::kCommitUnknown) files.Reclaim();
+  ARROW_RETURN_NOT_OK(landed);
+  files.Discard(record);
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFiles& files,
+                        const arrow::StopToken& stop) {
+  for (int race = 0; race < kMostRaces; ++race) {
+    const Clock::time_point start = Clock::now();
+    ARROW_ASSIGN_OR_RAISE(known, known.Latest());
+    ARROW_RETURN_NOT_OK(known.CheckWritable());
+    ARROW_ASSIGN_OR_RAISE(std::optional<Change> change, derive(known));
+    if (!change) return known;
+    ARROW_RETURN_NOT_OK(stop.Poll());
+    ARROW_ASSIGN_OR_RAISE(auto committed, TryCommit(known, *std::move(change), files));
+    if (committed) {
+      WriteHint(*committed);
+      return *std::move(committed);
+    }
+    // Waiting a random number of attempts' time spreads the rivals out.
+    const auto attempt = std::chrono::duration_cast<microseconds>(Clock::now() - start);
+    const microseconds longest = std::min(attempt * std::min(race + 1, 8), microseconds(500'000));
+    std::this_thread::sleep_for(microseconds(RandomNumber() % (longest.count() + 1)));
+  }
+  return CommitConflict("other writers got in first ", kMostRaces, " times");
+}
+
+}  // namespace pennon::table

@@ -1,0 +1,33 @@
+// The one way in which a new version comes into being.
+#pragma once
+
+#include <functional>
+
+#include <arrow/util/cancel.h>
+
+#include "io/uncommitted_files.h"
+#include "table/snapshot.h"
+
+namespace pennon::table {
+
+/// The version that would follow some head, and what to tell other writers about it.
+struct Change {
+  /// `Commit` sets its version, time and transaction.
+  Manifest manifest;
+  Operation operation = Operation::kUnknown;
+  /// The operation's message, which must name every fragment and field that it touches.
+  std::string body;
+  file::Metadata properties;
+};
+
+/// Works out the change on top of `head`, says why there can be none, or gives nothing if no commit
+/// is wanted now. It is called again whenever another writer gets in first, and must be quick.
+using Derive = std::function<Result<std::optional<Change>>(const Snapshot& head)>;
+
+/// Commits atomically and durably on top of the latest version, and returns the new one; or the
+/// head, if `derive` gave nothing. `files` pass to the version if it lands, and are kept if that
+/// cannot be told, which is a `kCommitUnknown`. After any other failure nothing was committed.
+Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFiles& files,
+                        const arrow::StopToken& stop = arrow::StopToken::Unstoppable());
+
+}  // namespace pennon::table

@@ -1,0 +1,73 @@
+#include "table/write/data_writer.h"
+
+#include <numeric>
+
+#include "base/random.h"
+#include "file/conform.h"
+#include "file/formats.h"
+#include "table/read/fragment_files.h"
+
+namespace pennon::table {
+
+Result<DataWriter> DataWriter::Create(const DataSettings& settings, io::UncommittedFiles& files) {
+  return Create(settings, {}, files);
+}
+
+Result<DataWriter> DataWriter::CreateFor(const Fragment& fragment, bool keep,
+                                         const DataSettings& settings, io::UncommittedFiles& files) {
+  ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(settings.storage, fragment));
+  file::Base base{.rows = fragment.physical_rows, .deleted = *deleted};
+  if (keep) {
+    ARROW_ASSIGN_OR_RAISE(base.columns, OpenColumns(settings.storage, fragment, settings.fields));
+  }
+  return Create(settings, std::move(base), files);
+}
+
+Result<DataWriter> DataWriter::Create(const DataSettings& settings, file::Base base,
+                                      io::UncommittedFiles& files) {
+  const file::Version version = settings.options.version;
+  DataWriter writer;
+  DataFile& entry = writer.entry_;
+  entry = {.path = RandomUuid() + ".lance",
+           .fields = file::ColumnIds(settings.fields, version),
+           .major = 2,
+           .minor = static_cast<uint32_t>(version)};
+  entry.columns.resize(entry.fields.size());
+  std::iota(entry.columns.begin(), entry.columns.end(), 0);
+  ARROW_ASSIGN_OR_RAISE(const io::Location place, settings.storage.Resolve(entry));
+  files.Track(place);
+  ARROW_ASSIGN_OR_RAISE(writer.file_, file::FileWriter::Create(place, {settings.fields},
+                                                               settings.options, std::move(base)));
+  return writer;
+}
+
+Status DataWriter::Write(const RowSet& rows, const arrow::RecordBatch& values) {
+  ARROW_ASSIGN_OR_RAISE(const auto arrays, file::Conform(values, file_->schema().fields));
+  return file_->Write(rows, arrays);
+}
+
+Result<DataFile> DataWriter::Finish(int64_t rows) {
+  ARROW_ASSIGN_OR_RAISE(entry_.size, file_->Finish(rows));
+  return entry_;
+}
+
+Status CheckWritableFields(std::span<const file::Field> fields, file::Version version) {
+  return file::CheckStorable(fields, version);
+}
+
+Status CheckNewColumnNames(std::span<const file::Field> fields) {
+  constexpr std::array<std::string_view, 5> kReserved = {
+      "_rowid", "_rowaddr", "_rowoffset", "_row_created_at_version", "_row_last_updated_at_version"};
+  for (const file::Field& field : fields) {
+    if (std::ranges::count(kReserved, field.name) > 0) {
+      return Status::Invalid("'", field.name, "' is a name that Lance reserves");
+    }
+    if (field.name.empty() || field.name.find('.') != std::string::npos) {
+      return Status::Invalid("'", field.name,
+                             "' cannot name a column: Lance needs a name, and one without a dot");
+    }
+  }
+  return Status::OK();
+}
+
+}  // namespace pennon::table

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "file/file_writer.h"
+#include "io/uncommitted_files.h"
+#include "table/storage.h"
+
+namespace pennon::table {
+
+/// What all the data files of one operation share.
+struct DataSettings {
+  Storage storage;
+  /// Top-level fields, with the ids that the files will list.
+  std::vector<file::Field> fields;
+  file::WriterOptions options;
+};
+
+/// The one way in which values become a data file, for a new fragment or an existing one. Not
+/// thread-safe. After a failure, only destruction is valid.
+class DataWriter {
+ public:
+  /// For a new fragment. `files` owns the file from before it exists.
+  static Result<DataWriter> Create(const DataSettings& settings, io::UncommittedFiles& files);
+
+  /// For `fragment`. The rows that are not written keep their values if `keep`, and else are null.
+  static Result<DataWriter> CreateFor(const Fragment& fragment, bool keep,
+                                      const DataSettings& settings, io::UncommittedFiles& files);
+
+  /// `rows` come after all earlier ones. `values` has a row for each, and the fields by name; they
+  /// are cast safely, and not used after the call.
+  Status Write(const RowSet& rows, const arrow::RecordBatch& values);
+
+  /// The rows up to the last one written.
+  int64_t rows() const { return file_->rows(); }
+  /// The bytes that have reached the file.
+  int64_t size() const { return file_->sink().size(); }
+
+  /// Makes a durable file of `rows` rows.
+  Result<DataFile> Finish(int64_t rows);
+
+ private:
+  static Result<DataWriter> Create(const DataSettings& settings, file::Base base,
+                                   io::UncommittedFiles& files);
+
+  DataFile entry_;
+  std::unique_ptr<file::FileWriter> file_;
+};
+
+/// Refuses, before any work, fields that cannot be written to a table of this version.
+Status CheckWritableFields(std::span<const file::Field> fields, file::Version version);
+
+/// Refuses names that Lance reserves or cannot address.
+Status CheckNewColumnNames(std::span<const file::Field> fields);
+
+}  // namespace pennon::table

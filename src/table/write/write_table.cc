@@ -1,0 +1,147 @@
+#include "table/write/write_table.h"
+
+#include <arrow/record_batch.h>
+
+#include "sql/column_path.h"
+#include "table/commit/history.h"
+#include "table/commit/row_changes.h"
+#include "table/write/data_writer.h"
+
+namespace pennon::table {
+namespace {
+
+Result<std::vector<Fragment>> WriteFragments(const DataSettings& settings,
+                                             arrow::RecordBatchReader& data,
+                                             const WriteOptions& options,
+                                             io::UncommittedFiles& files) {
+  std::vector<Fragment> fragments;
+  std::optional<DataWriter> writer;
+  const auto finish = [&] {
+    Fragment& fragment = fragments.emplace_back(Fragment{.physical_rows = writer->rows()});
+    return std::exchange(writer, {})->Finish(fragment.physical_rows).Value(&fragment.files.emplace_back());
+  };
+  while (true) {
+    ARROW_RETURN_NOT_OK(options.stop.Poll());
+    ARROW_ASSIGN_OR_RAISE(const auto batch, data.Next());
+    if (!batch) break;
+    for (int64_t done = 0; done < batch->num_rows();) {
+      if (!writer) {
+        ARROW_ASSIGN_OR_RAISE(writer, DataWriter::Create(settings, files));
+      }
+      const int64_t first = writer->rows();
+      const int64_t count = std::min(batch->num_rows() - done, options.max_rows_per_file - first);
+      ARROW_RETURN_NOT_OK(writer->Write(RowSet({first, first + count}), *batch->Slice(done, count)));
+      done += count;
+      if (writer->rows() == options.max_rows_per_file || writer->size() >= options.max_bytes_per_file) {
+        ARROW_RETURN_NOT_OK(finish());
+      }
+    }
+  }
+  if (writer) ARROW_RETURN_NOT_OK(finish());
+  return fragments;
+}
+
+/// The table's fields that `given` has. The others must be nullable.
+Result<std::vector<file::Field>> FieldsToAppend(const file::Schema& table, const arrow::Schema& given) {
+  for (const auto& field : given.fields()) {
+    if (file::FindByName(table.fields, field->name()) != nullptr) continue;
+    return sql::UnknownColumn(field->name(), file::ToArrow(table.fields));
+  }
+  std::vector<file::Field> fields;
+  for (const file::Field& field : table.fields) {
+    if (!given.GetAllFieldIndices(field.name).empty()) {
+      fields.push_back(field);
+    } else if (!field.nullable) {
+      return Status::Invalid("column '", field.name, "' is missing, and is not nullable");
+    }
+  }
+  return fields;
+}
+
+Status CheckAppendable(const Snapshot& head, const DataSettings& settings, const FieldIds& written,
+                       History& history) {
+  ARROW_RETURN_NOT_OK(history.AdvanceTo(head));
+  ARROW_RETURN_NOT_OK(history.CheckFields(settings.fields, true));
+  for (const file::Field& field : head.schema().fields) {
+    if (field.nullable || written.contains(field.id)) continue;
+    return CommitConflict("another writer made '", field.name, "' a column that needs values");
+  }
+  if (head.manifest().file_version != settings.options.version) {
+    return CommitConflict("another writer changed the table's file format");
+  }
+  return Status::OK();
+}
+
+Result<NewTable> PlanTable(const Snapshot& start, bool append, const arrow::Schema& given,
+                           const WriteOptions& options) {
+  if (options.max_rows_per_file < 1 || options.max_rows_per_file > UINT32_MAX) {
+    return Status::Invalid("max_rows_per_file must be from 1 to ", UINT32_MAX);
+  }
+  if (options.max_bytes_per_file < 1) return Status::Invalid("max_bytes_per_file must be positive");
+  if (given.num_fields() == 0) return Status::Invalid("the data has no columns");
+  if (options.enable_stable_row_ids && start.version() > 0 && !start.manifest().stable_row_ids()) {
+    return Status::Invalid("stable row ids can only be enabled when a table is created");
+  }
+  NewTable table{.file_version = start.manifest().file_version,
+                 .stable_row_ids = options.enable_stable_row_ids};
+  if (!options.data_storage_version.empty()) {
+    ARROW_ASSIGN_OR_RAISE(table.file_version, file::ParseVersion(options.data_storage_version));
+  }
+  if (!append) {
+    ARROW_ASSIGN_OR_RAISE(table.schema, file::Schema::FromArrow(given));
+    ARROW_RETURN_NOT_OK(CheckNewColumnNames(table.schema.fields));
+  } else if (table.file_version != start.manifest().file_version) {
+    return Status::Invalid("the table is in format ", file::ToString(start.manifest().file_version),
+                           ", so rows cannot be appended in ", options.data_storage_version);
+  } else {
+    ARROW_ASSIGN_OR_RAISE(table.schema.fields, FieldsToAppend(start.schema(), given));
+  }
+  ARROW_RETURN_NOT_OK(CheckWritableFields(table.schema.fields, table.file_version));
+  return table;
+}
+
+}  // namespace
+
+Result<Snapshot> WriteTable(const Storage& storage, arrow::RecordBatchReader& data,
+                            const WriteOptions& options) {
+  ARROW_RETURN_NOT_OK(storage.root().store->CheckWritable());
+  ARROW_ASSIGN_OR_RAISE(const Snapshot start, Snapshot::OpenLatestOrEmpty(storage));
+  ARROW_RETURN_NOT_OK(start.CheckWritable());
+  const bool exists = start.version() > 0;
+  if (exists && options.mode == WriteMode::kCreate) {
+    return Status::Invalid("a table already exists at ", storage.root().name(),
+                           "; use the mode append or overwrite");
+  }
+  const bool append = exists && options.mode == WriteMode::kAppend;
+  ARROW_ASSIGN_OR_RAISE(const NewTable table, PlanTable(start, append, *data.schema(), options));
+  const DataSettings settings{start.storage(), table.schema.fields,
+                              {.version = table.file_version, .stop = options.stop}};
+
+  io::UncommittedFiles files;
+  if (!exists) {
+    if (io::IsNotFound(storage.root().store->Stat(storage.root().path).status())) {
+      files.TrackDirectory(storage.root());
+    }
+    for (const auto directory : {kVersionsDirectory, kTransactionsDirectory}) {
+      files.TrackDirectory(storage.root() / directory);
+    }
+  }
+  if (start.manifest().fragments.empty()) files.TrackDirectory(storage.root() / kDataDirectory);
+  ARROW_ASSIGN_OR_RAISE(const auto fragments, WriteFragments(settings, data, options, files));
+
+  History history(start);
+  const FieldIds written = IdsOf(settings.fields);
+  const auto derive = [&](const Snapshot& head) -> Result<std::optional<Change>> {
+    if (append) {
+      ARROW_RETURN_NOT_OK(CheckAppendable(head, settings, written, history));
+      return Append(head, fragments);
+    }
+    if (head.version() > 0 && !exists && options.mode != WriteMode::kOverwrite) {
+      return CommitConflict("another writer created ", storage.root().name(), " first");
+    }
+    return Overwrite(head, table, fragments);
+  };
+  return Commit(start, derive, files, options.stop);
+}
+
+}  // namespace pennon::table
