@@ -4,6 +4,8 @@
 
 #include <arrow/status.h>
 
+#include "pennon/export.h"
+
 namespace pennon {
 
 /// What a failed `arrow::Status` from Pennon means to its caller.
@@ -27,6 +29,6 @@ enum class ErrorKind : uint8_t {
 };
 
 /// Classifies a status that is not OK.
-ErrorKind KindOf(const arrow::Status& status);
+PENNON_EXPORT ErrorKind KindOf(const arrow::Status& status);
 
 }  // namespace pennon

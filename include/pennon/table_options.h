@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include <arrow/util/cancel.h>
+#include "pennon/stop.h"
 
 #include "pennon/storage.h"
 
@@ -16,10 +16,12 @@ namespace pennon {
 /// Columns computed by SQL: a name and an expression each.
 using SqlColumns = std::vector<std::pair<std::string, std::string>>;
 
+/// All top-level columns; or some, nested fields such as `point.x`, `_rowid` and `_rowaddr`; or
+/// computed columns.
+using Columns = std::variant<std::monostate, std::vector<std::string>, SqlColumns>;
+
 struct ScanOptions {
-  /// Top-level columns, nested fields such as `point.x`, `_rowid` and `_rowaddr`; or computed
-  /// columns. By default, all top-level columns.
-  std::variant<std::monostate, std::vector<std::string>, SqlColumns> columns;
+  Columns columns;
   /// A SQL condition; empty for all rows.
   std::string filter;
   /// These count matching rows.
@@ -31,7 +33,7 @@ struct ScanOptions {
   std::optional<std::vector<int64_t>> fragments;
   bool with_row_id = false;
   bool with_row_address = false;
-  arrow::StopToken stop = arrow::StopToken::Unstoppable();
+  StopCheck stop;
 };
 
 enum class WriteMode : uint8_t {
@@ -52,7 +54,7 @@ struct WriteOptions {
   /// Gives rows ids that survive updates and compaction. Only a new table can choose this.
   bool enable_stable_row_ids = false;
   Access access;
-  arrow::StopToken stop = arrow::StopToken::Unstoppable();
+  StopCheck stop;
 };
 
 struct FragmentInfo {

@@ -20,6 +20,9 @@ struct Format {
   /// The writer adds the field's columns to `sink`, in their order. `field` has passed `check`.
   Result<std::unique_ptr<FieldWriter>> (*make_writer)(const Field& field, const Base& base,
                                                       PageSink& sink);
+
+  /// Says in a few words how a page is encoded.
+  Result<std::string> (*describe)(const Page& page);
 };
 
 const Format& FormatOf(Version version);

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <variant>
 
-#include <arrow/util/cancel.h>
+#include "pennon/stop.h"
 
 #include "base/memory.h"
 #include "base/task.h"
@@ -19,7 +19,9 @@ struct WriterOptions {
   int64_t cache_bytes = int64_t{256} << 20;
   /// The size of a page's rows in memory, unless the cache is too small for that.
   int64_t page_bytes = 8 << 20;
-  arrow::StopToken stop = arrow::StopToken::Unstoppable();
+  /// Whether a file of the same name gives way once this one is whole.
+  bool replace = false;
+  StopCheck stop;
 };
 
 /// Bytes of another file, to be copied without being looked at.

@@ -27,6 +27,41 @@ bool LinkExclusively(const std::string& from, const std::string& to) {
   return renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0;
 }
 
+/// Beside `path`, under a name that Lance's readers skip and its cleanup collects.
+std::string TemporaryName(const std::string& path) {
+  return fs::path(path).replace_filename(".tmp_" + RandomUuid());
+}
+
+/// Written under a temporary name, and renamed when it is whole.
+class ReplacingFile final : public WritableFile {
+ public:
+  static Result<std::unique_ptr<WritableFile>> Create(const std::string& path, bool sync,
+                                                      std::shared_ptr<Traffic> traffic) {
+    auto file = std::make_unique<ReplacingFile>();
+    file->path_ = path;
+    file->staged_ = TemporaryName(path);
+    file->sync_ = sync;
+    ARROW_ASSIGN_OR_RAISE(file->file_, CreateLocalFile(file->staged_, sync ? Sync::kContent : Sync::kNothing, std::move(traffic)));
+    return file;
+  }
+
+  Status Append(Bytes bytes) override { return file_->Append(bytes); }
+
+  Status Close() override {
+    ARROW_RETURN_NOT_OK(file_->Close());
+    if (rename(staged_.c_str(), path_.c_str()) == 0) return sync_ ? SyncParent(path_) : Status::OK();
+    Status failure = SystemError("write", path_);
+    unlink(staged_.c_str());
+    return failure;
+  }
+
+ private:
+  std::string path_;
+  std::string staged_;
+  bool sync_ = true;
+  std::unique_ptr<WritableFile> file_;
+};
+
 class LocalStore final : public Store {
  public:
   LocalStore(bool sync, std::shared_ptr<Traffic> traffic)
@@ -64,18 +99,18 @@ class LocalStore final : public Store {
     return CreateLocalFile(path, sync_ ? Sync::kContentAndName : Sync::kNothing, traffic_);
   }
 
+  Result<std::unique_ptr<WritableFile>> CreateOver(const std::string& path) override {
+    return ReplacingFile::Create(path, sync_, traffic_);
+  }
+
   Status Replace(const std::string& path, Bytes bytes, bool durable) override {
-    ARROW_ASSIGN_OR_RAISE(const std::string staged, Stage(path, bytes, sync_ && durable));
-    if (rename(staged.c_str(), path.c_str()) != 0) {
-      const Status failure = SystemError("write", path);
-      unlink(staged.c_str());
-      return failure;
-    }
-    return sync_ && durable ? SyncParent(path) : Status::OK();
+    ARROW_ASSIGN_OR_RAISE(const auto file, ReplacingFile::Create(path, sync_ && durable, traffic_));
+    ARROW_RETURN_NOT_OK(file->Append(bytes));
+    return file->Close();
   }
 
   Result<bool> CreateIfAbsent(const std::string& path, Bytes bytes) override {
-    ARROW_ASSIGN_OR_RAISE(const std::string staged, Stage(path, bytes, sync_));
+    ARROW_ASSIGN_OR_RAISE(const std::string staged, Stage(path, bytes));
     const bool created = LinkExclusively(staged, path);
     Status status = created || errno == EEXIST ? Status::OK() : SystemError("create", path);
     // Over a network, the reply to a link that was made can be lost.
@@ -96,11 +131,10 @@ class LocalStore final : public Store {
   void Prune(const std::string& directory) override { rmdir(directory.c_str()); }
 
  private:
-  /// Writes beside `path`, under a name that Lance's readers skip and its cleanup collects.
-  Result<std::string> Stage(const std::string& path, Bytes bytes, bool sync) {
-    std::string staged = fs::path(path).replace_filename(".tmp_" + RandomUuid());
+  Result<std::string> Stage(const std::string& path, Bytes bytes) {
+    std::string staged = TemporaryName(path);
     ARROW_ASSIGN_OR_RAISE(
-        const auto file, CreateLocalFile(staged, sync ? Sync::kContent : Sync::kNothing, traffic_));
+        const auto file, CreateLocalFile(staged, sync_ ? Sync::kContent : Sync::kNothing, traffic_));
     ARROW_RETURN_NOT_OK(file->Append(bytes));
     ARROW_RETURN_NOT_OK(file->Close());
     return staged;

@@ -101,6 +101,10 @@ class Store {
 
   /// `path` must be a name that nobody else uses.
   virtual Result<std::unique_ptr<WritableFile>> Create(const std::string& path) = 0;
+  /// The same for any name. A file that has it stays until `Close` takes its place.
+  virtual Result<std::unique_ptr<WritableFile>> CreateOver(const std::string& path) {
+    return Create(path);
+  }
   /// Creates or replaces a file in one step, durably if that is asked for.
   virtual Status Replace(const std::string& path, Bytes bytes, bool durable) = 0;
   /// Creates a file in one step, unless the name is taken, which gives false. Either way the file

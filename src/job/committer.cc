@@ -16,7 +16,7 @@ void Committer::Accept(Receipt receipt) {
   receipts_.emplace(id, std::move(receipt));
 }
 
-Result<bool> Committer::TryCommit(const arrow::StopToken& stop) {
+Result<bool> Committer::TryCommit(const StopCheck& stop) {
   const auto derive = [this](const table::Snapshot& head) { return Derive(head); };
   ARROW_ASSIGN_OR_RAISE(snapshot_, table::Commit(snapshot_, derive, files_, stop));
   result_.version = snapshot_.version();

@@ -25,7 +25,7 @@ class Committer {
 
   /// Returns false if other writers have made more `tasks()` necessary. An update that changes no
   /// row returns true without a commit.
-  Result<bool> TryCommit(const arrow::StopToken& stop);
+  Result<bool> TryCommit(const StopCheck& stop);
 
   /// After `TryCommit` has returned true: the version, and the counts of rows and fragments.
   const JobResult& result() const { return result_; }

@@ -55,7 +55,7 @@ Result<table::Snapshot> AddNullColumns(const table::Snapshot& snapshot, const ar
 
 Result<table::Snapshot> AddColumnsFromStream(const table::Snapshot& snapshot,
                                              arrow::RecordBatchReader& values,
-                                             const arrow::StopToken& stop) {
+                                             const StopCheck& stop) {
   ARROW_RETURN_NOT_OK(snapshot.CheckWritable());
   const table::Manifest& manifest = snapshot.manifest();
   ARROW_RETURN_NOT_OK(table::CheckIndicesAllowRewrite(manifest, {}));

@@ -1,7 +1,7 @@
 // New columns that need no transform.
 #pragma once
 
-#include <arrow/util/cancel.h>
+#include "pennon/stop.h"
 
 #include "table/snapshot.h"
 
@@ -14,6 +14,6 @@ Result<table::Snapshot> AddNullColumns(const table::Snapshot& snapshot, const ar
 /// stream cannot be read again, so it is a conflict if other writers move those rows meanwhile.
 Result<table::Snapshot> AddColumnsFromStream(const table::Snapshot& snapshot,
                                              arrow::RecordBatchReader& values,
-                                             const arrow::StopToken& stop);
+                                             const StopCheck& stop);
 
 }  // namespace pennon::job

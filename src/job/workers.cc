@@ -40,7 +40,11 @@ std::future<Result<Workers::Batch>> Workers::Call(Batch rows) {
 void Workers::Fail(const Status& cause) {
   const std::lock_guard lock(mutex_);
   if (failure_.ok() || failure_.IsCancelled()) failure_ = cause;
-  stop_.RequestStop();
+  stopped_ = true;
+}
+
+StopCheck Workers::stop() const {
+  return StopCheck([this] { return stopped_ ? Status::Cancelled("the job has failed") : Status::OK(); });
 }
 
 void Workers::Serve(const std::function<Status()>* tick) {
@@ -50,7 +54,7 @@ void Workers::Serve(const std::function<Status()>* tick) {
   Clock::time_point next_tick = Clock::now() + kBetweenTicks;
   while (true) {
     if (Clock::now() >= next_tick) {
-      if (tick != nullptr && !stop().IsStopRequested()) {
+      if (tick != nullptr && !stopped_) {
         if (const Status status = (*tick)(); !status.ok()) Fail(status);
       }
       next_tick = Clock::now() + kBetweenTicks;

@@ -30,7 +30,7 @@ class Workers {
 
   /// Records why the job must end, unless it has a reason already, and stops it. Thread-safe.
   void Fail(const Status& cause);
-  arrow::StopToken stop() { return stop_.token(); }
+  StopCheck stop() const;
 
   /// The time spent in the transform, on all threads.
   double seconds() const { return seconds_; }
@@ -46,7 +46,7 @@ class Workers {
 
   const PerWorker transform_;
   const int count_;
-  arrow::StopSource stop_;
+  std::atomic<bool> stopped_ = false;
   std::atomic<double> seconds_ = 0;
 
   std::mutex mutex_;

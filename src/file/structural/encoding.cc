@@ -172,6 +172,23 @@ std::string Encoding::Serialize() const {
   return Writer().Sub(kGeneral, Writer().Sub(1, codec).Sub(3, out)).Finish();
 }
 
+std::string Encoding::Describe() const {
+  static const std::map<Scheme, std::string> kNames = {
+      {Scheme::kFlat, "flat"},
+      {Scheme::kVariable, "variable"},
+      {Scheme::kNullItems, "null-items"},
+      {Scheme::kOutOfLineBitpacking, "bit-packed"},
+      {Scheme::kInlineBitpacking, "bit-packed"},
+      {Scheme::kFsst, "fsst"},
+      {Scheme::kRle, "rle"},
+      {Scheme::kByteSplit, "byte-split"},
+      {Scheme::kPacked, "packed"},
+      {Scheme::kVariablePacked, "packed"},
+  };
+  if (!general) return kNames.at(scheme);
+  return kNames.at(scheme) + (general->compressor == codec::Compressor::kLz4 ? " lz4" : " zstd");
+}
+
 Encoding Encoding::Plain(const ValueType& type) {
   Encoding plain{.scheme = type.variable() ? Scheme::kVariable : Scheme::kFlat,
                  .bits = type.variable() ? int64_t{8} * type.offset_width : type.item_bits()};
@@ -185,7 +202,7 @@ Encoding Encoding::Plain(const ValueType& type) {
 
 Status Encoding::Check(const ValueType& type) const {
   if (Fits(*this, type)) return Status::OK();
-  return Corrupt("a page's encoding (scheme ", int(scheme), ", ", bits,
+  return Corrupt("a page's encoding (", Describe(), ", ", bits,
                  " bits) does not suit the column's type");
 }
 

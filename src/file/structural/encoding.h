@@ -49,6 +49,7 @@ struct Encoding {
 
   static Result<Encoding> Parse(const proto::Message& message);
   std::string Serialize() const;
+  std::string Describe() const;
 
   /// The plain way to store `type`. No vector has a validity bitmap.
   static Encoding Plain(const ValueType& type);

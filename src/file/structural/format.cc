@@ -164,6 +164,15 @@ Status Check(const Field& field, Version version) {
   return Status::OK();
 }
 
+Result<std::string> Describe(const Page& page) {
+  ARROW_ASSIGN_OR_RAISE(const Layout layout, Layout::Parse(page.encoding));
+  const auto* constant = std::get_if<Constant>(&layout.form);
+  if (constant) return constant->value || page.buffers.size() % 2 == 1 ? "constant" : "all-null";
+  if (const auto* zipped = std::get_if<FullZip>(&layout.form)) return "full-zip " + zipped->values.Describe();
+  const auto& form = std::get<MiniBlock>(layout.form);
+  return (form.dictionary ? "mini-block dictionary " : "mini-block ") + form.values.Describe();
+}
+
 }  // namespace
 
 const Format kFormat = {
@@ -171,6 +180,7 @@ const Format kFormat = {
     .check = Check,
     .make_reader = Reader::Make,
     .make_writer = Writer::Make,
+    .describe = Describe,
 };
 
 }  // namespace pennon::file::structural

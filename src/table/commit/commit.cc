@@ -71,7 +71,7 @@ Result<std::optional<Snapshot>> TryCommit(const Snapshot& head, Change change,
 }  // namespace
 
 Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFiles& files,
-                        const arrow::StopToken& stop) {
+                        const StopCheck& stop) {
   for (int race = 0; race < kMostRaces; ++race) {
     const Clock::time_point start = Clock::now();
     ARROW_ASSIGN_OR_RAISE(known, known.Latest());

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include <arrow/util/cancel.h>
+#include "pennon/stop.h"
 
 #include "io/uncommitted_files.h"
 #include "table/snapshot.h"
@@ -28,6 +28,6 @@ using Derive = std::function<Result<std::optional<Change>>(const Snapshot& head)
 /// head, if `derive` gave nothing. `files` pass to the version if it lands, and are kept if that
 /// cannot be told, which is a `kCommitUnknown`. After any other failure nothing was committed.
 Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFiles& files,
-                        const arrow::StopToken& stop = arrow::StopToken::Unstoppable());
+                        const StopCheck& stop = {});
 
 }  // namespace pennon::table

@@ -28,7 +28,7 @@ struct ScanPlan {
   /// Bounds on what is read ahead. One unit is always allowed.
   int64_t ahead_bytes = 256 << 20;
   int ahead_units = 2 * Cores();
-  arrow::StopToken stop = arrow::StopToken::Unstoppable();
+  StopCheck stop;
 };
 
 struct ScanBatch {

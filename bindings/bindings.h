@@ -1,0 +1,19 @@
+// What every file of bindings needs: the same conversions of standard types.
+#pragma once
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "capsules.h"
+
+namespace pennon::python {
+
+void BindDataset(nb::module_& module);
+void BindFiles(nb::module_& module);
+void BindJobs(nb::module_& module);
+
+}  // namespace pennon::python

@@ -1,0 +1,101 @@
+#include "capsules.h"
+
+#include <arrow/c/abi.h>
+#include <arrow/c/bridge.h>
+
+namespace pennon::python {
+namespace {
+
+template <typename Struct>
+constexpr const char* kName = std::is_same_v<Struct, ArrowSchema>  ? "arrow_schema"
+                              : std::is_same_v<Struct, ArrowArray> ? "arrow_array"
+                                                                   : "arrow_array_stream";
+
+template <typename Struct>
+nb::capsule NewCapsule() {
+  return {new Struct{}, kName<Struct>, [](void* pointer) noexcept {
+            const std::unique_ptr<Struct> owned(static_cast<Struct*>(pointer));
+            if (owned->release != nullptr) owned->release(owned.get());
+          }};
+}
+
+template <typename Struct>
+Struct* Inside(nb::handle capsule) {
+  void* pointer = PyCapsule_GetPointer(capsule.ptr(), kName<Struct>);
+  if (pointer == nullptr) throw nb::python_error();
+  return static_cast<Struct*>(pointer);
+}
+
+nb::object Importer(const char* type) {
+  return nb::module_::import_("pyarrow").attr(type).attr("_import_from_c_capsule");
+}
+
+class IteratorReader final : public arrow::RecordBatchReader {
+ public:
+  IteratorReader(SchemaPtr schema, nb::iterator batches)
+      : schema_(std::move(schema)), batches_(std::move(batches)) {}
+
+  SchemaPtr schema() const override { return schema_; }
+
+  arrow::Status ReadNext(BatchPtr* batch) override {
+    return Acquired([&] {
+      const nb::object next = nb::steal(PyIter_Next(batches_.ptr()));
+      if (PyErr_Occurred() != nullptr) throw nb::python_error();
+      *batch = next.is_valid() ? ImportBatch(next) : nullptr;
+      return arrow::Status::OK();
+    });
+  }
+
+ private:
+  const SchemaPtr schema_;
+  const nb::iterator batches_;
+};
+
+}  // namespace
+
+SchemaPtr ImportSchema(nb::handle schema) {
+  return Unwrap(arrow::ImportSchema(Inside<ArrowSchema>(schema.attr("__arrow_c_schema__")())));
+}
+
+BatchPtr ImportBatch(nb::handle batch) {
+  const nb::object pair = batch.attr("__arrow_c_array__")();
+  return Unwrap(arrow::ImportRecordBatch(Inside<ArrowArray>(pair[1]), Inside<ArrowSchema>(pair[0])));
+}
+
+nb::object ToPyarrow(const arrow::Schema& schema) {
+  const nb::capsule capsule = NewCapsule<ArrowSchema>();
+  Unwrap(arrow::ExportSchema(schema, Inside<ArrowSchema>(capsule)));
+  return Importer("Schema")(capsule);
+}
+
+nb::object ToPyarrow(const arrow::RecordBatch& batch) {
+  const nb::capsule schema = NewCapsule<ArrowSchema>();
+  const nb::capsule array = NewCapsule<ArrowArray>();
+  Unwrap(arrow::ExportRecordBatch(batch, Inside<ArrowArray>(array), Inside<ArrowSchema>(schema)));
+  return Importer("RecordBatch")(schema, array);
+}
+
+nb::object ToPyarrow(const std::shared_ptr<arrow::Table>& table) {
+  return Importer("RecordBatchReader")(ToCapsule(std::make_shared<arrow::TableBatchReader>(table))).attr("read_all")();
+}
+
+nb::capsule ToCapsule(ReaderPtr reader) {
+  nb::capsule capsule = NewCapsule<ArrowArrayStream>();
+  Unwrap(arrow::ExportRecordBatchReader(std::move(reader), Inside<ArrowArrayStream>(capsule)));
+  return capsule;
+}
+
+ReaderPtr ReadIterator(nb::handle schema, nb::iterator batches) {
+  return std::make_shared<IteratorReader>(ImportSchema(schema), std::move(batches));
+}
+
+nb::object BatchIterator::Next() {
+  const BatchPtr batch = Released([&] {
+    const std::lock_guard lock(*mutex_);
+    return reader_->Next();
+  });
+  if (!batch) throw nb::stop_iteration();
+  return ToPyarrow(*batch);
+}
+
+}  // namespace pennon::python

@@ -1,0 +1,83 @@
+#include "errors.h"
+
+#include <chrono>
+#include <thread>
+
+#include "pennon/error.h"
+
+namespace pennon::python {
+namespace {
+
+constexpr std::string_view kCarriedMessage = "Python raised an exception";
+
+struct CarriedError final : arrow::StatusDetail {
+  static constexpr const char* kTypeId = "pennon::python::CarriedError";
+
+  explicit CarriedError(nb::python_error error) : error(std::move(error)) {}
+  const char* type_id() const override { return kTypeId; }
+  std::string ToString() const override { return std::string(kCarriedMessage); }
+
+  nb::python_error error;
+};
+
+const char* ClassName(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::kInvalidInput:
+      return "InvalidInputError";
+    case ErrorKind::kUnsupported:
+      return "UnsupportedError";
+    case ErrorKind::kStorage:
+      return "StorageError";
+    case ErrorKind::kCorruptData:
+      return "CorruptDataError";
+    case ErrorKind::kCommitConflict:
+      return "CommitConflictError";
+    case ErrorKind::kCommitUnknown:
+      return "CommitUnknownError";
+    default:
+      return "PennonError";
+  }
+}
+
+/// Messages quote stored names, which may be any bytes.
+nb::object Text(std::string_view text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+}
+
+}  // namespace
+
+void Raise(const arrow::Status& status) {
+  const std::string_view message = status.message();
+  if (status.detail() && status.detail()->type_id() == std::string_view(CarriedError::kTypeId)) {
+    const nb::handle exception = static_cast<const CarriedError&>(*status.detail()).error.value();
+    // The engine has put where it happened before the message.
+    if (const size_t end = message.rfind(": "); end != std::string_view::npos) {
+      exception.attr("add_note")(Text("in " + std::string(message.substr(0, end))));
+    }
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+  } else if (status.IsOutOfMemory()) {
+    PyErr_SetObject(PyExc_MemoryError, Text(message).ptr());
+  } else {
+    const nb::object type = nb::module_::import_("pennon.errors").attr(ClassName(KindOf(status)));
+    PyErr_SetObject(type.ptr(), Text(message).ptr());
+  }
+  throw nb::python_error();
+}
+
+arrow::Status Carry(nb::python_error error) {
+  return {arrow::StatusCode::UnknownError, std::string(kCarriedMessage),
+          std::make_shared<CarriedError>(std::move(error))};
+}
+
+StopCheck Interrupts() {
+  using Clock = std::chrono::steady_clock;
+  static constexpr auto kInterval = std::chrono::milliseconds(100);
+  return StopCheck([owner = std::this_thread::get_id(),
+                    next = std::make_shared<Clock::time_point>(Clock::now() + kInterval)] {
+    if (std::this_thread::get_id() != owner || Clock::now() < *next) return arrow::Status::OK();
+    *next = Clock::now() + kInterval;
+    return Acquired([] { return PyErr_CheckSignals() == 0 ? arrow::Status::OK() : Carry(nb::python_error()); });
+  });
+}
+
+}  // namespace pennon::python

@@ -1,0 +1,55 @@
+// Between statuses and Python's exceptions.
+#pragma once
+
+#include <type_traits>
+
+#include <arrow/result.h>
+#include <nanobind/nanobind.h>
+
+#include "pennon/stop.h"
+
+namespace pennon::python {
+
+namespace nb = nanobind;
+
+/// Raises the Python exception that the status carries, or else the one for its kind. Needs the GIL.
+[[noreturn]] void Raise(const arrow::Status& status);
+
+/// A status that carries `error` through C++, to be raised again as it is.
+arrow::Status Carry(nb::python_error error);
+
+inline void Unwrap(const arrow::Status& status) {
+  if (!status.ok()) Raise(status);
+}
+
+template <typename T>
+T Unwrap(arrow::Result<T> result) {
+  Unwrap(result.status());
+  return *std::move(result);
+}
+
+/// Calls into the engine without the GIL, and raises its failure.
+template <typename Work>
+auto Released(const Work& work) {
+  return Unwrap([&] {
+    const nb::gil_scoped_release released;
+    return work();
+  }());
+}
+
+/// Calls into Python from any thread, and carries its exception.
+template <typename Work>
+auto Acquired(const Work& work) -> decltype(work()) {
+  const nb::gil_scoped_acquire acquired;
+  try {
+    return work();
+  } catch (nb::python_error& error) {
+    return Carry(std::move(error));
+  }
+}
+
+/// Runs Python's signal handlers, so that Ctrl-C ends an operation. It acts only on the thread that
+/// made it, and only a few times a second.
+StopCheck Interrupts();
+
+}  // namespace pennon::python

@@ -1,0 +1,25 @@
+#include "bindings.h"
+#include "pennon/storage.h"
+
+NB_MODULE(_native, module) {  // NOLINT
+  using namespace pennon;          // NOLINT(google-build-using-namespace)
+  using namespace pennon::python;  // NOLINT(google-build-using-namespace)
+
+  // Daemon threads and module globals may hold objects at exit.
+  nb::set_leak_warnings(false);
+  module.attr("__version__") = PENNON_VERSION;
+
+  nb::class_<BatchIterator>(module, "BatchIterator")
+      .def_prop_ro("schema", &BatchIterator::schema)
+      .def("__iter__", [](nb::handle_t<BatchIterator> self) { return self; })
+      .def("__next__", &BatchIterator::Next);
+
+  nb::class_<Access>(module, "Access")
+      .def(nb::init())
+      .def_rw("storage_options", &Access::storage_options)
+      .def_rw("base_store_params", &Access::base_store_params);
+
+  BindJobs(module);
+  BindDataset(module);
+  BindFiles(module);
+}
