@@ -65,6 +65,7 @@ void BindWriter(nb::module_& module) {
         const std::string_view view(bytes.c_str(), bytes.size());
         return Released([&] { return self.AddGlobalBuffer(view); });
       })
+      .def("abandon", &Writer::Abandon)
       .def("finish", [](Writer& self) { return Released([&] { return self.Finish(); }); });
 }
 

@@ -92,6 +92,8 @@ class PENNON_EXPORT LanceFileWriter {
   arrow::Result<int64_t> AddGlobalBuffer(std::string_view bytes);
   /// Makes the file durable, and returns its number of rows.
   arrow::Result<int64_t> Finish();
+  /// Removes what has been written, unless it is finished.
+  void Abandon();
 
  private:
   struct State;

@@ -67,4 +67,6 @@ Result<int64_t> LanceFileWriter::Finish() {
   return std::exchange(state_->writer, nullptr)->rows();
 }
 
+void LanceFileWriter::Abandon() { state_->writer.reset(); }
+
 }  // namespace pennon

@@ -9,7 +9,7 @@ namespace {
 
 using FieldsById = std::unordered_map<int32_t, const file::Field*>;
 
-FieldsById Index(const file::Schema& schema) {
+FieldsById ById(const file::Schema& schema) {
   FieldsById fields;
   for (const file::Field& top : schema.fields) {
     top.ForEach([&](const file::Field& field) { fields[field.id] = &field; });
@@ -63,8 +63,8 @@ Status History::Step(const Snapshot& next) {
   }
   const bool adjacent = next.version() == head_.version() + 1;
   // Ids get reused, so across a gap in the log only the name tells a field from its successor.
-  const FieldsById now = Index(next.schema());
-  for (const auto& [id, field] : Index(head_.schema())) {
+  const FieldsById now = ById(next.schema());
+  for (const auto& [id, field] : ById(head_.schema())) {
     const auto found = now.find(id);
     if (found == now.end() || (!adjacent && found->second->name != field->name)) dropped_.insert(id);
   }
@@ -93,7 +93,7 @@ Status History::FollowCompaction(std::string_view rewrite) {
 }
 
 Status History::CheckFields(std::span<const file::Field> fields, bool exactly) const {
-  const FieldsById now = Index(head_.schema());
+  const FieldsById now = ById(head_.schema());
   for (const file::Field& top : fields) {
     std::string_view change;
     top.ForEach([&](const file::Field& field) {

@@ -1,0 +1,42 @@
+"""Fast, safe backfills for Lance tables."""
+
+# The extension needs the Arrow libraries that these load.
+import pyarrow.compute  # noqa: F401  # isort: skip
+
+from pennon._dataset import Dataset, dataset, write_dataset
+from pennon._jobs import JobResult, add_columns, update_columns
+from pennon._native import __version__
+from pennon._progress import Progress
+from pennon._scanner import Fragment, Scanner
+from pennon._transforms import BatchUDF, batch_udf
+from pennon.errors import (
+    CommitConflictError,
+    CommitUnknownError,
+    CorruptDataError,
+    InvalidInputError,
+    PennonError,
+    StorageError,
+    UnsupportedError,
+)
+
+__all__ = [
+    "BatchUDF",
+    "CommitConflictError",
+    "CommitUnknownError",
+    "CorruptDataError",
+    "Dataset",
+    "Fragment",
+    "InvalidInputError",
+    "JobResult",
+    "PennonError",
+    "Progress",
+    "Scanner",
+    "StorageError",
+    "UnsupportedError",
+    "__version__",
+    "add_columns",
+    "batch_udf",
+    "dataset",
+    "update_columns",
+    "write_dataset",
+]

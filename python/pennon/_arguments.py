@@ -1,0 +1,87 @@
+"""From Python's arguments to the engine's."""
+
+import os
+import reprlib
+from collections.abc import Iterable, Mapping
+from operator import index
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from pennon import _native
+from pennon.errors import InvalidInputError
+
+Uri = str | os.PathLike[str]
+StorageOptions = Mapping[str, str]
+BaseStoreParams = Mapping[str, StorageOptions]
+
+_Options = TypeVar("_Options")
+
+
+def fill(options: _Options, **values: object) -> _Options:
+    """Sets the engine's options. `None` leaves the default."""
+    for name, value in values.items():
+        if value is None:
+            continue
+        try:
+            setattr(options, name, value)
+        except TypeError:
+            raise InvalidInputError(f"{name} cannot be {reprlib.repr(value)}") from None
+    return options
+
+
+def to_uri(uri: Uri) -> str:
+    text = os.fspath(uri) if isinstance(uri, os.PathLike) else uri
+    if not isinstance(text, str):
+        raise InvalidInputError(f"a URI or a path is needed, not {reprlib.repr(uri)}")
+    return text
+
+
+def to_version(version: int | str | None) -> int | str | None:
+    return fill(_native.JobOptions(), read_version=version).read_version
+
+
+def to_access(
+    storage_options: StorageOptions | None, base_store_params: BaseStoreParams | None = None
+) -> _native.Access:
+    return fill(
+        _native.Access(), storage_options=storage_options, base_store_params=base_store_params
+    )
+
+
+def to_names(argument: str, names: Iterable[str]) -> list[str]:
+    listed = None if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+    if listed is None or not all(isinstance(name, str) for name in listed):
+        raise InvalidInputError(f"{argument} must be a list of names, not {reprlib.repr(names)}")
+    return listed
+
+
+def to_sql_columns(columns: Mapping[str, str]) -> list[tuple[str, str]]:
+    for name, sql in columns.items():
+        if not isinstance(name, str) or not isinstance(sql, str):
+            raise InvalidInputError(f"column {name!r} needs a SQL expression, not {sql!r}")
+    return list(columns.items())
+
+
+def to_positions(indices: Any) -> list[int]:
+    """Takes any sequence of integers, NumPy's and Arrow's arrays too."""
+    if isinstance(indices, pa.Array | pa.ChunkedArray):
+        indices = indices.to_pylist()
+    try:
+        positions = [index(position) for position in indices]
+    except TypeError as error:
+        raise InvalidInputError(f"row numbers must be integers: {error}") from None
+    if positions and max(max(positions), -min(positions)) >= 2**63:
+        raise InvalidInputError("a row number is out of range")
+    return positions
+
+
+def to_schema(argument: str, schema: Any) -> pa.Schema:
+    """Takes a schema, a field, or whatever `pyarrow.schema` takes."""
+    try:
+        return schema if isinstance(schema, pa.Schema) else pa.schema(
+            [schema] if isinstance(schema, pa.Field) else schema
+        )
+    except (TypeError, ValueError):
+        message = f"{argument} must be an Arrow schema, not {reprlib.repr(schema)}"
+        raise InvalidInputError(message) from None

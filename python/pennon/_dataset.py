@@ -1,0 +1,203 @@
+"""Opening, reading and writing tables."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any, Unpack
+
+import pyarrow as pa
+
+from pennon import _native
+from pennon._arguments import (
+    BaseStoreParams, StorageOptions, Uri, fill, to_access, to_positions, to_schema, to_uri, to_version,
+)
+from pennon._data import to_stream
+from pennon._jobs import RunOptions, run_job
+from pennon._scanner import Columns, Fragment, Scanner, ScanOptions, scan_options
+from pennon._transforms import declared_schema
+from pennon.errors import InvalidInputError
+
+
+class Dataset:
+    """One version of a Lance table. A method that commits moves it to the new version.
+
+    Get one from `pennon.dataset` or `pennon.write_dataset`.
+    """
+
+    def __init__(self, native: _native.Dataset, access: _native.Access) -> None:
+        self._native = native
+        self._access = access
+
+    def __repr__(self) -> str:
+        return f"<pennon.Dataset {self.uri!r}, version {self.version}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        access = self._access
+        return _open, (self.uri, self.version, access.storage_options, access.base_store_params)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.scanner().__arrow_c_stream__(requested_schema)
+
+    @property
+    def uri(self) -> str:
+        return self._native.uri
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self._native.schema
+
+    @property
+    def version(self) -> int:
+        return self._native.version
+
+    @property
+    def latest_version(self) -> int:
+        return self._native.latest_version()
+
+    @property
+    def data_storage_version(self) -> str:
+        """The format of the table's data files, such as `2.2`."""
+        return self._native.data_storage_version
+
+    def versions(self) -> list[dict[str, Any]]:
+        """The `version` and local `timestamp` of each version that cleanup has left."""
+        return [
+            {"version": each.version, "timestamp": datetime.fromtimestamp(each.timestamp)}
+            for each in self._native.versions()
+        ]
+
+    def checkout_version(self, version: int | str) -> "Dataset":
+        """Another version, by its number or a tag."""
+        return Dataset(self._native.checkout(to_version(version)), self._access)
+
+    def get_fragments(self) -> list[Fragment]:
+        return [
+            Fragment(each.id, each.physical_rows, each.deleted_rows, tuple(each.data_files))
+            for each in self._native.fragments()
+        ]
+
+    def scanner(
+        self, columns: Columns | None = None, filter: str | None = None, **options: Unpack[ScanOptions]
+    ) -> Scanner:
+        """The live rows that match `filter`, in order.
+
+        `columns` lists columns, nested fields such as `point.x`, `_rowid` and `_rowaddr`; or it
+        maps names to SQL expressions.
+        """
+        return Scanner(self._native, columns, filter, **options)
+
+    def to_table(
+        self, columns: Columns | None = None, filter: str | None = None, **options: Unpack[ScanOptions]
+    ) -> pa.Table:
+        return self.scanner(columns, filter, **options).to_table()
+
+    def to_batches(
+        self, columns: Columns | None = None, filter: str | None = None, **options: Unpack[ScanOptions]
+    ) -> Iterator[pa.RecordBatch]:
+        return self.scanner(columns, filter, **options).to_batches()
+
+    def head(self, num_rows: int, **options: Any) -> pa.Table:
+        return self.to_table(limit=num_rows, **options)
+
+    def count_rows(self, filter: str | None = None) -> int:
+        return self._native.count_rows(scan_options([], filter))
+
+    def take(self, indices: Iterable[int], columns: Columns | None = None) -> pa.Table:
+        """Rows by their positions among the live rows, in any order and perhaps repeatedly."""
+        return self._native.take(to_positions(indices), scan_options(columns))
+
+    def add_columns(
+        self,
+        transforms: Any,
+        read_columns: Iterable[str] | None = None,
+        reader_schema: pa.Schema | None = None,
+        batch_size: int | None = None,
+        **options: Unpack[RunOptions],
+    ) -> None:
+        """Adds columns to every row.
+
+        `transforms` is a transform, as for `pennon.add_columns`; or data with one row for each live
+        row, in order, whose schema `reader_schema` may give; or a schema or fields, for columns
+        that start as null and take no space.
+        """
+        is_sql = isinstance(transforms, Mapping) and all(isinstance(sql, str) for sql in transforms.values())
+        if is_sql or callable(transforms):
+            _refuse("a transform", reader_schema=reader_schema)
+            schema = declared_schema(transforms)
+            self._native = run_job(
+                lambda native, settings, report: self._native.add_columns(native, settings, report, schema),
+                transforms, schema, read_columns, None, {"batch_size": batch_size, **options},
+            )
+            return
+        _refuse("given columns", read_columns=read_columns, batch_size=batch_size, **options)
+        first = transforms[0] if isinstance(transforms, list) and transforms else transforms
+        if isinstance(first, pa.Schema | pa.Field):
+            _refuse("null columns", reader_schema=reader_schema)
+            self._native = self._native.add_nulls(to_schema("transforms", transforms))
+        else:
+            self._native = self._native.add_stream(*to_stream(transforms, reader_schema))
+
+
+def _refuse(form: str, **arguments: object) -> None:
+    for name, value in arguments.items():
+        if value is not None:
+            raise InvalidInputError(f"{name} does not apply to {form}")
+
+
+def _open(
+    uri: Uri, version: int | str | None, storage_options: StorageOptions | None, base_store_params: BaseStoreParams | None
+) -> Dataset:
+    access = to_access(storage_options, base_store_params)
+    return Dataset(_native.Dataset.open(to_uri(uri), to_version(version), access), access)
+
+
+def dataset(
+    uri: Uri,
+    version: int | str | None = None,
+    *,
+    storage_options: StorageOptions | None = None,
+    base_store_params: BaseStoreParams | None = None,
+) -> Dataset:
+    """Opens a table at a version or a tag; by default, the latest."""
+    return _open(uri, version, storage_options, base_store_params)
+
+
+def write_dataset(
+    data_obj: Any,
+    uri: Uri | Dataset,
+    schema: pa.Schema | None = None,
+    mode: str = "create",
+    *,
+    max_rows_per_file: int | None = None,
+    max_bytes_per_file: int | None = None,
+    data_storage_version: str | None = None,
+    enable_stable_row_ids: bool = False,
+    storage_options: StorageOptions | None = None,
+    base_store_params: BaseStoreParams | None = None,
+) -> Dataset:
+    """Writes rows with one commit or none, and returns the new version.
+
+    Args:
+        data_obj: A table, a DataFrame, a dict of arrays, an Arrow stream or an iterable of batches.
+        schema: What to cast the data to. An append casts to the table's own schema, and may leave
+            out nullable columns.
+        mode: `create` fails if the table exists; `append` and `overwrite` create it if need be.
+        max_rows_per_file: The most rows in a fragment; 1,048,576.
+        data_storage_version: The file format. By default the table's own, or `2.2`.
+    """
+    if mode not in _native.WriteMode.__members__:
+        raise InvalidInputError(f"mode must be 'create', 'append' or 'overwrite', not {mode!r}")
+    access = to_access(storage_options, base_store_params)
+    if isinstance(uri, Dataset):
+        _refuse("an open dataset", storage_options=storage_options, base_store_params=base_store_params)
+        uri, access = uri.uri, uri._access
+    options = fill(
+        _native.WriteOptions(),
+        mode=_native.WriteMode[mode],
+        max_rows_per_file=max_rows_per_file,
+        max_bytes_per_file=max_bytes_per_file,
+        data_storage_version=data_storage_version,
+        enable_stable_row_ids=enable_stable_row_ids,
+        access=access,
+    )
+    stream = to_stream(data_obj, None if schema is None else to_schema("schema", schema))
+    return Dataset(_native.Dataset.write(to_uri(uri), *stream, options), access)

@@ -1,0 +1,78 @@
+"""Showing how far a job has come."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
+
+from pennon import _native
+from pennon.errors import InvalidInputError
+
+_Record = TypeVar("_Record")
+
+
+def copy_fields(kind: type[_Record], source: object) -> _Record:
+    """One of our dataclasses, from the engine's struct with the same fields."""
+    names: Any = kind
+    return kind(**{field.name: getattr(source, field.name) for field in fields(names)})
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a progress callback is given. The totals grow if work must be redone."""
+
+    rows_scanned: int
+    """Physical rows, matching or not."""
+    rows_total: int
+    rows_updated: int
+    fragments_done: int
+    fragments_total: int
+
+
+_Report = Callable[[_native.Progress], object]
+
+
+@contextmanager
+def _bar(description: str) -> Iterator[_Report]:
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.TextColumn(description),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TextColumn("{task.fields[rows]:,} rows, {task.fields[rate]:,.0f}/s"),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        redirect_stdout=False,
+    )
+    task = bar.add_task(description, total=None, rows=0, rate=0)
+
+    def report(now: _native.Progress) -> None:
+        rate = now.rows_updated / (bar.tasks[0].elapsed or 1)
+        bar.update(task, completed=now.rows_scanned, total=now.rows_total, rows=now.rows_updated, rate=rate)
+        # Not before the first report, so that a refused job shows only its error.
+        bar.start()
+        bar.refresh()
+
+    try:
+        yield report
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+@contextmanager
+def reporting(progress: bool | Callable[[Progress], object], description: str) -> Iterator[_Report | None]:
+    """`True` is a bar where someone can see it: on a terminal or in a notebook."""
+    if callable(progress):
+        yield lambda now: progress(copy_fields(Progress, now))
+    elif not isinstance(progress, bool):
+        raise InvalidInputError("progress must be True, False or a function")
+    elif progress and ("ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())):
+        with _bar(description) as report:
+            yield report
+    else:
+        yield None

@@ -1,0 +1,70 @@
+"""The forms that a transform may take."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from pennon._arguments import to_schema, to_sql_columns
+from pennon._data import to_batch
+from pennon.errors import InvalidInputError, UnsupportedError
+
+Transform = Mapping[str, str] | Callable[..., Any]
+_Function = Callable[[pa.RecordBatch], Any]
+NativeTransform = list[tuple[str, str]] | Callable[[], _Function]
+
+
+@dataclass(frozen=True)
+class BatchUDF:
+    """A function on batches, with the schema of what it returns."""
+
+    func: _Function
+    output_schema: pa.Schema | None = None
+
+    def __call__(self, batch: pa.RecordBatch) -> Any:
+        return self.func(batch)
+
+
+def batch_udf(output_schema: pa.Schema | None = None) -> Callable[[_Function], BatchUDF]:
+    """Declares the columns that the decorated function returns."""
+    return lambda func: BatchUDF(func, output_schema)
+
+
+def declared_schema(transform: Transform, output_schema: Any = None) -> pa.Schema | None:
+    """The schema that the call or the transform declares. pylance's `BatchUDF` works too."""
+    own = None if inspect.isclass(transform) else getattr(transform, "output_schema", None)
+    given = None if output_schema is None else to_schema("output_schema", output_schema)
+    if own is None:
+        return given
+    own = to_schema("output_schema", own)
+    if given is not None and given != own:
+        raise InvalidInputError("output_schema differs from the transform's own")
+    return own
+
+
+def to_native(
+    transform: Transform, constructor_kwargs: Mapping[str, Any] | None, schema: pa.Schema | None
+) -> NativeTransform:
+    """SQL, or what makes the function for each worker."""
+    is_class = inspect.isclass(transform)
+    if constructor_kwargs is not None and not is_class:
+        raise InvalidInputError("fn_constructor_kwargs is for a transform that is a class")
+    if isinstance(transform, Mapping):
+        return to_sql_columns(transform)
+    if not callable(transform):
+        raise InvalidInputError(
+            "transform must be a dict of SQL expressions by column name, a function or a class, "
+            f"not {type(transform).__name__}"
+        )
+    if is_class and "__call__" not in dir(transform):
+        raise InvalidInputError("a transform that is a class needs a __call__ method")
+    if type(transform).__name__ == "BatchUDF" and getattr(transform, "cache", None) is not None:
+        raise UnsupportedError("Pennon cannot use pylance's checkpoint_file")
+
+    def make() -> _Function:
+        function = transform(**(constructor_kwargs or {})) if is_class else transform
+        return lambda batch: to_batch(function(batch), schema)
+
+    return make

@@ -1,0 +1,29 @@
+"""Pennon's exceptions. A transform's own exception reaches the caller unchanged."""
+
+
+class PennonError(RuntimeError):
+    """The base of all the others."""
+
+
+class InvalidInputError(PennonError, ValueError):
+    """A wrong name, type, expression, option or value. Nothing was changed."""
+
+
+class UnsupportedError(PennonError, NotImplementedError):
+    """A valid request or table that Pennon cannot serve safely."""
+
+
+class StorageError(PennonError, OSError):
+    """The store failed, or a file is missing."""
+
+
+class CorruptDataError(PennonError, OSError):
+    """Stored bytes are damaged. The message names the file."""
+
+
+class CommitConflictError(PennonError, OSError):
+    """Another writer's commit rules this one out. Nothing was committed."""
+
+
+class CommitUnknownError(PennonError, OSError):
+    """The commit may have landed, so no file was deleted. Look at the table before a retry."""
