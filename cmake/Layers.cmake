@@ -15,7 +15,7 @@ endif()
 if(PENNON_SANITIZE)
   target_compile_definitions(pennon_settings INTERFACE PENNON_SANITIZED)
   target_compile_options(pennon_settings INTERFACE -fsanitize=${PENNON_SANITIZE}
-                                                   -fno-sanitize-recover=all)
+                                                   -fno-sanitize-recover=all -g1)
   target_link_options(pennon_settings INTERFACE -fsanitize=${PENNON_SANITIZE})
 endif()
 

@@ -1,5 +1,7 @@
 find_package(GTest REQUIRED)
 
+add_custom_target(cpp_tests)
+
 # One test program a layer, from the folder of that name.
 foreach(layer base io codec file sql table job api)
   file(GLOB sources CONFIGURE_DEPENDS "${layer}/*.cc")
@@ -14,4 +16,5 @@ foreach(layer base io codec file sql table job api)
   target_compile_options(${layer}_test PRIVATE -fPIC -O1)
   target_precompile_headers(${layer}_test REUSE_FROM pennon_base)
   add_test(NAME ${layer} COMMAND ${layer}_test)
+  add_dependencies(cpp_tests ${layer}_test)
 endforeach()

@@ -27,7 +27,7 @@ bool DependsOn(const Index& index, const FieldIds& fields) {
 
 std::string Hyphenated(std::string_view uuid) {
   std::string text = arrow::internal::AsciiToLower(arrow::HexEncode(uuid));
-  for (const size_t place : {8, 13, 18, 23}) text.insert(std::min(place, text.size()), "-");
+  for (const size_t place : {8, 13, 18, 23}) text.insert(std::min(place, text.size()), 1, '-');
   return text;
 }
 

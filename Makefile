@@ -1,0 +1,70 @@
+# Every target sets up what it needs: system packages, a virtual environment in .venv, and a build.
+
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+# Lets checkouts in different places share compiled objects.
+export CCACHE_BASEDIR := $(CURDIR)
+export CCACHE_NOHASHDIR := 1
+export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
+
+CXX_FILES = $(shell find bindings include src tests $(wildcard fuzz) examples -name '*.cc' -o -name '*.h')
+CONFIGURE = cmake -G Ninja --log-level=WARNING -DPENNON_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python \
+            $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+NINJA = ninja -j $(shell nproc)
+
+.PHONY: demo test bench lint format build sanitize clean
+
+demo: build .venv/demo.stamp
+	python examples/flights.py
+
+test: build .venv/test.stamp
+	scripts/system-packages.sh test
+	$(CONFIGURE) -B build/dev -DPENNON_TESTS=ON
+	$(NINJA) -C build/dev
+	ctest --test-dir build/dev --output-on-failure
+	pytest -q
+
+bench: build .venv/test.stamp
+	python bench/run.py $(WORKLOADS)
+
+sanitize: .venv/build.stamp
+	scripts/system-packages.sh test
+	$(CONFIGURE) -B build/asan -DPENNON_TESTS=ON -DPENNON_SANITIZE=address,undefined \
+	  -DCMAKE_BUILD_TYPE=Sanitize
+	$(NINJA) -C build/asan cpp_tests
+	ctest --test-dir build/asan --output-on-failure -j 2
+
+lint: build .venv/test.stamp .venv/lint.stamp
+	scripts/system-packages.sh test
+	@clang-format --dry-run --Werror $(CXX_FILES)
+	ruff format --check
+	ruff check
+	mypy
+	python scripts/check_layers.py
+	$(CONFIGURE) -B build/tidy -DPENNON_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+	python scripts/tidy.py build/tidy
+
+format: .venv/lint.stamp
+	@clang-format -i $(CXX_FILES)
+	ruff check --fix --quiet --exit-zero
+	ruff format
+
+# Builds the extension, and makes the checkout importable in the environment.
+build: .venv/build.stamp
+	test -f build/dev/build.ninja || $(CONFIGURE) -B build/dev -DPENNON_WERROR=$(if $(CI),ON,OFF)
+	$(NINJA) -C build/dev native_stub
+	ln -sfr build/dev/python/_native.* python/pennon/
+	echo $(CURDIR)/python > "$$(python -c 'import site; print(site.getsitepackages()[0])')/pennon.pth"
+
+.venv/pyvenv.cfg:
+	PYTHON=$(PYTHON) scripts/system-packages.sh build
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet 'pip>=25.1'
+
+.venv/%.stamp: pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/pip install --quiet --group $*
+	touch $@
+
+clean:
+	rm -rf build python/pennon/_native.*

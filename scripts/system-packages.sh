@@ -1,0 +1,39 @@
+#!/bin/sh
+# Installs the Debian packages that are missing for `build` or for `test`.
+set -eu
+
+missing=""
+# need PACKAGE COMMAND...: the package is missing if the command fails.
+need() {
+  package=$1
+  shift
+  "$@" >/dev/null 2>&1 || missing="$missing $package"
+}
+has_header() { echo "#include <$1>" | c++ -E -x c++ -; }
+
+case "$1" in
+build)
+  python=${PYTHON:-python3}
+  need g++ command -v c++
+  need ccache command -v ccache
+  need python3-venv "$python" -c 'import ensurepip'
+  need python3-dev "$python" -c 'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")'
+  need tzdata test -d /usr/share/zoneinfo/Europe
+  ;;
+test)
+  need libgtest-dev has_header gtest/gtest_prod.h
+  need libgmock-dev has_header gmock/internal/gmock-pp.h
+  ;;
+esac
+
+[ -n "$missing" ] || exit 0
+if ! command -v apt-get >/dev/null; then
+  echo "Install your system's equivalents of these Debian packages:$missing" >&2
+  exit 1
+fi
+as_root=""
+[ "$(id -u)" = 0 ] || as_root=sudo
+echo "Installing$missing"
+$as_root apt-get update -qq
+# shellcheck disable=SC2086
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $missing >/dev/null
