@@ -59,7 +59,8 @@ SchemaPtr ImportSchema(nb::handle schema) {
 
 BatchPtr ImportBatch(nb::handle batch) {
   const nb::object pair = batch.attr("__arrow_c_array__")();
-  return Unwrap(arrow::ImportRecordBatch(Inside<ArrowArray>(pair[1]), Inside<ArrowSchema>(pair[0])));
+  return Unwrap(
+      arrow::ImportRecordBatch(Inside<ArrowArray>(pair[1]), Inside<ArrowSchema>(pair[0])));
 }
 
 nb::object ToPyarrow(const arrow::Schema& schema) {
@@ -76,7 +77,8 @@ nb::object ToPyarrow(const arrow::RecordBatch& batch) {
 }
 
 nb::object ToPyarrow(const std::shared_ptr<arrow::Table>& table) {
-  return Importer("RecordBatchReader")(ToCapsule(std::make_shared<arrow::TableBatchReader>(table))).attr("read_all")();
+  return Importer("RecordBatchReader")(ToCapsule(std::make_shared<arrow::TableBatchReader>(table)))
+      .attr("read_all")();
 }
 
 nb::capsule ToCapsule(ReaderPtr reader) {

@@ -52,48 +52,70 @@ void BindOptions(nb::module_& module) {
 
 void BindReading(nb::class_<Dataset>& dataset) {
   dataset
-      .def_static("open", [](const std::string& uri, const VersionRef& version, const Access& access) {
-        return Released([&] { return Dataset::Open(uri, version, access); });
-      }, nb::arg("uri"), nb::arg("version").none(), nb::arg("access"))
+      .def_static(
+          "open",
+          [](const std::string& uri, const VersionRef& version, const Access& access) {
+            return Released([&] { return Dataset::Open(uri, version, access); });
+          },
+          nb::arg("uri"), nb::arg("version").none(), nb::arg("access"))
       .def_prop_ro("uri", &Dataset::uri)
       .def_prop_ro("version", &Dataset::version)
       .def_prop_ro("data_storage_version", &Dataset::data_storage_version)
       .def_prop_ro("schema", [](const Dataset& self) { return ToPyarrow(*self.schema()); })
-      .def("latest_version", [](const Dataset& self) { return Released([&] { return self.LatestVersion(); }); })
-      .def("versions", [](const Dataset& self) { return Released([&] { return self.Versions(); }); })
-      .def("fragments", [](const Dataset& self) { return Released([&] { return self.Fragments(); }); })
-      .def("checkout", [](const Dataset& self, const VersionRef& version) {
-        return Released([&] { return self.Checkout(version); });
-      }, nb::arg("version").none())
-      .def("scan", [](const Dataset& self, const ScanOptions& options) {
-        return BatchIterator(Released([&] { return self.Scan(Interruptible(options)); }));
-      })
-      .def("stream", [](const Dataset& self, const ScanOptions& options) {
-        return ToCapsule(Released([&] { return self.Scan(options); }));
-      })
-      .def("count_rows", [](const Dataset& self, const ScanOptions& options) {
-        return Released([&] { return self.CountRows(Interruptible(options)); });
-      })
-      .def("take", [](const Dataset& self, const std::vector<int64_t>& positions, const ScanOptions& options) {
+      .def("latest_version",
+           [](const Dataset& self) { return Released([&] { return self.LatestVersion(); }); })
+      .def("versions",
+           [](const Dataset& self) { return Released([&] { return self.Versions(); }); })
+      .def("fragments",
+           [](const Dataset& self) { return Released([&] { return self.Fragments(); }); })
+      .def(
+          "checkout",
+          [](const Dataset& self, const VersionRef& version) {
+            return Released([&] { return self.Checkout(version); });
+          },
+          nb::arg("version").none())
+      .def("scan",
+           [](const Dataset& self, const ScanOptions& options) {
+             return BatchIterator(Released([&] { return self.Scan(Interruptible(options)); }));
+           })
+      .def("stream",
+           [](const Dataset& self, const ScanOptions& options) {
+             return ToCapsule(Released([&] { return self.Scan(options); }));
+           })
+      .def("count_rows",
+           [](const Dataset& self, const ScanOptions& options) {
+             return Released([&] { return self.CountRows(Interruptible(options)); });
+           })
+      .def("take", [](const Dataset& self, const std::vector<int64_t>& positions,
+                      const ScanOptions& options) {
         return ToPyarrow(Released([&] { return self.Take(positions, options.columns); }));
       });
 }
 
 void BindWriting(nb::class_<Dataset>& dataset) {
   dataset
-      .def_static("write", [](const std::string& uri, nb::handle schema, nb::iterator batches, const WriteOptions& options) {
-        const ReaderPtr data = ReadIterator(schema, std::move(batches));
-        return Released([&] { return Dataset::Write(uri, *data, Interruptible(options)); });
-      })
-      .def("add_columns", [](const Dataset& self, const PythonTransform& transform, const JobOptions& options,
-              const std::optional<nb::callable>& progress, const std::optional<nb::object>& output_schema) {
-        const SchemaPtr schema = output_schema ? ImportSchema(*output_schema) : nullptr;
-        return Released([&] { return self.AddColumns(ToTransform(transform), WithProgress(options, progress), schema); });
-      })
-      .def("add_stream", [](const Dataset& self, nb::handle schema, nb::iterator batches) {
-        const ReaderPtr values = ReadIterator(schema, std::move(batches));
-        return Released([&] { return self.AddColumns(*values, Interrupts()); });
-      })
+      .def_static(
+          "write",
+          [](const std::string& uri, nb::handle schema, nb::iterator batches,
+             const WriteOptions& options) {
+            const ReaderPtr data = ReadIterator(schema, std::move(batches));
+            return Released([&] { return Dataset::Write(uri, *data, Interruptible(options)); });
+          })
+      .def("add_columns",
+           [](const Dataset& self, const PythonTransform& transform, const JobOptions& options,
+              const std::optional<nb::callable>& progress,
+              const std::optional<nb::object>& output_schema) {
+             const SchemaPtr schema = output_schema ? ImportSchema(*output_schema) : nullptr;
+             return Released([&] {
+               return self.AddColumns(ToTransform(transform), WithProgress(options, progress),
+                                      schema);
+             });
+           })
+      .def("add_stream",
+           [](const Dataset& self, nb::handle schema, nb::iterator batches) {
+             const ReaderPtr values = ReadIterator(schema, std::move(batches));
+             return Released([&] { return self.AddColumns(*values, Interrupts()); });
+           })
       .def("add_nulls", [](const Dataset& self, nb::handle schema) {
         const SchemaPtr columns = ImportSchema(schema);
         return Released([&] { return self.AddNullColumns(*columns); });

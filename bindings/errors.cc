@@ -76,7 +76,8 @@ StopCheck Interrupts() {
                     next = std::make_shared<Clock::time_point>(Clock::now() + kInterval)] {
     if (std::this_thread::get_id() != owner || Clock::now() < *next) return arrow::Status::OK();
     *next = Clock::now() + kInterval;
-    return Acquired([] { return PyErr_CheckSignals() == 0 ? arrow::Status::OK() : Carry(nb::python_error()); });
+    return Acquired(
+        [] { return PyErr_CheckSignals() == 0 ? arrow::Status::OK() : Carry(nb::python_error()); });
   });
 }
 

@@ -12,7 +12,8 @@ namespace pennon::python {
 
 namespace nb = nanobind;
 
-/// Raises the Python exception that the status carries, or else the one for its kind. Needs the GIL.
+/// Raises the Python exception that the status carries, or else the one for its kind. Needs the
+/// GIL.
 [[noreturn]] void Raise(const arrow::Status& status);
 
 /// A status that carries `error` through C++, to be raised again as it is.

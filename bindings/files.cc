@@ -22,18 +22,23 @@ void BindReader(nb::module_& module) {
 
   using Reader = LanceFileReader;
   nb::class_<Reader>(module, "FileReader")
-      .def_static("open", [](const std::string& uri, const StorageOptions& options, const std::optional<std::vector<std::string>>& columns) {
-        return Released([&] { return Reader::Open(uri, options, columns); });
-      })
+      .def_static("open",
+                  [](const std::string& uri, const StorageOptions& options,
+                     const std::optional<std::vector<std::string>>& columns) {
+                    return Released([&] { return Reader::Open(uri, options, columns); });
+                  })
       .def_prop_ro("file_schema", [](const Reader& self) { return ToPyarrow(*self.file_schema()); })
       .def_prop_ro("num_rows", &Reader::num_rows)
-      .def("read_range", [](const Reader& self, int64_t first, int64_t count, int64_t batch_size) {
-        return BatchIterator(Unwrap(self.ReadRange(first, count, batch_size)));
-      })
-      .def("take", [](const Reader& self, const std::vector<int64_t>& rows) {
-        return ToPyarrow(Released([&] { return self.Take(rows); }));
-      })
-      .def("metadata", [](const Reader& self) { return Released([&] { return self.ReadMetadata(); }); })
+      .def("read_range",
+           [](const Reader& self, int64_t first, int64_t count, int64_t batch_size) {
+             return BatchIterator(Unwrap(self.ReadRange(first, count, batch_size)));
+           })
+      .def("take",
+           [](const Reader& self, const std::vector<int64_t>& rows) {
+             return ToPyarrow(Released([&] { return self.Take(rows); }));
+           })
+      .def("metadata",
+           [](const Reader& self) { return Released([&] { return self.ReadMetadata(); }); })
       .def("read_global_buffer", [](const Reader& self, int64_t index) {
         const std::string bytes = Released([&] { return self.ReadGlobalBuffer(index); });
         return nb::bytes(bytes.data(), bytes.size());
@@ -50,21 +55,25 @@ void BindWriter(nb::module_& module) {
 
   using Writer = LanceFileWriter;
   nb::class_<Writer>(module, "FileWriter")
-      .def_static("create", [](const std::string& uri, nb::handle schema, const FileWriterOptions& options) {
-        const SchemaPtr imported = ImportSchema(schema);
-        return Released([&] { return Writer::Create(uri, *imported, options); });
-      })
-      .def("write", [](Writer& self, nb::handle batch) {
-        const BatchPtr imported = ImportBatch(batch);
-        Released([&] { return self.Write(*imported); });
-      })
-      .def("add_schema_metadata", [](Writer& self, const std::string& key, const std::string& value) {
-        Unwrap(self.AddSchemaMetadata(key, value));
-      })
-      .def("add_global_buffer", [](Writer& self, const nb::bytes& bytes) {
-        const std::string_view view(bytes.c_str(), bytes.size());
-        return Released([&] { return self.AddGlobalBuffer(view); });
-      })
+      .def_static("create",
+                  [](const std::string& uri, nb::handle schema, const FileWriterOptions& options) {
+                    const SchemaPtr imported = ImportSchema(schema);
+                    return Released([&] { return Writer::Create(uri, *imported, options); });
+                  })
+      .def("write",
+           [](Writer& self, nb::handle batch) {
+             const BatchPtr imported = ImportBatch(batch);
+             Released([&] { return self.Write(*imported); });
+           })
+      .def("add_schema_metadata",
+           [](Writer& self, const std::string& key, const std::string& value) {
+             Unwrap(self.AddSchemaMetadata(key, value));
+           })
+      .def("add_global_buffer",
+           [](Writer& self, const nb::bytes& bytes) {
+             const std::string_view view(bytes.c_str(), bytes.size());
+             return Released([&] { return self.AddGlobalBuffer(view); });
+           })
       .def("abandon", &Writer::Abandon)
       .def("finish", [](Writer& self) { return Released([&] { return self.Finish(); }); });
 }

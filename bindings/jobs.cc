@@ -38,17 +38,23 @@ void BindJobs(nb::module_& module) {
             {"write", seconds.write}, {"commit", seconds.commit}, {"total", seconds.total}};
       });
 
-  module.def("add_columns", [](const std::string& uri, const PythonTransform& transform,
-                               const JobOptions& options, const std::optional<nb::callable>& progress,
-                               const std::optional<nb::object>& output_schema) {
-    const SchemaPtr schema = output_schema ? ImportSchema(*output_schema) : nullptr;
-    return Released([&] { return AddColumns(uri, ToTransform(transform), WithProgress(options, progress), schema); });
-  });
+  module.def(
+      "add_columns", [](const std::string& uri, const PythonTransform& transform,
+                        const JobOptions& options, const std::optional<nb::callable>& progress,
+                        const std::optional<nb::object>& output_schema) {
+        const SchemaPtr schema = output_schema ? ImportSchema(*output_schema) : nullptr;
+        return Released([&] {
+          return AddColumns(uri, ToTransform(transform), WithProgress(options, progress), schema);
+        });
+      });
 
   module.def("update_columns", [](const std::string& uri, const PythonTransform& transform,
-                                  const JobOptions& options, const std::optional<nb::callable>& progress,
+                                  const JobOptions& options,
+                                  const std::optional<nb::callable>& progress,
                                   const std::vector<std::string>& columns) {
-    return Released([&] { return UpdateColumns(uri, ToTransform(transform), columns, WithProgress(options, progress)); });
+    return Released([&] {
+      return UpdateColumns(uri, ToTransform(transform), columns, WithProgress(options, progress));
+    });
   });
 }
 

@@ -1,7 +1,7 @@
 #include "bindings.h"
 #include "pennon/storage.h"
 
-NB_MODULE(_native, module) {  // NOLINT
+NB_MODULE(_native, module) {       // NOLINT
   using namespace pennon;          // NOLINT(google-build-using-namespace)
   using namespace pennon::python;  // NOLINT(google-build-using-namespace)
 

@@ -55,11 +55,12 @@ class Worker {
 
 Transform ToTransform(const PythonTransform& transform) {
   if (const auto* columns = std::get_if<SqlColumns>(&transform)) return *columns;
-  return PerWorker{[factory = nb::handle(std::get<nb::callable>(transform))]() -> arrow::Result<BatchFunction> {
-    auto worker = std::make_shared<Worker>();
-    ARROW_RETURN_NOT_OK(worker->Load(factory));
-    return [worker](const BatchPtr& rows) { return worker->Call(*rows); };
-  }};
+  return PerWorker{
+      [factory = nb::handle(std::get<nb::callable>(transform))]() -> arrow::Result<BatchFunction> {
+        auto worker = std::make_shared<Worker>();
+        ARROW_RETURN_NOT_OK(worker->Load(factory));
+        return [worker](const BatchPtr& rows) { return worker->Call(*rows); };
+      }};
 }
 
 JobOptions WithProgress(JobOptions options, const std::optional<nb::callable>& progress) {

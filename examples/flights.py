@@ -27,7 +27,9 @@ def load_flights() -> pa.Table:
     with zipfile.ZipFile(str(archive)) as files, files.open("flights.csv") as text:
         options = pyarrow.csv.ConvertOptions(strings_can_be_null=True)
         flights = pyarrow.csv.read_csv(text, convert_options=options)
-    local_time = pc.local_timestamp(flights["time_hour"].cast(pa.timestamp("s", "America/New_York")))
+    local_time = pc.local_timestamp(
+        flights["time_hour"].cast(pa.timestamp("s", "America/New_York"))
+    )
     return flights.append_column("date", local_time.cast(pa.date32())).sort_by("date")
 
 
@@ -61,7 +63,9 @@ def main(uri: Path, write_dataset: Callable[..., object] = pennon.write_dataset)
     print(f"\nRecomputed the label where {WEEK}:")
     print(f"  rows changed       {job.rows_updated:,}")
     print(f"  fragments written  {job.fragments_written}")
-    print(f"  bytes written      {job.bytes_written:,} ({job.bytes_written / size_of(uri):.2%} of the table)")
+    print(
+        f"  bytes written      {job.bytes_written:,} ({job.bytes_written / size_of(uri):.2%} of the table)"
+    )
     print(f"  time               {1000 * job.seconds['total']:.0f} ms")
 
     print("\nLate flights in that week:")

@@ -37,7 +37,9 @@ def check(build: str, entry: dict[str, str]) -> str:
     passed = CACHE / digest.hexdigest()
     if passed.exists():
         return ""
-    run = subprocess.run(["clang-tidy", "--quiet", "-p", build, file], capture_output=True, text=True)
+    run = subprocess.run(
+        ["clang-tidy", "--quiet", "-p", build, file], capture_output=True, text=True
+    )
     if run.returncode != 0:
         return run.stdout or run.stderr or f"clang-tidy failed on {file}\n"
     passed.touch()

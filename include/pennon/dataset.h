@@ -35,7 +35,8 @@ class PENNON_EXPORT Dataset {
   arrow::Result<std::vector<FragmentInfo>> Fragments() const;
 
   /// The live rows that match, in order. The reader works ahead on other threads, within a budget.
-  arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> Scan(const ScanOptions& options = {}) const;
+  arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> Scan(
+      const ScanOptions& options = {}) const;
   /// How many rows `Scan` would give.
   arrow::Result<int64_t> CountRows(const ScanOptions& options = {}) const;
   /// Rows by their positions among the live rows, in any order and perhaps repeatedly.
@@ -44,10 +45,12 @@ class PENNON_EXPORT Dataset {
 
   /// As `pennon::AddColumns`, planned on this version. The options that say which table and
   /// version to open must be left unset.
-  arrow::Result<Dataset> AddColumns(const Transform& transform, const JobOptions& options = {},
-                                    const std::shared_ptr<arrow::Schema>& output_schema = nullptr) const;
+  arrow::Result<Dataset> AddColumns(
+      const Transform& transform, const JobOptions& options = {},
+      const std::shared_ptr<arrow::Schema>& output_schema = nullptr) const;
   /// `values` has one row for each live row, in order.
-  arrow::Result<Dataset> AddColumns(arrow::RecordBatchReader& values, const StopCheck& stop = {}) const;
+  arrow::Result<Dataset> AddColumns(arrow::RecordBatchReader& values,
+                                    const StopCheck& stop = {}) const;
   /// Writes no data.
   arrow::Result<Dataset> AddNullColumns(const arrow::Schema& columns) const;
 

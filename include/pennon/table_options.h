@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "pennon/stop.h"
-
 #include "pennon/storage.h"
 
 namespace pennon {

@@ -79,8 +79,10 @@ def to_positions(indices: Any) -> list[int]:
 def to_schema(argument: str, schema: Any) -> pa.Schema:
     """Takes a schema, a field, or whatever `pyarrow.schema` takes."""
     try:
-        return schema if isinstance(schema, pa.Schema) else pa.schema(
-            [schema] if isinstance(schema, pa.Field) else schema
+        return (
+            schema
+            if isinstance(schema, pa.Schema)
+            else pa.schema([schema] if isinstance(schema, pa.Field) else schema)
         )
     except (TypeError, ValueError):
         message = f"{argument} must be an Arrow schema, not {reprlib.repr(schema)}"

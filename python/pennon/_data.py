@@ -74,7 +74,10 @@ def to_batch(data: Any, schema: pa.Schema | None = None) -> pa.RecordBatch:
             f"not {type(data).__name__}"
         )
     table = data if isinstance(data, pa.Table) else pa.table(data)
-    arrays = [_to_array(name, column, None) for name, column in zip(table.column_names, table.columns, strict=True)]
+    arrays = [
+        _to_array(name, column, None)
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    ]
     return pa.RecordBatch.from_arrays(arrays, schema=table.schema)
 
 
@@ -86,7 +89,9 @@ def _batches_of(pieces: Iterable[Any], schema: pa.Schema | None) -> Iterator[pa.
             yield to_batch(piece, schema)
 
 
-def to_stream(data: Any, schema: pa.Schema | None = None) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+def to_stream(
+    data: Any, schema: pa.Schema | None = None
+) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
     """Also takes any Arrow stream, an iterable of batches, and a list of rows as dicts.
 
     With `schema`, the engine casts each batch to it.

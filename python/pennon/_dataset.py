@@ -8,7 +8,15 @@ import pyarrow as pa
 
 from pennon import _native
 from pennon._arguments import (
-    BaseStoreParams, StorageOptions, Uri, fill, to_access, to_positions, to_schema, to_uri, to_version,
+    BaseStoreParams,
+    StorageOptions,
+    Uri,
+    fill,
+    to_access,
+    to_positions,
+    to_schema,
+    to_uri,
+    to_version,
 )
 from pennon._data import to_stream
 from pennon._jobs import RunOptions, run_job
@@ -76,7 +84,10 @@ class Dataset:
         ]
 
     def scanner(
-        self, columns: Columns | None = None, filter: str | None = None, **options: Unpack[ScanOptions]
+        self,
+        columns: Columns | None = None,
+        filter: str | None = None,
+        **options: Unpack[ScanOptions],
     ) -> Scanner:
         """The live rows that match `filter`, in order.
 
@@ -86,12 +97,18 @@ class Dataset:
         return Scanner(self._native, columns, filter, **options)
 
     def to_table(
-        self, columns: Columns | None = None, filter: str | None = None, **options: Unpack[ScanOptions]
+        self,
+        columns: Columns | None = None,
+        filter: str | None = None,
+        **options: Unpack[ScanOptions],
     ) -> pa.Table:
         return self.scanner(columns, filter, **options).to_table()
 
     def to_batches(
-        self, columns: Columns | None = None, filter: str | None = None, **options: Unpack[ScanOptions]
+        self,
+        columns: Columns | None = None,
+        filter: str | None = None,
+        **options: Unpack[ScanOptions],
     ) -> Iterator[pa.RecordBatch]:
         return self.scanner(columns, filter, **options).to_batches()
 
@@ -119,13 +136,21 @@ class Dataset:
         row, in order, whose schema `reader_schema` may give; or a schema or fields, for columns
         that start as null and take no space.
         """
-        is_sql = isinstance(transforms, Mapping) and all(isinstance(sql, str) for sql in transforms.values())
+        is_sql = isinstance(transforms, Mapping) and all(
+            isinstance(sql, str) for sql in transforms.values()
+        )
         if is_sql or callable(transforms):
             _refuse("a transform", reader_schema=reader_schema)
             schema = declared_schema(transforms)
             self._native = run_job(
-                lambda native, settings, report: self._native.add_columns(native, settings, report, schema),
-                transforms, schema, read_columns, None, {"batch_size": batch_size, **options},
+                lambda native, settings, report: self._native.add_columns(
+                    native, settings, report, schema
+                ),
+                transforms,
+                schema,
+                read_columns,
+                None,
+                {"batch_size": batch_size, **options},
             )
             return
         _refuse("given columns", read_columns=read_columns, batch_size=batch_size, **options)
@@ -144,7 +169,10 @@ def _refuse(form: str, **arguments: object) -> None:
 
 
 def _open(
-    uri: Uri, version: int | str | None, storage_options: StorageOptions | None, base_store_params: BaseStoreParams | None
+    uri: Uri,
+    version: int | str | None,
+    storage_options: StorageOptions | None,
+    base_store_params: BaseStoreParams | None,
 ) -> Dataset:
     access = to_access(storage_options, base_store_params)
     return Dataset(_native.Dataset.open(to_uri(uri), to_version(version), access), access)
@@ -188,7 +216,9 @@ def write_dataset(
         raise InvalidInputError(f"mode must be 'create', 'append' or 'overwrite', not {mode!r}")
     access = to_access(storage_options, base_store_params)
     if isinstance(uri, Dataset):
-        _refuse("an open dataset", storage_options=storage_options, base_store_params=base_store_params)
+        _refuse(
+            "an open dataset", storage_options=storage_options, base_store_params=base_store_params
+        )
         uri, access = uri.uri, uri._access
     options = fill(
         _native.WriteOptions(),

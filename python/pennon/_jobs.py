@@ -8,7 +8,15 @@ from typing import Any, TypedDict, TypeVar, Unpack
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import BaseStoreParams, StorageOptions, Uri, fill, to_access, to_names, to_uri
+from pennon._arguments import (
+    BaseStoreParams,
+    StorageOptions,
+    Uri,
+    fill,
+    to_access,
+    to_names,
+    to_uri,
+)
 from pennon._progress import Progress, copy_fields, reporting
 from pennon._transforms import Transform, declared_schema, to_native
 from pennon.errors import InvalidInputError
@@ -99,8 +107,14 @@ def add_columns(
     """
     schema = declared_schema(transform, output_schema)
     result = run_job(
-        lambda native, settings, report: _native.add_columns(to_uri(uri), native, settings, report, schema),
-        transform, schema, read_columns, filter, options,
+        lambda native, settings, report: _native.add_columns(
+            to_uri(uri), native, settings, report, schema
+        ),
+        transform,
+        schema,
+        read_columns,
+        filter,
+        options,
     )
     return copy_fields(JobResult, result)
 
@@ -122,7 +136,13 @@ def update_columns(
     schema = declared_schema(transform)
     names = to_names("columns", (schema.names if schema else []) if columns is None else columns)
     result = run_job(
-        lambda native, settings, report: _native.update_columns(to_uri(uri), native, settings, report, names),
-        transform, schema, read_columns, filter, options,
+        lambda native, settings, report: _native.update_columns(
+            to_uri(uri), native, settings, report, names
+        ),
+        transform,
+        schema,
+        read_columns,
+        filter,
+        options,
     )
     return copy_fields(JobResult, result)

@@ -52,7 +52,9 @@ def _bar(description: str) -> Iterator[_Report]:
 
     def report(now: _native.Progress) -> None:
         rate = now.rows_updated / (bar.tasks[0].elapsed or 1)
-        bar.update(task, completed=now.rows_scanned, total=now.rows_total, rows=now.rows_updated, rate=rate)
+        bar.update(
+            task, completed=now.rows_scanned, total=now.rows_total, rows=now.rows_updated, rate=rate
+        )
         # Not before the first report, so that a refused job shows only its error.
         bar.start()
         bar.refresh()
@@ -65,7 +67,9 @@ def _bar(description: str) -> Iterator[_Report]:
 
 
 @contextmanager
-def reporting(progress: bool | Callable[[Progress], object], description: str) -> Iterator[_Report | None]:
+def reporting(
+    progress: bool | Callable[[Progress], object], description: str
+) -> Iterator[_Report | None]:
     """`True` is a bar where someone can see it: on a terminal or in a notebook."""
     if callable(progress):
         yield lambda now: progress(copy_fields(Progress, now))

@@ -36,7 +36,9 @@ class ScanOptions(TypedDict, total=False):
     with_row_address: bool | None
 
 
-def scan_options(columns: Columns | None, filter: str | None = None, **options: Any) -> _native.ScanOptions:
+def scan_options(
+    columns: Columns | None, filter: str | None = None, **options: Any
+) -> _native.ScanOptions:
     for name in options.keys() - ScanOptions.__annotations__.keys():
         raise InvalidInputError(f"a scan has no option {name!r}")
     if (fragments := options.get("fragments")) is not None:
@@ -53,7 +55,11 @@ class Scanner:
     """A scan of one version, which can be read any number of times. See `Dataset.scanner`."""
 
     def __init__(
-        self, dataset: _native.Dataset, columns: Columns | None, filter: str | None, **options: Unpack[ScanOptions]
+        self,
+        dataset: _native.Dataset,
+        columns: Columns | None,
+        filter: str | None,
+        **options: Unpack[ScanOptions],
     ) -> None:
         self._dataset = dataset
         self._options = scan_options(columns, filter, **options)

@@ -9,13 +9,29 @@ from typing import Any, Self
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import StorageOptions, Uri, fill, to_access, to_names, to_positions, to_schema, to_uri
+from pennon._arguments import (
+    StorageOptions,
+    Uri,
+    fill,
+    to_access,
+    to_names,
+    to_positions,
+    to_schema,
+    to_uri,
+)
 from pennon._data import to_stream
 from pennon.errors import InvalidInputError
 
 __all__ = [
-    "LanceBufferDescriptor", "LanceColumnMetadata", "LanceColumnStatistics", "LanceFileMetadata",
-    "LanceFileReader", "LanceFileStatistics", "LanceFileWriter", "LancePageMetadata", "ReaderResults",
+    "LanceBufferDescriptor",
+    "LanceColumnMetadata",
+    "LanceColumnStatistics",
+    "LanceFileMetadata",
+    "LanceFileReader",
+    "LanceFileStatistics",
+    "LanceFileWriter",
+    "LancePageMetadata",
+    "ReaderResults",
 ]
 
 
@@ -88,10 +104,15 @@ class LanceFileReader:
     """Reads one file. Nothing of the columns outside `columns` is read, not even their metadata."""
 
     def __init__(
-        self, path: Uri, storage_options: StorageOptions | None = None, columns: Iterable[str] | None = None
+        self,
+        path: Uri,
+        storage_options: StorageOptions | None = None,
+        columns: Iterable[str] | None = None,
     ) -> None:
         names = None if columns is None else to_names("columns", columns)
-        self._native = _native.FileReader.open(to_uri(path), to_access(storage_options).storage_options, names)
+        self._native = _native.FileReader.open(
+            to_uri(path), to_access(storage_options).storage_options, names
+        )
 
     def num_rows(self) -> int:
         return self._native.num_rows
@@ -116,7 +137,12 @@ class LanceFileReader:
         """Of the whole file, whatever the projection."""
         stored = self._native.metadata()
         columns = [
-            LanceColumnMetadata([LancePageMetadata(page.rows, _buffers(page.buffers), page.encoding) for page in pages])
+            LanceColumnMetadata(
+                [
+                    LancePageMetadata(page.rows, _buffers(page.buffers), page.encoding)
+                    for page in pages
+                ]
+            )
             for pages in stored.columns
         ]
         return LanceFileMetadata(
@@ -132,7 +158,9 @@ class LanceFileReader:
 
     def file_statistics(self) -> LanceFileStatistics:
         columns = self.metadata().columns
-        return LanceFileStatistics([LanceColumnStatistics(len(each.pages), _size(each)) for each in columns])
+        return LanceFileStatistics(
+            [LanceColumnStatistics(len(each.pages), _size(each)) for each in columns]
+        )
 
 
 class LanceFileWriter:
@@ -205,7 +233,10 @@ class LanceFileWriter:
         return self
 
     def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
     ) -> None:
         if error is None:
             self.close()

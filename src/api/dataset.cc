@@ -30,7 +30,8 @@ Result<table::ScanPlan> PlanScan(const table::Snapshot& snapshot, const ScanOpti
   }
   for (const int64_t id : *options.fragments) {
     const table::FragmentEntry* entry = snapshot.manifest().FindFragment(id);
-    if (entry == nullptr) return Status::Invalid("version ", snapshot.version(), " has no fragment ", id);
+    if (entry == nullptr)
+      return Status::Invalid("version ", snapshot.version(), " has no fragment ", id);
     plan.fragments.push_back(*entry);
   }
   return plan;
@@ -74,7 +75,8 @@ Result<Dataset> Dataset::Of(Result<table::Snapshot> snapshot) {
   return dataset;
 }
 
-Result<Dataset> Dataset::Open(const std::string& uri, const VersionRef& version, const Access& access) {
+Result<Dataset> Dataset::Open(const std::string& uri, const VersionRef& version,
+                              const Access& access) {
   ARROW_ASSIGN_OR_RAISE(const auto storage, table::Storage::Open(uri, access));
   return Of(Guarded([&] { return table::Snapshot::Open(storage, version); }));
 }
@@ -116,7 +118,8 @@ Result<std::vector<FragmentInfo>> Dataset::Fragments() const {
     ARROW_ASSIGN_OR_RAISE(const table::Fragment fragment, entry.Parse());
     ARROW_ASSIGN_OR_RAISE(const int64_t live, table::CountLiveRows(snapshot_->storage(), entry));
     fragments.push_back({fragment.id, fragment.physical_rows, fragment.physical_rows - live});
-    for (const table::DataFile& file : fragment.files) fragments.back().data_files.push_back(file.path);
+    for (const table::DataFile& file : fragment.files)
+      fragments.back().data_files.push_back(file.path);
   }
   return fragments;
 }
@@ -134,7 +137,8 @@ Result<int64_t> Dataset::CountRows(const ScanOptions& options) const {
 Result<std::shared_ptr<arrow::Table>> Dataset::Take(std::span<const int64_t> positions,
                                                     const Columns& columns) const {
   return Guarded([&]() -> Result<std::shared_ptr<arrow::Table>> {
-    ARROW_ASSIGN_OR_RAISE(const auto projection, table::Projection::Of(snapshot_->schema(), {.columns = columns}));
+    ARROW_ASSIGN_OR_RAISE(const auto projection,
+                          table::Projection::Of(snapshot_->schema(), {.columns = columns}));
     ARROW_ASSIGN_OR_RAISE(const auto addresses, table::AddressesOfPositions(*snapshot_, positions));
     return table::Take(*snapshot_, projection, addresses);
   });

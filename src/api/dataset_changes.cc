@@ -21,7 +21,8 @@ Result<Dataset> Dataset::AddColumns(const Transform& transform, const JobOptions
     return Status::Invalid("an open dataset has its own version and storage options");
   }
   const job::Request request{.transform = transform, .output_schema = output_schema};
-  ARROW_ASSIGN_OR_RAISE(job::Outcome outcome, Guarded([&] { return job::RunTransform(*snapshot_, request, options); }));
+  ARROW_ASSIGN_OR_RAISE(job::Outcome outcome,
+                        Guarded([&] { return job::RunTransform(*snapshot_, request, options); }));
   return Of(std::move(outcome.snapshot));
 }
 

@@ -24,7 +24,8 @@ struct Source {
     arrow::RecordBatchVector batches;
     int64_t most = kMostBatchBytes / 2 / reader.row_bytes() + 1;
     for (int64_t done = 0; done < rows.size(); done += batches.back()->num_rows()) {
-      ARROW_ASSIGN_OR_RAISE(file::SomeRows read, reader.Read(rows.Slice(done, most), kMostBatchBytes));
+      ARROW_ASSIGN_OR_RAISE(file::SomeRows read,
+                            reader.Read(rows.Slice(done, most), kMostBatchBytes));
       most = std::min(most, 2 * read.count);
       batches.push_back(arrow::RecordBatch::Make(schema, read.count, std::move(read.arrays)));
     }
@@ -53,11 +54,13 @@ class RangeReader final : public arrow::RecordBatchReader {
   Status Advance() {
     const int64_t row_bytes = source_.reader.row_bytes();
     int64_t unit = std::min<int64_t>(kUnitBytes / row_bytes + 1, 1 << 16);
-    unit = unit < batch_size_ ? std::min(batch_size_, kMostBatchBytes / 2 / row_bytes + 1) : unit - unit % batch_size_;
+    unit = unit < batch_size_ ? std::min(batch_size_, kMostBatchBytes / 2 / row_bytes + 1)
+                              : unit - unit % batch_size_;
     while (rows_.size() > 0 && units_.HasRoom(unit * row_bytes)) {
       const Range rows{rows_.begin, std::min(rows_.end, rows_.begin + unit)};
       rows_.begin = rows.end;
-      units_.Push(Threads::kCompute, unit * row_bytes, [this, rows] { return source_.Read(RowSet(rows)); });
+      units_.Push(Threads::kCompute, unit * row_bytes,
+                  [this, rows] { return source_.Read(RowSet(rows)); });
     }
     if (units_.empty()) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(const auto batches, units_.Pop());
@@ -95,12 +98,15 @@ struct LanceFileReader::State {
   Source source;
 };
 
-Result<LanceFileReader> LanceFileReader::Open(const std::string& uri, const StorageOptions& options,
-                                              const std::optional<std::vector<std::string>>& columns) {
+Result<LanceFileReader> LanceFileReader::Open(
+    const std::string& uri, const StorageOptions& options,
+    const std::optional<std::vector<std::string>>& columns) {
   return Guarded([&]() -> Result<LanceFileReader> {
     auto state = std::make_shared<State>();
     ARROW_ASSIGN_OR_RAISE(const io::Location place, io::Locate(uri, options));
-    ARROW_ASSIGN_OR_RAISE(state->file, file::FileReader::Open(place, std::nullopt, std::make_shared<Cache>(kCacheBytes)));
+    ARROW_ASSIGN_OR_RAISE(
+        state->file,
+        file::FileReader::Open(place, std::nullopt, std::make_shared<Cache>(kCacheBytes)));
     ARROW_ASSIGN_OR_RAISE(state->descriptor, state->file->ReadDescriptor());
     const file::Schema& whole = state->descriptor.schema;
     ARROW_ASSIGN_OR_RAISE(const file::Schema wanted, columns ? Project(whole, *columns) : whole);
@@ -115,7 +121,8 @@ Result<LanceFileReader> LanceFileReader::Open(const std::string& uri, const Stor
     }
     ARROW_RETURN_NOT_OK(file::LoadColumns(sources));
     state->source.schema = wanted.ToArrow();
-    ARROW_ASSIGN_OR_RAISE(state->source.reader, file::BatchReader::Make(wanted.fields, sources, state->descriptor.rows));
+    ARROW_ASSIGN_OR_RAISE(state->source.reader,
+                          file::BatchReader::Make(wanted.fields, sources, state->descriptor.rows));
     LanceFileReader reader;
     reader.state_ = std::move(state);
     return reader;
@@ -134,7 +141,8 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> LanceFileReader::ReadRange(
     int64_t first, int64_t count, int64_t batch_size) const {
   if (batch_size < 1) return Status::Invalid("batch_size must be positive");
   if (first < 0 || count < 0 || count > num_rows() - first) {
-    return Status::IndexError("a file of ", num_rows(), " rows does not have ", count, " from row ", first);
+    return Status::IndexError("a file of ", num_rows(), " rows does not have ", count, " from row ",
+                              first);
   }
   return std::make_shared<RangeReader>(state_->source, Range{first, first + count}, batch_size);
 }
@@ -146,14 +154,16 @@ Result<std::shared_ptr<arrow::Table>> LanceFileReader::Take(std::span<const int6
     }
   }
   return Guarded([&]() -> Result<std::shared_ptr<arrow::Table>> {
-    ARROW_ASSIGN_OR_RAISE(const auto batches, state_->source.Read(RowSet::Of({rows.begin(), rows.end()})));
+    ARROW_ASSIGN_OR_RAISE(const auto batches,
+                          state_->source.Read(RowSet::Of({rows.begin(), rows.end()})));
     return file::Reorder(schema(), batches, rows);
   });
 }
 
 Result<FileMetadata> LanceFileReader::ReadMetadata() const {
   const file::Footer& footer = state_->file->footer();
-  FileMetadata metadata{file::ToString(footer.version), footer.column_table - footer.column_metadata};
+  FileMetadata metadata{file::ToString(footer.version),
+                        footer.column_table - footer.column_metadata};
   for (int64_t i = 0; i < footer.global_buffers; ++i) {
     ARROW_ASSIGN_OR_RAISE(const Range bytes, state_->file->LocateGlobalBuffer(i));
     metadata.global_buffers.push_back(InfoOf(bytes));
@@ -166,7 +176,8 @@ Result<FileMetadata> LanceFileReader::ReadMetadata() const {
     for (const file::Page& page : sources[i].column->pages) {
       PageInfo& info = pages.emplace_back(PageInfo{page.rows.size()});
       std::ranges::transform(page.buffers, std::back_inserter(info.buffers), InfoOf);
-      ARROW_RETURN_NOT_OK(sources[i].Blame(file::FormatOf(footer.version).describe(page).Value(&info.encoding)));
+      ARROW_RETURN_NOT_OK(
+          sources[i].Blame(file::FormatOf(footer.version).describe(page).Value(&info.encoding)));
     }
   }
   return metadata;

@@ -40,7 +40,8 @@ Result<LanceFileWriter> LanceFileWriter::Create(const std::string& uri, const ar
   ARROW_RETURN_NOT_OK(place.store->CheckWritable());
   ARROW_ASSIGN_OR_RAISE(file::Schema stored, file::Schema::FromArrow(schema));
   auto state = std::make_unique<State>();
-  ARROW_ASSIGN_OR_RAISE(state->writer, file::FileWriter::Create(place, std::move(stored), settings));
+  ARROW_ASSIGN_OR_RAISE(state->writer,
+                        file::FileWriter::Create(place, std::move(stored), settings));
   return LanceFileWriter(std::move(state));
 }
 
@@ -59,11 +60,13 @@ Status LanceFileWriter::AddSchemaMetadata(const std::string& key, const std::str
 }
 
 Result<int64_t> LanceFileWriter::AddGlobalBuffer(std::string_view bytes) {
-  return state_->Run([&](file::FileWriter& writer) { return writer.sink().AddGlobalBuffer(AsBytes(bytes)); });
+  return state_->Run(
+      [&](file::FileWriter& writer) { return writer.sink().AddGlobalBuffer(AsBytes(bytes)); });
 }
 
 Result<int64_t> LanceFileWriter::Finish() {
-  ARROW_RETURN_NOT_OK(state_->Run([](file::FileWriter& writer) { return writer.Finish(writer.rows()); }));
+  ARROW_RETURN_NOT_OK(
+      state_->Run([](file::FileWriter& writer) { return writer.Finish(writer.rows()); }));
   return std::exchange(state_->writer, nullptr)->rows();
 }
 

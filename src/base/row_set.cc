@@ -86,7 +86,8 @@ RowSet RowSet::Union(const RowSet& other) const {
   std::ranges::merge(ranges_, other.ranges_, all.begin(), {}, &Range::begin, &Range::begin);
   RowSet result;
   for (const Range range : all) {
-    result.Add({result.empty() ? range.begin : std::max(range.begin, result.bounds().end), range.end});
+    result.Add(
+        {result.empty() ? range.begin : std::max(range.begin, result.bounds().end), range.end});
   }
   return result;
 }

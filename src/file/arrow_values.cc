@@ -43,7 +43,8 @@ Status AppendVariable(const ArrayData& array, Range range, Values& out) {
   const int64_t count = range.size();
   int descents = 0;
   for (int64_t i = 0; i < count; ++i) descents |= int{offsets[i + 1] < offsets[i]};
-  if (descents != 0 || offsets[0] < 0 || offsets[count] > array.GetValues<Offset>(1)[array.length]) {
+  if (descents != 0 || offsets[0] < 0 ||
+      offsets[count] > array.GetValues<Offset>(1)[array.length]) {
     return Status::Invalid("an array's offsets are out of order");
   }
   const int64_t shift = out.bytes.size() - offsets[0];
@@ -190,9 +191,8 @@ Result<DataPtr> ToArrow(const TypePtr& type, Values values, BufferPtr validity) 
       !codec::AllValidUtf8(values.bytes.data(), values.offsets.data(), values.count)) {
     return Corrupt("a string is not valid UTF-8");
   }
-  ARROW_ASSIGN_OR_RAISE(
-      BufferPtr offsets,
-      ToArrowOffsets(std::move(values.offsets), arrow::is_large_binary_like(id) ? 8 : 4));
+  ARROW_ASSIGN_OR_RAISE(BufferPtr offsets, ToArrowOffsets(std::move(values.offsets),
+                                                          arrow::is_large_binary_like(id) ? 8 : 4));
   return ArrayData::Make(
       type, values.count,
       {std::move(validity), std::move(offsets), std::move(values.bytes).ToBuffer()});

@@ -32,8 +32,8 @@ Status Mismatch(const arrow::Array& values, const TypePtr& type) {
 
 /// For each of `wanted`, its position among `given`. Both must have the same names.
 template <typename Fields, typename Name>
-Result<std::vector<int>> MatchNames(const arrow::FieldVector& given, const Fields& wanted, Name name,
-                                    std::string_view noun) {
+Result<std::vector<int>> MatchNames(const arrow::FieldVector& given, const Fields& wanted,
+                                    Name name, std::string_view noun) {
   std::unordered_map<std::string_view, int> positions;
   for (int i = 0; i < std::ssize(given); ++i) {
     if (!positions.emplace(given[i]->name(), i).second) {
@@ -75,14 +75,16 @@ Status CheckNothingLost(const ArrayPtr& before, const ArrayPtr& after) {
   const arrow::DataType& from = *before->type();
   const arrow::DataType& to = *after->type();
   if (to.id() == Type::BOOL && arrow::is_numeric(from.id())) {
-    ARROW_ASSIGN_OR_RAISE(const auto back, cp::Cast(*after, before->type(), cp::CastOptions::Safe(), Context()));
+    ARROW_ASSIGN_OR_RAISE(const auto back,
+                          cp::Cast(*after, before->type(), cp::CastOptions::Safe(), Context()));
     ARROW_ASSIGN_OR_RAISE(const int64_t changed, CountTrue("not_equal", {before, back}));
     if (changed > 0) return Status::Invalid("only 0 and 1 can be stored as bool");
   } else if (arrow::is_floating(to.id()) && arrow::is_numeric(from.id()) &&
              to.bit_width() <= from.bit_width()) {
     const auto infinities = [](ArrayPtr values) -> Result<int64_t> {
       if (values->type_id() == Type::HALF_FLOAT) {
-        ARROW_ASSIGN_OR_RAISE(values, cp::Cast(*values, arrow::float32(), cp::CastOptions::Safe(), Context()));
+        ARROW_ASSIGN_OR_RAISE(
+            values, cp::Cast(*values, arrow::float32(), cp::CastOptions::Safe(), Context()));
       }
       return CountTrue("is_inf", {values});
     };
@@ -99,7 +101,8 @@ Result<ArrayPtr> Convert(ArrayPtr values, const TypePtr& type);
 Result<ArrayPtr> ConvertScalars(const ArrayPtr& values, const TypePtr& type) {
   if (!cp::CanCast(*values->type(), *type)) return Mismatch(*values, type);
   auto cast = cp::Cast(*values, type, cp::CastOptions::Safe(), Context());
-  if (!cast.ok()) return Status::Invalid(Mismatch(*values, type).message(), ": ", cast.status().message());
+  if (!cast.ok())
+    return Status::Invalid(Mismatch(*values, type).message(), ": ", cast.status().message());
   ARROW_RETURN_NOT_OK(CheckNothingLost(values, *cast));
   return cast;
 }
@@ -108,7 +111,9 @@ Result<ArrayPtr> ConvertDictionary(ArrayPtr values, const TypePtr& type) {
   const auto& wanted = checked_cast<const arrow::DictionaryType&>(*type);
   if (values->type_id() != Type::DICTIONARY) {
     ARROW_ASSIGN_OR_RAISE(values, Convert(values, wanted.value_type()));
-    ARROW_ASSIGN_OR_RAISE(const auto encoded, cp::DictionaryEncode(values, cp::DictionaryEncodeOptions::Defaults(), Context()));
+    ARROW_ASSIGN_OR_RAISE(
+        const auto encoded,
+        cp::DictionaryEncode(values, cp::DictionaryEncodeOptions::Defaults(), Context()));
     values = encoded.make_array();
   }
   const auto& given = checked_cast<const arrow::DictionaryArray&>(*values);
@@ -180,7 +185,8 @@ Result<ArrayPtr> FixedSizeItems(const arrow::Array& lists, const Items& items, i
     }
   }
   if (lists.null_count() == 0) return items.values;
-  ARROW_ASSIGN_OR_RAISE(const auto builder, arrow::MakeBuilderExactIndex(items.values->type(), Pool()));
+  ARROW_ASSIGN_OR_RAISE(const auto builder,
+                        arrow::MakeBuilderExactIndex(items.values->type(), Pool()));
   const arrow::ArraySpan source(*items.values->data());
   for (int64_t i = 0; i < lists.length(); ++i) {
     ARROW_RETURN_NOT_OK(lists.IsValid(i) ? builder->AppendArraySlice(source, items.offsets[i], size)
@@ -195,8 +201,9 @@ Result<ArrayPtr> ConvertList(const ArrayPtr& values, const TypePtr& type) {
   if (values->type_id() == Type::MAP && type->id() == Type::MAP) {
     // Keys and values go by position, whatever they are called.
     auto renamed = items.values->data()->Copy();
-    renamed->type = arrow::struct_({renamed->type->field(0)->WithName(item_type->field(0)->name()),
-                                    renamed->type->field(1)->WithName(item_type->field(1)->name())});
+    renamed->type =
+        arrow::struct_({renamed->type->field(0)->WithName(item_type->field(0)->name()),
+                        renamed->type->field(1)->WithName(item_type->field(1)->name())});
     items.values = arrow::MakeArray(renamed);
   }
   ARROW_ASSIGN_OR_RAISE(items.values, Convert(items.values, item_type));
@@ -213,8 +220,8 @@ Result<ArrayPtr> ConvertList(const ArrayPtr& values, const TypePtr& type) {
     std::ranges::copy(items.offsets, narrow.begin());
     buffers.push_back(std::move(narrow).ToBuffer());
   }
-  if (type->id() == Type::MAP && (items.values->null_count() > 0 ||
-                                  items.values->data()->child_data[0]->GetNullCount() > 0)) {
+  if (type->id() == Type::MAP &&
+      (items.values->null_count() > 0 || items.values->data()->child_data[0]->GetNullCount() > 0)) {
     return Status::Invalid("a map cannot have a null key");
   }
   return arrow::MakeArray(
@@ -224,7 +231,8 @@ Result<ArrayPtr> ConvertList(const ArrayPtr& values, const TypePtr& type) {
 /// Whether any dictionary in it has a null item. Lance keeps nulls in the indices alone.
 bool HasNullEntry(const arrow::ArrayData& data) {
   return (data.dictionary && data.dictionary->GetNullCount() > 0) ||
-         std::ranges::any_of(data.child_data, [](const auto& child) { return HasNullEntry(*child); });
+         std::ranges::any_of(data.child_data,
+                             [](const auto& child) { return HasNullEntry(*child); });
 }
 
 Result<ArrayPtr> Convert(ArrayPtr values, const TypePtr& type) {

@@ -13,7 +13,8 @@ Result<std::shared_ptr<arrow::Array>> Conform(const std::shared_ptr<arrow::Array
 /// Refuses a type none of whose values but null would conform.
 Status CheckConformable(const arrow::DataType& type, const Field& field);
 
-/// One conforming array for each of `fields`. The batch must have exactly their names, in any order.
+/// One conforming array for each of `fields`. The batch must have exactly their names, in any
+/// order.
 Result<arrow::ArrayVector> Conform(const arrow::RecordBatch& batch, std::span<const Field> fields);
 
 }  // namespace pennon::file

@@ -30,7 +30,8 @@ Result<std::string> Unwrap(const proto::Message& encoding, std::string_view type
 }
 
 proto::Writer Wrap(std::string_view type, std::string_view message) {
-  return proto::Writer().Sub(2, proto::Writer().Sub(1, proto::Writer().Text(1, type).Text(2, message)));
+  return proto::Writer().Sub(
+      2, proto::Writer().Sub(1, proto::Writer().Text(1, type).Text(2, message)));
 }
 
 }  // namespace
@@ -48,8 +49,8 @@ Result<Footer> Footer::Parse(Bytes tail, int64_t file_size) {
   footer.columns = in.Read<uint32_t>();
   const auto major = in.Read<uint16_t>();
   ARROW_ASSIGN_OR_RAISE(footer.version, VersionOf(major, in.Read<uint16_t>()));
-  ARROW_RETURN_NOT_OK(
-      Inside(footer.column_table, footer.columns * kTableEntryBytes, file_size, "the column table"));
+  ARROW_RETURN_NOT_OK(Inside(footer.column_table, footer.columns * kTableEntryBytes, file_size,
+                             "the column table"));
   ARROW_RETURN_NOT_OK(Inside(footer.global_table, footer.global_buffers * kTableEntryBytes,
                              file_size, "the global buffer table"));
   if (footer.global_buffers == 0) return Corrupt("the file has no schema");
@@ -134,8 +135,9 @@ int64_t Column::stored_bytes() const {
 
 std::span<const Page> Column::PagesOf(Range rows) const {
   if (rows.size() <= 0) return {};
-  return {std::ranges::partition_point(pages, [&](const Page& p) { return p.rows.end <= rows.begin; }),
-          std::ranges::partition_point(pages, [&](const Page& p) { return p.rows.begin < rows.end; })};
+  return {
+      std::ranges::partition_point(pages, [&](const Page& p) { return p.rows.end <= rows.begin; }),
+      std::ranges::partition_point(pages, [&](const Page& p) { return p.rows.begin < rows.end; })};
 }
 
 Result<Descriptor> Descriptor::Parse(std::string_view message) {

@@ -38,7 +38,8 @@ class Numbering {
 
   static uint64_t Key(Bytes value) {
     if (value.size() > sizeof(uint64_t)) return std::hash<std::string_view>()(AsText(value));
-    return value.empty() ? 0 : Load<uint64_t>(value.data()) & ~uint64_t{0} >> (64 - 8 * value.size());
+    return value.empty() ? 0
+                         : Load<uint64_t>(value.data()) & ~uint64_t{0} >> (64 - 8 * value.size());
   }
 
   size_t Place(const Slot& slot) const {
@@ -96,8 +97,9 @@ Result<Dictionary> Unify(const ValueType& type, const Values& items,
   Dictionary unified{.indices = PoolVector<uint32_t>(std::ssize(indices))};
   if (auto all = BuildDictionary(type, items, max_items)) {
     // Without any item, every slot is null.
-    std::ranges::transform(indices, unified.indices.begin(),
-                           [&](uint32_t index) { return items.count > 0 ? all->indices[index] : 0; });
+    std::ranges::transform(indices, unified.indices.begin(), [&](uint32_t index) {
+      return items.count > 0 ? all->indices[index] : 0;
+    });
     unified.items = std::move(all->items);
     return unified;
   }

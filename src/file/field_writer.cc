@@ -36,7 +36,8 @@ Result<ArrayPtr> Interleave(Range window, const RowSet& written, const ArrayPtr&
   take_until(window.end, next_other);
   ARROW_ASSIGN_OR_RAISE(const ArrayPtr both, arrow::Concatenate({values, others}, Pool()));
   arrow::compute::ExecContext context(Pool());
-  return arrow::compute::Take(*both, arrow::Int64Array(window.size(), std::move(indices).ToBuffer()),
+  return arrow::compute::Take(*both,
+                              arrow::Int64Array(window.size(), std::move(indices).ToBuffer()),
                               arrow::compute::TakeOptions::NoBoundsCheck(), &context);
 }
 

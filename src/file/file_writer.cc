@@ -7,7 +7,8 @@ namespace pennon::file {
 Result<std::unique_ptr<FileWriter>> FileWriter::Create(const io::Location& location, Schema schema,
                                                        const WriterOptions& options, Base base) {
   ARROW_RETURN_NOT_OK(CheckStorable(schema.fields, options.version));
-  ARROW_ASSIGN_OR_RAISE(auto file, options.replace ? location.store->CreateOver(location.path) : location.store->Create(location.path));
+  ARROW_ASSIGN_OR_RAISE(auto file, options.replace ? location.store->CreateOver(location.path)
+                                                   : location.store->Create(location.path));
   std::unique_ptr<FileWriter> writer(
       new FileWriter(std::move(file), std::move(schema), options, std::move(base)));
   for (const Field& field : writer->schema().fields) {

@@ -93,8 +93,8 @@ TypePtr ParseLeaf(std::string_view text, int depth);
 
 TypePtr ParseVector(std::string_view text, int depth) {
   const auto size = Number(TakeLast(text));
-  auto item = arrow::field("item", text == kBfloat16 ? arrow::fixed_size_binary(2)
-                                                     : ParseLeaf(text, depth + 1));
+  auto item = arrow::field(
+      "item", text == kBfloat16 ? arrow::fixed_size_binary(2) : ParseLeaf(text, depth + 1));
   if (!item->type() || !size) return nullptr;
   const int64_t bytes = *size * ValueBytes(*item->type());
   if (bytes <= 0 || bytes > kMaxValueBytes) return nullptr;
@@ -165,10 +165,12 @@ std::string LogicalTypeOf(const DataType& type) {
       const arrow::Field& item = *type.field(0);
       const bool bfloat16 =
           item.type()->id() == Type::EXTENSION
-              ? checked_cast<const arrow::ExtensionType&>(*item.type()).extension_name() == kBfloat16
+              ? checked_cast<const arrow::ExtensionType&>(*item.type()).extension_name() ==
+                    kBfloat16
               : MetadataFromArrow(item.metadata().get())[std::string(kExtensionName)] == kBfloat16;
-      return "fixed_size_list:" + (bfloat16 ? std::string(kBfloat16) : LogicalTypeOf(*item.type())) +
-             ":" + std::to_string(checked_cast<const arrow::FixedSizeListType&>(type).list_size());
+      return "fixed_size_list:" +
+             (bfloat16 ? std::string(kBfloat16) : LogicalTypeOf(*item.type())) + ":" +
+             std::to_string(checked_cast<const arrow::FixedSizeListType&>(type).list_size());
     }
     case Type::DICTIONARY: {
       const auto& dictionary = checked_cast<const arrow::DictionaryType&>(type);
@@ -201,16 +203,17 @@ std::string LogicalTypeOf(const DataType& type) {
 /// The parts of the stored message that only repeat the type and the metadata.
 std::string DerivedParts(const Field& field) {
   const Type::type id = field.type->id();
-  const int encoding = id == Type::STRUCT                ? 0
+  const int encoding = id == Type::STRUCT               ? 0
                        : arrow::is_base_binary_like(id) ? 2
-                       : id == Type::DICTIONARY          ? 3
-                                                         : 1;
+                       : id == Type::DICTIONARY         ? 3
+                                                        : 1;
   proto::Writer out;
   out.Int(7, encoding);
   if (id == Type::DICTIONARY) out.Sub(8, "");
   const std::string_view key = field.Setting("lance-schema:unenforced-primary-key");
   const auto position = Number(field.Setting("lance-schema:unenforced-primary-key:position"));
-  out.Int(12, position || key == "true" || key == "1" || key == "yes").Int(13, position.value_or(0));
+  out.Int(12, position || key == "true" || key == "1" || key == "yes")
+      .Int(13, position.value_or(0));
   return out.Finish();
 }
 
@@ -229,8 +232,8 @@ Result<Field> ConvertField(const arrow::Field& source, int depth) {
     type = extension.storage_type().get();
   }
   if (type->id() != Type::FIXED_SIZE_LIST || type->field(0)->type()->storage_id() == Type::STRUCT) {
-    ARROW_ASSIGN_OR_RAISE(field.children, In(ConvertFields(type->fields(), depth + 1), "field '",
-                                             field.name, "'"));
+    ARROW_ASSIGN_OR_RAISE(field.children,
+                          In(ConvertFields(type->fields(), depth + 1), "field '", field.name, "'"));
   }
   if (!field.UpdateType().ok()) {
     return Status::NotImplemented("field '", field.name, "': Lance cannot store the type ",

@@ -46,8 +46,9 @@ Status PageSink::Write(int32_t column, const NewPage& page) {
   ARROW_ASSIGN_OR_RAISE(Page written, WritePage(page));
   ARROW_RETURN_NOT_OK(MakeRoom(0));
   // It takes its place behind the pages that are still being made.
-  queue_->Push(Threads::kNone, 0,
-               [done = Written{column, {std::move(written)}}]() -> Result<Written> { return done; });
+  queue_->Push(
+      Threads::kNone, 0,
+      [done = Written{column, {std::move(written)}}]() -> Result<Written> { return done; });
   return Status::OK();
 }
 

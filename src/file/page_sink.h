@@ -3,12 +3,11 @@
 #include <mutex>
 #include <variant>
 
-#include "pennon/stop.h"
-
 #include "base/memory.h"
 #include "base/task.h"
 #include "file/container.h"
 #include "io/store.h"
+#include "pennon/stop.h"
 
 namespace pennon::file {
 

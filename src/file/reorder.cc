@@ -19,15 +19,16 @@ Result<std::shared_ptr<arrow::Table>> Reorder(const std::shared_ptr<arrow::Schem
   std::ranges::sort(read);
   read.erase(std::unique(read.begin(), read.end()), read.end());
   PoolVector<int64_t> positions;
-  for (const int64_t row : wanted) positions.Push(std::ranges::lower_bound(read, row) - read.begin());
+  for (const int64_t row : wanted)
+    positions.Push(std::ranges::lower_bound(read, row) - read.begin());
   const int64_t count = positions.size();
   const auto indices = std::make_shared<arrow::Int64Array>(count, std::move(positions).ToBuffer());
 
   arrow::compute::ExecContext context(Pool());
   arrow::ChunkedArrayVector columns;
   for (const auto& column : table->columns()) {
-    const auto taken =
-        arrow::compute::Take(column, indices, arrow::compute::TakeOptions::NoBoundsCheck(), &context);
+    const auto taken = arrow::compute::Take(column, indices,
+                                            arrow::compute::TakeOptions::NoBoundsCheck(), &context);
     if (taken.ok()) {
       columns.push_back(taken->chunked_array());
       continue;

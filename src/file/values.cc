@@ -111,7 +111,8 @@ Status Values::Gather(const Values& dictionary, std::span<const uint32_t> indice
   if (!variable()) {
     uint8_t* to = Grow(slots);
     const auto copy = [&](auto size) {
-      for (int64_t i = 0; i < slots; ++i) std::memcpy(to + i * size, from + indices[i] * size, size);
+      for (int64_t i = 0; i < slots; ++i)
+        std::memcpy(to + i * size, from + indices[i] * size, size);
     };
     if (width == 8) {
       copy(std::integral_constant<int64_t, 8>());

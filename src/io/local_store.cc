@@ -41,7 +41,9 @@ class ReplacingFile final : public WritableFile {
     file->path_ = path;
     file->staged_ = TemporaryName(path);
     file->sync_ = sync;
-    ARROW_ASSIGN_OR_RAISE(file->file_, CreateLocalFile(file->staged_, sync ? Sync::kContent : Sync::kNothing, std::move(traffic)));
+    ARROW_ASSIGN_OR_RAISE(
+        file->file_,
+        CreateLocalFile(file->staged_, sync ? Sync::kContent : Sync::kNothing, std::move(traffic)));
     return file;
   }
 
@@ -49,7 +51,8 @@ class ReplacingFile final : public WritableFile {
 
   Status Close() override {
     ARROW_RETURN_NOT_OK(file_->Close());
-    if (rename(staged_.c_str(), path_.c_str()) == 0) return sync_ ? SyncParent(path_) : Status::OK();
+    if (rename(staged_.c_str(), path_.c_str()) == 0)
+      return sync_ ? SyncParent(path_) : Status::OK();
     Status failure = SystemError("write", path_);
     unlink(staged_.c_str());
     return failure;
@@ -134,7 +137,8 @@ class LocalStore final : public Store {
   Result<std::string> Stage(const std::string& path, Bytes bytes) {
     std::string staged = TemporaryName(path);
     ARROW_ASSIGN_OR_RAISE(
-        const auto file, CreateLocalFile(staged, sync_ ? Sync::kContent : Sync::kNothing, traffic_));
+        const auto file,
+        CreateLocalFile(staged, sync_ ? Sync::kContent : Sync::kNothing, traffic_));
     ARROW_RETURN_NOT_OK(file->Append(bytes));
     ARROW_RETURN_NOT_OK(file->Close());
     return staged;

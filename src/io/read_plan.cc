@@ -29,8 +29,9 @@ Status ReadPlan::Run() {
     const Traits traits = file->traits();
     while (target.size > 0) {
       const int64_t size = std::min(target.size, traits.max_request);
-      const int64_t gap =
-          requests.empty() || requests.back().file != file ? -1 : offset - requests.back().bytes.end;
+      const int64_t gap = requests.empty() || requests.back().file != file
+                              ? -1
+                              : offset - requests.back().bytes.end;
       if (gap < 0 || gap > traits.max_gap ||
           offset + size - requests.back().bytes.begin > traits.max_request) {
         requests.push_back({file, {offset, offset}, {std::ssize(targets), 0}});

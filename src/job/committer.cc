@@ -36,7 +36,8 @@ Result<std::optional<table::Change>> Committer::Derive(const table::Snapshot& he
 
   std::vector<table::ColumnFile> files;
   for (const auto& [id, receipt] : receipts_) {
-    if (receipt.file) files.push_back({id, &*receipt.file, receipt.changed ? &*receipt.changed : nullptr});
+    if (receipt.file)
+      files.push_back({id, &*receipt.file, receipt.changed ? &*receipt.changed : nullptr});
   }
   result_.fragments_written = std::ssize(files);
   if (spec_.kind == Kind::kUpdate) {
@@ -44,7 +45,8 @@ Result<std::optional<table::Change>> Committer::Derive(const table::Snapshot& he
     return table::UpdateColumns(head, spec_.targets, files, result_.indices_pruned);
   }
   if (spec_.targets.empty()) {
-    return Status::Invalid("no row matched, so the new columns have no type; give it in output_schema");
+    return Status::Invalid(
+        "no row matched, so the new columns have no type; give it in output_schema");
   }
   return table::MergeColumns(head, spec_.targets, files);
 }
@@ -76,20 +78,23 @@ Status Committer::Reconcile(const table::Snapshot& head) {
   return tasks_.empty() ? CountPending(head, std::move(appended)) : Status::OK();
 }
 
-Result<std::optional<int64_t>> Committer::Recount(const Receipt& receipt, const table::Snapshot& head,
+Result<std::optional<int64_t>> Committer::Recount(const Receipt& receipt,
+                                                  const table::Snapshot& head,
                                                   const table::FragmentEntry& entry) const {
   ARROW_ASSIGN_OR_RAISE(const table::Fragment fragment, entry.Parse());
   ARROW_ASSIGN_OR_RAISE(const int64_t live, table::CountLiveRows(head.storage(), entry));
   const int64_t deleted_since = fragment.physical_rows - live - receipt.deleted_rows;
   // Rows can come back only by a restore, and the file has filler in their place.
-  if (Signature(fragment, bound_.watched) != receipt.signature || deleted_since < 0) return std::nullopt;
+  if (Signature(fragment, bound_.watched) != receipt.signature || deleted_since < 0)
+    return std::nullopt;
   if (deleted_since == 0 || !receipt.changed) return std::min(receipt.rows_updated, live);
   ARROW_ASSIGN_OR_RAISE(const auto deleted, table::ReadDeletions(head.storage(), fragment));
   return receipt.changed->Minus(*deleted).size();
 }
 
 // Each fragment is counted once, so that a busy appender cannot keep the commit waiting.
-Status Committer::CountPending(const table::Snapshot& head, std::vector<table::FragmentEntry> appended) {
+Status Committer::CountPending(const table::Snapshot& head,
+                               std::vector<table::FragmentEntry> appended) {
   for (table::FragmentEntry& entry : appended) {
     const int64_t id = entry.id();
     if (!pending_.contains(id)) {

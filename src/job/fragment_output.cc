@@ -16,7 +16,8 @@ Status FragmentOutput::Write(const RowSet& rows, const arrow::RecordBatch& value
   ARROW_RETURN_NOT_OK(Open());
   rows_ += rows.size();
   if (changed_) changed_->Add(rows);
-  if (changed_ && changed_->ranges().size() > kMostRanges && !spec_.stable_row_ids) changed_.reset();
+  if (changed_ && changed_->ranges().size() > kMostRanges && !spec_.stable_row_ids)
+    changed_.reset();
   return writer_->Write(rows, values);
 }
 

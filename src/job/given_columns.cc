@@ -39,10 +39,12 @@ class RowSource {
 
 }  // namespace
 
-Result<table::Snapshot> AddNullColumns(const table::Snapshot& snapshot, const arrow::Schema& schema) {
+Result<table::Snapshot> AddNullColumns(const table::Snapshot& snapshot,
+                                       const arrow::Schema& schema) {
   ARROW_ASSIGN_OR_RAISE(const auto fields, NewFields(snapshot, schema, true));
   for (const file::Field& field : fields) {
-    if (!field.nullable) return Status::Invalid("'", field.name, "' must be nullable to start as null");
+    if (!field.nullable)
+      return Status::Invalid("'", field.name, "' must be nullable to start as null");
   }
   table::History history(snapshot);
   io::UncommittedFiles files;
@@ -61,8 +63,8 @@ Result<table::Snapshot> AddColumnsFromStream(const table::Snapshot& snapshot,
   ARROW_RETURN_NOT_OK(table::CheckIndicesAllowRewrite(manifest, {}));
   Spec spec{.file_version = manifest.file_version, .stable_row_ids = manifest.stable_row_ids()};
   ARROW_ASSIGN_OR_RAISE(spec.targets, NewFields(snapshot, *values.schema(), true));
-  const table::DataSettings settings{snapshot.storage(), spec.targets,
-                                     {.version = spec.file_version, .stop = stop}};
+  const table::DataSettings settings{
+      snapshot.storage(), spec.targets, {.version = spec.file_version, .stop = stop}};
   const BoundSpec bound;
   io::UncommittedFiles files;
   Committer committer(snapshot, spec, bound, files);
@@ -76,7 +78,9 @@ Result<table::Snapshot> AddColumnsFromStream(const table::Snapshot& snapshot,
     for (int64_t left = live.size(); left > 0; left -= rows.size()) {
       ARROW_RETURN_NOT_OK(stop.Poll());
       ARROW_ASSIGN_OR_RAISE(const auto piece, source.Next(left));
-      if (!piece) return Status::Invalid("the new columns have ", source.taken(), " rows, fewer than the table");
+      if (!piece)
+        return Status::Invalid("the new columns have ", source.taken(),
+                               " rows, fewer than the table");
       rows = live.From(rows.bounds().end, piece->num_rows());
       ARROW_RETURN_NOT_OK(output.Write(rows, *piece));
     }
@@ -87,7 +91,9 @@ Result<table::Snapshot> AddColumnsFromStream(const table::Snapshot& snapshot,
   ARROW_ASSIGN_OR_RAISE(const auto surplus, source.Next(1));
   if (surplus) return Status::Invalid("the new columns have more rows than the table's ", rows);
   ARROW_ASSIGN_OR_RAISE(const bool done, committer.TryCommit(stop));
-  if (!done) return CommitConflict("another writer moved or added rows, which the new columns have no values for");
+  if (!done)
+    return CommitConflict(
+        "another writer moved or added rows, which the new columns have no values for");
   return committer.snapshot();
 }
 

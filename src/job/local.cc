@@ -11,7 +11,8 @@ Result<JobResult> DryRun(const table::Snapshot& snapshot, const BoundSpec& bound
                          const JobOptions& options) {
   JobResult result{.version = snapshot.version()};
   Progress progress{.fragments_total = std::ssize(snapshot.manifest().fragments)};
-  for (const auto& entry : snapshot.manifest().fragments) progress.rows_total += entry.physical_rows();
+  for (const auto& entry : snapshot.manifest().fragments)
+    progress.rows_total += entry.physical_rows();
   for (const auto& entry : snapshot.manifest().fragments) {
     ARROW_ASSIGN_OR_RAISE(const int64_t rows,
                           table::CountRows({.storage = snapshot.storage(),
@@ -34,9 +35,9 @@ int TasksAtOnce(const table::Snapshot& snapshot, int workers, int64_t memory_lim
   constexpr int kRemoteTasks = 4;
   const int wanted = std::max({2, std::min(workers, Cores()), std::min(Cores() / 2, 8),
                                snapshot.storage().remote() ? kRemoteTasks : 0});
-  return static_cast<int>(std::max<int64_t>(
-      1, std::min<int64_t>({wanted, memory_limit / kMemoryForATask,
-                            std::ssize(snapshot.manifest().fragments)})));
+  return static_cast<int>(
+      std::max<int64_t>(1, std::min<int64_t>({wanted, memory_limit / kMemoryForATask,
+                                              std::ssize(snapshot.manifest().fragments)})));
 }
 
 class LocalJob {
@@ -48,8 +49,9 @@ class LocalJob {
         workers_(WorkerFunctions(transform, bound),
                  options.concurrency.value_or(bound.computation ? Cores() : 1)),
         tasks_at_once_(TasksAtOnce(planned, workers_.count(), options.memory_limit)),
-        runner_(spec, bound, planned.storage(), workers_, tasks_at_once_,
-                [planned](const arrow::Schema& schema) { return NewFields(planned, schema, false); }),
+        runner_(
+            spec, bound, planned.storage(), workers_, tasks_at_once_,
+            [planned](const arrow::Schema& schema) { return NewFields(planned, schema, false); }),
         committer_(planned, spec, bound, files_) {}
 
   Result<Outcome> Run() {
@@ -120,7 +122,8 @@ class LocalJob {
 }  // namespace
 
 Result<table::Snapshot> OpenForJob(const std::string& uri, const JobOptions& options) {
-  ARROW_ASSIGN_OR_RAISE(const auto storage, table::Storage::Open(uri, options.access, options.memory_limit / 8));
+  ARROW_ASSIGN_OR_RAISE(const auto storage,
+                        table::Storage::Open(uri, options.access, options.memory_limit / 8));
   return table::Snapshot::Open(storage, options.read_version);
 }
 
@@ -138,7 +141,8 @@ Result<Outcome> RunTransform(const table::Snapshot& snapshot, const Request& req
   if (options.dry_run) {
     ARROW_ASSIGN_OR_RAISE(outcome.result, DryRun(snapshot, bound, options));
   } else {
-    ARROW_ASSIGN_OR_RAISE(outcome, LocalJob(snapshot, spec, bound, request.transform, options).Run());
+    ARROW_ASSIGN_OR_RAISE(outcome,
+                          LocalJob(snapshot, spec, bound, request.transform, options).Run());
   }
   JobResult& result = outcome.result;
   result.bytes_read = traffic.bytes_read - read_before;

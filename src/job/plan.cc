@@ -57,17 +57,20 @@ Status PlanInputs(const Request& request, const JobOptions& options, Spec& spec)
 
 Result<std::vector<file::Field>> ExistingFields(const file::Schema& schema,
                                                 std::span<const std::string> names) {
-  if (names.empty()) return Status::Invalid("columns must name the columns that the function computes");
+  if (names.empty())
+    return Status::Invalid("columns must name the columns that the function computes");
   ARROW_ASSIGN_OR_RAISE(const auto paths, table::ResolveColumns(schema, names));
   std::vector<file::Field> fields;
   for (size_t i = 0; i < paths.size(); ++i) {
     const file::Field* field = file::FindByName(schema.fields, paths[i][0]);
     if (field == nullptr) return Status::Invalid("'", names[i], "' cannot be written");
     if (paths[i].size() > 1) {
-      return Status::Invalid("'", names[i], "' is part of a column; update '", field->name, "' whole");
+      return Status::Invalid("'", names[i], "' is part of a column; update '", field->name,
+                             "' whole");
     }
     if (field->name != names[i]) {
-      return Status::Invalid("there is no column '", names[i], "'; did you mean '", field->name, "'?");
+      return Status::Invalid("there is no column '", names[i], "'; did you mean '", field->name,
+                             "'?");
     }
     if (field->metadata.contains("computed_column")) {
       return Status::Invalid("'", field->name,
@@ -88,7 +91,8 @@ Status CheckComputes(const arrow::Schema& computed, std::span<const file::Field>
   }
   for (const auto& field : computed.fields()) {
     if (file::FindByName(targets, field->name()) != nullptr) continue;
-    return Status::Invalid("there is an expression for '", field->name(), "', which is not a target");
+    return Status::Invalid("there is an expression for '", field->name(),
+                           "', which is not a target");
   }
   return Status::OK();
 }
@@ -106,16 +110,19 @@ Status PlanTargets(const table::Snapshot& snapshot, const Request& request, cons
     ARROW_ASSIGN_OR_RAISE(spec.targets, NewFields(snapshot, *schema, schema != computed));
   }
   if (spec.needs_every_fragment() && !spec.filter.empty()) {
-    return Status::Invalid("with a filter the other rows get null, so new columns must be nullable");
+    return Status::Invalid(
+        "with a filter the other rows get null, so new columns must be nullable");
   }
   if (computed) ARROW_RETURN_NOT_OK(CheckComputes(*computed, spec.targets));
-  return table::CheckIndicesAllowRewrite(
-      snapshot.manifest(), spec.kind == Kind::kUpdate ? table::IdsOf(spec.targets) : table::FieldIds());
+  return table::CheckIndicesAllowRewrite(snapshot.manifest(), spec.kind == Kind::kUpdate
+                                                                  ? table::IdsOf(spec.targets)
+                                                                  : table::FieldIds());
 }
 
 }  // namespace
 
-Result<Spec> Plan(const table::Snapshot& snapshot, const Request& request, const JobOptions& options) {
+Result<Spec> Plan(const table::Snapshot& snapshot, const Request& request,
+                  const JobOptions& options) {
   ARROW_RETURN_NOT_OK(CheckOptions(options));
   ARROW_RETURN_NOT_OK(snapshot.CheckWritable());
   const table::Manifest& manifest = snapshot.manifest();
@@ -134,7 +141,8 @@ Result<Spec> Plan(const table::Snapshot& snapshot, const Request& request, const
 
   table::FieldIds used = bound.watched;
   if (spec.kind == Kind::kUpdate) used.merge(table::IdsOf(spec.targets));
-  std::erase_if(spec.schema.fields, [&](const file::Field& field) { return !used.contains(field.id); });
+  std::erase_if(spec.schema.fields,
+                [&](const file::Field& field) { return !used.contains(field.id); });
   return spec;
 }
 
@@ -152,7 +160,8 @@ Result<std::vector<file::Field>> NewFields(const table::Snapshot& snapshot,
   ARROW_ASSIGN_OR_RAISE(file::Schema added, file::Schema::FromArrow(arrow::Schema(given)));
   for (const file::Field& top : added.fields) {
     bool untyped = false;
-    top.ForEach([&](const file::Field& field) { untyped = untyped || field.logical_type == "null"; });
+    top.ForEach(
+        [&](const file::Field& field) { untyped = untyped || field.logical_type == "null"; });
     if (untyped && !declared) {
       return Status::Invalid("the type of the new column '", top.name,
                              "' cannot be told from nulls; give it in output_schema");
@@ -168,9 +177,11 @@ Result<BoundSpec> BoundSpec::Make(const Spec& spec) {
   ARROW_ASSIGN_OR_RAISE(bound.filter, table::Filter::Bind(spec.filter, spec.schema));
   std::vector<sql::ColumnPath> paths;
   if (spec.expressions.empty()) {
-    ARROW_ASSIGN_OR_RAISE(paths, In(table::ResolveColumns(spec.schema, spec.read_columns), "read_columns"));
+    ARROW_ASSIGN_OR_RAISE(
+        paths, In(table::ResolveColumns(spec.schema, spec.read_columns), "read_columns"));
   } else {
-    ARROW_ASSIGN_OR_RAISE(bound.computation, table::Computation::Bind(spec.expressions, spec.schema));
+    ARROW_ASSIGN_OR_RAISE(bound.computation,
+                          table::Computation::Bind(spec.expressions, spec.schema));
     paths = bound.computation->inputs();
   }
   ARROW_ASSIGN_OR_RAISE(bound.inputs, table::Projection::Nested(spec.schema, paths));

@@ -18,9 +18,11 @@ struct Request {
   std::shared_ptr<arrow::Schema> output_schema;
 };
 
-Result<Spec> Plan(const table::Snapshot& snapshot, const Request& request, const JobOptions& options);
+Result<Spec> Plan(const table::Snapshot& snapshot, const Request& request,
+                  const JobOptions& options);
 
-/// The fields for new columns. Unless `declared`, `schema` is that of a result, and all are nullable.
+/// The fields for new columns. Unless `declared`, `schema` is that of a result, and all are
+/// nullable.
 Result<std::vector<file::Field>> NewFields(const table::Snapshot& snapshot,
                                            const arrow::Schema& schema, bool declared);
 

@@ -18,7 +18,8 @@ Result<Spec> Spec::Parse(std::string_view message) {
             .memory_limit = root.Count(12)};
   for (const Message& base : root.Subs(3)) spec.bases.push_back(table::BasePath::Parse(base));
   for (const Message& name : root.Subs(7)) spec.read_columns.emplace_back(name.bytes());
-  for (const Message& column : root.Subs(8)) spec.expressions.emplace_back(column.Text(1), column.Text(2));
+  for (const Message& column : root.Subs(8))
+    spec.expressions.emplace_back(column.Text(1), column.Text(2));
   ARROW_ASSIGN_OR_RAISE(spec.file_version, file::VersionOf(2, root.Int(4)));
   ARROW_ASSIGN_OR_RAISE(spec.schema, file::Schema::Parse(root.Subs(6), {}));
   ARROW_ASSIGN_OR_RAISE(file::Schema targets, file::Schema::Parse(root.Subs(10), {}));

@@ -26,7 +26,8 @@ TaskRunner::TaskRunner(const Spec& spec, const BoundSpec& bound, table::Storage 
       workers_(workers),
       tasks_at_once_(tasks_at_once),
       infer_(std::move(infer)),
-      settings_{std::move(storage), spec.targets,
+      settings_{std::move(storage),
+                spec.targets,
                 {.version = spec.file_version,
                  .cache_bytes = spec.memory_limit / 8 * 3 / tasks_at_once,
                  .stop = workers.stop()}} {}
@@ -81,7 +82,8 @@ Result<Receipt> TaskRunner::Run(const FragmentTask& task, io::UncommittedFiles& 
       continue;
     }
     const RowSet& rows = calls.front().rows;
-    ARROW_ASSIGN_OR_RAISE(const Workers::Batch values, AtRows(calls.front().values.get(), fragment.id, rows));
+    ARROW_ASSIGN_OR_RAISE(const Workers::Batch values,
+                          AtRows(calls.front().values.get(), fragment.id, rows));
     watch.Lap();
     const Status written = output.Write(rows, *values);
     ARROW_RETURN_NOT_OK(written.IsInvalid() ? AtRows(written, fragment.id, rows) : written);
@@ -99,7 +101,9 @@ Result<Receipt> TaskRunner::Run(const FragmentTask& task, io::UncommittedFiles& 
 
 PerWorker WorkerFunctions(const Transform& transform, const BoundSpec& bound) {
   if (const auto* own = std::get_if<PerWorker>(&transform)) return *own;
-  BatchFunction shared = [&bound](const Workers::Batch& rows) { return bound.computation->Evaluate(*rows); };
+  BatchFunction shared = [&bound](const Workers::Batch& rows) {
+    return bound.computation->Evaluate(*rows);
+  };
   if (const auto* function = std::get_if<BatchFunction>(&transform)) shared = std::cref(*function);
   return {[shared]() -> Result<BatchFunction> { return shared; }};
 }

@@ -44,7 +44,8 @@ void Workers::Fail(const Status& cause) {
 }
 
 StopCheck Workers::stop() const {
-  return StopCheck([this] { return stopped_ ? Status::Cancelled("the job has failed") : Status::OK(); });
+  return StopCheck(
+      [this] { return stopped_ ? Status::Cancelled("the job has failed") : Status::OK(); });
 }
 
 void Workers::Serve(const std::function<Status()>* tick) {
@@ -67,7 +68,8 @@ void Workers::Serve(const std::function<Status()>* tick) {
     queue_.pop_front();
     const bool skip = broken_ || !failure_.ok();
     lock.unlock();
-    Result<Batch> result = skip ? Status::Cancelled("the job has failed") : Apply(function, call.rows);
+    Result<Batch> result =
+        skip ? Status::Cancelled("the job has failed") : Apply(function, call.rows);
     if (!result.ok()) {
       lock.lock();
       broken_ = true;

@@ -94,8 +94,8 @@ Result<std::optional<Transaction>> Snapshot::ReadTransaction() const {
               ManifestLocation(storage_, naming_, version()).name());
   }
   if (manifest_->transaction_file.empty()) return std::nullopt;
-  ARROW_ASSIGN_OR_RAISE(const io::Location place, storage_.Resolve({}, kTransactionsDirectory,
-                                                                   manifest_->transaction_file));
+  ARROW_ASSIGN_OR_RAISE(const io::Location place,
+                        storage_.Resolve({}, kTransactionsDirectory, manifest_->transaction_file));
   const Result<std::string> content = place.ReadAll();
   if (io::IsNotFound(content.status())) return std::nullopt;
   ARROW_RETURN_NOT_OK(content);

@@ -40,7 +40,8 @@ Result<io::Location> Storage::Resolve(std::optional<uint32_t> base_id, std::stri
   }
   if (!base_id) return directory.empty() ? root() / path : root() / directory / path;
   const auto base = std::ranges::find(bases(), *base_id, &BasePath::id);
-  if (base == bases().end()) return Corrupt(root().name(), " has no base path with the id ", *base_id);
+  if (base == bases().end())
+    return Corrupt(root().name(), " has no base path with the id ", *base_id);
   ARROW_ASSIGN_OR_RAISE(const io::Location place, Follow(base->path));
   return base->is_dataset_root && !directory.empty() ? place / directory / path : place / path;
 }

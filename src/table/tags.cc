@@ -27,11 +27,13 @@ Result<int64_t> TaggedVersion(const Storage& storage, const std::string& name) {
     return Status::Invalid(storage.root().name(), " has no tag '", name, "'");
   }
   ARROW_RETURN_NOT_OK(content);
-  ARROW_ASSIGN_OR_RAISE(JsonMembers tag,
-                        In(ParseJsonObject(*std::move(content), {"version"}, {"branch"}), place.name()));
+  ARROW_ASSIGN_OR_RAISE(
+      JsonMembers tag,
+      In(ParseJsonObject(*std::move(content), {"version"}, {"branch"}), place.name()));
   if (!tag.integers.contains("version")) return Corrupt(place.name(), " names no version");
   if (tag.strings.contains("branch")) {
-    return Status::NotImplemented("the tag '", name, "' is on the branch '", tag.strings["branch"], "'");
+    return Status::NotImplemented("the tag '", name, "' is on the branch '", tag.strings["branch"],
+                                  "'");
   }
   return tag.integers["version"];
 }

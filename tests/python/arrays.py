@@ -8,12 +8,29 @@ import pyarrow as pa
 
 NULLS = ["none", "some", "runs", "all"]
 DISTRIBUTIONS = ["random", "small", "runs", "few", "constant"]
-WORDS = "the quick brown fox jumps over a lazy dog naïve façade 東京 straße".split()
+WORDS = [
+    "the",
+    "quick",
+    "brown",
+    "fox",
+    "jumps",
+    "over",
+    "a",
+    "lazy",
+    "dog",
+    "naïve",
+    "façade",
+    "東京",
+    "straße",
+]
 
 SCALARS = [
-    *(pa.type_for_alias(name) for name in "bool int8 int16 int32 int64 uint8 uint16".split()),
-    *(pa.type_for_alias(name) for name in "uint32 uint64 halffloat float double".split()),
-    *(pa.type_for_alias(name) for name in "string binary large_string large_binary".split()),
+    *(
+        pa.type_for_alias(name)
+        for name in ["bool", "int8", "int16", "int32", "int64", "uint8", "uint16"]
+    ),
+    *(pa.type_for_alias(name) for name in ["uint32", "uint64", "halffloat", "float", "double"]),
+    *(pa.type_for_alias(name) for name in ["string", "binary", "large_string", "large_binary"]),
     *(pa.date32(), pa.date64(), pa.time32("s"), pa.time64("ns"), pa.duration("ms")),
     *(pa.timestamp("us"), pa.timestamp("ns", "Europe/Paris"), pa.timestamp("s", "+08:00")),
     *(pa.decimal128(20, 3), pa.decimal256(50, 2), pa.binary(3), pa.binary(16), pa.binary(300)),
@@ -94,14 +111,18 @@ def scalars(rng, kind, count, distribution, mask):
         values = codes if distribution == "small" else codes.view(np.int64) / 2.0**55
         return pa.array(values.astype(f"f{kind.byte_width}"), mask=mask)
     if pa.types.is_decimal(kind):
-        values = [decimal.Decimal(code).scaleb(-kind.scale) for code in codes.view(np.int64).tolist()]
+        values = [
+            decimal.Decimal(code).scaleb(-kind.scale) for code in codes.view(np.int64).tolist()
+        ]
         return pa.array(values, kind, mask=mask)
     if pa.types.is_fixed_size_binary(kind):
         values = [(code.tobytes() * 40)[: kind.byte_width] for code in codes]
         return pa.array(values, kind, mask=mask)
     if not pa.types.is_primitive(kind):
         long = rng.random() < 0.25
-        return pa.array([text(code, long) for code in codes.tolist()], mask=mask, type=pa.string()).cast(kind)
+        return pa.array(
+            [text(code, long) for code in codes.tolist()], mask=mask, type=pa.string()
+        ).cast(kind)
     if pa.types.is_time(kind) or pa.types.is_date(kind) or pa.types.is_timestamp(kind):
         codes = codes % 86_400 * (86_400_000 if pa.types.is_date64(kind) else 1)
     return pa.array(codes.astype(f"u{kind.byte_width}"), mask=mask).view(kind)
@@ -115,7 +136,9 @@ def make_array(rng, kind, count, nulls="some", distribution="random"):
         mask, below = null_mask(rng, count, nulls), "some" if nulls == "all" else nulls
 
     def child(field, length):
-        return make_array(rng, field.type, length, below if field.nullable else "none", distribution)
+        return make_array(
+            rng, field.type, length, below if field.nullable else "none", distribution
+        )
 
     if pa.types.is_dictionary(kind):
         items = scalars(rng, kind.value_type, 40, "random", None).unique()

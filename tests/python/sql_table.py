@@ -7,8 +7,9 @@ import shutil
 from decimal import Decimal
 
 import lance
-import pennon
 import pyarrow as pa
+
+import pennon
 
 ROWS = 60
 WORDS = [

@@ -15,7 +15,9 @@ ENGINES = {"pennon": pennon.file, "pylance": lance.file}
 
 
 def write(engine, path, table, version, pieces=1, **options):
-    with ENGINES[engine].LanceFileWriter(str(path), table.schema, version=version, **options) as out:
+    with ENGINES[engine].LanceFileWriter(
+        str(path), table.schema, version=version, **options
+    ) as out:
         for batch in table.to_batches(max_chunksize=max(1, -(-len(table) // pieces))):
             out.write_batch(batch)
 
@@ -71,7 +73,11 @@ SETTINGS = [
     (pa.int16(), {"structural-encoding": "fullzip"}, ["full-zip flat"]),
     (pa.bool_(), {"structural-encoding": "fullzip"}, ["full-zip flat"]),
     (pa.string(), {"structural-encoding": "fullzip"}, ["full-zip fsst"]),
-    (pa.binary(), {"structural-encoding": "fullzip", "compression": "zstd"}, ["full-zip variable zstd"]),
+    (
+        pa.binary(),
+        {"structural-encoding": "fullzip", "compression": "zstd"},
+        ["full-zip variable zstd"],
+    ),
     (pa.list_(pa.binary()), {"structural-encoding": "fullzip"}, ["full-zip variable"]),
     (pa.list_(pa.float32(), 96), {"structural-encoding": "miniblock"}, ["mini-block flat"]),
     (pa.string(), {"dict-values-compression": "zstd", "minichunk-size": "512"}, ["dictionary"]),
@@ -80,7 +86,9 @@ SETTINGS = [
 
 @pytest.mark.parametrize("version", ["2.1", "2.2"])
 @pytest.mark.parametrize(("kind", "settings", "expected"), SETTINGS, ids=str)
-def test_settings_and_the_encodings_that_they_give(tmp_path, version, kind, settings, expected, round_):
+def test_settings_and_the_encodings_that_they_give(
+    tmp_path, version, kind, settings, expected, round_
+):
     rng = seeded(version, str(kind), settings, round_)
     metadata = {f"lance-encoding:{key}": value for key, value in settings.items()}
     table = make_table(rng, kind, 6000, metadata)

@@ -1,9 +1,9 @@
 """Chosen expressions against pylance, and what Pennon does where pylance has no answer."""
 
 import lance
-import pennon
 import pytest
 
+import pennon
 from sql_generator import cases
 from sql_table import Judge
 

@@ -55,7 +55,8 @@ Status DecodeFixed(const Encoding& encoding, Bytes block, int64_t count, uint8_t
       break;
     }
     const uint64_t bits = in_line ? in.ReadUnsigned(width) : encoding.packed_bits;
-    if (std::cmp_greater(bits, encoding.bits)) return Corrupt("values are packed to ", bits, " bits");
+    if (std::cmp_greater(bits, encoding.bits))
+      return Corrupt("values are packed to ", bits, " bits");
     const Bytes packed = in.Take(codec::PackedGroupBytes(static_cast<int>(bits)));
     ARROW_RETURN_NOT_OK(in.Check("a bit-packed block"));
     UnpackPart(packed, width, static_cast<int>(bits), std::min(left, kPackGroup), out);
@@ -103,8 +104,8 @@ Status Inflate(codec::Compressor compressor, Bytes framed, ByteVector& out, Allo
 
 Status Deflate(const Compression& compression, Bytes plain, ByteVector& out) {
   out.Expect(codec::MaxCompressedSize(compression.compressor, std::ssize(plain)));
-  ARROW_ASSIGN_OR_RAISE(const int64_t size,
-                        codec::Compress(compression.compressor, compression.level, plain, out.end()));
+  ARROW_ASSIGN_OR_RAISE(const int64_t size, codec::Compress(compression.compressor,
+                                                            compression.level, plain, out.end()));
   out.Grow(size);
   return Status::OK();
 }
@@ -129,7 +130,8 @@ Encoding ChooseLevelEncoding(std::span<const Level> levels, int64_t blocks, bool
   const int64_t packed =
       std::min(flat, blocks * CeilDiv(count, blocks * kPackGroup) * codec::PackedGroupBytes(bits));
   if (allow_runs) {
-    const int64_t runs = codec::CountRuns(reinterpret_cast<const uint8_t*>(levels.data()), count, 2);
+    const int64_t runs =
+        codec::CountRuns(reinterpret_cast<const uint8_t*>(levels.data()), count, 2);
     if (3 * runs + 16 * blocks < packed) return {.scheme = Scheme::kRle, .bits = 16};
   }
   if (packed == flat) return {.bits = 16};

@@ -13,7 +13,8 @@ Status Inflate(codec::Compressor compressor, Bytes framed, ByteVector& out, Allo
 Status Deflate(const Compression& compression, Bytes plain, ByteVector& out);
 
 /// Replaces `levels` with `count` decoded ones. `encoding` has passed `CheckLevelEncoding`.
-Status DecodeLevels(const Encoding& encoding, Bytes block, int64_t count, PoolVector<Level>& levels);
+Status DecodeLevels(const Encoding& encoding, Bytes block, int64_t count,
+                    PoolVector<Level>& levels);
 Status CheckLevelEncoding(const std::optional<Encoding>& encoding);
 
 /// The smallest encoding for `levels`, if they are cut into about `blocks` blocks.

@@ -75,9 +75,9 @@ Status ColumnRead::Open(Part& part, io::ReadPlan& plan) const {
     if (waits) return Status::OK();
   }
   const PageParts parts{*leaf_.shape, page, *part.layout, part.buffers};
-  ARROW_ASSIGN_OR_RAISE(part.reader,
-                        std::visit([&](const auto& form) { return MakePageReader(form, parts); },
-                                   part.layout->form));
+  ARROW_ASSIGN_OR_RAISE(
+      part.reader,
+      std::visit([&](const auto& form) { return MakePageReader(form, parts); }, part.layout->form));
   constexpr int64_t kReaderBytes = 1024;
   file.cache().Insert(std::move(key), part.reader, kReaderBytes + part.reader->memory());
   part.buffers.clear();

@@ -115,7 +115,8 @@ Status ColumnWriter::SkipTo(int64_t row) {
   }
   if (old_ == nullptr) {
     const Layer& top = shape_.layers.back();
-    if (!top.nullable) return Status::Invalid(name_, " is not nullable, but some rows get no value");
+    if (!top.nullable)
+      return Status::Invalid(name_, " is not nullable, but some rows get no value");
     return FillTo(row, top.null);
   }
   for (const Page& page : old_->column->PagesOf(gap)) {
@@ -189,7 +190,8 @@ Status ColumnWriter::Flush(int64_t skipped) {
   auto full = std::make_shared<Segment>(
       std::exchange(segment_, Segment{.rows = {next, next}, .fresh = Leaf(shape_)}));
   if (full->rows.size() == 0) return Status::OK();
-  return Submit(bytes, [this, full](const EmitPage& emit) { return Encode(std::move(*full), emit); });
+  return Submit(bytes,
+                [this, full](const EmitPage& emit) { return Encode(std::move(*full), emit); });
 }
 
 Status ColumnWriter::Submit(int64_t bytes, std::function<Status(const EmitPage&)> make) {

@@ -12,7 +12,8 @@ Result<Bytes> ValueInBuffer(const ValueType& type, Bytes buffer) {
   Cursor in(buffer);
   const auto buffers = in.Read<uint32_t>();
   const auto first_size = in.Read<uint32_t>();
-  if (buffers != (type.variable() ? 2 : 1)) return Corrupt("a constant is not of its column's type");
+  if (buffers != (type.variable() ? 2 : 1))
+    return Corrupt("a constant is not of its column's type");
   const uint32_t text_size = type.variable() ? in.Read<uint32_t>() : 0;
   const Bytes first = in.Take(first_size);
   const Bytes text = in.Take(text_size);
@@ -44,9 +45,8 @@ class ConstantReader final : public PageReader {
     const ValueType& type = parts.shape.stored_type();
     value_ = Values(type);
     if (in_buffer || form.value) {
-      ARROW_ASSIGN_OR_RAISE(
-          const Bytes value,
-          form.value ? Result<Bytes>(AsBytes(*form.value)) : ValueInBuffer(type, buffers[0]));
+      ARROW_ASSIGN_OR_RAISE(const Bytes value, form.value ? Result<Bytes>(AsBytes(*form.value))
+                                                          : ValueInBuffer(type, buffers[0]));
       if (!type.scalar() || (!type.variable() && std::ssize(value) != type.width)) {
         return Corrupt("a constant is not of its column's type");
       }

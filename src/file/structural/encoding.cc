@@ -164,8 +164,8 @@ Result<Encoding> Encoding::Parse(const Message& message) {
 std::string Encoding::Serialize() const {
   Writer out = Writer().Sub(static_cast<uint32_t>(scheme), SerializeScheme(*this));
   for (auto dimension = dimensions.rbegin(); dimension != dimensions.rend(); ++dimension) {
-    out = Writer().Sub(kVector,
-                       Writer().Int(1, dimension->size).Sub(2, out).Int(3, dimension->has_validity));
+    out = Writer().Sub(
+        kVector, Writer().Int(1, dimension->size).Sub(2, out).Int(3, dimension->has_validity));
   }
   if (!general) return out.Finish();
   const Writer codec = Writer().Int(1, general->compressor).Optional(2, general->level);

@@ -147,7 +147,7 @@ Status Check(const Field& field, Version version) {
   bool json = false;
   field.ForEach([&](const Field& part) {
     needs_2_2 = needs_2_2 || part.logical_type == "map" ||
- part.logical_type.starts_with("fixed_size_list:struct");
+                part.logical_type.starts_with("fixed_size_list:struct");
     json = json || part.logical_type == "json" || part.Setting(kExtensionName) == "arrow.json";
   });
   if (json) return Status::NotImplemented("Pennon cannot write Lance's binary JSON");
@@ -168,7 +168,8 @@ Result<std::string> Describe(const Page& page) {
   ARROW_ASSIGN_OR_RAISE(const Layout layout, Layout::Parse(page.encoding));
   const auto* constant = std::get_if<Constant>(&layout.form);
   if (constant) return constant->value || page.buffers.size() % 2 == 1 ? "constant" : "all-null";
-  if (const auto* zipped = std::get_if<FullZip>(&layout.form)) return "full-zip " + zipped->values.Describe();
+  if (const auto* zipped = std::get_if<FullZip>(&layout.form))
+    return "full-zip " + zipped->values.Describe();
   const auto& form = std::get<MiniBlock>(layout.form);
   return (form.dictionary ? "mini-block dictionary " : "mini-block ") + form.values.Describe();
 }

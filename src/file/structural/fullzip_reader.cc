@@ -82,7 +82,8 @@ class FullZipRead final : public PageRead {
     const bool has_slot = def <= out.shape->visible();
     const bool has_bytes = form.variable ? def == 0 : has_slot;
     const Bytes stored =
-        has_bytes ? in.Take(form.variable ? in.ReadUnsigned(form.bits / 8) : form.bits / 8) : Bytes();
+        has_bytes ? in.Take(form.variable ? in.ReadUnsigned(form.bits / 8) : form.bits / 8)
+                  : Bytes();
     ARROW_RETURN_NOT_OK(in.Check("a full-zip row"));
     if (has_bytes) return page_.decoder.DecodeValue(stored, out.values, workspace);
     if (has_slot) out.values.AppendBlank(1);
@@ -115,8 +116,7 @@ Result<std::unique_ptr<PageReader>> MakePageReader(const FullZip& form, const Pa
   reader->form = form;
   ARROW_ASSIGN_OR_RAISE(reader->levels, LevelMap::Make(shape, parts.layout.layers));
   ARROW_ASSIGN_OR_RAISE(reader->decoder, ValueDecoder::Make(form.values, shape.type));
-  if (shape.dictionary || (form.rep_bits > 0) != shape.has_lists() ||
-      !SizesAgree(form)) {
+  if (shape.dictionary || (form.rep_bits > 0) != shape.has_lists() || !SizesAgree(form)) {
     return Corrupt("a full-zip page does not suit its column's type");
   }
   ARROW_ASSIGN_OR_RAISE(reader->locator, RowLocator::Make(form, parts.page, shape.has_lists()));

@@ -41,7 +41,8 @@ Result<NewPage> WriteFullZip(const PageFrame& frame, const Encoding& encoding,
   starts.Push(data.size());
   const auto width = static_cast<int64_t>(
       std::bit_ceil(uint64_t(CeilDiv(std::bit_width(uint64_t(data.size())), 8))));
-  NewPage page{leaf.rows, Layout{frame.levels.layers, form}.Serialize(), {std::move(data).ToBuffer()}};
+  NewPage page{
+      leaf.rows, Layout{frame.levels.layers, form}.Serialize(), {std::move(data).ToBuffer()}};
   if (indexed) {
     ByteVector index;
     for (const int64_t start : starts) index.Append(&start, width);

@@ -14,7 +14,9 @@ struct Position {
 struct Leaf {
   /// `shape` must outlive it.
   explicit Leaf(const Shape& shape)
-      : shape(&shape), values(shape.type), dictionary(shape.dictionary ? Values(shape.dictionary->items) : Values()) {}
+      : shape(&shape),
+        values(shape.type),
+        dictionary(shape.dictionary ? Values(shape.dictionary->items) : Values()) {}
 
   const Shape* shape;
   int64_t rows = 0;

@@ -119,7 +119,8 @@ class MiniBlockRead final : public PageRead {
     for (const Range run : chunks_.ranges()) {
       for (int64_t i = run.begin; i < run.end; ++i) {
         const Chunk& chunk = page_.chunks[i];
-        ARROW_RETURN_NOT_OK(DecodeChunk(chunk, in.Take(chunk.bytes.size()), out, values, workspace));
+        ARROW_RETURN_NOT_OK(
+            DecodeChunk(chunk, in.Take(chunk.bytes.size()), out, values, workspace));
       }
     }
     return page_.form.dictionary ? LookUp(indices, start, out, workspace.allowance) : Status::OK();
@@ -151,9 +152,8 @@ class MiniBlockRead final : public PageRead {
     Cursor sizes(stored);
     const int64_t entries = sizes.Read<uint16_t>();
     Cursor in(stored);
-    in.Take(RoundUp(2 + (form.rep ? 2 : 0) + (form.def ? 2 : 0) +
-                        form.value_buffers * form.size_width(),
-                    8));
+    in.Take(RoundUp(
+        2 + (form.rep ? 2 : 0) + (form.def ? 2 : 0) + form.value_buffers * form.size_width(), 8));
     const auto next_buffer = [&](int64_t size_width) {
       in.Align(8);
       return in.Take(sizes.ReadUnsigned(size_width));
@@ -283,9 +283,9 @@ Result<std::unique_ptr<PageReader>> MakePageReader(const MiniBlock& form, const 
   ARROW_ASSIGN_OR_RAISE(reader->levels, LevelMap::Make(shape, parts.layout.layers));
   ValueType type = shape.stored_type();
   if (form.dictionary) {
-    ARROW_ASSIGN_OR_RAISE(reader->dictionary, DecodeDictionary(*form.dictionary, type,
-                                                               parts.buffers[2],
-                                                               form.dictionary_size));
+    ARROW_ASSIGN_OR_RAISE(
+        reader->dictionary,
+        DecodeDictionary(*form.dictionary, type, parts.buffers[2], form.dictionary_size));
     type = ValueType::Fixed(form.values.width());
     if (!type.word()) return Corrupt("a dictionary has indices of ", form.values.bits, " bits");
   }

@@ -111,8 +111,8 @@ Status EncodePages(Leaf leaf, const Hints& hints, Version version, const EmitPag
     zipped.full_zip = Hints::Choice::kOn;
     page = EncodePage(leaf, zipped, version);
     if (page.status().IsCapacityError()) {
-      return Status::Invalid("format ", ToString(version), " cannot store this: ",
-                             page.status().message());
+      return Status::Invalid("format ", ToString(version),
+                             " cannot store this: ", page.status().message());
     }
   }
   if (!page.status().IsCapacityError()) return page.ok() ? emit(*page) : page.status();

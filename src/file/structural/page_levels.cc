@@ -28,7 +28,8 @@ Result<PageLevels> PageLevels::Of(const Leaf& leaf) {
     const Layer& layer = shape.layers[i];
     const bool null = count(layer.null, layer.null) > 0;
     if (!layer.list()) {
-      levels.layers[i] = null || (StructAboveList(layer) && layer.nullable) ? kNullableItem : kValidItem;
+      levels.layers[i] =
+          null || (StructAboveList(layer) && layer.nullable) ? kNullableItem : kValidItem;
       continue;
     }
     const bool nested = shape.max_rep() > 1;

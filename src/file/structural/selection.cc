@@ -49,16 +49,17 @@ std::optional<Selection> TryDictionary(const ValueType& type, const Values& valu
   if (values.count < kFewestValues || !type.scalar() || hints.full_zip == Choice::kOn) return {};
   const auto count = static_cast<double>(values.count);
   const double budget = hints.dictionary_ratio * double(other_bytes);
-  const auto max_items = static_cast<int64_t>(
-      std::min({double{kMostDictionaryItems}, count / hints.dictionary_divisor,
-                std::exp2(std::floor(8 * budget / count))}));
+  const auto max_items =
+      static_cast<int64_t>(std::min({double{kMostDictionaryItems}, count / hints.dictionary_divisor,
+                                     std::exp2(std::floor(8 * budget / count))}));
   if (max_items < 2 || !MayHaveFewDistinct(type, values, max_items)) return {};
   std::optional<Dictionary> dictionary = BuildDictionary(type, values, max_items);
   if (!dictionary) return {};
   const Values& items = dictionary->items;
   const auto bits = std::bit_width(static_cast<uint64_t>(items.count - 1));
   const int64_t item_bytes = items.bytes.size() + (type.variable() ? 4 * items.count : 0);
-  if (double(item_bytes) + count * double(bits) / 8 >= budget || item_bytes > INT32_MAX / 2) return {};
+  if (double(item_bytes) + count * double(bits) / 8 >= budget || item_bytes > INT32_MAX / 2)
+    return {};
   return SelectIndices(*std::move(dictionary), bits <= 8 ? 1 : bits <= 16 ? 2 : 4, hints);
 }
 
@@ -76,9 +77,9 @@ Selection SelectFixed(const ValueType& type, const Values& values, bool has_leve
     selection.full_zip = true;
     return selection;
   }
-  const bool split = hints.general && type.word() && type.width >= 4 &&
-                     (hints.byte_split == Choice::kOn ||
-                      (hints.byte_split == Choice::kAuto && type.floating));
+  const bool split =
+      hints.general && type.word() && type.width >= 4 &&
+      (hints.byte_split == Choice::kOn || (hints.byte_split == Choice::kAuto && type.floating));
   Estimate best{encoding.scheme, values.bytes.size()};
   if (type.word()) best = SmallestForWords(values, hints);
   if (type.width >= 4 && !(split && hints.byte_split == Choice::kOn)) {
@@ -92,7 +93,8 @@ Selection SelectFixed(const ValueType& type, const Values& values, bool has_leve
   return selection;
 }
 
-void TryFsst(const ValueType& type, const Values& values, const Hints& hints, Selection& selection) {
+void TryFsst(const ValueType& type, const Values& values, const Hints& hints,
+             Selection& selection) {
   constexpr int64_t kFewestBytes = 16 << 10;
   constexpr double kWorthDecoding = 0.95;
   if (!hints.fsst &&
@@ -124,15 +126,17 @@ Result<Selection> SelectVariable(const ValueType& type, const Values& values, co
   for (int64_t i = 1; i < values.count; ++i) {
     if (values[i].size() > values[longest].size()) longest = i;
   }
-  const Bytes sample = values[longest].first(std::min<size_t>(values[longest].size(), kLongForZstd));
-  selection.full_zip = hints.full_zip == Choice::kAuto
-                           ? values.bytes.size() >= kWideValue * values.count ||
-                                 std::ssize(sample) > kLongForChunk
-                           : hints.full_zip == Choice::kOn;
+  const Bytes sample =
+      values[longest].first(std::min<size_t>(values[longest].size(), kLongForZstd));
+  selection.full_zip =
+      hints.full_zip == Choice::kAuto
+          ? values.bytes.size() >= kWideValue * values.count || std::ssize(sample) > kLongForChunk
+          : hints.full_zip == Choice::kOn;
   selection.encoding.general = hints.general;
   if (selection.full_zip) {
     // Lance's readers fail on LZ4 beside null values.
-    const Compression zstd{codec::Compressor::kZstd, hints.general ? hints.general->level : std::nullopt};
+    const Compression zstd{codec::Compressor::kZstd,
+                           hints.general ? hints.general->level : std::nullopt};
     if (hints.general) selection.encoding.general = zstd;
     if (std::ssize(sample) == kLongForZstd && !hints.general && !hints.plain && !hints.fsst) {
       ByteVector compressed;

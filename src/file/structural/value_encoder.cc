@@ -109,8 +109,8 @@ int64_t ChunkSlots(const Encoding& encoding, const Values& values, int64_t first
   if (encoding.scheme == Scheme::kInlineBitpacking) return codec::kPackGroup;
   if (encoding.scheme == Scheme::kRle || encoding.bits == 1) return kMaxSlots;
   // A compressor needs more to look at.
-  const int64_t target = values.variable() ? string_chunk_bytes
-                                           : kFlatChunkBytes * (encoding.general ? 2 : 1);
+  const int64_t target =
+      values.variable() ? string_chunk_bytes : kFlatChunkBytes * (encoding.general ? 2 : 1);
   int64_t slots = 2;
   for (; slots < kMaxSlots && first + slots < values.count; slots *= 2) {
     const Range doubled{first, std::min(first + 2 * slots, values.count)};

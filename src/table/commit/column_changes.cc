@@ -27,7 +27,8 @@ Status Attach(const Snapshot& head, std::span<const ColumnFile> files, const Fie
               int32_t id_shift, Manifest& next) {
   const FieldIds live = IdsOf(next.schema.fields);
   for (const ColumnFile& column : files) {
-    const auto entry = std::ranges::lower_bound(next.fragments, column.fragment_id, {}, &FragmentEntry::id);
+    const auto entry =
+        std::ranges::lower_bound(next.fragments, column.fragment_id, {}, &FragmentEntry::id);
     ARROW_ASSIGN_OR_RAISE(Fragment fragment, entry->Parse());
     fragment.Retire(retired, live);
     for (int32_t& id : fragment.files.emplace_back(*column.file).fields) id += id_shift;
@@ -79,7 +80,8 @@ Result<Change> UpdateColumns(const Snapshot& head, std::span<const file::Field> 
     body.Sub(10, Writer().Int(1, column.fragment_id).Text(2, SerializeRoaring(*column.changed)));
   }
   body.Ints(4, ids).Int(7, kRewriteColumns);
-  ARROW_ASSIGN_OR_RAISE(lost, PruneIndices(head.storage(), ids, RowSet::Of(std::move(rewritten)), next));
+  ARROW_ASSIGN_OR_RAISE(lost,
+                        PruneIndices(head.storage(), ids, RowSet::Of(std::move(rewritten)), next));
   return Change{std::move(next), Operation::kUpdate, body.Finish()};
 }
 

@@ -36,9 +36,11 @@ Result<bool> Publish(const io::Location& place, const std::string& content) {
 
 void WriteHint(const Snapshot& snapshot) {
   if (snapshot.storage().remote()) return;
-  const io::Location hint = snapshot.storage().root() / kVersionsDirectory / "latest_version_hint.json";
+  const io::Location hint =
+      snapshot.storage().root() / kVersionsDirectory / "latest_version_hint.json";
   const std::string content = "{\"version\":" + std::to_string(snapshot.version()) + "}";
-  ARROW_UNUSED(hint.store->Replace(hint.path, AsBytes(content), false));  // A stale one is harmless.
+  ARROW_UNUSED(
+      hint.store->Replace(hint.path, AsBytes(content), false));  // A stale one is harmless.
 }
 
 /// Nothing if another writer took the version.

@@ -3,9 +3,8 @@
 
 #include <functional>
 
-#include "pennon/stop.h"
-
 #include "io/uncommitted_files.h"
+#include "pennon/stop.h"
 #include "table/snapshot.h"
 
 namespace pennon::table {

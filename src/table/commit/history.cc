@@ -42,11 +42,12 @@ Status History::AdvanceTo(const Snapshot& head) {
   TaskQueue<std::optional<Snapshot>> versions(kAhead, INT64_MAX);
   for (int64_t next = head_.version() + 1; next < head.version() || !versions.empty();) {
     if (next < head.version() && versions.HasRoom(0)) {
-      versions.Push(Threads::kWaiting, 0, [&, version = next++]() -> Result<std::optional<Snapshot>> {
-        Result<Snapshot> snapshot = head.At(version);
-        if (io::IsNotFound(snapshot.status())) return std::nullopt;
-        return snapshot;
-      });
+      versions.Push(Threads::kWaiting, 0,
+                    [&, version = next++]() -> Result<std::optional<Snapshot>> {
+                      Result<Snapshot> snapshot = head.At(version);
+                      if (io::IsNotFound(snapshot.status())) return std::nullopt;
+                      return snapshot;
+                    });
       continue;
     }
     ARROW_ASSIGN_OR_RAISE(const std::optional<Snapshot> snapshot, versions.Pop());
@@ -66,7 +67,8 @@ Status History::Step(const Snapshot& next) {
   const FieldsById now = ById(next.schema());
   for (const auto& [id, field] : ById(head_.schema())) {
     const auto found = now.find(id);
-    if (found == now.end() || (!adjacent && found->second->name != field->name)) dropped_.insert(id);
+    if (found == now.end() || (!adjacent && found->second->name != field->name))
+      dropped_.insert(id);
   }
   if (transaction && transaction->operation == Operation::kAppend && adjacent) {
     for (const FragmentEntry& fragment : next.manifest().fragments) {
@@ -82,7 +84,9 @@ Status History::Step(const Snapshot& next) {
 Status History::FollowCompaction(std::string_view rewrite) {
   proto::Parser parser;
   for (const proto::Message& group : parser.Parse(rewrite).Subs(3)) {
-    const auto appended = [&](const proto::Message& fragment) { return IsAppended(fragment.Count(1)); };
+    const auto appended = [&](const proto::Message& fragment) {
+      return IsAppended(fragment.Count(1));
+    };
     if (!std::ranges::all_of(group.Subs(1), appended)) continue;
     for (const proto::Message& fragment : group.Subs(2)) {
       // An id of 0 was not chosen until the commit.
@@ -107,7 +111,8 @@ Status History::CheckFields(std::span<const file::Field> fields, bool exactly) c
         change = "forbade nulls in";
       }
     });
-    if (!change.empty()) return CommitConflict("another writer ", change, " column '", top.name, "'");
+    if (!change.empty())
+      return CommitConflict("another writer ", change, " column '", top.name, "'");
   }
   return Status::OK();
 }

@@ -48,8 +48,9 @@ Result<std::vector<ReuseGroup>> ReadReuseGroups(const Storage& storage, const Ma
   if (details.Has(2)) {
     const std::string directory =
         std::string(kIndicesDirectory) + "/" + Hyphenated(root.Sub(kUuid).Text(1));
-    ARROW_ASSIGN_OR_RAISE(content, storage.ReadExternal(details.Text(2),
-                                                        root.Optional<uint32_t>(kBaseId), directory));
+    ARROW_ASSIGN_OR_RAISE(
+        content,
+        storage.ReadExternal(details.Text(2), root.Optional<uint32_t>(kBaseId), directory));
   }
   for (const Message& version : parser.Parse(content).Subs(1)) {
     for (const Message& group : version.Subs(3)) {
@@ -62,7 +63,9 @@ Result<std::vector<ReuseGroup>> ReadReuseGroups(const Storage& storage, const Ma
 
 }  // namespace
 
-bool IsSystemIndex(const Index& index) { return index.name == kFragmentReuse || index.name == kMemWal; }
+bool IsSystemIndex(const Index& index) {
+  return index.name == kFragmentReuse || index.name == kMemWal;
+}
 
 Status CheckIndicesAllowRewrite(const Manifest& manifest, const FieldIds& fields) {
   for (const Index& index : manifest.indices) {

@@ -9,12 +9,14 @@ namespace {
 Status AddFragments(std::span<const Fragment> fragments, Manifest& next, proto::Writer& body) {
   for (Fragment fragment : fragments) {
     body.Sub(1, fragment.Serialize());
-    if (next.max_fragment_id >= INT32_MAX) return Status::Invalid("the table has no fragment ids left");
+    if (next.max_fragment_id >= INT32_MAX)
+      return Status::Invalid("the table has no fragment ids left");
     fragment.id = ++next.max_fragment_id;
     if (next.stable_row_ids()) {
       const int64_t rows = fragment.physical_rows;
       fragment.row_ids = {.bytes = RowSequence::Ids().Append(next.next_row_id, rows).Serialize()};
-      fragment.created_at = {.bytes = RowSequence::Versions().Append(next.version + 1, rows).Serialize()};
+      fragment.created_at = {
+          .bytes = RowSequence::Versions().Append(next.version + 1, rows).Serialize()};
       fragment.updated_at = fragment.created_at;
       next.next_row_id += rows;
     }

@@ -31,7 +31,8 @@ Result<RowSet> ParseArrowFile(std::string content, int64_t physical_rows) {
     ARROW_RETURN_NOT_OK(batch->ValidateFull());
     const arrow::ArrayData& column = *batch->column_data(0);
     if (column.GetNullCount() > 0) return Status::Invalid("a row number is null");
-    if (column.length > physical_rows - std::ssize(rows)) return Status::Invalid("it has too many rows");
+    if (column.length > physical_rows - std::ssize(rows))
+      return Status::Invalid("it has too many rows");
     for (int64_t row = 0; row < column.length; ++row) {
       rows.push_back(Load<uint32_t>(column.buffers[1]->data() + 4 * row));
     }

@@ -113,7 +113,8 @@ FragmentEntry::FragmentEntry(const Fragment& fragment)
       bytes_(*owner_),
       id_(fragment.id),
       physical_rows_(fragment.physical_rows) {
-  if (fragment.deletions) deleted_rows_ = fragment.deletions->rows > 0 ? fragment.deletions->rows : -1;
+  if (fragment.deletions)
+    deleted_rows_ = fragment.deletions->rows > 0 ? fragment.deletions->rows : -1;
 }
 
 FragmentEntry::FragmentEntry(const Message& message, std::shared_ptr<const std::string> owner)

@@ -95,7 +95,8 @@ Result<file::Version> FileVersionOf(const Message& root, const Manifest& manifes
       return Status::NotImplemented("the table's files are in the format '", format.Text(1), "'");
     }
     const auto version = file::ParseVersion(format.Text(2));
-    return version.status().IsInvalid() ? Status::NotImplemented(version.status().message()) : version;
+    return version.status().IsInvalid() ? Status::NotImplemented(version.status().message())
+                                        : version;
   }
   for (const FragmentEntry& entry : manifest.fragments) {
     ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
@@ -143,7 +144,8 @@ Result<Manifest> Manifest::Parse(std::string content) {
   }
   const auto owner = std::make_shared<const std::string>(std::move(content));
   const std::string_view body(owner->data(), owner->size() - kFooterBytes);
-  ARROW_ASSIGN_OR_RAISE(const std::string_view section, SectionAt(body, Load<uint64_t>(body.end())));
+  ARROW_ASSIGN_OR_RAISE(const std::string_view section,
+                        SectionAt(body, Load<uint64_t>(body.end())));
 
   // The long lists are set aside in one pass, so that each lookup walks only the rest.
   proto::Parser parser;
@@ -170,10 +172,10 @@ Result<Manifest> Manifest::Parse(std::string content) {
   manifest.next_row_id = root.Int(kNextRowId);
   manifest.transaction_file = root.Text(kTransactionFile);
   for (const Message& base : root.Subs(kBases)) manifest.bases.push_back(BasePath::Parse(base));
-  manifest.other = root.Except({kVersion, kAuxiliaryData, kSchemaMetadata, kIndexSection,
-                                kTimestamp, kTag, kReaderFlags, kWriterFlags, kMaxFragmentId,
-                                kTransactionFile, kWriterVersion, kNextRowId, kDataFormat, kBases,
-                                kTransactionSection});
+  manifest.other =
+      root.Except({kVersion, kAuxiliaryData, kSchemaMetadata, kIndexSection, kTimestamp, kTag,
+                   kReaderFlags, kWriterFlags, kMaxFragmentId, kTransactionFile, kWriterVersion,
+                   kNextRowId, kDataFormat, kBases, kTransactionSection});
   ARROW_RETURN_NOT_OK(parser.Check("the manifest"));
   ARROW_RETURN_NOT_OK(CheckFlags(manifest.reader_flags, kReadableFlags, "read"));
   if (root.Int(kBlobDataset) != 0) {

@@ -47,7 +47,8 @@ Status ParseSegment(const Message& segment, int64_t most, RowSequence& out) {
           [&](int64_t first, int64_t count) { out.Append(next + first, count); });
       continue;
     }
-    std::vector<uint64_t> holes = form.number() == kHoles ? ParseArray(body.Sub(3)) : std::vector<uint64_t>();
+    std::vector<uint64_t> holes =
+        form.number() == kHoles ? ParseArray(body.Sub(3)) : std::vector<uint64_t>();
     holes.push_back(end);
     for (const uint64_t hole : holes) {
       if (hole < next || std::cmp_greater(hole - next, most - out.size())) {
@@ -96,7 +97,8 @@ std::string RowSequence::Serialize() const {
   if (step_ != 0) return SerializeIds();
   Writer out;
   for (const auto& [rows, version] : runs_) {
-    out.Sub(1, Writer().Sub(1, Writer().Sub(kRange, RangeOf(rows.begin, rows.end))).Int(2, version));
+    out.Sub(1,
+            Writer().Sub(1, Writer().Sub(kRange, RangeOf(rows.begin, rows.end))).Int(2, version));
   }
   return out.Finish();
 }
@@ -139,7 +141,8 @@ RowSequence& RowSequence::Append(uint64_t first, int64_t count) {
 
 template <typename Visit>
 void RowSequence::ForRuns(Range rows, const Visit& visit) const {
-  auto run = std::ranges::partition_point(runs_, [&](const Run& r) { return r.rows.end <= rows.begin; });
+  auto run =
+      std::ranges::partition_point(runs_, [&](const Run& r) { return r.rows.end <= rows.begin; });
   for (; rows.size() > 0; rows.begin = run++->rows.end) {
     visit(run->first + step_ * (rows.begin - run->rows.begin),
           std::min(rows.end, run->rows.end) - rows.begin);

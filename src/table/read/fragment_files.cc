@@ -25,7 +25,8 @@ Result<file::ColumnMap> OpenColumns(const Storage& storage, const Fragment& frag
         return Corrupt("the manifest does not say which columns ", file.path, " has");
       }
       if (file.columns[i] == -1) continue;
-      const auto [place, added] = columns.emplace(file.fields[i], file::ColumnSource{.index = file.columns[i]});
+      const auto [place, added] =
+          columns.emplace(file.fields[i], file::ColumnSource{.index = file.columns[i]});
       if (!added) {
         return Corrupt(storage.root().name(), ": fragment ", fragment.id, " has field ",
                        file.fields[i], " in two places");
@@ -59,10 +60,12 @@ Result<std::shared_ptr<const RowSet>> ReadDeletions(const Storage& storage,
       RowSet rows,
       In(ParseDeletions(file.bitmap, std::move(content), fragment.physical_rows), place.name()));
   if (file.rows != 0 && file.rows != rows.size()) {
-    return Corrupt(place.name(), " deletes ", rows.size(), " rows, but the manifest says ", file.rows);
+    return Corrupt(place.name(), " deletes ", rows.size(), " rows, but the manifest says ",
+                   file.rows);
   }
   auto shared = std::make_shared<const RowSet>(std::move(rows));
-  storage.cache()->Insert(place.name(), shared, static_cast<int64_t>(shared->ranges().size_bytes()));
+  storage.cache()->Insert(place.name(), shared,
+                          static_cast<int64_t>(shared->ranges().size_bytes()));
   return shared;
 }
 

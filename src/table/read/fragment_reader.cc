@@ -32,7 +32,8 @@ Result<FragmentReader> FragmentReader::Open(const Storage& storage, const Fragme
   ARROW_ASSIGN_OR_RAISE(const auto columns, OpenColumns(storage, fragment, projection.fields()));
   for (const file::Field& field : projection.fields()) {
     bool readable = field.nullable || fragment.physical_rows == 0;
-    field.ForEach([&](const file::Field& part) { readable = readable || columns.contains(part.id); });
+    field.ForEach(
+        [&](const file::Field& part) { readable = readable || columns.contains(part.id); });
     if (!readable && field.is_leaf()) {
       return Corrupt(storage.root().name(), ": fragment ", fragment.id, " has no values for '",
                      field.name, "', which is not nullable");
@@ -69,7 +70,8 @@ Result<RowSet> MatchRows(const Filter& filter, const FragmentReader& inputs, con
   RowSet matches;
   for (RowSet next = rows.From(0, most); !next.empty();) {
     ARROW_ASSIGN_OR_RAISE(const auto batch, inputs.Read(next, max_bytes));
-    ARROW_ASSIGN_OR_RAISE(const auto flags, In(filter.condition.Evaluate(*batch, Pool()), "filter"));
+    ARROW_ASSIGN_OR_RAISE(const auto flags,
+                          In(filter.condition.Evaluate(*batch, Pool()), "filter"));
     ARROW_ASSIGN_OR_RAISE(const RowSet positions, TruePositions(*flags->data()));
     matches.Add(next.Select(positions));
     next = rows.From(next.Slice(batch->num_rows() - 1, 1).bounds().end, most);

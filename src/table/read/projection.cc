@@ -10,7 +10,9 @@
 namespace pennon::table {
 namespace {
 
-bool IsRowNumber(const sql::ColumnPath& path) { return path[0] == kRowId || path[0] == kRowAddress; }
+bool IsRowNumber(const sql::ColumnPath& path) {
+  return path[0] == kRowId || path[0] == kRowAddress;
+}
 
 std::shared_ptr<arrow::Field> RowNumberField(std::string_view name) {
   return arrow::field(std::string(name), arrow::uint64());
@@ -113,14 +115,17 @@ Result<Projection> Projection::Of(const file::Schema& schema, const ScanOptions&
   } else if (const auto* computed = std::get_if<SqlColumns>(&options.columns)) {
     ARROW_ASSIGN_OR_RAISE(computation, Computation::Bind(*computed, schema));
   } else {
-    for (const file::Field& field : schema.fields) picked.push_back({names.emplace_back(field.name)});
+    for (const file::Field& field : schema.fields)
+      picked.push_back({names.emplace_back(field.name)});
   }
   for (const auto& [wanted, name] :
        {std::pair(options.with_row_id, kRowId), {options.with_row_address, kRowAddress}}) {
-    if (wanted && std::ranges::count(names, name) == 0) picked.push_back({names.emplace_back(name)});
+    if (wanted && std::ranges::count(names, name) == 0)
+      picked.push_back({names.emplace_back(name)});
   }
 
-  std::vector<sql::ColumnPath> needed = computation ? computation->inputs() : std::vector<sql::ColumnPath>();
+  std::vector<sql::ColumnPath> needed =
+      computation ? computation->inputs() : std::vector<sql::ColumnPath>();
   needed.insert(needed.end(), picked.begin(), picked.end());
   ARROW_ASSIGN_OR_RAISE(Projection projection, Nested(schema, needed));
   arrow::FieldVector fields = computation ? computation->schema()->fields() : arrow::FieldVector();

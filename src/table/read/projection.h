@@ -45,7 +45,8 @@ class Projection {
   bool needs_addresses() const { return needs_addresses_; }
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
 
-  /// `arrays` has one for each of `fields()`, then the row ids and the addresses if they are needed.
+  /// `arrays` has one for each of `fields()`, then the row ids and the addresses if they are
+  /// needed.
   Result<std::shared_ptr<arrow::RecordBatch>> Finish(int64_t rows, arrow::ArrayVector arrays) const;
 
  private:

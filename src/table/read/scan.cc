@@ -94,7 +94,7 @@ void Scan::QueueSelections() {
       windowed_ = std::make_shared<OpenFragment>(plan_, entry);
       unwindowed_ = {plan_.rows.begin, std::min(plan_.rows.end, entry.physical_rows())};
     }
-    const int64_t most = !plan_.filter              ? unwindowed_.size()
+    const int64_t most = !plan_.filter            ? unwindowed_.size()
                          : plan_.storage.remote() ? kRemoteWindowRows
                                                   : kWindowRows;
     const Range window{unwindowed_.begin, std::min(unwindowed_.end, unwindowed_.begin + most)};
@@ -127,7 +127,8 @@ Status Scan::TakeSelection() {
 int64_t Scan::UnitRows(int64_t row_bytes) const {
   // Half, since decoding also holds the stored bytes.
   const int64_t most = std::max<int64_t>(plan_.batch_bytes / 2 / row_bytes, 1);
-  const int64_t rows = std::clamp<int64_t>(kUnitBytes / row_bytes, 1, std::min(most, kMostUnitRows));
+  const int64_t rows =
+      std::clamp<int64_t>(kUnitBytes / row_bytes, 1, std::min(most, kMostUnitRows));
   if (!plan_.batch_rows) return rows;
   return rows < *plan_.batch_rows ? std::min(most, *plan_.batch_rows)
                                   : rows - rows % *plan_.batch_rows;
@@ -168,8 +169,9 @@ Result<std::optional<ScanBatch>> Scan::Next() {
     if (next_row_ < current_.rows.bounds().end) {
       // The unit was larger than its guess.
       ARROW_ASSIGN_OR_RAISE(const FragmentReader* reader, current_.fragment->reader());
-      ARROW_ASSIGN_OR_RAISE(current_.values, reader->Read(current_.rows.From(next_row_, 2 * next_value_),
-                                                          plan_.batch_bytes));
+      ARROW_ASSIGN_OR_RAISE(
+          current_.values,
+          reader->Read(current_.rows.From(next_row_, 2 * next_value_), plan_.batch_bytes));
     } else {
       if (units_.empty()) return std::nullopt;
       ARROW_ASSIGN_OR_RAISE(current_, units_.Pop());

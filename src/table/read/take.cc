@@ -46,7 +46,9 @@ Result<std::vector<int64_t>> AddressesOfPositions(const Snapshot& snapshot,
     }
     auto next = static_cast<int64_t>(found.size());
     own.ForEach([&](int64_t position) { found.emplace_back(first + position, 0); });
-    rows.ForEach([&](int64_t row) { found[next++].second = static_cast<int64_t>(RowAddress(entry.id(), row)); });
+    rows.ForEach([&](int64_t row) {
+      found[next++].second = static_cast<int64_t>(RowAddress(entry.id(), row));
+    });
     first += live;
   }
   std::vector<int64_t> addresses;
@@ -71,11 +73,13 @@ Result<std::shared_ptr<arrow::Table>> Take(const Snapshot& snapshot, const Proje
   });
   const Storage& storage = snapshot.storage();
   constexpr int kRemoteFragments = 16;
-  ARROW_RETURN_NOT_OK(ParallelFor(storage.remote() ? Threads::kWaiting : Threads::kCompute,
-                                  std::ssize(parts), storage.remote() ? kRemoteFragments : Cores(),
-                                  [&](int64_t i) { return ReadPart(storage, projection, parts[i]); }));
+  ARROW_RETURN_NOT_OK(
+      ParallelFor(storage.remote() ? Threads::kWaiting : Threads::kCompute, std::ssize(parts),
+                  storage.remote() ? kRemoteFragments : Cores(),
+                  [&](int64_t i) { return ReadPart(storage, projection, parts[i]); }));
   arrow::RecordBatchVector batches;
-  for (const Part& part : parts) batches.insert(batches.end(), part.batches.begin(), part.batches.end());
+  for (const Part& part : parts)
+    batches.insert(batches.end(), part.batches.begin(), part.batches.end());
   return file::Reorder(projection.schema(), batches, addresses);
 }
 

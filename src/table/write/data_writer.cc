@@ -14,7 +14,8 @@ Result<DataWriter> DataWriter::Create(const DataSettings& settings, io::Uncommit
 }
 
 Result<DataWriter> DataWriter::CreateFor(const Fragment& fragment, bool keep,
-                                         const DataSettings& settings, io::UncommittedFiles& files) {
+                                         const DataSettings& settings,
+                                         io::UncommittedFiles& files) {
   ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(settings.storage, fragment));
   file::Base base{.rows = fragment.physical_rows, .deleted = *deleted};
   if (keep) {
@@ -56,8 +57,9 @@ Status CheckWritableFields(std::span<const file::Field> fields, file::Version ve
 }
 
 Status CheckNewColumnNames(std::span<const file::Field> fields) {
-  constexpr std::array<std::string_view, 5> kReserved = {
-      "_rowid", "_rowaddr", "_rowoffset", "_row_created_at_version", "_row_last_updated_at_version"};
+  constexpr std::array<std::string_view, 5> kReserved = {"_rowid", "_rowaddr", "_rowoffset",
+                                                         "_row_created_at_version",
+                                                         "_row_last_updated_at_version"};
   for (const file::Field& field : fields) {
     if (std::ranges::count(kReserved, field.name) > 0) {
       return Status::Invalid("'", field.name, "' is a name that Lance reserves");

@@ -18,7 +18,9 @@ Result<std::vector<Fragment>> WriteFragments(const DataSettings& settings,
   std::optional<DataWriter> writer;
   const auto finish = [&] {
     Fragment& fragment = fragments.emplace_back(Fragment{.physical_rows = writer->rows()});
-    return std::exchange(writer, {})->Finish(fragment.physical_rows).Value(&fragment.files.emplace_back());
+    return std::exchange(writer, {})
+        ->Finish(fragment.physical_rows)
+        .Value(&fragment.files.emplace_back());
   };
   while (true) {
     ARROW_RETURN_NOT_OK(options.stop.Poll());
@@ -30,9 +32,11 @@ Result<std::vector<Fragment>> WriteFragments(const DataSettings& settings,
       }
       const int64_t first = writer->rows();
       const int64_t count = std::min(batch->num_rows() - done, options.max_rows_per_file - first);
-      ARROW_RETURN_NOT_OK(writer->Write(RowSet({first, first + count}), *batch->Slice(done, count)));
+      ARROW_RETURN_NOT_OK(
+          writer->Write(RowSet({first, first + count}), *batch->Slice(done, count)));
       done += count;
-      if (writer->rows() == options.max_rows_per_file || writer->size() >= options.max_bytes_per_file) {
+      if (writer->rows() == options.max_rows_per_file ||
+          writer->size() >= options.max_bytes_per_file) {
         ARROW_RETURN_NOT_OK(finish());
       }
     }
@@ -42,7 +46,8 @@ Result<std::vector<Fragment>> WriteFragments(const DataSettings& settings,
 }
 
 /// The table's fields that `given` has. The others must be nullable.
-Result<std::vector<file::Field>> FieldsToAppend(const file::Schema& table, const arrow::Schema& given) {
+Result<std::vector<file::Field>> FieldsToAppend(const file::Schema& table,
+                                                const arrow::Schema& given) {
   for (const auto& field : given.fields()) {
     if (file::FindByName(table.fields, field->name()) != nullptr) continue;
     return sql::UnknownColumn(field->name(), file::ToArrow(table.fields));
@@ -114,8 +119,8 @@ Result<Snapshot> WriteTable(const Storage& storage, arrow::RecordBatchReader& da
   }
   const bool append = exists && options.mode == WriteMode::kAppend;
   ARROW_ASSIGN_OR_RAISE(const NewTable table, PlanTable(start, append, *data.schema(), options));
-  const DataSettings settings{start.storage(), table.schema.fields,
-                              {.version = table.file_version, .stop = options.stop}};
+  const DataSettings settings{
+      start.storage(), table.schema.fields, {.version = table.file_version, .stop = options.stop}};
 
   io::UncommittedFiles files;
   if (!exists) {
