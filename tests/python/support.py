@@ -24,6 +24,11 @@ def plain(data):
     return data if schema == data.schema else data.cast(schema)
 
 
+def unsliced(table):
+    """A copy. pylance's writer and pyarrow's `take` both fail on some sliced nested arrays."""
+    return pa.table([pa.concat_arrays(column.chunks) for column in table], schema=table.schema)
+
+
 def assert_same(actual, expected):
     assert actual.schema == expected.schema
     assert actual.num_rows == expected.num_rows

@@ -9,7 +9,7 @@ import pytest
 
 import pennon.file
 from arrays import make_table, seeded, types_of
-from support import VERSIONS, assert_same
+from support import VERSIONS, assert_same, unsliced
 
 ENGINES = {"pennon": pennon.file, "pylance": lance.file}
 
@@ -42,6 +42,7 @@ def check_both_ways(tmp_path, table, version, rng):
     ours, theirs = tmp_path / "pennon.lance", tmp_path / "pylance.lance"
     small = {"max_page_bytes": 20_000} if rng.random() < 0.3 else {}
     write("pennon", ours, table, version, pieces=3, **small)
+    table = unsliced(table)
     check_reads("pennon", ours, table, rng)
     check_reads("pylance", ours, table, rng)
     write("pylance", theirs, table, version)
@@ -94,6 +95,6 @@ def test_settings_and_the_encodings_that_they_give(
     table = make_table(rng, kind, 6000, metadata)
     _, theirs = check_both_ways(tmp_path, table, version, rng)
     write("pennon", tmp_path / "whole.lance", table, version)
-    check_reads("pylance", tmp_path / "whole.lance", table, rng)
+    check_reads("pylance", tmp_path / "whole.lance", unsliced(table), rng)
     for chosen in (encodings(tmp_path / "whole.lance"), theirs):
         assert all(any(word in each for each in chosen) for word in expected), chosen
