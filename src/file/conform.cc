@@ -299,7 +299,7 @@ Status CheckConformable(const arrow::DataType& type, const Field& field) {
   const arrow::DataType& to = plain(*field.type);
   Context();
   const bool nested = arrow::is_nested(from.id()) && arrow::is_nested(to.id());
-  if (from.id() == Type::NA || from.id() == Type::EXTENSION ||
+  if (from.Equals(to) || from.id() == Type::NA || from.id() == Type::EXTENSION ||
       (nested ? (from.id() == Type::STRUCT) == (to.id() == Type::STRUCT) : cp::CanCast(from, to))) {
     return Status::OK();
   }

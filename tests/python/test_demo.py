@@ -10,7 +10,9 @@ import pennon
 DEMO = runpy.run_path(Path(__file__).parents[2] / "examples" / "flights.py")
 
 
-@pytest.mark.parametrize("write", [pennon.write_dataset, lance.write_dataset], ids=["pennon", "pylance"])
+@pytest.mark.parametrize(
+    "write", [pennon.write_dataset, lance.write_dataset], ids=["pennon", "pylance"]
+)
 def test_the_demo_changes_one_week_of_real_flights(uri, write, capsys):
     DEMO["main"](uri, write)
     flights = DEMO["load_flights"]()

@@ -93,6 +93,8 @@ def test_settings_and_the_encodings_that_they_give(
     rng = seeded(version, str(kind), settings, round_)
     metadata = {f"lance-encoding:{key}": value for key, value in settings.items()}
     table = make_table(rng, kind, 6000, metadata)
+    if settings.get("structural-encoding") == "miniblock":
+        table = table.drop_columns("all_few")  # pylance cannot write vectors of null items so.
     _, theirs = check_both_ways(tmp_path, table, version, rng)
     write("pennon", tmp_path / "whole.lance", table, version)
     check_reads("pylance", tmp_path / "whole.lance", unsliced(table), rng)

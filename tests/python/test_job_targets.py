@@ -22,7 +22,9 @@ def pick(values, ids):
     return pa.concat_arrays([values]).take(ids)
 
 
-@pytest.mark.parametrize(("version", "kind"), [(each, kind) for each in VERSIONS for kind in types_of(each)], ids=str)
+@pytest.mark.parametrize(
+    ("version", "kind"), [(each, kind) for each in VERSIONS for kind in types_of(each)], ids=str
+)
 def test_every_type_is_added_and_updated(uri, version, kind, round_):
     rng = seeded(version, str(kind), round_)
 
@@ -31,7 +33,9 @@ def test_every_type_is_added_and_updated(uri, version, kind, round_):
 
     old = some_values()
     table = pa.table({"id": np.arange(ROWS), "old": old})
-    lance.write_dataset(table, uri, max_rows_per_file=1200, data_storage_version=version).delete("id % 11 = 0 OR id BETWEEN 1500 AND 1600")
+    lance.write_dataset(table, uri, max_rows_per_file=1200, data_storage_version=version).delete(
+        "id % 11 = 0 OR id BETWEEN 1500 AND 1600"
+    )
     ids = lance.dataset(uri).to_table(["id"])["id"].to_numpy()
     expected = {"old": old, "new": pa.nulls(ROWS, kind)}
 
@@ -39,7 +43,9 @@ def test_every_type_is_added_and_updated(uri, version, kind, round_):
         values = some_values()
         names = ["new"] if step == 0 else ["old", "new"]
         job = {
-            "transform": lambda batch, values=values, names=names: dict.fromkeys(names, pick(values, batch["id"])),
+            "transform": lambda batch, values=values, names=names: dict.fromkeys(
+                names, pick(values, batch["id"])
+            ),
             "read_columns": ["id"],
             "filter": condition,
             "batch_size": 500,
@@ -63,7 +69,9 @@ def test_every_type_is_added_and_updated(uri, version, kind, round_):
 def test_wholly_deleted_batches(uri, version, nullable, deleted):
     numbers(uri, rows=30, per_fragment=30, data_storage_version=version).delete(deleted)
     live = judged(uri)["id"]
-    strict = pa.struct([pa.field("tags", pa.list_(pa.string()), False), pa.field("n", pa.int8(), False)])
+    strict = pa.struct(
+        [pa.field("tags", pa.list_(pa.string()), False), pa.field("n", pa.int8(), False)]
+    )
     kinds = {
         "number": (pa.int64(), lambda i: i),
         "word": (pa.dictionary(pa.int8(), pa.string()), str),
@@ -80,14 +88,20 @@ def test_wholly_deleted_batches(uri, version, nullable, deleted):
     pennon.add_columns(uri, transform=transform, output_schema=schema, batch_size=10)
     assert all(batches)
     assert [i for batch in batches for i in batch] == live
-    assert judged(uri, list(kinds)) == {name: [make(i) for i in live] for name, (_, make) in kinds.items()}
+    assert judged(uri, list(kinds)) == {
+        name: [make(i) for i in live] for name, (_, make) in kinds.items()
+    }
 
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_list_of_structs_is_retired_whole_and_new_ids_lie_above_its_children(uri, version):
     points = pa.array([[{"x": i, "name": "a"}] for i in range(4)], pa.list_(POINT))
-    lance.write_dataset(pa.table({"id": range(4), "points": points}), uri, data_storage_version=version)
-    pennon.update_columns(uri, transform=lambda batch: {"points": [[]]}, columns=["points"], filter="id = 1")
+    lance.write_dataset(
+        pa.table({"id": range(4), "points": points}), uri, data_storage_version=version
+    )
+    pennon.update_columns(
+        uri, transform=lambda batch: {"points": [[]]}, columns=["points"], filter="id = 1"
+    )
     pennon.add_columns(uri, transform={"later": "id"})
     old, new, later = (ids for _, ids in fragment_files(uri)[0])
     assert set(old) == {0, -2}
@@ -105,8 +119,12 @@ def test_a_dropped_columns_id_is_not_given_out_while_a_file_lists_it(uri):
 def test_a_null_struct_stays_distinct_from_a_struct_of_nulls(uri):
     blank = {"x": None, "name": None}
     full = {"x": 1, "name": "a"}
-    lance.write_dataset(pa.table({"id": range(5), "p": pa.array([None, blank, full, full, full], POINT)}), uri)
-    pennon.update_columns(uri, transform=lambda batch: {"p": [blank, None]}, columns=["p"], filter="id IN (2, 3)")
+    lance.write_dataset(
+        pa.table({"id": range(5), "p": pa.array([None, blank, full, full, full], POINT)}), uri
+    )
+    pennon.update_columns(
+        uri, transform=lambda batch: {"p": [blank, None]}, columns=["p"], filter="id IN (2, 3)"
+    )
     assert judged(uri)["p"] == [None, blank, blank, None, full]
 
 
@@ -116,7 +134,9 @@ def test_results_are_cast_to_the_columns_type_and_may_be_sliced(uri):
     doubles = pa.array([[9.0], [0.5, 1.5], None, [2.0, 3.0]], pa.list_(pa.float64()))
     job = {"columns": ["v"], "filter": "id > 0"}
     pennon.update_columns(uri, transform=lambda batch: {"v": doubles[1:]}, **job)
-    assert lance.dataset(uri).to_table(["v"]) == pa.table({"v": pa.array([[0, 0], [0.5, 1.5], None, [2, 3]], kind)})
+    assert lance.dataset(uri).to_table(["v"]) == pa.table(
+        {"v": pa.array([[0, 0], [0.5, 1.5], None, [2, 3]], kind)}
+    )
     with pytest.raises(pennon.InvalidInputError, match=r"'v'.*1 items is given where 2"):
         pennon.update_columns(uri, transform=lambda batch: {"v": doubles[:3]}, **job)
     with pytest.raises(pennon.InvalidInputError, match=r"'v'.*overflows"):
@@ -139,15 +159,24 @@ def pages_of(uri, column):
     """The bytes of each page of a column in the first fragment."""
     path, fields = next(each for each in fragment_files(uri)[0] if column in each[1])
     content = (uri / "data" / path).read_bytes()
-    pages = pennon.file.LanceFileReader(uri / "data" / path).metadata().columns[fields.index(column)].pages
-    return [b"".join(content[b.position : b.position + b.size] for b in page.buffers) for page in pages]
+    pages = (
+        pennon.file.LanceFileReader(uri / "data" / path)
+        .metadata()
+        .columns[fields.index(column)]
+        .pages
+    )
+    return [
+        b"".join(content[b.position : b.position + b.size] for b in page.buffers) for page in pages
+    ]
 
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_untouched_pages_are_copied_as_they_are(uri, version):
     texts = [f"{i:07} is a number" for i in range(300_000)]
     table = pa.table({"id": range(len(texts)), "text": texts})
-    lance.write_dataset(table.to_reader(50_000), uri, data_storage_version=version, data_cache_bytes=1 << 20)
+    lance.write_dataset(
+        table.to_reader(50_000), uri, data_storage_version=version, data_cache_bytes=1 << 20
+    )
     before = pages_of(uri, 1)
     pennon.update_columns(uri, transform={"text": "'new'"}, filter="id = 120000")
     texts[120_000] = "new"
@@ -164,13 +193,24 @@ def test_untouched_ranges_of_full_zip_pages_are_copied(uri, kind, nulls):
     mask = pa.array(nulls & (np.arange(rows) % 9 == 0))
     values = pa.FixedSizeListArray.from_arrays(raw, 128, mask=mask)
     if kind == pa.binary():
-        values = pa.array([row.tobytes() for row in raw.reshape(rows, -1)], mask=mask.to_numpy(False))
+        values = pa.array(
+            [row.tobytes() for row in raw.reshape(rows, -1)], mask=mask.to_numpy(False)
+        )
     lance.write_dataset(pa.table({"id": range(rows), "v": values}), uri)
     (before,) = pages_of(uri, 1)
-    pennon.update_columns(uri, transform=lambda batch: {"v": values[1:3]}, columns=["v"], read_columns=[], filter="id IN (6001, 6002)")
+    pennon.update_columns(
+        uri,
+        transform=lambda batch: {"v": values[1:3]},
+        columns=["v"],
+        read_columns=[],
+        filter="id IN (6001, 6002)",
+    )
     expected = pa.concat_arrays([values[:6001], values[1:3], values[6003:]])
     assert_same(lance.dataset(uri).to_table(["v"]), pa.table({"v": expected}))
-    assert_same(lance.dataset(uri).take([6000, 6003, rows - 1], ["v"]), pa.table({"v": expected.take([6000, 6003, rows - 1])}))
+    assert_same(
+        lance.dataset(uri).take([6000, 6003, rows - 1], ["v"]),
+        pa.table({"v": expected.take([6000, 6003, rows - 1])}),
+    )
     head, _, tail = pages_of(uri, 1)
     assert head[: 2 << 20] == before[: 2 << 20]
     assert tail[: 2 << 20] in before

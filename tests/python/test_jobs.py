@@ -39,7 +39,11 @@ FORMS = {
     "lists": {"transform": lambda batch: {"y": [2 * x for x in batch["x"].to_pylist()]}},
     "numpy": {"transform": lambda batch: {"y": 2 * batch["x"].to_numpy()}},
     "batch": {"transform": lambda batch: pa.record_batch(double(batch))},
-    "table": {"transform": lambda batch: pa.concat_tables([pa.table(double(batch[:1])), pa.table(double(batch[1:]))])},
+    "table": {
+        "transform": lambda batch: pa.concat_tables(
+            [pa.table(double(batch[:1])), pa.table(double(batch[1:]))]
+        )
+    },
     "frame": {"transform": lambda batch: pd.DataFrame({"y": batch.to_pandas()["x"] * 2})},
     "class": {"transform": Scale, "fn_constructor_kwargs": {"by": 2}},
     "udf": {"transform": pennon.batch_udf(Y)(double)},
@@ -69,10 +73,15 @@ def test_read_columns_chooses_what_the_function_sees(uri):
 
     for columns, row in [
         (None, {"id": 4, "point": {"a": 4, "b": "4"}}),
-        (["_rowaddr", "point.b", "_rowid"], {"_rowaddr": 2**32 + 1, "point": {"b": "4"}, "_rowid": 2**32 + 1}),
+        (
+            ["_rowaddr", "point.b", "_rowid"],
+            {"_rowaddr": 2**32 + 1, "point": {"b": "4"}, "_rowid": 2**32 + 1},
+        ),
         ([], {}),
     ]:
-        pennon.update_columns(uri, transform=record, columns=["id"], read_columns=columns, filter="point.a = 4")
+        pennon.update_columns(
+            uri, transform=record, columns=["id"], read_columns=columns, filter="point.a = 4"
+        )
         assert list(seen.pop().items()) == list(row.items())
     assert not seen
 
@@ -103,7 +112,14 @@ def test_one_worker_is_the_calling_thread_and_more_have_an_instance_each(uri):
 
     pennon.add_columns(uri, transform=Worker, fn_constructor_kwargs={"meet": False}, batch_size=2)
     assert [each.thread for each in instances] == [threading.get_ident()]
-    pennon.update_columns(uri, transform=Worker, fn_constructor_kwargs={"meet": True}, columns=["y"], batch_size=2, concurrency=3)
+    pennon.update_columns(
+        uri,
+        transform=Worker,
+        fn_constructor_kwargs={"meet": True},
+        columns=["y"],
+        batch_size=2,
+        concurrency=3,
+    )
     assert len({each.thread for each in instances[1:]}) == len(instances[1:]) == 3
     assert judged(uri)["y"] == list(range(0, 2000, 20))
 
@@ -114,14 +130,23 @@ def test_the_first_batch_types_new_columns_and_is_computed_once(uri):
 
     def transform(batch):
         seen.extend(batch["id"].to_pylist())
-        return {"v": np.ones((len(batch), 3), np.float32 if len(seen) == len(batch) else np.float64)}
+        return {
+            "v": np.ones((len(batch), 3), np.float32 if len(seen) == len(batch) else np.float64)
+        }
 
     pennon.add_columns(uri, transform=transform, batch_size=10, concurrency=4)
     assert sorted(seen) == list(range(100))
     assert lance.dataset(uri).schema.field("v") == pa.field("v", pa.list_(pa.float32(), 3))
 
 
-@pytest.mark.parametrize("options", [{"transform": lambda batch: {"y": [None] * len(batch)}}, {"transform": never, "filter": "id < 0"}, {"transform": {"y": "NULL"}}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"transform": lambda batch: {"y": [None] * len(batch)}},
+        {"transform": never, "filter": "id < 0"},
+        {"transform": {"y": "NULL"}},
+    ],
+)
 def test_an_untyped_column_asks_for_output_schema(uri, options):
     numbers(uri)
     with pytest.raises(pennon.InvalidInputError, match="output_schema"):
@@ -146,7 +171,9 @@ def test_a_transform_may_reuse_its_output_buffer(uri):
 def test_dry_run_counts_and_does_nothing(uri):
     numbers(uri).delete("id = 21")
     before = files_of(uri)
-    result = pennon.update_columns(uri, transform=never, columns=["x"], filter="id BETWEEN 20 AND 29", dry_run=True)
+    result = pennon.update_columns(
+        uri, transform=never, columns=["x"], filter="id BETWEEN 20 AND 29", dry_run=True
+    )
     assert (result.version, result.rows_updated, result.fragments_written) == (2, 9, 2)
     assert files_of(uri) == before
 
@@ -279,7 +306,9 @@ def test_a_wrong_result_names_the_column_and_leaves_nothing(uri, bad, message):
         return bad(len(batch)) if batch["id"][0].as_py() == 75 else {"y": [1] * len(batch)}
 
     with pytest.raises(pennon.InvalidInputError, match=message):
-        pennon.add_columns(uri, transform=transform, output_schema=[pa.field("y", pa.int8(), False)])
+        pennon.add_columns(
+            uri, transform=transform, output_schema=[pa.field("y", pa.int8(), False)]
+        )
     assert files_of(uri) == before
 
 

@@ -20,8 +20,16 @@ def worn(request, tmp_path_factory):
     uri = tmp_path_factory.mktemp("worn")
     rng = seeded("worn")
     rows = 40_000
-    table = pa.table({"id": range(rows), "point": make_array(rng, POINT, rows), "tags": make_array(rng, pa.list_(pa.string()), rows)})
-    theirs = lance.write_dataset(table, uri, max_rows_per_file=12_000, enable_stable_row_ids=request.param)
+    table = pa.table(
+        {
+            "id": range(rows),
+            "point": make_array(rng, POINT, rows),
+            "tags": make_array(rng, pa.list_(pa.string()), rows),
+        }
+    )
+    theirs = lance.write_dataset(
+        table, uri, max_rows_per_file=12_000, enable_stable_row_ids=request.param
+    )
     theirs.add_columns({"twice": "id * 2"})
     theirs.add_columns(pa.field("absent", pa.list_(pa.float32(), 2)))
     theirs.delete("id < 12000 AND id % 2 = 0 OR id % 1000 = 1")
@@ -50,7 +58,9 @@ def test_scans_match(worn, options):
     expected = theirs.to_table(**options)
     assert ours.to_table(**options).to_pydict() == expected.to_pydict()
     assert ours.scanner(**options).count_rows() == len(expected)
-    assert max(map(len, ours.to_batches(**options)), default=0) <= options.get("batch_size", 1 << 16)
+    assert max(map(len, ours.to_batches(**options)), default=0) <= options.get(
+        "batch_size", 1 << 16
+    )
 
 
 def test_takes_counts_and_fragments_match(worn):
@@ -59,7 +69,10 @@ def test_takes_counts_and_fragments_match(worn):
     assert ours.count_rows() == theirs.count_rows()
     rows = [*seeded("take").integers(ours.count_rows(), size=200), 5, 5, 0, ours.count_rows() - 1]
     assert_same(ours.take(rows), theirs.take(rows))
-    assert ours.take(np.array([7, 3]), ["_rowid", "id"]).to_pydict() == theirs.take([7, 3], ["_rowid", "id"]).to_pydict()
+    assert (
+        ours.take(np.array([7, 3]), ["_rowid", "id"]).to_pydict()
+        == theirs.take([7, 3], ["_rowid", "id"]).to_pydict()
+    )
     assert len(ours.take([])) == 0
     with pytest.raises(pennon.InvalidInputError, match=f"no row {ours.count_rows()} "):
         ours.take([ours.count_rows()])
@@ -71,7 +84,11 @@ def test_takes_counts_and_fragments_match(worn):
 def test_a_dataset_is_an_arrow_stream_and_can_be_pickled(worn):
     ours, theirs = worn
     assert_same(pa.table(pickle.loads(pickle.dumps(ours))), theirs.to_table())
-    assert pa.table(ours.scanner(["id"], limit=3)) == ours.head(3, columns=["id"]) == theirs.head(3, columns=["id"])
+    assert (
+        pa.table(ours.scanner(["id"], limit=3))
+        == ours.head(3, columns=["id"])
+        == theirs.head(3, columns=["id"])
+    )
 
 
 @pytest.mark.parametrize("v2_names", [False, True])
@@ -83,11 +100,18 @@ def test_versions_open_and_grow_under_either_naming(uri, v2_names):
     pennon.write_dataset({"other": ["a"]}, uri, mode="overwrite")
     assert (first.version, first.latest_version) == (1, 4)
     for version in range(1, 5):
-        assert_same(first.checkout_version(version).to_table(), lance.dataset(uri, version).to_table())
+        assert_same(
+            first.checkout_version(version).to_table(), lance.dataset(uri, version).to_table()
+        )
     assert judged(uri) == {"other": ["a"]}
     assert lance.dataset(uri, 3).to_table().to_pydict()["x"][-3:] == [990, None, None]
-    assert {len(name.stem) for name in (uri / "_versions").glob("*.manifest")} == {20 if v2_names else 1}
-    times = [[round(v["timestamp"].timestamp(), 2) for v in each.versions()] for each in (first, lance.dataset(uri))]
+    assert {len(name.stem) for name in (uri / "_versions").glob("*.manifest")} == {
+        20 if v2_names else 1
+    }
+    times = [
+        [round(v["timestamp"].timestamp(), 2) for v in each.versions()]
+        for each in (first, lance.dataset(uri))
+    ]
     assert times[0] == pytest.approx(times[1], abs=0.02)
 
 
@@ -96,8 +120,16 @@ def test_versions_open_and_grow_under_either_naming(uri, v2_names):
 def test_pylance_reads_and_changes_what_we_create(uri, version, stable):
     field = pa.field("id", pa.int64(), False, {"unit": "none"})
     schema = pa.schema([field, ("p", POINT)], {"owner": "labels"})
-    table = pa.table([pa.array(range(1000)), make_array(seeded(version), POINT, 1000)], schema=schema)
-    pennon.write_dataset(table, uri, max_rows_per_file=300, data_storage_version=version, enable_stable_row_ids=stable)
+    table = pa.table(
+        [pa.array(range(1000)), make_array(seeded(version), POINT, 1000)], schema=schema
+    )
+    pennon.write_dataset(
+        table,
+        uri,
+        max_rows_per_file=300,
+        data_storage_version=version,
+        enable_stable_row_ids=stable,
+    )
     theirs = lance.dataset(uri)
     theirs.validate()
     assert theirs.schema.equals(schema, check_metadata=True)

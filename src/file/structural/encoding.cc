@@ -132,7 +132,11 @@ bool Fits(const Encoding& encoding, const ValueType& type) {
       if (encoding.dimensions.empty() && encoding.bits == 8 * type.width) return true;
       return same_dimensions && encoding.bits == type.item_bits();
     case Scheme::kNullItems:
-      return !type.dimensions.empty() && (encoding.dimensions.empty() || same_dimensions);
+      // The items may be vectors themselves.
+      return !type.dimensions.empty() && encoding.dimensions.size() <= type.dimensions.size() &&
+             std::ranges::equal(encoding.dimensions,
+                                std::span(type.dimensions).first(encoding.dimensions.size()), {},
+                                &Encoding::Dimension::size);
     case Scheme::kVariable:
     case Scheme::kFsst:
       return type.variable() && type.scalar() && same_dimensions &&

@@ -144,8 +144,9 @@ Status ValueDecoder::DecodeItems(std::span<const Bytes> buffers, int64_t count,
                                  const RowSet& wanted, Values& out) const {
   const bool all_null = encoding_.scheme == Scheme::kNullItems;
   for (size_t depth = 0; depth < out.items.size(); ++depth) {
-    const bool stored = !encoding_.dimensions.empty() && encoding_.dimensions[depth].has_validity;
-    if (!stored && !(all_null && depth + 1 == out.items.size())) continue;
+    const bool stored =
+        depth < encoding_.dimensions.size() && encoding_.dimensions[depth].has_validity;
+    if (!stored && !(all_null && depth + 1 >= encoding_.dimensions.size())) continue;
     auto& [per_value, valid] = out.items[depth];
     valid.PadTo(out.count * per_value, 1);
     if (!stored) {
