@@ -27,16 +27,6 @@ auto Uninterrupted(Call call) {
   return result;
 }
 
-Status MakeDirectories(const std::string& directory, bool sync) {
-  int result = mkdir(directory.c_str(), 0777);
-  if (result != 0 && errno == ENOENT) {
-    ARROW_RETURN_NOT_OK(MakeDirectories(ParentOf(directory), sync));
-    result = mkdir(directory.c_str(), 0777);
-  }
-  if (result != 0 && errno != EEXIST) return SystemError("create the directory", directory);
-  return sync ? SyncParent(directory) : Status::OK();
-}
-
 class LocalReadableFile final : public ReadableFile {
  public:
   LocalReadableFile(std::string path, FileDescriptor file, int64_t size,
@@ -185,6 +175,17 @@ Status SyncParent(const std::string& path) {
   return Status::OK();
 }
 
+Status MakeParents(const std::string& path, bool sync) {
+  const std::string directory = ParentOf(path);
+  int result = mkdir(directory.c_str(), 0777);
+  if (result != 0 && errno == ENOENT) {
+    ARROW_RETURN_NOT_OK(MakeParents(directory, sync));
+    result = mkdir(directory.c_str(), 0777);
+  }
+  if (result != 0 && errno != EEXIST) return SystemError("create the directory", directory);
+  return sync ? SyncParent(directory) : Status::OK();
+}
+
 Result<std::shared_ptr<ReadableFile>> OpenLocalFile(const std::string& path,
                                                     std::shared_ptr<Traffic> traffic) {
   // Without O_NONBLOCK, opening a named pipe would hang.
@@ -205,7 +206,7 @@ Result<std::unique_ptr<WritableFile>> CreateLocalFile(const std::string& path, S
       return std::make_unique<LocalWritableFile>(path, std::move(file), sync, std::move(traffic));
     }
     if (errno != ENOENT || attempt == 3) return SystemError("create", path);
-    ARROW_RETURN_NOT_OK(MakeDirectories(ParentOf(path), sync != Sync::kNothing));
+    ARROW_RETURN_NOT_OK(MakeParents(path, sync != Sync::kNothing));
   }
 }
 

@@ -13,6 +13,9 @@ Status SystemError(std::string_view action, const std::string& path);
 /// Makes the names in the directory that holds `path` durable.
 Status SyncParent(const std::string& path);
 
+/// Creates the directories that lead to `path`.
+Status MakeParents(const std::string& path, bool sync);
+
 Result<std::shared_ptr<ReadableFile>> OpenLocalFile(const std::string& path,
                                                     std::shared_ptr<Traffic> traffic);
 

@@ -126,6 +126,21 @@ class LocalStore final : public Store {
     return created;
   }
 
+  Status Link(const std::string& from, const std::string& to) override {
+    const auto make_link = [&] {
+      return linkat(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    };
+    // Cleanup spares young files, so the new name must never show the old time.
+    const bool linked =
+        utimensat(AT_FDCWD, from.c_str(), nullptr, 0) == 0 &&
+        (make_link() || (errno == ENOENT && MakeParents(to, sync_).ok() && make_link()));
+    // A real fault shows again in the copy.
+    if (!linked) return Store::Link(from, to);
+    Status status = sync_ ? SyncParent(to) : Status::OK();
+    if (!status.ok()) unlink(to.c_str());
+    return status;
+  }
+
   Status Delete(const std::string& path) override {
     if (unlink(path.c_str()) != 0 && errno != ENOENT) return SystemError("delete", path);
     return Status::OK();

@@ -25,4 +25,33 @@ Status WritableFile::AppendFrom(ReadableFile& source, Range bytes) {
   return Status::OK();
 }
 
+Result<std::vector<TreeEntry>> Store::ListTree(const std::string& directory) {
+  const std::string root = directory.ends_with('/') ? directory : directory + "/";
+  std::vector<TreeEntry> files;
+  for (std::vector<std::string> pending = {""}; !pending.empty();) {
+    const std::string below = std::move(pending.back());
+    pending.pop_back();
+    ARROW_ASSIGN_OR_RAISE(const auto entries, List(root + below));
+    for (const Entry& entry : entries) {
+      std::string path = below + entry.name;
+      if (entry.directory) {
+        pending.push_back(path + "/");
+        continue;
+      }
+      const auto status = Stat(root + path);
+      if (IsNotFound(status.status())) continue;  // Deleted since it was listed.
+      ARROW_RETURN_NOT_OK(status);
+      files.push_back({std::move(path), *status});
+    }
+  }
+  return files;
+}
+
+Status Store::Link(const std::string& from, const std::string& to) {
+  ARROW_ASSIGN_OR_RAISE(const auto source, Open(from, std::nullopt));
+  ARROW_ASSIGN_OR_RAISE(const auto copy, Create(to));
+  ARROW_RETURN_NOT_OK(copy->AppendFrom(*source, {0, source->size()}));
+  return copy->Close();
+}
+
 }  // namespace pennon::io

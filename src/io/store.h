@@ -81,6 +81,12 @@ struct FileStatus {
   std::chrono::system_clock::time_point modified;
 };
 
+struct TreeEntry {
+  /// Relative to the directory that was listed, with `/` between its parts.
+  std::string path;
+  FileStatus status;
+};
+
 /// Thread-safe. Directories come into being as files need them.
 class Store {
  public:
@@ -98,6 +104,8 @@ class Store {
   virtual Result<FileStatus> Stat(const std::string& path) = 0;
   /// What lies directly in a directory, in any order. Nothing, if there is no such directory.
   virtual Result<std::vector<Entry>> List(const std::string& directory) = 0;
+  /// Every file below a directory, at any depth and in any order. A symbolic link counts as a file.
+  virtual Result<std::vector<TreeEntry>> ListTree(const std::string& directory);
 
   /// `path` must be a name that nobody else uses.
   virtual Result<std::unique_ptr<WritableFile>> Create(const std::string& path) = 0;
@@ -110,6 +118,9 @@ class Store {
   /// Creates a file in one step, unless the name is taken, which gives false. Either way the file
   /// of that name is then durable. A failure has created nothing, unless it is `kCommitUnknown`.
   virtual Result<bool> CreateIfAbsent(const std::string& path, Bytes bytes) = 0;
+  /// Gives the content of `from` a second, durable name that nobody else uses, as cheaply as the
+  /// store can. The new file counts as modified now.
+  virtual Status Link(const std::string& from, const std::string& to);
 
   /// A missing file is no failure.
   virtual Status Delete(const std::string& path) = 0;
