@@ -1,0 +1,120 @@
+"""The same operations through each engine. Only the one in use is imported."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+BATCH_SIZE = 8192
+THREADS = 2
+
+Function = Callable[[pa.RecordBatch], pa.RecordBatch]
+
+
+class Pennon:
+    def __init__(self, sync: bool) -> None:
+        import pennon
+
+        self.api = pennon
+        self.storage: dict[str, Any] = {"storage_options": {"fsync": str(sync)}}
+
+    def open(self, uri: Path) -> Any:
+        return self.api.dataset(uri, **self.storage)
+
+    def write(self, table: pa.Table, uri: Path) -> None:
+        self.api.write_dataset(table, uri, **self.storage)
+
+    def update(
+        self, uri: Path, function: Function, column: str, reads: str, filter: str | None
+    ) -> None:
+        self.api.update_columns(
+            uri,
+            transform=function,
+            columns=[column],
+            read_columns=[reads],
+            filter=filter,
+            batch_size=BATCH_SIZE,
+            concurrency=THREADS,
+            progress=False,
+            **self.storage,
+        )
+
+    def add(self, uri: Path, transform: Function | dict[str, str], reads: list[str] | None) -> None:
+        self.api.add_columns(
+            uri,
+            transform=transform,
+            read_columns=reads,
+            batch_size=BATCH_SIZE,
+            concurrency=THREADS,
+            progress=False,
+            **self.storage,
+        )
+
+
+class Pylance:
+    """Jobs go the way of lance-ray, which is pylance's fastest: by fragment, and then one commit."""
+
+    def __init__(self) -> None:
+        import lance
+
+        self.api = lance
+
+    def open(self, uri: Path) -> Any:
+        return self.api.dataset(uri)
+
+    def write(self, table: pa.Table, uri: Path) -> None:
+        self.api.write_dataset(table, uri)
+
+    def update(
+        self, uri: Path, function: Function, column: str, reads: str, filter: str | None
+    ) -> None:
+        table = self.open(uri)
+        schema = pa.schema([("_rowaddr", pa.uint64()), table.schema.field(column)])
+
+        def rewrite(fragment: Any) -> Any:
+            scan = fragment.scanner(
+                columns=[reads], filter=filter, with_row_address=True, batch_size=BATCH_SIZE
+            )
+            batches = (batch for batch in scan.to_batches() if len(batch))
+            if (first := next(batches, None)) is None:
+                return None
+
+            def values() -> Iterator[pa.RecordBatch]:
+                for batch in (each for part in ([first], batches) for each in part):
+                    yield pa.record_batch([batch["_rowaddr"], function(batch)[column]], schema)
+
+            return fragment.update_columns(
+                pa.RecordBatchReader.from_batches(schema, values()), left_on="_rowaddr"
+            )
+
+        with ThreadPoolExecutor(THREADS) as pool:
+            done = [each for each in pool.map(rewrite, table.get_fragments()) if each]
+        update = self.api.LanceOperation.Update(
+            updated_fragments=[each[0] for each in done],
+            fields_modified=done[0][1],
+            update_mode="rewrite_columns",
+        )
+        self.api.LanceDataset.commit(uri, update, read_version=table.version)
+
+    def add(self, uri: Path, transform: Function | dict[str, str], reads: list[str] | None) -> None:
+        table = self.open(uri)
+        with ThreadPoolExecutor(THREADS) as pool:
+            done = list(
+                pool.map(
+                    lambda fragment: fragment.merge_columns(transform, reads, BATCH_SIZE),
+                    table.get_fragments(),
+                )
+            )
+        merge = self.api.LanceOperation.Merge([each[0] for each in done], done[0][1])
+        self.api.LanceDataset.commit(uri, merge, read_version=table.version)
+
+
+Engine = Pennon | Pylance
+
+ENGINES: dict[str, Callable[[], Engine]] = {
+    "pennon": lambda: Pennon(sync=False),
+    "durable": lambda: Pennon(sync=True),
+    "pylance": Pylance,
+}
