@@ -20,6 +20,7 @@ demo: build .venv/demo.stamp
 
 test: build .venv/test.stamp
 	scripts/system-packages.sh test
+	scripts/install-minio.sh
 	$(CONFIGURE) -B build/dev -DPENNON_TESTS=ON
 	$(NINJA) -C build/dev
 	ctest --test-dir build/dev --output-on-failure
@@ -30,6 +31,7 @@ bench: build .venv/test.stamp
 
 sanitize: .venv/build.stamp
 	scripts/system-packages.sh test
+	scripts/install-minio.sh
 	$(CONFIGURE) -B build/asan -DPENNON_TESTS=ON -DPENNON_SANITIZE=address,undefined \
 	  -DCMAKE_BUILD_TYPE=Sanitize
 	$(NINJA) -C build/asan cpp_tests

@@ -16,6 +16,7 @@ build)
   python=${PYTHON:-python3}
   need g++ command -v c++
   need ccache command -v ccache
+  need libcurl4-openssl-dev has_header curl/curl.h
   need python3-venv "$python" -c 'import ensurepip'
   need python3-dev "$python" -c 'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")'
   need tzdata test -d /usr/share/zoneinfo/Europe
