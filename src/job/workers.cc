@@ -27,7 +27,8 @@ Status Workers::Run(const std::function<Status()>& job, const std::function<Stat
   }
   // An unknown commit matters more than whatever else went wrong.
   if (outcome.ok() || failure_.ok() || KindOf(outcome) == ErrorKind::kCommitUnknown) return outcome;
-  return failure_;
+  // The task whose call failed may have been stopped before it saw why.
+  return failure_.IsCancelled() && !broken_.ok() ? broken_ : failure_;
 }
 
 std::future<Result<Workers::Batch>> Workers::Call(Batch rows) {
@@ -66,13 +67,13 @@ void Workers::Serve(const std::function<Status()>* tick) {
     if (queue_.empty()) continue;
     Pending call = std::move(queue_.front());
     queue_.pop_front();
-    const bool skip = broken_ || !failure_.ok();
+    const bool skip = !broken_.ok() || !failure_.ok();
     lock.unlock();
     Result<Batch> result =
         skip ? Status::Cancelled("the job has failed") : Apply(function, call.rows);
     if (!result.ok()) {
       lock.lock();
-      broken_ = true;
+      if (!skip && broken_.ok()) broken_ = result.status();
       lock.unlock();
     }
     call.result.set_value(std::move(result));

@@ -54,7 +54,7 @@ class Workers {
   std::deque<Pending> queue_;
   Status failure_;
   /// Set by a failed call, after which no other should start.
-  bool broken_ = false;
+  Status broken_;
   bool ended_ = false;
 };
 
