@@ -22,6 +22,7 @@ include(cmake/Layers.cmake)
 
 pennon_layer(base)
 pennon_layer(io USES base)
+include(cmake/S3.cmake)
 pennon_layer(codec USES base)
 pennon_layer(file USES io codec)
 pennon_layer(sql USES base)

@@ -1,7 +1,9 @@
 """Fast, safe backfills for Lance tables."""
 
-# The extension needs the Arrow libraries that these load.
-import pyarrow.compute  # noqa: F401  # isort: skip
+# These load the Arrow libraries that the extension needs. The second also finds the system's
+# certificates, and stops the AWS SDK at exit.
+import pyarrow.compute  # isort: skip
+import pyarrow.fs  # noqa: F401  # isort: skip
 
 from pennon._dataset import Dataset, dataset, write_dataset
 from pennon._jobs import JobResult, add_columns, update_columns

@@ -3,13 +3,20 @@
 #include <arrow/util/string.h>
 
 #include "io/local_store.h"
+#include "io/remote/arrow_schemes.h"
+#include "io/s3/s3_store.h"
 
 namespace pennon::io {
 namespace {
 
 std::map<std::string, StoreOpener>& Schemes() {
-  static std::map<std::string, StoreOpener> schemes = {{"file", LocateLocal}};
-  return schemes;
+  // Never destroyed, since other threads may still locate files at exit.
+  static auto* const schemes = new std::map<std::string, StoreOpener>{
+      {"file", LocateLocal}, {"s3", s3::LocateS3},   {"s3+ddb", s3::LocateS3},
+      {"gs", LocateGcs},     {"gcs", LocateGcs},     {"az", LocateAzure},
+      {"abfs", LocateAzure}, {"abfss", LocateAzure}, {"hdfs", LocateHdfs},
+      {"viewfs", LocateHdfs}};
+  return *schemes;
 }
 
 }  // namespace

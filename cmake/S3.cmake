@@ -1,0 +1,17 @@
+# Links pennon_io to what S3 needs: libcurl, without which S3 is only read, and Arrow's S3 support,
+# which recent releases keep in a library of its own.
+find_package(CURL)
+if(CURL_FOUND)
+  target_link_libraries(pennon_io PRIVATE CURL::libcurl)
+  set_source_files_properties(src/io/s3/http.cc PROPERTIES COMPILE_DEFINITIONS PENNON_CURL)
+else()
+  message(WARNING "libcurl's headers were not found, so this build will not write to S3")
+endif()
+
+if(PENNON_PYTHON)
+  file(GLOB arrow_s3 "${pyarrow_dir}/libarrow_s3.so.*")
+  target_link_libraries(pennon_io PRIVATE ${arrow_s3})
+else()
+  find_package(ArrowS3 QUIET)
+  target_link_libraries(pennon_io PRIVATE $<TARGET_NAME_IF_EXISTS:ArrowS3::arrow_s3_shared>)
+endif()

@@ -1,0 +1,132 @@
+#include "io/s3/aws_sdk.h"
+
+#include <arrow/util/config.h>
+
+#ifdef ARROW_S3
+
+#include <mutex>
+
+#include <arrow/filesystem/s3fs.h>
+
+#include "io/remote/per_process.h"
+
+namespace pennon::io::s3 {
+namespace {
+
+namespace fs = arrow::fs;
+
+struct Sdk {
+  std::mutex mutex;
+  /// By the variables that the SDK reads only once.
+  std::map<std::string, fs::S3Options> providers;
+};
+
+std::string AmbientIdentity() {
+  std::string identity;
+  for (const char* name : {"AWS_PROFILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE"}) {
+    identity += Environment(name).value_or("") + '\n';
+  }
+  return identity;
+}
+
+Result<std::shared_ptr<fs::FileSystem>> Connect(const Settings& settings) {
+  {
+    const std::lock_guard lock(PerProcess<Sdk>().mutex);
+    ARROW_RETURN_NOT_OK(fs::EnsureS3Initialized());
+  }
+  const auto& keys = settings.credentials;
+  fs::S3Options options = settings.anonymous ? fs::S3Options::Anonymous()
+                          : keys
+                              ? fs::S3Options::FromAccessKey(keys->key, keys->secret, keys->token)
+                              : fs::S3Options::Defaults();
+  const Transport& transport = settings.transport;
+  const auto seconds = [](std::chrono::duration<double> time) { return time.count(); };
+  options.region = settings.region;
+  if (settings.endpoint) {
+    options.scheme = settings.endpoint->scheme;
+    options.endpoint_override = settings.endpoint->host + settings.endpoint->path;
+  }
+  options.connect_timeout = seconds(transport.connect_timeout);
+  options.request_timeout = seconds(transport.timeout.value_or(std::chrono::minutes(1)));
+  options.tls_verify_certificates = transport.verify;
+  options.tls_ca_file_path = transport.ca_file.value_or("");
+  options.retry_strategy = fs::S3RetryStrategy::GetAwsDefaultRetryStrategy(settings.max_retries);
+  return fs::S3FileSystem::Make(options);
+}
+
+}  // namespace
+
+Result<Credentials> AmbientCredentials() {
+  Sdk& sdk = PerProcess<Sdk>();
+  const std::lock_guard lock(sdk.mutex);
+  ARROW_RETURN_NOT_OK(fs::EnsureS3Initialized());
+  const auto [at, fresh] = sdk.providers.try_emplace(AmbientIdentity());
+  fs::S3Options& provider = at->second;
+  if (fresh) provider.ConfigureDefaultCredentials();
+  // Each getter asks anew, so the keys may be renewed between two of them.
+  for (std::string key = provider.GetAccessKey(); !key.empty();) {
+    Credentials credentials{key, provider.GetSecretKey(), provider.GetSessionToken()};
+    key = provider.GetAccessKey();
+    if (key == credentials.key) return credentials;
+  }
+  sdk.providers.erase(at);
+  return Status::IOError(
+      "no AWS credentials were found. Pass aws_access_key_id and aws_secret_access_key, set up a "
+      "profile or a role, or pass aws_skip_signature=true for a public bucket");
+}
+
+Result<ArrowMount> MountThroughArrow(const std::string& scheme, const std::string& bucket,
+                                     const StorageOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(const Settings settings, Settings::Read(options));
+  OptionReader reader(options, {"aws_"});
+  for (const std::string_view name : {"proxy_url", "proxy_excludes", "user_agent",
+                                      "client_retry_timeout", "download_retry_count"}) {
+    if (reader.Text({name})) {
+      return Status::NotImplemented("storage option '", name, "' needs a build with libcurl");
+    }
+  }
+  if (settings.requester_pays || (settings.virtual_hosted && settings.endpoint)) {
+    return Status::NotImplemented(
+        "storage option '",
+        settings.requester_pays ? "request_payer" : "virtual_hosted_style_request",
+        "' needs a build with libcurl");
+  }
+  const Credentials keys = settings.credentials.value_or(Credentials{});
+  std::string identity = "s3\n" + bucket + '\n' + settings.region + '\n' + AmbientIdentity() +
+                         keys.key + '\n' + keys.secret + '\n' + keys.token + '\n';
+  if (settings.endpoint) identity += settings.endpoint->ToString();
+  for (const auto& [key, value] : options) identity += '\n' + key + '=' + value;
+  return ArrowMount{
+      .name = scheme + "://" + bucket,
+      .identity = std::move(identity),
+      .connect =
+          [settings, bucket](std::string* prefix) {
+            *prefix = bucket;
+            return Connect(settings);
+          },
+      .refusal =
+          "this build of Pennon only reads S3, because a commit needs libcurl. Install its "
+          "headers (libcurl4-openssl-dev or libcurl-devel), and build Pennon again",
+      .secrets = {keys.secret, keys.token}};
+}
+
+}  // namespace pennon::io::s3
+
+#else
+
+namespace pennon::io::s3 {
+
+Result<Credentials> AmbientCredentials() {
+  return Status::IOError(
+      "this build's Arrow has no S3 support, so profiles and roles are not read. ",
+      "Pass aws_access_key_id and aws_secret_access_key");
+}
+
+Result<ArrowMount> MountThroughArrow(const std::string& /*scheme*/, const std::string& /*bucket*/,
+                                     const StorageOptions& /*options*/) {
+  return Status::NotImplemented("S3 needs a build with libcurl, or an Arrow with S3 support");
+}
+
+}  // namespace pennon::io::s3
+
+#endif

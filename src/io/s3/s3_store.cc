@@ -1,0 +1,120 @@
+#include "io/s3/s3_store.h"
+
+#include "io/remote/object_uri.h"
+#include "io/remote/traits.h"
+#include "io/s3/aws_sdk.h"
+#include "io/s3/metadata.h"
+#include "io/s3/object_reader.h"
+#include "io/s3/object_writer.h"
+
+namespace pennon::io::s3 {
+namespace {
+
+constexpr std::string_view kDynamoRefusal =
+    "Pennon reads s3+ddb:// but does not write to it: its writers agree through DynamoDB, and a "
+    "commit that went past them could be overwritten";
+
+class S3Store final : public Store {
+ public:
+  S3Store(std::shared_ptr<const Client> client, bool writable)
+      : client_(std::move(client)), writable_(writable) {}
+
+  std::string Name(const std::string& path) const override { return client_->Name(path); }
+  Traits traits() const override { return kRemoteTraits; }
+  Status CheckWritable() const override {
+    return writable_ ? Status::OK() : Status::NotImplemented(kDynamoRefusal);
+  }
+
+  Result<std::shared_ptr<ReadableFile>> Open(const std::string& path,
+                                             std::optional<int64_t> size) override {
+    return ObjectReader::Open(client_, path, size);
+  }
+
+  Result<FileStatus> Stat(const std::string& path) override { return StatObject(*client_, path); }
+
+  Result<std::vector<Entry>> List(const std::string& directory) override {
+    ARROW_ASSIGN_OR_RAISE(Listing listing, ListObjects(*client_, directory, false));
+    std::vector<Entry> entries;
+    for (TreeEntry& file : listing.files) entries.push_back({std::move(file.path), false});
+    for (std::string& name : listing.directories) entries.push_back({std::move(name), true});
+    return entries;
+  }
+
+  Result<std::vector<TreeEntry>> ListTree(const std::string& directory) override {
+    ARROW_ASSIGN_OR_RAISE(Listing listing, ListObjects(*client_, directory, true));
+    return std::move(listing.files);
+  }
+
+  Result<std::unique_ptr<WritableFile>> Create(const std::string& path) override {
+    ARROW_RETURN_NOT_OK(CheckTarget(path));
+    return WriteObject(client_, path, Ownership::kExclusive);
+  }
+
+  Result<std::unique_ptr<WritableFile>> CreateOver(const std::string& path) override {
+    ARROW_RETURN_NOT_OK(CheckTarget(path));
+    return WriteObject(client_, path, Ownership::kShared);
+  }
+
+  Status Replace(const std::string& path, Bytes bytes, bool /*durable*/) override {
+    ARROW_RETURN_NOT_OK(CheckTarget(path));
+    return Upload(client_, path, Ownership::kShared).PutWhole(bytes);
+  }
+
+  Result<bool> CreateIfAbsent(const std::string& path, Bytes bytes) override {
+    ARROW_RETURN_NOT_OK(CheckTarget(path));
+    Headers headers = client_->settings().encryption;
+    headers.emplace("if-none-match", "*");
+    const Reply reply = client_->Send(
+        {.method = "PUT", .path = path, .headers = headers, .body = bytes, .once = true});
+    if (reply.ok()) return true;
+    if (reply.status == 412 && !reply.doubtful) return false;
+    const Status failure = client_->Failure("create", path, reply);
+    return reply.doubtful ? WithKind(ErrorKind::kCommitUnknown, failure) : failure;
+  }
+
+  Status Link(const std::string& from, const std::string& to) override {
+    ARROW_RETURN_NOT_OK(CheckTarget(to));
+    return CopyObject(client_, from, to);
+  }
+
+  Status Delete(const std::string& path) override {
+    ARROW_RETURN_NOT_OK(CheckTarget(path));
+    const Status status = client_->Call("delete", {"DELETE", path}).status();
+    return IsNotFound(status) ? Status::OK() : status;
+  }
+
+ private:
+  /// Without a key, a request would create or delete the bucket.
+  Status CheckTarget(const std::string& path) const {
+    if (path.size() < 2) return Status::Invalid(Name(path), " is a bucket, not a file");
+    return CheckWritable();
+  }
+
+  const std::shared_ptr<const Client> client_;
+  const bool writable_;
+};
+
+}  // namespace
+
+Result<Location> LocateS3(const std::string& uri, const StorageOptions& options,
+                          std::shared_ptr<Traffic> traffic) {
+  const bool dynamo = !uri.substr(2).starts_with("://");
+  ARROW_ASSIGN_OR_RAISE(ObjectUri parsed,
+                        ParseObjectUri(dynamo ? uri.substr(0, uri.find("?ddbTableName=")) : uri));
+  const std::string& bucket = parsed.authority;
+  if (!IsPlainName(bucket)) return Status::Invalid(uri, " does not name a bucket");
+  if (bucket.ends_with("--x-s3")) {
+    return Status::NotImplemented(uri, " is in an S3 Express bucket, which is not supported");
+  }
+  if (!HasHttp()) {
+    ARROW_ASSIGN_OR_RAISE(ArrowMount mount, MountThroughArrow(parsed.scheme, bucket, options));
+    if (dynamo) mount.refusal = kDynamoRefusal;
+    return Location{MakeArrowStore(std::move(mount), std::move(traffic)), std::move(parsed.path)};
+  }
+  ARROW_ASSIGN_OR_RAISE(Settings settings, Settings::Read(options));
+  auto client =
+      std::make_shared<Client>(parsed.scheme, bucket, std::move(settings), std::move(traffic));
+  return Location{std::make_shared<S3Store>(std::move(client), !dynamo), std::move(parsed.path)};
+}
+
+}  // namespace pennon::io::s3
