@@ -100,8 +100,14 @@ class Bucket:
 
     def uploads(self):
         """The keys of the multipart uploads that are open."""
-        page = self._list({"uploads": ""})
-        return [upload.findtext("{*}Key") for upload in page.iterfind("{*}Upload")]
+        # MinIO lists those of all buckets, so each is looked up in this one.
+        listed = self._list({"uploads": ""}).iterfind("{*}Upload")
+        uploads = [(each.findtext("{*}Key"), each.findtext("{*}UploadId")) for each in listed]
+        return [
+            key
+            for key, name in uploads
+            if self.server.send("GET", f"/{self.name}/{key}", {"uploadId": name})[0] != 404
+        ]
 
     def get(self, key):
         return self.server.call("GET", f"/{self.name}/{key}")
@@ -127,6 +133,7 @@ def minio(tmp_path_factory):
         "MINIO_ROOT_USER": KEY,
         "MINIO_ROOT_PASSWORD": SECRET,
         "MINIO_SITE_REGION": REGION,
+        "MINIO_KMS_SECRET_KEY": "test-key:" + "A" * 43 + "=",
         "MINIO_UPDATE": "off",
         "MINIO_BROWSER": "off",
         "MINIO_CALLHOME_ENABLE": "off",

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import lance
+import numpy as np
 import pyarrow as pa
 
 VERSIONS = ["2.1", "2.2"]
@@ -63,6 +64,12 @@ def numbers(uri, rows=100, per_fragment=25, **options):
         }
     )
     return lance.write_dataset(table, uri, max_rows_per_file=per_fragment, **options)
+
+
+def noise(rows, size):
+    """Binary values that do not compress."""
+    content = pa.py_buffer(np.random.default_rng(rows).bytes(rows * size))
+    return pa.Array.from_buffers(pa.binary(size), rows, [None, content]).cast(pa.binary())
 
 
 def fragment_files(uri):

@@ -18,7 +18,7 @@
   target = std::move(result).ValueUnsafe()
 
 #define ASSERT_OK_AND_ASSIGN(target, expression) \
-  PENNON_ASSERT_OK_AND_ASSIGN(ARROW_CONCAT(result_, __LINE__), target, expression)
+  PENNON_ASSERT_OK_AND_ASSIGN(ARROW_ASSIGN_OR_RAISE_NAME(result_, __LINE__), target, expression)
 
 /// Matches a failed status or result of the given kind, whose message contains `text`.
 MATCHER_P2(FailsWith, kind, text, "") {
