@@ -10,9 +10,14 @@
 
 #include "capsules.h"
 
+namespace pennon {
+class Dataset;
+}
+
 namespace pennon::python {
 
 void BindDataset(nb::module_& module);
+void BindMaintenance(nb::module_& module, nb::class_<Dataset>& dataset);
 void BindFiles(nb::module_& module);
 void BindJobs(nb::module_& module);
 

@@ -5,12 +5,6 @@
 namespace pennon::python {
 namespace {
 
-template <typename Options>
-Options Interruptible(Options options) {
-  options.stop = Interrupts();
-  return options;
-}
-
 void BindOptions(nb::module_& module) {
   nb::class_<ScanOptions>(module, "ScanOptions")
       .def(nb::init())
@@ -129,6 +123,7 @@ void BindDataset(nb::module_& module) {
   nb::class_<Dataset> dataset(module, "Dataset");
   BindReading(dataset);
   BindWriting(dataset);
+  BindMaintenance(module, dataset);
 }
 
 }  // namespace pennon::python

@@ -53,4 +53,10 @@ auto Acquired(const Work& work) -> decltype(work()) {
 /// made it, and only a few times a second.
 StopCheck Interrupts();
 
+template <typename Options>
+Options Interruptible(Options options) {
+  options.stop = Interrupts();
+  return options;
+}
+
 }  // namespace pennon::python

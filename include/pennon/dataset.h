@@ -4,12 +4,17 @@
 
 #include "pennon/export.h"
 #include "pennon/job_options.h"
+#include "pennon/maintenance_options.h"
 
 namespace pennon {
 
 namespace table {
 class Snapshot;
 }
+
+/// A table's new version, and what the operation that made it reports.
+template <typename Report>
+struct Changed;
 
 /// One version of a Lance table. Immutable, cheap to copy and thread-safe: a method that commits
 /// returns the new version. Whatever fails leaves the table as it was; see `KindOf`.
@@ -54,10 +59,41 @@ class PENNON_EXPORT Dataset {
   /// Writes no data.
   arrow::Result<Dataset> AddNullColumns(const arrow::Schema& columns) const;
 
+  /// Reports how many rows it deleted, and commits nothing if none. Rows appended meanwhile stay.
+  arrow::Result<Changed<int64_t>> Delete(const std::string& predicate,
+                                         const StopCheck& stop = {}) const;
+  /// Paths are those before any of the alterations.
+  arrow::Result<Dataset> AlterColumns(std::span<const Alteration> alterations,
+                                      const StopCheck& stop = {}) const;
+  /// Also takes nested fields. The space returns after a compaction and a cleanup.
+  arrow::Result<Dataset> DropColumns(std::span<const std::string> columns) const;
+  /// Commits this version's content again, as the latest.
+  arrow::Result<Dataset> Restore() const;
+
+  /// Rewrites small and wasteful fragments. Their rows move to the end of the table.
+  arrow::Result<Changed<CompactionMetrics>> CompactFiles(
+      const CompactionOptions& options = {}) const;
+  /// Never removes what a kept version, a tag, a branch or a running job needs.
+  arrow::Result<CleanupStats> CleanupOldVersions(const CleanupOptions& options = {}) const;
+  /// Checks that this version's files are there and agree with it. It decodes no page.
+  arrow::Status Validate(const StopCheck& stop = {}) const;
+
+  arrow::Result<std::map<std::string, TagInfo>> Tags() const;
+  /// These two point a tag at this version.
+  arrow::Status CreateTag(const std::string& name) const;
+  arrow::Status UpdateTag(const std::string& name) const;
+  arrow::Status DeleteTag(const std::string& name) const;
+
  private:
   static arrow::Result<Dataset> Of(arrow::Result<table::Snapshot> snapshot);
 
   std::shared_ptr<const table::Snapshot> snapshot_;
+};
+
+template <typename Report>
+struct Changed {
+  Dataset dataset;
+  Report report;
 };
 
 }  // namespace pennon

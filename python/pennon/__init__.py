@@ -7,6 +7,7 @@ import pyarrow.fs  # noqa: F401  # isort: skip
 
 from pennon._dataset import Dataset, dataset, write_dataset
 from pennon._jobs import JobResult, add_columns, update_columns
+from pennon._maintenance import CleanupStats, CompactionMetrics
 from pennon._native import __version__
 from pennon._progress import Progress
 from pennon._scanner import Fragment, Scanner
@@ -23,8 +24,10 @@ from pennon.errors import (
 
 __all__ = [
     "BatchUDF",
+    "CleanupStats",
     "CommitConflictError",
     "CommitUnknownError",
+    "CompactionMetrics",
     "CorruptDataError",
     "Dataset",
     "Fragment",

@@ -3,6 +3,7 @@
 import os
 import reprlib
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from operator import index
 from typing import Any, TypeVar
 
@@ -15,10 +16,10 @@ Uri = str | os.PathLike[str]
 StorageOptions = Mapping[str, str]
 BaseStoreParams = Mapping[str, StorageOptions]
 
-_Options = TypeVar("_Options")
+_Record = TypeVar("_Record")
 
 
-def fill(options: _Options, **values: object) -> _Options:
+def fill(options: _Record, **values: object) -> _Record:
     """Sets the engine's options. `None` leaves the default."""
     for name, value in values.items():
         if value is None:
@@ -28,6 +29,12 @@ def fill(options: _Options, **values: object) -> _Options:
         except TypeError:
             raise InvalidInputError(f"{name} cannot be {reprlib.repr(value)}") from None
     return options
+
+
+def copy_fields(kind: type[_Record], source: object) -> _Record:
+    """One of our dataclasses, from the engine's struct with the same fields."""
+    names: Any = kind
+    return kind(**{field.name: getattr(source, field.name) for field in fields(names)})
 
 
 def to_uri(uri: Uri) -> str:

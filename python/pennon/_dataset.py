@@ -1,7 +1,7 @@
 """Opening, reading and writing tables."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Unpack
 
 import pyarrow as pa
@@ -11,8 +11,10 @@ from pennon._arguments import (
     BaseStoreParams,
     StorageOptions,
     Uri,
+    copy_fields,
     fill,
     to_access,
+    to_names,
     to_positions,
     to_schema,
     to_uri,
@@ -20,6 +22,7 @@ from pennon._arguments import (
 )
 from pennon._data import to_stream
 from pennon._jobs import RunOptions, run_job
+from pennon._maintenance import CleanupStats, Optimizer, Tags, to_alteration
 from pennon._scanner import Columns, Fragment, Scanner, ScanOptions, scan_options
 from pennon._transforms import declared_schema
 from pennon.errors import InvalidInputError
@@ -160,6 +163,66 @@ class Dataset:
             self._native = self._native.add_nulls(to_schema("transforms", transforms))
         else:
             self._native = self._native.add_stream(*to_stream(transforms, reader_schema))
+
+    def delete(self, predicate: str) -> dict[str, int]:
+        """Deletes the rows that match, and returns `num_deleted_rows`. None commits nothing."""
+        self._native, rows = self._native.delete(scan_options(None, predicate))
+        return {"num_deleted_rows": rows}
+
+    def alter_columns(self, *alterations: Mapping[str, Any]) -> None:
+        """Each is a dict of a `path` and its new `name`, `nullable` or `data_type`.
+
+        A new type rewrites the top-level column by a safe cast, and drops the indexes on it.
+        """
+        self._native = self._native.alter_columns([to_alteration(each) for each in alterations])
+
+    def drop_columns(self, columns: Iterable[str]) -> None:
+        """Also takes nested fields. The space returns after a compaction and a cleanup."""
+        self._native = self._native.drop_columns(to_names("columns", columns))
+
+    def restore(self) -> None:
+        """Commits this version's content again, as the latest."""
+        self._native = self._native.restore()
+
+    @property
+    def tags(self) -> Tags:
+        return Tags(self)
+
+    @property
+    def optimize(self) -> Optimizer:
+        return Optimizer(self)
+
+    def cleanup_old_versions(
+        self,
+        older_than: timedelta | None = None,
+        retain_versions: int | None = None,
+        *,
+        delete_unverified: bool = False,
+        error_if_tagged_old_versions: bool = True,
+        dry_run: bool = False,
+    ) -> CleanupStats:
+        """Removes old versions, and the files that no version, tag, branch or running job needs.
+
+        Args:
+            older_than: With `retain_versions`, a version must meet both; with neither, two weeks.
+            delete_unverified: Also removes files that no version names and that are younger than
+                seven days. That is unsafe while any other tool is writing.
+            error_if_tagged_old_versions: Otherwise tagged versions are just kept.
+            dry_run: Counts, and removes nothing.
+        """
+        options = fill(
+            _native.CleanupOptions(),
+            older_than=older_than,
+            retain_versions=retain_versions,
+            delete_unverified=delete_unverified,
+            error_if_tagged_old_versions=error_if_tagged_old_versions,
+            dry_run=dry_run,
+        )
+        return copy_fields(CleanupStats, self._native.cleanup(options))
+
+    def validate(self) -> None:
+        """Raises unless this version's files are there and agree with it. It decodes no page."""
+        self._native.validate()
 
 
 def _refuse(form: str, **arguments: object) -> None:

@@ -12,12 +12,13 @@ from pennon._arguments import (
     BaseStoreParams,
     StorageOptions,
     Uri,
+    copy_fields,
     fill,
     to_access,
     to_names,
     to_uri,
 )
-from pennon._progress import Progress, copy_fields, reporting
+from pennon._progress import Progress, reporting
 from pennon._transforms import Transform, declared_schema, to_native
 from pennon.errors import InvalidInputError
 

@@ -3,19 +3,11 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from dataclasses import dataclass
 
 from pennon import _native
+from pennon._arguments import copy_fields
 from pennon.errors import InvalidInputError
-
-_Record = TypeVar("_Record")
-
-
-def copy_fields(kind: type[_Record], source: object) -> _Record:
-    """One of our dataclasses, from the engine's struct with the same fields."""
-    names: Any = kind
-    return kind(**{field.name: getattr(source, field.name) for field in fields(names)})
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,13 @@ class FieldWriter {
   /// earlier ones. Its buffers are not used after the call.
   virtual Status Write(const RowSet& rows, const std::shared_ptr<arrow::Array>& values) = 0;
 
+  /// Appends `rows` of another file's loaded `columns`, which have `source_rows` rows, as the rows
+  /// from `first`. Returns false, having done nothing, unless that beats reading and writing them.
+  virtual Result<bool> Carry(const ColumnMap& /*columns*/, int64_t /*source_rows*/,
+                             const RowSet& /*rows*/, int64_t /*first*/) {
+    return false;
+  }
+
   /// Fills up to `rows` rows from the base, and submits what is left.
   virtual Status Finish(int64_t rows) = 0;
 };

@@ -36,6 +36,26 @@ Status FileWriter::Write(const RowSet& rows, const arrow::ArrayVector& values) {
   return Status::OK();
 }
 
+Status FileWriter::Carry(size_t field, const ColumnMap& columns, int64_t source_rows,
+                         const RowSet& rows, int64_t first) {
+  descriptor_.rows = std::max(descriptor_.rows, first + rows.size());
+  ARROW_ASSIGN_OR_RAISE(const bool carried,
+                        fields_[field]->Carry(columns, source_rows, rows, first));
+  if (carried) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const auto reader,
+                        BatchReader::Make({&schema().fields[field], 1}, columns, source_rows));
+  for (int64_t done = 0; done < rows.size();) {
+    ARROW_RETURN_NOT_OK(sink_.Poll());
+    ARROW_ASSIGN_OR_RAISE(const SomeRows read,
+                          reader.Read(rows.Slice(done, sink_.page_bytes() / reader.row_bytes() + 1),
+                                      4 * sink_.page_bytes()));
+    ARROW_RETURN_NOT_OK(
+        fields_[field]->Write(RowSet({first + done, first + done + read.count}), read.arrays[0]));
+    done += read.count;
+  }
+  return Status::OK();
+}
+
 Result<int64_t> FileWriter::Finish(int64_t rows) {
   if (rows < descriptor_.rows) {
     return Status::Invalid(descriptor_.rows, " rows were written to a file of ", rows);

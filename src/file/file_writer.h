@@ -20,6 +20,11 @@ class FileWriter {
   /// buffers are not used after the call.
   Status Write(const RowSet& rows, const arrow::ArrayVector& values);
 
+  /// Appends `rows` of one field from other files' loaded `columns`, which have `source_rows` rows,
+  /// as the rows from `first`. Encoded bytes are copied where they can be.
+  Status Carry(size_t field, const ColumnMap& columns, int64_t source_rows, const RowSet& rows,
+               int64_t first);
+
   /// The rows up to the last one written.
   int64_t rows() const { return descriptor_.rows; }
   Schema& schema() { return descriptor_.schema; }

@@ -2,12 +2,18 @@
 
 #include "table/commit/column_changes.h"
 #include "table/read/scan.h"
+#include "table/write/data_writer.h"
 
 namespace pennon::job {
 
 Committer::Committer(const table::Snapshot& planned, const Spec& spec, const BoundSpec& bound,
-                     io::UncommittedFiles& files)
-    : spec_(spec), bound_(bound), files_(files), snapshot_(planned), history_(planned) {
+                     io::UncommittedFiles& files, table::Revise revise)
+    : spec_(spec),
+      bound_(bound),
+      files_(files),
+      revise_(std::move(revise)),
+      snapshot_(planned),
+      history_(planned) {
   for (const table::FragmentEntry& entry : planned.manifest().fragments) tasks_.push_back({entry});
 }
 
@@ -17,15 +23,31 @@ void Committer::Accept(Receipt receipt) {
 }
 
 Result<bool> Committer::TryCommit(const StopCheck& stop) {
+  ARROW_RETURN_NOT_OK(ForgetLostFiles());
   const auto derive = [this](const table::Snapshot& head) { return Derive(head); };
   ARROW_ASSIGN_OR_RAISE(snapshot_, table::Commit(snapshot_, derive, files_, stop));
   result_.version = snapshot_.version();
   return tasks_.empty();
 }
 
+Status Committer::ForgetLostFiles() {
+  const table::Storage& storage = snapshot_.storage();
+  // Only a cleanup that was told to be unsafe removes young files, and each look is a request.
+  if (storage.remote() && std::chrono::steady_clock::now() - start_ < std::chrono::hours(1))
+    return Status::OK();
+  for (auto& [id, receipt] : receipts_) {
+    if (!receipt.file) continue;
+    ARROW_ASSIGN_OR_RAISE(const io::Location place, storage.Resolve(*receipt.file));
+    const Status status = place.store->Stat(place.path).status();
+    if (!io::IsNotFound(status)) ARROW_RETURN_NOT_OK(status);
+    if (!status.ok()) receipt.signature.clear();
+  }
+  return Status::OK();
+}
+
 Result<std::optional<table::Change>> Committer::Derive(const table::Snapshot& head) {
   ARROW_RETURN_NOT_OK(history_.AdvanceTo(head));
-  ARROW_RETURN_NOT_OK(history_.CheckFields(bound_.read, false));
+  ARROW_RETURN_NOT_OK(history_.CheckFields(bound_.read, spec_.kind == Kind::kCast));
   if (spec_.kind == Kind::kUpdate) ARROW_RETURN_NOT_OK(history_.CheckFields(spec_.targets, true));
   if (head.manifest().file_version != spec_.file_version ||
       head.manifest().stable_row_ids() != spec_.stable_row_ids) {
@@ -44,6 +66,7 @@ Result<std::optional<table::Change>> Committer::Derive(const table::Snapshot& he
     if (files.empty()) return std::nullopt;
     return table::UpdateColumns(head, spec_.targets, files, result_.indices_pruned);
   }
+  if (spec_.kind == Kind::kCast) return table::ReplaceColumns(head, spec_.targets, files, revise_);
   if (spec_.targets.empty()) {
     return Status::Invalid(
         "no row matched, so the new columns have no type; give it in output_schema");
@@ -71,9 +94,8 @@ Status Committer::Reconcile(const table::Snapshot& head) {
     tasks_.push_back({entry});
   }
   for (const auto& [id, receipt] : unseen) {
-    if (!receipt.file) continue;
-    ARROW_ASSIGN_OR_RAISE(const io::Location place, head.storage().Resolve(*receipt.file));
-    files_.Discard(place);
+    if (receipt.file)
+      ARROW_RETURN_NOT_OK(table::DiscardDataFile(head.storage(), *receipt.file, files_));
   }
   return tasks_.empty() ? CountPending(head, std::move(appended)) : Status::OK();
 }
@@ -85,7 +107,7 @@ Result<std::optional<int64_t>> Committer::Recount(const Receipt& receipt,
   ARROW_ASSIGN_OR_RAISE(const int64_t live, table::CountLiveRows(head.storage(), entry));
   const int64_t deleted_since = fragment.physical_rows - live - receipt.deleted_rows;
   // Rows can come back only by a restore, and the file has filler in their place.
-  if (Signature(fragment, bound_.watched) != receipt.signature || deleted_since < 0)
+  if (fragment.Signature(bound_.watched) != receipt.signature || deleted_since < 0)
     return std::nullopt;
   if (deleted_since == 0 || !receipt.changed) return std::min(receipt.rows_updated, live);
   ARROW_ASSIGN_OR_RAISE(const auto deleted, table::ReadDeletions(head.storage(), fragment));

@@ -14,7 +14,7 @@ class Committer {
  public:
   /// `spec.targets` must be known by the time of `TryCommit`.
   Committer(const table::Snapshot& planned, const Spec& spec, const BoundSpec& bound,
-            io::UncommittedFiles& files);
+            io::UncommittedFiles& files, table::Revise revise = {});
 
   /// The tasks that must run before the next `TryCommit`: at first, one for every fragment.
   const std::vector<FragmentTask>& tasks() const { return tasks_; }
@@ -31,6 +31,8 @@ class Committer {
   const JobResult& result() const { return result_; }
 
  private:
+  /// Voids the receipts whose files are gone, as Lance's cleanup may remove what no version names.
+  Status ForgetLostFiles();
   Result<std::optional<table::Change>> Derive(const table::Snapshot& head);
   /// Drops the receipts that no longer stand, and lists what must be computed or is pending.
   Status Reconcile(const table::Snapshot& head);
@@ -42,6 +44,8 @@ class Committer {
   const Spec& spec_;
   const BoundSpec& bound_;
   io::UncommittedFiles& files_;
+  const table::Revise revise_;
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   table::Snapshot snapshot_;
   table::History history_;
   std::vector<FragmentTask> tasks_;

@@ -24,7 +24,7 @@ Status FragmentOutput::Write(const RowSet& rows, const arrow::RecordBatch& value
 Result<Receipt> FragmentOutput::Finish(const table::FieldIds& watched) {
   ARROW_ASSIGN_OR_RAISE(const auto deleted, table::ReadDeletions(settings_.storage, fragment_));
   Receipt receipt{.fragment_id = fragment_.id,
-                  .signature = Signature(fragment_, watched),
+                  .signature = fragment_.Signature(watched),
                   .deleted_rows = deleted->size(),
                   .rows_updated = rows_,
                   .changed = std::move(changed_)};

@@ -5,6 +5,7 @@
 #include "job/committer.h"
 #include "job/fragment_output.h"
 #include "table/commit/column_changes.h"
+#include "table/lease.h"
 #include "table/read/fragment_files.h"
 
 namespace pennon::job {
@@ -65,6 +66,7 @@ Result<table::Snapshot> AddColumnsFromStream(const table::Snapshot& snapshot,
   ARROW_ASSIGN_OR_RAISE(spec.targets, NewFields(snapshot, *values.schema(), true));
   const table::DataSettings settings{
       snapshot.storage(), spec.targets, {.version = spec.file_version, .stop = stop}};
+  ARROW_ASSIGN_OR_RAISE(const auto lease, table::Lease::Take(snapshot));
   const BoundSpec bound;
   io::UncommittedFiles files;
   Committer committer(snapshot, spec, bound, files);

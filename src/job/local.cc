@@ -3,6 +3,7 @@
 #include "job/committer.h"
 #include "job/stopwatch.h"
 #include "job/task_runner.h"
+#include "table/lease.h"
 
 namespace pennon::job {
 namespace {
@@ -43,18 +44,19 @@ int TasksAtOnce(const table::Snapshot& snapshot, int workers, int64_t memory_lim
 class LocalJob {
  public:
   LocalJob(const table::Snapshot& planned, Spec& spec, const BoundSpec& bound,
-           const Transform& transform, const JobOptions& options)
+           const Request& request, const JobOptions& options)
       : spec_(spec),
         options_(options),
-        workers_(WorkerFunctions(transform, bound),
+        workers_(WorkerFunctions(request.transform, bound),
                  options.concurrency.value_or(bound.computation ? Cores() : 1)),
         tasks_at_once_(TasksAtOnce(planned, workers_.count(), options.memory_limit)),
         runner_(
             spec, bound, planned.storage(), workers_, tasks_at_once_,
             [planned](const arrow::Schema& schema) { return NewFields(planned, schema, false); }),
-        committer_(planned, spec, bound, files_) {}
+        committer_(planned, spec, bound, files_, request.revise) {}
 
   Result<Outcome> Run() {
+    ARROW_ASSIGN_OR_RAISE(const auto lease, table::Lease::Take(committer_.snapshot()));
     ARROW_RETURN_NOT_OK(workers_.Run([this] { return RunRounds(); }, [this] { return Report(); }));
     ARROW_UNUSED(Report());  // It is too late to stop.
     Outcome outcome{committer_.result(), committer_.snapshot()};
@@ -86,6 +88,7 @@ class LocalJob {
     std::mutex receipts;
     return ParallelFor(Threads::kWaiting, std::ssize(tasks), tasks_at_once_, [&](int64_t i) {
       Result<Receipt> receipt = CatchOutOfMemory([&] { return runner_.Run(tasks[i], files_); });
+      if (io::IsNotFound(receipt.status()) && IsObsolete(tasks[i])) return Status::OK();
       if (!receipt.ok()) {
         workers_.Fail(receipt.status());
         return receipt.status();
@@ -95,6 +98,15 @@ class LocalJob {
       ++fragments_done_;
       return Status::OK();
     });
+  }
+
+  /// Whether the task's files may have gone by right, after a compaction and a cleanup. The commit
+  /// then finds the rows where they are now.
+  bool IsObsolete(const FragmentTask& task) const {
+    const Result<table::Snapshot> head = committer_.snapshot().Latest();
+    if (!head.ok()) return false;
+    const table::FragmentEntry* now = head->manifest().FindFragment(task.fragment.id());
+    return now == nullptr || now->bytes() != task.fragment.bytes();
   }
 
   Status Report() const {
@@ -141,8 +153,7 @@ Result<Outcome> RunTransform(const table::Snapshot& snapshot, const Request& req
   if (options.dry_run) {
     ARROW_ASSIGN_OR_RAISE(outcome.result, DryRun(snapshot, bound, options));
   } else {
-    ARROW_ASSIGN_OR_RAISE(outcome,
-                          LocalJob(snapshot, spec, bound, request.transform, options).Run());
+    ARROW_ASSIGN_OR_RAISE(outcome, LocalJob(snapshot, spec, bound, request, options).Run());
   }
   JobResult& result = outcome.result;
   result.bytes_read = traffic.bytes_read - read_before;

@@ -106,6 +106,11 @@ Status PlanTargets(const table::Snapshot& snapshot, const Request& request, cons
         ExistingFields(spec.schema, computed && request.columns.empty() ? computed->field_names()
                                                                         : request.columns));
     ARROW_RETURN_NOT_OK(table::CheckWritableFields(spec.targets, spec.file_version));
+  } else if (spec.kind == Kind::kCast) {
+    ARROW_ASSIGN_OR_RAISE(file::Schema cast, file::Schema::FromArrow(*request.output_schema));
+    spec.targets = std::move(cast.fields);
+    ARROW_RETURN_NOT_OK(table::CheckWritableFields(spec.targets, spec.file_version));
+    ARROW_RETURN_NOT_OK(CheckComputes(*bound.inputs.schema(), spec.targets));
   } else if (const auto schema = request.output_schema ? request.output_schema : computed) {
     ARROW_ASSIGN_OR_RAISE(spec.targets, NewFields(snapshot, *schema, schema != computed));
   }

@@ -3,6 +3,7 @@
 
 #include "job/spec.h"
 #include "pennon/job_options.h"
+#include "table/commit/column_changes.h"
 #include "table/read/projection.h"
 #include "table/snapshot.h"
 
@@ -16,6 +17,8 @@ struct Request {
   std::vector<std::string> columns;
   /// For new columns: their fields, or null to take them from the first result.
   std::shared_ptr<arrow::Schema> output_schema;
+  /// For a cast: further edits of the schema, to go into the same commit.
+  table::Revise revise;
 };
 
 Result<Spec> Plan(const table::Snapshot& snapshot, const Request& request,

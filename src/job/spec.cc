@@ -10,7 +10,7 @@ using proto::Writer;
 Result<Spec> Spec::Parse(std::string_view message) {
   proto::Parser parser;
   const Message root = parser.Parse(message);
-  Spec spec{.kind = root.Int(1) == 1 ? Kind::kAdd : Kind::kUpdate,
+  Spec spec{.kind = static_cast<Kind>(root.Count(1, 4)),
             .uri = std::string(root.Text(2)),
             .stable_row_ids = root.Int(5) != 0,
             .filter = std::string(root.Text(9)),
@@ -42,7 +42,8 @@ std::string Spec::Serialize() const {
 }
 
 bool Spec::needs_every_fragment() const {
-  return kind == Kind::kAdd && !std::ranges::all_of(targets, &file::Field::nullable);
+  return kind == Kind::kCast ||
+         (kind == Kind::kAdd && !std::ranges::all_of(targets, &file::Field::nullable));
 }
 
 Result<FragmentTask> FragmentTask::Parse(std::string_view message) {
@@ -70,22 +71,6 @@ std::string Receipt::Serialize() const {
   out.Int(1, fragment_id).Text(2, signature).Int(3, deleted_rows).Int(5, rows_updated);
   if (file) out.Sub(4, file->Serialize());
   if (changed) out.Sub(6, SerializeRoaring(*changed));
-  return out.Finish();
-}
-
-std::string Signature(const table::Fragment& fragment, const table::FieldIds& fields) {
-  std::vector<std::string> parts;
-  for (const table::DataFile& file : fragment.files) {
-    std::vector<int32_t> held;
-    std::ranges::copy_if(file.fields, std::back_inserter(held),
-                         [&](int32_t id) { return fields.contains(id); });
-    if (held.empty()) continue;
-    parts.push_back(Writer().Text(1, file.path).Optional(2, file.base_id).Ints(3, held).Finish());
-  }
-  std::ranges::sort(parts);
-  Writer out;
-  out.Int(1, fragment.physical_rows);
-  for (const std::string& part : parts) out.Sub(2, part);
   return out.Finish();
 }
 

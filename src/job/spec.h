@@ -8,7 +8,12 @@
 
 namespace pennon::job {
 
-enum class Kind : uint8_t { kAdd = 1, kUpdate = 2 };
+enum class Kind : uint8_t {
+  kAdd = 1,
+  kUpdate = 2,
+  /// Adds columns that take the place of those with their names.
+  kCast = 3,
+};
 
 struct Spec {
   Kind kind = Kind::kAdd;
@@ -47,7 +52,8 @@ struct FragmentTask {
 
 struct Receipt {
   int64_t fragment_id = 0;
-  /// The files of the input, filter and target columns that the task saw; see `Signature`.
+  /// The files of the input, filter and target columns that the task saw; see
+  /// `Fragment::Signature`.
   std::string signature;
   int64_t deleted_rows = 0;
   /// None if no row matched.
@@ -59,8 +65,5 @@ struct Receipt {
   static Result<Receipt> Parse(std::string_view message);
   std::string Serialize() const;
 };
-
-/// Equal for two states of a fragment exactly if the same files hold these fields.
-std::string Signature(const table::Fragment& fragment, const table::FieldIds& fields);
 
 }  // namespace pennon::job

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "table/tags.h"
+#include "table/refs.h"
 
 namespace pennon::table {
 namespace {

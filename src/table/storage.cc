@@ -33,6 +33,14 @@ Storage Storage::WithBases(std::vector<BasePath> bases) const {
   return other;
 }
 
+Storage Storage::Below(std::string_view path) const {
+  auto shared = std::make_shared<Shared>(*shared_);
+  shared->root = root() / path;
+  Storage other = WithBases({});
+  other.shared_ = std::move(shared);
+  return other;
+}
+
 Result<io::Location> Storage::Resolve(std::optional<uint32_t> base_id, std::string_view directory,
                                       std::string_view path) const {
   if (!StaysInside(path)) {

@@ -23,6 +23,9 @@ class Storage {
 
   Storage WithBases(std::vector<BasePath> bases) const;
 
+  /// The same for a table that lies below this one, as a branch does.
+  Storage Below(std::string_view path) const;
+
   const io::Location& root() const { return shared_->root; }
   const Access& access() const { return shared_->access; }
   const std::vector<BasePath>& bases() const { return *bases_; }

@@ -52,6 +52,53 @@ Status ColumnWriter::Write(const RowSet& rows, const arrow::ArrayData& values) {
   return Status::OK();
 }
 
+Status ColumnWriter::Carry(const ColumnSource& source, const RowSet& rows, int64_t first) {
+  ARROW_RETURN_NOT_OK(SkipTo(first));
+  for (const Page& page : source.column->PagesOf(rows.bounds())) {
+    const int64_t row_bytes = GuessRowBytes(shape_, page.stored_bytes(), page.rows.size());
+    const RowSet own = rows.Within(page.rows);
+    RowSet short_runs;
+    for (const Range run : own.ranges()) {
+      const Range local{run.begin - page.rows.begin, run.end - page.rows.begin};
+      const Result<bool> copy =
+          run.size() * row_bytes >= kWorthAPage ? CanCopy(shape_, page, local) : false;
+      ARROW_RETURN_NOT_OK(source.Blame(copy.status()));
+      if (!*copy) {
+        short_runs.Add(run);
+        continue;
+      }
+      ARROW_RETURN_NOT_OK(CarryDecoded(source, std::exchange(short_runs, {}), row_bytes));
+      ARROW_RETURN_NOT_OK(Flush(run.size()));
+      const Result<NewPage> copied = CopyRows(source.file->bytes(), page, local);
+      ARROW_RETURN_NOT_OK(copied.ok() ? sink_.Write(index_, *copied)
+                                      : source.Blame(copied.status()));
+    }
+    ARROW_RETURN_NOT_OK(CarryDecoded(source, short_runs, row_bytes));
+  }
+  return Status::OK();
+}
+
+Status ColumnWriter::CarryDecoded(const ColumnSource& source, const RowSet& rows,
+                                  int64_t row_bytes) {
+  for (RowSet next = rows.From(0, room() / row_bytes + 1); !next.empty();) {
+    const Result<Leaf> leaf = ColumnRead::Run(source, shape_, next, MostToRead(next.size()));
+    if (leaf.status().IsCapacityError() && next.size() > 1) {
+      next = next.Slice(0, next.size() / 2);
+      continue;
+    }
+    ARROW_RETURN_NOT_OK(leaf);
+    Position from;
+    segment_.fresh.AppendRows(*leaf, from, leaf->rows);
+    ARROW_RETURN_NOT_OK(Extend(leaf->rows));
+    next = rows.From(next.bounds().end, room() / row_bytes + 1);
+  }
+  return Status::OK();
+}
+
+int64_t ColumnWriter::MostToRead(int64_t rows) const {
+  return rows > 1 ? 4 * std::max(sink_.page_bytes(), kWorthAPage) : Allowance::kUnlimited;
+}
+
 Status ColumnWriter::Finish(int64_t rows) {
   ARROW_RETURN_NOT_OK(SkipTo(rows));
   return Flush();
@@ -225,10 +272,8 @@ Result<Leaf> ColumnWriter::Merge(const Segment& segment, Range rows, Position& f
   // Where most rows stay, reading them all and patching the others spares a copy.
   const bool patch =
       fresh.empty() || (!shape_.has_lists() && shape_.type.fixed() && kept.size() > fresh.size());
-  const int64_t max_bytes =
-      rows.size() > 1 ? 4 * std::max(sink_.page_bytes(), kWorthAPage) : Allowance::kUnlimited;
-  ARROW_ASSIGN_OR_RAISE(Leaf old,
-                        ColumnRead::Run(*old_, shape_, patch ? RowSet(rows) : kept, max_bytes));
+  ARROW_ASSIGN_OR_RAISE(Leaf old, ColumnRead::Run(*old_, shape_, patch ? RowSet(rows) : kept,
+                                                  MostToRead(rows.size())));
   if (patch) {
     for (const Range run : fresh.ranges()) {
       old.Overwrite({run.begin - rows.begin, run.end - rows.begin}, segment.fresh, from);

@@ -17,6 +17,8 @@ class ColumnWriter {
                const RowSet& deleted, PageSink& sink, std::string name);
 
   Status Write(const RowSet& rows, const arrow::ArrayData& values);
+  /// `source` is like `old`, and is not used after the call.
+  Status Carry(const ColumnSource& source, const RowSet& rows, int64_t first);
   Status Finish(int64_t rows);
 
  private:
@@ -35,12 +37,16 @@ class ColumnWriter {
   Status WriteRun(Range rows, const arrow::ArrayData& values, Range slots);
   Status WriteScattered(const RowSet& rows, const arrow::ArrayData& values, Range slots);
 
+  Status CarryDecoded(const ColumnSource& source, const RowSet& rows, int64_t row_bytes);
+
   /// These bring the segment's end to `row`.
   Status SkipTo(int64_t row);
   Status FillTo(int64_t row, Level level);
   Status KeepTo(int64_t row, const Page& page);
 
   int64_t room() const;
+  /// The memory that reading this many old rows may take.
+  int64_t MostToRead(int64_t rows) const;
   /// Takes in `rows` that have just been added to the segment, and submits it if it is full.
   Status Extend(int64_t rows);
   /// Submits the segment. The next one starts after a further `skipped` rows.

@@ -95,16 +95,12 @@ class Writer final : public FieldWriter {
                                                    PageSink& sink) {
     auto writer = std::make_unique<Writer>();
     ARROW_ASSIGN_OR_RAISE(writer->shapes_, ShapesOf(field));
-    std::vector<const ColumnSource*> old;
-    bool any_old = false;
-    bool splice = true;
-    for (const Shape& shape : writer->shapes_) {
-      ARROW_ASSIGN_OR_RAISE(old.emplace_back(), FindColumn(base.columns, shape, base.rows));
-      any_old = any_old || old.back() != nullptr;
-      splice = splice && old.back() != nullptr && old.back()->file->version() == sink.version() &&
-               !shape.dictionary && shape.stride() == 1;
-    }
-    for (size_t i = 0; i < old.size(); ++i) {
+    writer->version_ = sink.version();
+    ARROW_ASSIGN_OR_RAISE(const auto old, writer->Spliceable(base.columns, base.rows));
+    const bool splice = !old.empty();
+    const bool any_old = std::ranges::any_of(
+        writer->shapes_, [&](const Shape& shape) { return base.columns.contains(shape.id); });
+    for (size_t i = 0; i < writer->shapes_.size(); ++i) {
       const Shape& shape = writer->shapes_[i];
       ARROW_ASSIGN_OR_RAISE(const Hints hints, Hints::Parse(shape.settings));
       writer->columns_.emplace_back(shape, hints, splice ? old[i] : nullptr, base.deleted, sink,
@@ -119,12 +115,37 @@ class Writer final : public FieldWriter {
     return Status::OK();
   }
 
+  Result<bool> Carry(const ColumnMap& columns, int64_t source_rows, const RowSet& rows,
+                     int64_t first) override {
+    ARROW_ASSIGN_OR_RAISE(const auto sources, Spliceable(columns, source_rows));
+    for (size_t i = 0; i < sources.size(); ++i)
+      ARROW_RETURN_NOT_OK(columns_[i].Carry(*sources[i], rows, first));
+    return !sources.empty();
+  }
+
   Status Finish(int64_t rows) override {
     for (ColumnWriter& column : columns_) ARROW_RETURN_NOT_OK(column.Finish(rows));
     return Status::OK();
   }
 
  private:
+  /// The column of every leaf, if they can all be taken over without becoming Arrow arrays; or
+  /// none.
+  Result<std::vector<const ColumnSource*>> Spliceable(const ColumnMap& columns,
+                                                      int64_t rows) const {
+    std::vector<const ColumnSource*> sources;
+    for (const Shape& shape : shapes_) {
+      ARROW_ASSIGN_OR_RAISE(const ColumnSource* source, FindColumn(columns, shape, rows));
+      if (source == nullptr || source->file->version() != version_ || shape.dictionary ||
+          shape.stride() > 1) {
+        return std::vector<const ColumnSource*>();
+      }
+      sources.push_back(source);
+    }
+    return sources;
+  }
+
+  Version version_ = kDefaultVersion;
   std::vector<Shape> shapes_;
   std::deque<ColumnWriter> columns_;
 };

@@ -38,6 +38,14 @@ Status Attach(const Snapshot& head, std::span<const ColumnFile> files, const Fie
   return Status::OK();
 }
 
+/// Unless `old_schema_is_safe`, an append by someone who holds the old schema must fail.
+Change AsMerge(Manifest next, bool old_schema_is_safe) {
+  Writer body;
+  for (const FragmentEntry& fragment : next.fragments) body.Sub(1, fragment.bytes());
+  next.schema.Serialize(body, 2, 3);
+  return {std::move(next), Operation::kMerge, body.Int(4, old_schema_is_safe).Finish()};
+}
+
 }  // namespace
 
 Result<Change> MergeColumns(const Snapshot& head, std::vector<file::Field> fields,
@@ -55,12 +63,44 @@ Result<Change> MergeColumns(const Snapshot& head, std::vector<file::Field> field
   }
   ARROW_RETURN_NOT_OK(Attach(head, files, {}, first_id, next));
 
+  return AsMerge(std::move(next), all_nullable);
+}
+
+Result<Change> ReplaceColumns(const Snapshot& head, std::vector<file::Field> fields,
+                              std::span<const ColumnFile> files, const Revise& revise) {
+  Manifest next = head.manifest();
+  ARROW_RETURN_NOT_OK(CheckIndicesAllowRewrite(next, {}));
+  ARROW_ASSIGN_OR_RAISE(const int32_t first_id, next.NextFieldId());
+  file::AssignIds(fields, first_id);
+  for (file::Field& field : fields) {
+    const auto old = std::ranges::find(next.schema.fields, field.name, &file::Field::name);
+    if (old == next.schema.fields.end())
+      return CommitConflict("another writer renamed column '", field.name, "'");
+    *old = std::move(field);
+  }
+  ARROW_RETURN_NOT_OK(revise(next.schema));
+  ARROW_RETURN_NOT_OK(Attach(head, files, {}, first_id, next));
+  DropOrphanedIndices(next);
+  return AsMerge(std::move(next), false);
+}
+
+Result<Change> Project(const Snapshot& head, const Revise& revise, bool tightens) {
+  Manifest next = head.manifest();
+  ARROW_RETURN_NOT_OK(CheckIndicesAllowRewrite(next, {}));
+  ARROW_RETURN_NOT_OK(revise(next.schema));
+  const FieldIds live = IdsOf(next.schema.fields);
+  if (live != IdsOf(head.schema().fields)) {
+    for (FragmentEntry& entry : next.fragments) {
+      ARROW_ASSIGN_OR_RAISE(Fragment fragment, entry.Parse());
+      fragment.Retire({}, live);
+      // Lance cannot read a fragment without any file.
+      if (!fragment.files.empty()) entry = FragmentEntry(fragment);
+    }
+    DropOrphanedIndices(next);
+  }
   Writer body;
-  for (const FragmentEntry& fragment : next.fragments) body.Sub(1, fragment.bytes());
-  next.schema.Serialize(body, 2, 3);
-  // Without this promise, an append by someone who holds the old schema must fail.
-  body.Int(4, all_nullable);
-  return Change{std::move(next), Operation::kMerge, body.Finish()};
+  next.schema.Serialize(body, 1, 0);
+  return Change{std::move(next), Operation::kProject, body.Int(2, !tightens).Finish()};
 }
 
 // Never a Merge: that would let an index that is being built from the old values land.

@@ -19,6 +19,16 @@ struct ColumnFile {
 Result<Change> MergeColumns(const Snapshot& head, std::vector<file::Field> fields,
                             std::span<const ColumnFile> files);
 
+/// Edits names and nullability, or removes fields.
+using Revise = std::function<Status(file::Schema& schema)>;
+
+/// As `MergeColumns`, but each field takes the place of the one with its name, in every fragment.
+Result<Change> ReplaceColumns(const Snapshot& head, std::vector<file::Field> fields,
+                              std::span<const ColumnFile> files, const Revise& revise);
+
+/// A change of the schema alone. `tightens` says that some field no longer allows nulls.
+Result<Change> Project(const Snapshot& head, const Revise& revise, bool tightens);
+
 /// Replaces the values of `fields`, which are top-level, in the fragments that get a file.
 Result<Change> UpdateColumns(const Snapshot& head, std::span<const file::Field> fields,
                              std::span<const ColumnFile> files, LostCoverage& lost);

@@ -46,8 +46,7 @@ Result<std::vector<ReuseGroup>> ReadReuseGroups(const Storage& storage, const Ma
   const Message details = root.Sub(kDetails).Sub(2);
   std::string content(details.Text(1));
   if (details.Has(2)) {
-    const std::string directory =
-        std::string(kIndicesDirectory) + "/" + Hyphenated(root.Sub(kUuid).Text(1));
+    const std::string directory = std::string(kIndicesDirectory) + "/" + DirectoryOf(*index);
     ARROW_ASSIGN_OR_RAISE(
         content,
         storage.ReadExternal(details.Text(2), root.Optional<uint32_t>(kBaseId), directory));
@@ -62,6 +61,10 @@ Result<std::vector<ReuseGroup>> ReadReuseGroups(const Storage& storage, const Ma
 }
 
 }  // namespace
+
+std::string DirectoryOf(const Index& index) {
+  return Hyphenated(proto::Parser().Parse(index.message).Sub(kUuid).Text(1));
+}
 
 bool IsSystemIndex(const Index& index) {
   return index.name == kFragmentReuse || index.name == kMemWal;

@@ -27,6 +27,9 @@ Result<std::vector<std::optional<RowSet>>> IndexCoverage(const Storage& storage,
 
 void SetCoverage(const RowSet& fragments, Index& index);
 
+/// The name of its folder among the indices.
+std::string DirectoryOf(const Index& index);
+
 bool IsSystemIndex(const Index& index);
 
 }  // namespace pennon::table

@@ -1,17 +1,22 @@
 #include "table/commit/row_changes.h"
 
+#include "table/commit/indices.h"
 #include "table/format/row_sequences.h"
 
 namespace pennon::table {
 namespace {
 
+Result<int64_t> TakeFragmentId(Manifest& next) {
+  if (next.max_fragment_id >= INT32_MAX)
+    return Status::Invalid("the table has no fragment ids left");
+  return ++next.max_fragment_id;
+}
+
 /// Lists the fragments in `body` as they are, and in `next` with their ids and their rows' ids.
 Status AddFragments(std::span<const Fragment> fragments, Manifest& next, proto::Writer& body) {
   for (Fragment fragment : fragments) {
     body.Sub(1, fragment.Serialize());
-    if (next.max_fragment_id >= INT32_MAX)
-      return Status::Invalid("the table has no fragment ids left");
-    fragment.id = ++next.max_fragment_id;
+    ARROW_ASSIGN_OR_RAISE(fragment.id, TakeFragmentId(next));
     if (next.stable_row_ids()) {
       const int64_t rows = fragment.physical_rows;
       fragment.row_ids = {.bytes = RowSequence::Ids().Append(next.next_row_id, rows).Serialize()};
@@ -46,6 +51,65 @@ Result<Change> Overwrite(const Snapshot& head, const NewTable& table,
   ARROW_RETURN_NOT_OK(AddFragments(fragments, next, body));
   next.schema.Serialize(body, 2, 3);
   return Change{std::move(next), Operation::kOverwrite, body.Finish()};
+}
+
+Result<Change> Delete(const Snapshot& head, std::span<const Fragment> changed,
+                      const std::set<int64_t>& emptied, std::string_view predicate) {
+  Manifest next = head.manifest();
+  proto::Writer body;
+  for (const Fragment& fragment : changed) {
+    FragmentEntry& entry =
+        *std::ranges::lower_bound(next.fragments, fragment.id, {}, &FragmentEntry::id);
+    entry = FragmentEntry(fragment);
+    body.Sub(1, entry.bytes());
+  }
+  std::erase_if(next.fragments,
+                [&](const FragmentEntry& entry) { return emptied.contains(entry.id()); });
+  return Change{std::move(next), Operation::kDelete,
+                body.Ints(2, emptied).Text(3, predicate).Finish()};
+}
+
+// Lance reserves the new ids in a commit of their own, because it remaps indices in between. We
+// do not, so they can be taken here.
+Result<Change> Rewrite(const Snapshot& head, std::span<const RewriteGroup> groups) {
+  Manifest next = head.manifest();
+  ARROW_ASSIGN_OR_RAISE(auto coverage, IndexCoverage(head.storage(), next));
+  proto::Writer body;
+  std::set<int64_t> replaced;
+  for (const RewriteGroup& group : groups) {
+    proto::Writer stored;
+    RowSet before;
+    RowSet after;
+    for (const FragmentEntry& entry : group.before) {
+      stored.Sub(1, entry.bytes());
+      before.Add(entry.id());
+      replaced.insert(entry.id());
+    }
+    for (Fragment fragment : group.after) {
+      ARROW_ASSIGN_OR_RAISE(fragment.id, TakeFragmentId(next));
+      stored.Sub(2, next.fragments.emplace_back(fragment).bytes());
+      after.Add(fragment.id);
+    }
+    body.Sub(3, stored);
+    // An index of addresses cannot follow the rows. It keeps ids that match nothing any more.
+    for (size_t i = 0; next.stable_row_ids() && i < coverage.size(); ++i) {
+      if (!coverage[i] || !before.Minus(*coverage[i]).empty()) continue;
+      coverage[i] = coverage[i]->Minus(before).Union(after);
+      SetCoverage(*coverage[i], next.indices[i]);
+    }
+  }
+  std::erase_if(next.fragments,
+                [&](const FragmentEntry& entry) { return replaced.contains(entry.id()); });
+  return Change{std::move(next), Operation::kRewrite, body.Finish()};
+}
+
+Result<Change> Restore(const Snapshot& head, const Snapshot& old) {
+  ARROW_RETURN_NOT_OK(old.CheckWritable());
+  Manifest next = old.manifest();
+  next.max_fragment_id = std::max(next.max_fragment_id, head.manifest().max_fragment_id);
+  next.next_row_id = std::max(next.next_row_id, head.manifest().next_row_id);
+  return Change{std::move(next), Operation::kRestore,
+                proto::Writer().Int(1, old.version()).Finish()};
 }
 
 }  // namespace pennon::table

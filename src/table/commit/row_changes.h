@@ -19,4 +19,19 @@ struct NewTable {
 Result<Change> Overwrite(const Snapshot& head, const NewTable& table,
                          std::span<const Fragment> fragments);
 
+/// `changed` are fragments of the head with new deletion files, and `emptied` the ids of others.
+Result<Change> Delete(const Snapshot& head, std::span<const Fragment> changed,
+                      const std::set<int64_t>& emptied, std::string_view predicate);
+
+/// Fragments of the head, and new ones without ids that hold their live rows in order.
+struct RewriteGroup {
+  std::vector<FragmentEntry> before;
+  std::vector<Fragment> after;
+};
+
+/// Each group must lie wholly inside or outside each index.
+Result<Change> Rewrite(const Snapshot& head, std::span<const RewriteGroup> groups);
+
+Result<Change> Restore(const Snapshot& head, const Snapshot& old);
+
 }  // namespace pennon::table

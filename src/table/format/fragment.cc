@@ -108,6 +108,22 @@ void Fragment::Retire(const FieldIds& ids, const FieldIds& live) {
   });
 }
 
+std::string Fragment::Signature(const FieldIds& fields) const {
+  std::vector<std::string> parts;
+  for (const DataFile& file : files) {
+    std::vector<int32_t> held;
+    std::ranges::copy_if(file.fields, std::back_inserter(held),
+                         [&](int32_t id) { return fields.contains(id); });
+    if (held.empty()) continue;
+    parts.push_back(Writer().Text(1, file.path).Optional(2, file.base_id).Ints(3, held).Finish());
+  }
+  std::ranges::sort(parts);
+  Writer out;
+  out.Int(1, physical_rows);
+  for (const std::string& part : parts) out.Sub(2, part);
+  return out.Finish();
+}
+
 FragmentEntry::FragmentEntry(const Fragment& fragment)
     : owner_(std::make_shared<std::string>(fragment.Serialize())),
       bytes_(*owner_),

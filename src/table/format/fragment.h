@@ -71,6 +71,9 @@ struct Fragment {
   static Result<Fragment> Parse(std::string_view message);
   std::string Serialize() const;
 
+  /// Equal for two states of a fragment exactly if the same files hold these fields.
+  std::string Signature(const FieldIds& fields) const;
+
   /// Tombstones `ids` in every file, and drops the files that are left with none of `live`.
   void Retire(const FieldIds& ids, const FieldIds& live);
 };

@@ -33,6 +33,7 @@ enum ManifestField : uint8_t {
   kConfig = 16,
   kBlobDataset = 17,
   kBases = 18,
+  kBranch = 20,
   kTransactionSection = 21,
 };
 
@@ -246,6 +247,8 @@ std::string Manifest::Serialize() const {
 Status Manifest::CheckWritable() const {
   return CheckFlags(reader_flags | writer_flags, kWritableFlags, "write to");
 }
+
+bool Manifest::on_branch() const { return proto::Parser().Parse(other).Has(kBranch); }
 
 bool Manifest::stable_row_ids() const { return (reader_flags & kStableRowIds) != 0; }
 

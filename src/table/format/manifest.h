@@ -63,6 +63,7 @@ struct Manifest {
   /// Refuses, by name, what Pennon cannot safely commit on top of.
   Status CheckWritable() const;
 
+  bool on_branch() const;
   bool stable_row_ids() const;
   void EnableStableRowIds();
 

@@ -12,6 +12,13 @@ Result<std::string> ReadSequence(const Storage& storage, const StoredSequence& s
 
 }  // namespace
 
+Result<std::shared_ptr<const file::FileReader>> OpenDataFile(const Storage& storage,
+                                                             const DataFile& file) {
+  ARROW_ASSIGN_OR_RAISE(const io::Location place, storage.Resolve(file));
+  return file::FileReader::Open(place, file.size > 0 ? std::optional(file.size) : std::nullopt,
+                                storage.cache());
+}
+
 Result<file::ColumnMap> OpenColumns(const Storage& storage, const Fragment& fragment,
                                     std::span<const file::Field> fields) {
   const FieldIds wanted = IdsOf(fields);
@@ -38,9 +45,7 @@ Result<file::ColumnMap> OpenColumns(const Storage& storage, const Fragment& frag
   const int width = storage.remote() ? 8 : 1;
   ARROW_RETURN_NOT_OK(ParallelFor(Threads::kWaiting, std::ssize(needed), width, [&](int64_t i) {
     const auto& [file, sources] = needed[i];
-    ARROW_ASSIGN_OR_RAISE(const io::Location place, storage.Resolve(*file));
-    const auto size = file->size > 0 ? std::optional(file->size) : std::nullopt;
-    ARROW_ASSIGN_OR_RAISE(const auto reader, file::FileReader::Open(place, size, storage.cache()));
+    ARROW_ASSIGN_OR_RAISE(const auto reader, OpenDataFile(storage, *file));
     for (file::ColumnSource* source : sources) source->file = reader;
     return Status::OK();
   }));

@@ -7,6 +7,9 @@
 
 namespace pennon::table {
 
+Result<std::shared_ptr<const file::FileReader>> OpenDataFile(const Storage& storage,
+                                                             const DataFile& file);
+
 /// Opens only the files that hold `fields`, and loads only those columns' metadata.
 Result<file::ColumnMap> OpenColumns(const Storage& storage, const Fragment& fragment,
                                     std::span<const file::Field> fields);

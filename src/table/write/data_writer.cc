@@ -47,9 +47,25 @@ Status DataWriter::Write(const RowSet& rows, const arrow::RecordBatch& values) {
   return file_->Write(rows, arrays);
 }
 
+Status DataWriter::Carry(const Storage& storage, const Fragment& source, const RowSet& rows) {
+  const std::vector<file::Field>& fields = file_->schema().fields;
+  ARROW_ASSIGN_OR_RAISE(const file::ColumnMap columns, OpenColumns(storage, source, fields));
+  const int64_t first = file_->rows();
+  for (size_t i = 0; i < fields.size(); ++i) {
+    ARROW_RETURN_NOT_OK(file_->Carry(i, columns, source.physical_rows, rows, first));
+  }
+  return Status::OK();
+}
+
 Result<DataFile> DataWriter::Finish(int64_t rows) {
   ARROW_ASSIGN_OR_RAISE(entry_.size, file_->Finish(rows));
   return entry_;
+}
+
+Status DiscardDataFile(const Storage& storage, const DataFile& file, io::UncommittedFiles& files) {
+  ARROW_ASSIGN_OR_RAISE(const io::Location place, storage.Resolve(file));
+  files.Discard(place);
+  return Status::OK();
 }
 
 Status CheckWritableFields(std::span<const file::Field> fields, file::Version version) {

@@ -29,6 +29,9 @@ class DataWriter {
   /// are cast safely, and not used after the call.
   Status Write(const RowSet& rows, const arrow::RecordBatch& values);
 
+  /// Appends `rows` of another fragment, copying encoded bytes where it can.
+  Status Carry(const Storage& storage, const Fragment& source, const RowSet& rows);
+
   /// The rows up to the last one written.
   int64_t rows() const { return file_->rows(); }
   /// The bytes that have reached the file.
@@ -44,6 +47,9 @@ class DataWriter {
   DataFile entry_;
   std::unique_ptr<file::FileWriter> file_;
 };
+
+/// Removes a file that a `DataWriter` made, and that will not be committed after all.
+Status DiscardDataFile(const Storage& storage, const DataFile& file, io::UncommittedFiles& files);
 
 /// Refuses, before any work, fields that cannot be written to a table of this version.
 Status CheckWritableFields(std::span<const file::Field> fields, file::Version version);

@@ -1,0 +1,77 @@
+// The options and results of a table's maintenance.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <arrow/type_fwd.h>
+
+#include "pennon/stop.h"
+
+namespace pennon {
+
+/// What to change in one column or nested field. Whatever is unset stays.
+struct Alteration {
+  /// Such as `label` or `point.x`.
+  std::string path;
+  std::optional<std::string> name;
+  std::optional<bool> nullable;
+  /// The values are cast safely. This rewrites the top-level column, and drops the indices on it.
+  std::shared_ptr<arrow::DataType> data_type;
+};
+
+struct TagInfo {
+  int64_t version = 0;
+  /// Empty for the main one.
+  std::string branch;
+  int64_t manifest_size = 0;
+};
+
+struct CompactionOptions {
+  /// Neighbouring fragments with fewer live rows are joined.
+  int64_t target_rows_per_fragment = 1 << 20;
+  /// A fragment is also rewritten if more than this share of its rows is deleted.
+  double materialize_deletions_threshold = 0.1;
+  /// Or if more than this share of its bytes belongs to overwritten or dropped columns.
+  double dead_bytes_threshold = 0.1;
+  /// Without stable row ids, an index loses the fragments that are compacted. They are left alone
+  /// unless this is set.
+  bool compact_indexed = false;
+  StopCheck stop;
+};
+
+struct CompactionMetrics {
+  int64_t fragments_removed = 0;
+  int64_t fragments_added = 0;
+  /// Data and deletion files. Those removed stay on the store until a cleanup.
+  int64_t files_removed = 0;
+  int64_t files_added = 0;
+};
+
+struct CleanupOptions {
+  /// A version is removed only if it meets both. With neither, it must be two weeks old.
+  std::optional<std::chrono::duration<double>> older_than;
+  std::optional<int64_t> retain_versions;
+  /// Files that no version names are kept for seven days, since another writer may be about to
+  /// commit them. This removes them at any age, unless a Pennon job is running.
+  bool delete_unverified = false;
+  /// Otherwise tagged versions are just kept.
+  bool error_if_tagged_old_versions = true;
+  /// Counts, and removes nothing.
+  bool dry_run = false;
+  StopCheck stop;
+};
+
+struct CleanupStats {
+  int64_t bytes_removed = 0;
+  int64_t old_versions = 0;
+  /// Blob sidecars included.
+  int64_t data_files_removed = 0;
+  int64_t transaction_files_removed = 0;
+  int64_t index_files_removed = 0;
+  int64_t deletion_files_removed = 0;
+};
+
+}  // namespace pennon

@@ -1,0 +1,117 @@
+"""The parts of a `Dataset` that look after it: its tags and its files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from pennon import _native
+from pennon._arguments import copy_fields, fill
+from pennon.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from pennon._dataset import Dataset
+
+
+@dataclass(frozen=True)
+class CompactionMetrics:
+    fragments_removed: int
+    fragments_added: int
+    files_removed: int
+    """Data and deletion files, which stay on the store until a cleanup."""
+    files_added: int
+
+
+@dataclass(frozen=True)
+class CleanupStats:
+    bytes_removed: int
+    old_versions: int
+    data_files_removed: int
+    transaction_files_removed: int
+    index_files_removed: int
+    deletion_files_removed: int
+
+
+def to_alteration(alteration: Mapping[str, Any]) -> _native.Alteration:
+    keys = {"path", "name", "nullable", "data_type"}
+    if not isinstance(alteration, Mapping) or "path" not in alteration or alteration.keys() - keys:
+        raise InvalidInputError(
+            f"an alteration is a dict of a path and a name, nullable or data_type: {alteration!r}"
+        )
+    rest = dict(alteration)
+    data_type = rest.pop("data_type", None)
+    native = fill(_native.Alteration(), **rest)
+    if data_type is not None:
+        if not isinstance(data_type, pa.DataType):
+            raise InvalidInputError(f"data_type must be an Arrow type, not {data_type!r}")
+        native.set_type_from(pa.schema([("", data_type)]))
+    return native
+
+
+class Optimizer:
+    """`Dataset.optimize`."""
+
+    def __init__(self, dataset: "Dataset") -> None:
+        self._dataset = dataset
+
+    def compact_files(
+        self,
+        *,
+        target_rows_per_fragment: int | None = None,
+        materialize_deletions_threshold: float | None = None,
+        dead_bytes_threshold: float | None = None,
+        compact_indexed: bool = False,
+    ) -> CompactionMetrics:
+        """Rewrites small and wasteful fragments, whose rows move to the end of the table.
+
+        Args:
+            target_rows_per_fragment: Neighbours with fewer live rows are joined; 1,048,576.
+            materialize_deletions_threshold: The share of deleted rows to tolerate; 0.1.
+            dead_bytes_threshold: The share of bytes in overwritten and dropped columns to tolerate; 0.1.
+            compact_indexed: Without stable row ids an index loses the fragments that are
+                compacted, so they are left alone unless this is set.
+        """
+        options = fill(
+            _native.CompactionOptions(),
+            target_rows_per_fragment=target_rows_per_fragment,
+            materialize_deletions_threshold=materialize_deletions_threshold,
+            dead_bytes_threshold=dead_bytes_threshold,
+            compact_indexed=compact_indexed,
+        )
+        self._dataset._native, metrics = self._dataset._native.compact_files(options)
+        return copy_fields(CompactionMetrics, metrics)
+
+
+class Tags:
+    """`Dataset.tags`: names for versions. Cleanup keeps a tagged version."""
+
+    def __init__(self, dataset: "Dataset") -> None:
+        self._dataset = dataset
+
+    def list(self) -> dict[str, dict[str, Any]]:
+        return {
+            name: {
+                "version": tag.version,
+                "branch": tag.branch or None,
+                "manifest_size": tag.manifest_size,
+            }
+            for name, tag in self._dataset._native.tags().items()
+        }
+
+    def get_version(self, tag: str) -> int:
+        return self._dataset.checkout_version(tag).version
+
+    def create(self, tag: str, reference: int | str | None = None) -> None:
+        """`reference` is a version or another tag; by default, the dataset's own version."""
+        self._at(reference).create_tag(tag)
+
+    def update(self, tag: str, reference: int | str | None = None) -> None:
+        self._at(reference).update_tag(tag)
+
+    def delete(self, tag: str) -> None:
+        self._dataset._native.delete_tag(tag)
+
+    def _at(self, reference: int | str | None) -> _native.Dataset:
+        dataset = self._dataset
+        return (dataset if reference is None else dataset.checkout_version(reference))._native

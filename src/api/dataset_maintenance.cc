@@ -1,0 +1,72 @@
+// `Dataset`: deleting, altering, compacting, cleaning up and tagging.
+
+#include "api/guard.h"
+#include "job/alter.h"
+#include "pennon/dataset.h"
+#include "table/commit/row_changes.h"
+#include "table/maintain/cleanup.h"
+#include "table/maintain/compact.h"
+#include "table/maintain/delete_rows.h"
+#include "table/maintain/validate.h"
+#include "table/refs.h"
+
+namespace pennon {
+
+Result<Changed<int64_t>> Dataset::Delete(const std::string& predicate,
+                                         const StopCheck& stop) const {
+  ARROW_ASSIGN_OR_RAISE(auto deleted,
+                        Guarded([&] { return table::DeleteRows(*snapshot_, predicate, stop); }));
+  return Changed<int64_t>{*Of(std::move(deleted.snapshot)), deleted.rows};
+}
+
+Result<Dataset> Dataset::AlterColumns(std::span<const Alteration> alterations,
+                                      const StopCheck& stop) const {
+  return Of(Guarded([&] { return job::AlterColumns(*snapshot_, alterations, stop); }));
+}
+
+Result<Dataset> Dataset::DropColumns(std::span<const std::string> columns) const {
+  return Of(Guarded([&] { return job::DropColumns(*snapshot_, columns); }));
+}
+
+Result<Dataset> Dataset::Restore() const {
+  const auto derive = [&](const table::Snapshot& head) -> Result<std::optional<table::Change>> {
+    // Opened again, since a cleanup may have removed it and its files.
+    ARROW_ASSIGN_OR_RAISE(const auto old, table::Snapshot::Open(head.storage(), version()));
+    return table::Restore(head, old);
+  };
+  io::UncommittedFiles files;
+  return Of(Guarded([&] { return table::Commit(*snapshot_, derive, files); }));
+}
+
+Result<Changed<CompactionMetrics>> Dataset::CompactFiles(const CompactionOptions& options) const {
+  ARROW_ASSIGN_OR_RAISE(auto compacted,
+                        Guarded([&] { return table::Compact(*snapshot_, options); }));
+  return Changed<CompactionMetrics>{*Of(std::move(compacted.snapshot)), compacted.metrics};
+}
+
+Result<CleanupStats> Dataset::CleanupOldVersions(const CleanupOptions& options) const {
+  return Guarded([&] { return table::CleanUp(*snapshot_, options); });
+}
+
+Status Dataset::Validate(const StopCheck& stop) const {
+  return Guarded([&] { return table::Validate(*snapshot_, stop); });
+}
+
+Result<std::map<std::string, TagInfo>> Dataset::Tags() const {
+  ARROW_ASSIGN_OR_RAISE(const table::Refs refs, table::ListTags(snapshot_->storage()));
+  std::map<std::string, TagInfo> tags;
+  for (const auto& [name, ref] : refs) tags[name] = {ref.version, ref.branch, ref.manifest_size};
+  return tags;
+}
+
+Status Dataset::CreateTag(const std::string& name) const {
+  return table::SetTag(*snapshot_, name, false);
+}
+Status Dataset::UpdateTag(const std::string& name) const {
+  return table::SetTag(*snapshot_, name, true);
+}
+Status Dataset::DeleteTag(const std::string& name) const {
+  return table::DeleteTag(snapshot_->storage(), name);
+}
+
+}  // namespace pennon

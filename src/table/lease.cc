@@ -1,0 +1,80 @@
+#include "table/lease.h"
+
+#include <charconv>
+#include <condition_variable>
+
+#include <arrow/util/string.h>
+
+#include "base/random.h"
+
+namespace pennon::table {
+namespace {
+
+using Clock = std::chrono::system_clock;
+
+constexpr std::string_view kOwnDirectory = "_pennon";
+constexpr std::string_view kLeases = "_pennon/leases";
+constexpr std::string_view kFormat = "v1";
+constexpr auto kRenewal = std::chrono::minutes(5);
+constexpr auto kLifetime = std::chrono::hours(1);
+
+Status Touch(const io::Location& file) { return file.store->Replace(file.path, {}, false); }
+
+bool ParseNumber(std::string_view text, int64_t& number) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() && number < int64_t{1} << 33;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Lease>> Lease::Take(const Snapshot& snapshot) {
+  const io::Location& root = snapshot.storage().root();
+  const std::string name = arrow::internal::JoinToString(
+      kFormat, "-", snapshot.version(), "-", Clock::to_time_t(Clock::now()), "-", RandomUuid());
+  std::unique_ptr<Lease> lease(new Lease(root, root / kLeases / name));
+  ARROW_RETURN_NOT_OK(Touch(lease->file_));
+  return lease;
+}
+
+Lease::Lease(io::Location root, io::Location file)
+    : root_(std::move(root)), file_(std::move(file)), renewer_([this](const std::stop_token& stop) {
+        std::mutex mutex;
+        std::unique_lock lock(mutex);
+        std::condition_variable_any ended;
+        while (!ended.wait_for(lock, stop, kRenewal, [&] { return stop.stop_requested(); })) {
+          ARROW_UNUSED(Touch(file_));  // There are many more chances before it expires.
+        }
+      }) {}
+
+Lease::~Lease() {
+  renewer_ = {};
+  ARROW_UNUSED(file_.store->Delete(file_.path));  // Or else it expires.
+  for (const std::string_view directory : {kLeases, kOwnDirectory})
+    root_.store->Prune((root_ / directory).path);
+}
+
+Result<Leases> ReadLeases(const Storage& storage) {
+  const io::Location directory = storage.root() / kLeases;
+  ARROW_ASSIGN_OR_RAISE(const auto files, directory.store->ListTree(directory.path));
+  Leases leases;
+  for (const auto& [name, status] : files) {
+    if (status.modified < Clock::now() - kLifetime) {
+      leases.expired.push_back(directory / name);
+      continue;
+    }
+    if (name.starts_with('.')) continue;  // One that is being written.
+    const auto parts = arrow::internal::SplitString(name, '-');
+    int64_t version = 0;
+    int64_t start = 0;
+    if (parts.size() < 4 || parts[0] != kFormat || !ParseNumber(parts[1], version) ||
+        !ParseNumber(parts[2], start)) {
+      return Status::NotImplemented((directory / name).name(),
+                                    " is not a lease that this release knows");
+    }
+    leases.oldest_version = std::min(leases.oldest_version, version);
+    leases.earliest_start = std::min(leases.earliest_start, Clock::from_time_t(start));
+  }
+  return leases;
+}
+
+}  // namespace pennon::table

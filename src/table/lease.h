@@ -1,0 +1,41 @@
+// Tells Pennon's cleanup that an operation is running. A lease is an empty file,
+//
+//     _pennon/leases/v1-{version}-{start in Unix seconds}-{uuid}
+//
+// which counts until it has not been touched for an hour, as after a crash.
+#pragma once
+
+#include <thread>
+
+#include "table/snapshot.h"
+
+namespace pennon::table {
+
+class Lease {
+ public:
+  /// Protects this version, all later ones, and the files written from now on.
+  static Result<std::unique_ptr<Lease>> Take(const Snapshot& snapshot);
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease();
+
+ private:
+  Lease(io::Location root, io::Location file);
+
+  const io::Location root_;
+  const io::Location file_;
+  std::jthread renewer_;
+};
+
+/// What the running operations need, all together.
+struct Leases {
+  int64_t oldest_version = INT64_MAX;
+  std::chrono::system_clock::time_point earliest_start =
+      std::chrono::system_clock::time_point::max();
+  /// The files of those that no longer count.
+  std::vector<io::Location> expired;
+};
+
+Result<Leases> ReadLeases(const Storage& storage);
+
+}  // namespace pennon::table

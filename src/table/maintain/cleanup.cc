@@ -1,0 +1,232 @@
+#include "table/maintain/cleanup.h"
+
+#include <unordered_set>
+
+#include "base/task.h"
+#include "table/commit/indices.h"
+#include "table/lease.h"
+#include "table/refs.h"
+
+namespace pennon::table {
+namespace {
+
+using Clock = std::chrono::system_clock;
+/// Paths from the root: of files, and of the folders of indices.
+using Names = std::unordered_set<std::string>;
+
+constexpr auto kDefaultAge = std::chrono::weeks(2);
+constexpr auto kUnverifiedAge = std::chrono::days(7);
+/// Between the clocks of a job's machine and of the store.
+constexpr auto kClockSkew = std::chrono::hours(1);
+constexpr std::string_view kDataSuffix = ".lance";
+
+std::string Join(std::string_view directory, std::string_view name) {
+  return std::string(directory) + "/" + std::string(name);
+}
+
+/// Adds the files that a version names. With `any_base`, also those of other bases as if they were
+/// here: a base may be this very folder, under a name that does not show it.
+Status AddNames(const Snapshot& snapshot, bool any_base, Names& names) {
+  const Manifest& manifest = snapshot.manifest();
+  ARROW_RETURN_NOT_OK(manifest.CheckWritable());
+  for (const FragmentEntry& entry : manifest.fragments) {
+    ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
+    bool understood =
+        fragment.other.empty() && (!fragment.deletions || fragment.deletions->other.empty());
+    for (const DataFile& file : fragment.files) {
+      understood = understood && file.other.empty();
+      if (any_base || !file.base_id) names.insert(Join(kDataDirectory, file.path));
+    }
+    if (!understood) {
+      return Status::NotImplemented(
+          "fragment ", fragment.id, " of version ", manifest.version,
+          " has parts that Pennon does not know, and that may name files");
+    }
+    if (fragment.deletions && (any_base || !fragment.deletions->base_id)) {
+      names.insert(Join(kDeletionsDirectory, fragment.deletions->Name(fragment.id)));
+    }
+    for (const auto* sequence : {&fragment.row_ids, &fragment.updated_at, &fragment.created_at}) {
+      if (*sequence && (*sequence)->external)
+        names.emplace(proto::Parser().Parse((*sequence)->bytes).Text(1));
+    }
+  }
+  for (const Index& index : manifest.indices)
+    names.insert(Join(kIndicesDirectory, DirectoryOf(index)));
+  names.insert(Join(kTransactionsDirectory, manifest.transaction_file));
+  return Status::OK();
+}
+
+/// The name by which a version would keep this file; empty for a file of no kind that we know.
+std::string OwnerOf(std::string_view directory, const std::string& path) {
+  const size_t slash = path.find('/');
+  const bool nested = slash != std::string::npos;
+  if (directory == kIndicesDirectory) return nested ? Join(directory, path.substr(0, slash)) : "";
+  if (directory == kDataDirectory && path.ends_with(".blob") && nested &&
+      slash == path.rfind('/')) {
+    return Join(directory, path.substr(0, slash)).append(kDataSuffix);
+  }
+  const bool known = directory == kDataDirectory ? path.ends_with(kDataSuffix)
+                     : directory == kDeletionsDirectory
+                         ? path.ends_with(".arrow") || path.ends_with(".bin")
+                     : directory == kVersionsDirectory ? path.starts_with(".tmp")
+                                                       : path.ends_with(".txn");
+  return known ? Join(directory, path) : "";
+}
+
+class Cleanup {
+ public:
+  Cleanup(const Storage& storage, const CleanupOptions& options)
+      : storage_(storage), options_(options) {}
+
+  /// Files are listed first, so that none is judged without the version that came with it.
+  Status Plan() {
+    for (const auto& [directory, count] : kinds_) {
+      ARROW_ASSIGN_OR_RAISE(listings_[directory],
+                            storage_.root().store->ListTree((storage_.root() / directory).path));
+    }
+    for (const io::TreeEntry& file : listings_[kVersionsDirectory]) {
+      if (!file.path.starts_with('d') || !file.path.ends_with(".manifest")) continue;
+      return Status::NotImplemented("the table has a detached version, ", file.path);
+    }
+    ARROW_ASSIGN_OR_RAISE(leases_, ReadLeases(storage_));
+    ARROW_RETURN_NOT_OK(KeepBranches());
+    ARROW_RETURN_NOT_OK(SortVersions());
+    PickFiles();
+    return Status::OK();
+  }
+
+  const CleanupStats& stats() const { return stats_; }
+
+  /// Manifests go first, so that no version is ever left without its files.
+  Status Remove() {
+    constexpr int kAtOnce = 16;
+    for (const auto* files : {&manifests_, &files_, &leases_.expired}) {
+      ARROW_RETURN_NOT_OK(ParallelFor(Threads::kWaiting, std::ssize(*files),
+                                      storage_.remote() ? kAtOnce : 1, [&](int64_t i) {
+                                        ARROW_RETURN_NOT_OK(options_.stop.Poll());
+                                        return (*files)[i].store->Delete((*files)[i].path);
+                                      }));
+    }
+    // Folders come before what they hold, so backwards.
+    for (auto folder = folders_.rbegin(); folder != folders_.rend(); ++folder) {
+      storage_.root().store->Prune((storage_.root() / *folder).path);
+    }
+    return Status::OK();
+  }
+
+ private:
+  Status KeepBranches() {
+    ARROW_ASSIGN_OR_RAISE(const Refs branches, ListBranches(storage_));
+    for (const auto& [name, start] : branches) {
+      if (start.branch.empty()) pinned_.insert(start.version);
+      const Storage branch = storage_.Below("tree/" + name);
+      ARROW_ASSIGN_OR_RAISE(const VersionList list, ListVersions(branch));
+      if (list.versions.empty())
+        return Status::NotImplemented("the branch '", name, "' has no versions where Pennon looks");
+      for (const int64_t version : list.versions) {
+        ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot,
+                              Snapshot(branch, list.naming, {}).At(version));
+        ARROW_RETURN_NOT_OK(AddNames(snapshot, true, kept_));
+      }
+    }
+    return Status::OK();
+  }
+
+  Status SortVersions() {
+    ARROW_ASSIGN_OR_RAISE(const Refs tags, ListTags(storage_));
+    ARROW_ASSIGN_OR_RAISE(const VersionList list, ListVersions(storage_));
+    const auto age = options_.older_than.value_or(options_.retain_versions ? std::chrono::weeks(0)
+                                                                           : kDefaultAge);
+    const Clock::time_point now = Clock::now();
+    int64_t newer = std::ssize(list.versions);
+    for (const int64_t version : list.versions) {
+      ARROW_RETURN_NOT_OK(options_.stop.Poll());
+      ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot,
+                            Snapshot(storage_, list.naming, {}).At(version));
+      bool old = --newer >= options_.retain_versions.value_or(1) &&
+                 (age.count() == 0 || now - snapshot.manifest().timestamp > age) &&
+                 version < leases_.oldest_version && !pinned_.contains(version);
+      for (const auto& [name, tag] : tags) {
+        if (!old || tag.version != version || !tag.branch.empty()) continue;
+        old = false;
+        if (!options_.error_if_tagged_old_versions) continue;
+        return Status::Invalid(
+            "version ", version, " is old but has the tag '", name,
+            "'; delete the tag, or turn off error_if_tagged_old_versions to keep it");
+      }
+      ARROW_RETURN_NOT_OK(AddNames(snapshot, !old, old ? released_ : kept_));
+      if (old) manifests_.push_back(ManifestLocation(storage_, list.naming, version));
+    }
+    stats_.old_versions = std::ssize(manifests_);
+    return Status::OK();
+  }
+
+  void PickFiles() {
+    Clock::time_point unverified =
+        options_.delete_unverified ? Clock::time_point::max() : Clock::now() - kUnverifiedAge;
+    if (leases_.oldest_version != INT64_MAX)
+      unverified = std::min(unverified, leases_.earliest_start - kClockSkew);
+    Names manifests;
+    for (const io::Location& manifest : manifests_) manifests.insert(manifest.path);
+    for (const auto& [directory, count] : kinds_) {
+      for (const auto& [path, status] : listings_[directory]) {
+        const io::Location place = storage_.root() / directory / path;
+        if (manifests.contains(place.path)) stats_.bytes_removed += status.size;
+        const std::string owner = OwnerOf(directory, path);
+        if (owner.empty() || kept_.contains(owner) || kept_.contains(Join(directory, path)) ||
+            (!released_.contains(owner) && status.modified >= unverified)) {
+          continue;
+        }
+        files_.push_back(place);
+        stats_.bytes_removed += status.size;
+        if (count != nullptr) ++(stats_.*count);
+        for (size_t slash = path.find('/'); slash != std::string::npos;
+             slash = path.find('/', slash + 1)) {
+          folders_.insert(Join(directory, path.substr(0, slash)));
+        }
+      }
+    }
+  }
+
+  const std::map<std::string_view, int64_t CleanupStats::*> kinds_ = {
+      {kDataDirectory, &CleanupStats::data_files_removed},
+      {kDeletionsDirectory, &CleanupStats::deletion_files_removed},
+      {kIndicesDirectory, &CleanupStats::index_files_removed},
+      {kTransactionsDirectory, &CleanupStats::transaction_files_removed},
+      {kVersionsDirectory, nullptr},
+  };
+
+  const Storage& storage_;
+  const CleanupOptions& options_;
+  std::map<std::string_view, std::vector<io::TreeEntry>> listings_;
+  Leases leases_;
+  /// The versions that branches began at.
+  std::set<int64_t> pinned_;
+  /// What the versions that stay name, and what those that go do.
+  Names kept_;
+  Names released_;
+
+  std::vector<io::Location> manifests_;
+  std::vector<io::Location> files_;
+  std::set<std::string> folders_;
+  CleanupStats stats_;
+};
+
+}  // namespace
+
+Result<CleanupStats> CleanUp(const Snapshot& snapshot, const CleanupOptions& options) {
+  if (options.retain_versions.value_or(1) < 1)
+    return Status::Invalid("retain_versions must be positive");
+  if (options.older_than && !(options.older_than->count() >= 0))
+    return Status::Invalid("older_than cannot be negative");
+  ARROW_RETURN_NOT_OK(snapshot.CheckWritable());
+  if (snapshot.manifest().on_branch()) {
+    return Status::NotImplemented("Pennon cannot clean up a branch, whose tags it does not see");
+  }
+  Cleanup cleanup(snapshot.storage(), options);
+  ARROW_RETURN_NOT_OK(In(cleanup.Plan(), "nothing was removed"));
+  if (!options.dry_run) ARROW_RETURN_NOT_OK(cleanup.Remove());
+  return cleanup.stats();
+}
+
+}  // namespace pennon::table

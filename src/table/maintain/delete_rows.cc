@@ -1,0 +1,113 @@
+#include "table/maintain/delete_rows.h"
+
+#include "base/random.h"
+#include "base/roaring.h"
+#include "table/commit/history.h"
+#include "table/commit/row_changes.h"
+#include "table/read/scan.h"
+
+namespace pennon::table {
+namespace {
+
+class Deleter {
+ public:
+  Deleter(const Snapshot& start, std::string predicate, Filter filter, StopCheck stop)
+      : predicate_(std::move(predicate)),
+        filter_(std::move(filter)),
+        watched_(IdsOf(filter_.inputs.fields())),
+        stop_(std::move(stop)),
+        history_(start) {
+    files_.TrackDirectory(start.storage().root() / kDeletionsDirectory);
+  }
+
+  Result<Deleted> Run(const Snapshot& start) {
+    const auto derive = [this](const Snapshot& head) { return Derive(head); };
+    ARROW_ASSIGN_OR_RAISE(Snapshot snapshot, Commit(start, derive, files_, stop_));
+    return Deleted{std::move(snapshot), rows_};
+  }
+
+ private:
+  /// The rows of a fragment that match, for as long as it has this signature.
+  struct Matches {
+    std::string signature;
+    RowSet rows;
+  };
+
+  Result<std::optional<Change>> Derive(const Snapshot& head) {
+    ARROW_RETURN_NOT_OK(history_.AdvanceTo(head));
+    ARROW_RETURN_NOT_OK(history_.CheckFields(filter_.inputs.fields(), false));
+    ARROW_ASSIGN_OR_RAISE(std::vector<Fragment> touched, Match(head));
+    for (const io::Location& stale : std::exchange(written_, {})) files_.Discard(stale);
+    rows_ = 0;
+    std::vector<Fragment> changed;
+    std::set<int64_t> emptied;
+    for (Fragment& fragment : touched) {
+      ARROW_ASSIGN_OR_RAISE(const auto before, ReadDeletions(head.storage(), fragment));
+      const RowSet after = before->Union(matches_[fragment.id].rows);
+      rows_ += after.size() - before->size();
+      if (after.size() == before->size()) continue;
+      if (after.size() == fragment.physical_rows) {
+        emptied.insert(fragment.id);
+        continue;
+      }
+      ARROW_RETURN_NOT_OK(WriteDeletions(head, after, changed.emplace_back(std::move(fragment))));
+    }
+    if (rows_ == 0) return std::nullopt;
+    return Delete(head, changed, emptied, predicate_);
+  }
+
+  /// Brings `matches_` up to date, and returns the fragments that have any.
+  Result<std::vector<Fragment>> Match(const Snapshot& head) {
+    ScanPlan plan{.storage = head.storage(), .filter = filter_, .stop = stop_};
+    std::vector<Fragment> fragments;
+    for (const FragmentEntry& entry : head.manifest().fragments) {
+      if (history_.IsAppended(entry.id())) continue;
+      ARROW_ASSIGN_OR_RAISE(fragments.emplace_back(), entry.Parse());
+      std::string signature = fragments.back().Signature(watched_);
+      if (matches_[entry.id()].signature == signature) continue;
+      matches_[entry.id()] = {std::move(signature)};
+      plan.fragments.push_back(entry);
+    }
+    for (Scan scan(std::move(plan));;) {
+      ARROW_ASSIGN_OR_RAISE(const auto batch, scan.Next());
+      if (!batch) break;
+      matches_[batch->fragment_id].rows.Add(batch->rows);
+    }
+    std::erase_if(fragments,
+                  [&](const Fragment& fragment) { return matches_[fragment.id].rows.empty(); });
+    return fragments;
+  }
+
+  Status WriteDeletions(const Snapshot& head, const RowSet& rows, Fragment& fragment) {
+    fragment.deletions = {.bitmap = true,
+                          .read_version = static_cast<uint64_t>(head.version()),
+                          .id = RandomNumber(),
+                          .rows = rows.size()};
+    const io::Location& place = written_.emplace_back(head.storage().root() / kDeletionsDirectory /
+                                                      fragment.deletions->Name(fragment.id));
+    files_.Track(place);
+    return place.WriteAll(SerializeRoaring(rows));
+  }
+
+  const std::string predicate_;
+  const Filter filter_;
+  const FieldIds watched_;
+  const StopCheck stop_;
+  History history_;
+  io::UncommittedFiles files_;
+  std::map<int64_t, Matches> matches_;
+  /// These two are of the latest attempt.
+  std::vector<io::Location> written_;
+  int64_t rows_ = 0;
+};
+
+}  // namespace
+
+Result<Deleted> DeleteRows(const Snapshot& snapshot, const std::string& predicate,
+                           const StopCheck& stop) {
+  ARROW_ASSIGN_OR_RAISE(std::optional<Filter> filter, Filter::Bind(predicate, snapshot.schema()));
+  if (!filter) return Status::Invalid("the predicate is empty; 'true' deletes every row");
+  return Deleter(snapshot, predicate, *std::move(filter), stop).Run(snapshot);
+}
+
+}  // namespace pennon::table
