@@ -54,7 +54,7 @@ class Pennon:
 
 
 class Pylance:
-    """Jobs go the way of lance-ray, which is pylance's fastest: by fragment, and then one commit."""
+    """Jobs go lance-ray's way, which is pylance's fastest: by fragment, and then one commit."""
 
     def __init__(self) -> None:
         import lance

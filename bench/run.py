@@ -113,9 +113,8 @@ def main() -> None:
         parser.error(f"there is no workload {name}")
     options.directory.mkdir(parents=True, exist_ok=True)
 
-    print(
-        f"pylance {version('pylance')}, pyarrow {pa.__version__}, {len(os.sched_getaffinity(0))} cores\n"
-    )
+    cores = len(os.sched_getaffinity(0))
+    print(f"pylance {version('pylance')}, pyarrow {pa.__version__}, {cores} cores\n")
     header = [
         "Workload",
         "pylance ms",

@@ -1,6 +1,7 @@
 """The tables that the workloads run on. pylance writes them, in its default format."""
 
 import runpy
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -85,6 +86,7 @@ def prepare(name: str, directory: Path) -> None:
     source = directory / f"{name}.arrow"
     if source.exists():
         return
+    shutil.rmtree(directory / f"{name}.lance", ignore_errors=True)
     make, fragments = TABLES[name]
     table = make()
     rows = -(-len(table) // fragments)
@@ -92,7 +94,6 @@ def prepare(name: str, directory: Path) -> None:
     lance.write_dataset(
         table.to_reader(65_536),
         directory / f"{name}.lance",
-        mode="overwrite",
         max_rows_per_file=rows,
     )
     with pa.ipc.new_file(source, table.schema) as out:

@@ -63,9 +63,8 @@ def main(uri: Path, write_dataset: Callable[..., object] = pennon.write_dataset)
     print(f"\nRecomputed the label where {WEEK}:")
     print(f"  rows changed       {job.rows_updated:,}")
     print(f"  fragments written  {job.fragments_written}")
-    print(
-        f"  bytes written      {job.bytes_written:,} ({job.bytes_written / size_of(uri):.2%} of the table)"
-    )
+    share = job.bytes_written / size_of(uri)
+    print(f"  bytes written      {job.bytes_written:,} ({share:.2%} of the table)")
     print(f"  time               {1000 * job.seconds['total']:.0f} ms")
 
     print("\nLate flights in that week:")

@@ -1,5 +1,6 @@
 """Small tools that many tests share."""
 
+import struct
 from pathlib import Path
 
 import lance
@@ -78,3 +79,12 @@ def fragment_files(uri):
         [(file.path, list(file.fields)) for file in fragment.metadata.files]
         for fragment in lance.dataset(uri).get_fragments()
     ]
+
+
+def append_to_manifest(uri, fields):
+    """Adds protobuf fields to the newest manifest. The last value of a number wins."""
+    path = min((uri / "_versions").glob("*.manifest"))
+    content = path.read_bytes()
+    (start,) = struct.unpack("<q", content[-16:-8])
+    message = content[start + 4 : -16] + fields
+    path.write_bytes(content[:start] + struct.pack("<I", len(message)) + message + content[-16:])

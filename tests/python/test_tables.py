@@ -11,7 +11,7 @@ import pytest
 
 import pennon
 from arrays import POINT, make_array, seeded
-from support import VERSIONS, assert_same, files_of, judged, numbers
+from support import VERSIONS, append_to_manifest, assert_same, files_of, judged, numbers
 
 
 @pytest.fixture(scope="module", params=[False, True], ids=["addresses", "stable ids"])
@@ -198,15 +198,6 @@ def test_a_failing_stream_raises_its_own_error_and_creates_nothing(uri):
     assert not uri.exists()
     with pytest.raises(pennon.InvalidInputError, match="no Lance table at"):
         pennon.dataset(uri)
-
-
-def append_to_manifest(uri, fields):
-    """Adds protobuf fields to the newest manifest. The last value of a number wins."""
-    path = min((uri / "_versions").glob("*.manifest"))
-    content = path.read_bytes()
-    (start,) = struct.unpack("<q", content[-16:-8])
-    message = content[start + 4 : -16] + fields
-    path.write_bytes(content[:start] + struct.pack("<I", len(message)) + message + content[-16:])
 
 
 def test_unknown_feature_flags_are_refused_by_name(uri):
