@@ -13,7 +13,7 @@ CONFIGURE = cmake -G Ninja --log-level=WARNING -DPENNON_PYTHON=ON -DPython_EXECU
             $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 NINJA = ninja -j $(shell nproc)
 
-.PHONY: demo test bench lint format build sanitize clean
+.PHONY: demo test bench lint format build sanitize tsan clean
 
 demo: build .venv/demo.stamp
 	python examples/flights.py
@@ -36,6 +36,13 @@ sanitize: .venv/build.stamp
 	  -DCMAKE_BUILD_TYPE=Sanitize
 	$(NINJA) -C build/asan cpp_tests
 	ctest --test-dir build/asan --output-on-failure -j 2
+
+tsan: .venv/build.stamp
+	scripts/system-packages.sh test
+	$(CONFIGURE) -B build/tsan -DPENNON_TESTS=ON -DPENNON_SANITIZE=thread -DCMAKE_BUILD_TYPE=Sanitize
+	$(NINJA) -C build/tsan api_test
+	TSAN_OPTIONS=suppressions=$(CURDIR)/tests/api/tsan.supp setarch -R \
+	  build/tsan/tests/api_test --gtest_filter='Concurrency.*'
 
 lint: build .venv/test.stamp .venv/lint.stamp
 	scripts/system-packages.sh test

@@ -1,0 +1,61 @@
+"""Eight processes, half of them pylance, commit 400 times to one table."""
+
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+import lance
+import pyarrow as pa
+import pytest
+
+import pennon
+
+WRITERS, COMMITS = 8, 50
+
+
+def write(number, uri, storage, start):
+    """Appends rows, deletes some of its own and counts in a row of its own. Returns what stands."""
+    ours = number % 2 == 0
+    engine = pennon if ours else lance
+    alive, count, done = [], 0, 0
+    start.wait()
+    while done < COMMITS:
+        try:
+            if done % 5 == 3:
+                engine.dataset(uri, **storage).delete(f"id = {alive[0]}")
+                alive.pop(0)
+            elif done % 5 == 4:
+                change, own = {"n": "n + 1"}, f"id = {number}"
+                if ours:
+                    pennon.update_columns(uri, transform=change, filter=own, **storage)
+                else:
+                    lance.dataset(uri, **storage).update(change, own)
+                count += 1
+            else:
+                new = 1000 * (number + 1) + done
+                engine.write_dataset(pa.table({"id": [new], "n": [0]}), uri, mode="append", **storage)
+                alive.append(new)
+            done += 1
+        except OSError as error:  # A commit that is refused is not acknowledged.
+            if not any(word in str(error).lower() for word in ("conflict", "concurrent")):
+                raise
+    return {number: count} | dict.fromkeys(alive, 0)
+
+
+@pytest.mark.parametrize("store", ["disk", "s3"])
+def test_nothing_acknowledged_is_lost(uri, store, request):
+    storage = {}
+    if store == "s3":
+        bucket = request.getfixturevalue("bucket")
+        uri, storage = bucket.uri, {"storage_options": bucket.storage_options}
+    pennon.write_dataset({"id": range(WRITERS), "n": [0] * WRITERS}, uri, **storage)
+
+    context = multiprocessing.get_context("spawn")
+    with context.Manager() as manager, ProcessPoolExecutor(WRITERS, context) as pool:
+        start = manager.Barrier(WRITERS, timeout=300)
+        writers = [pool.submit(write, number, uri, storage, start) for number in range(WRITERS)]
+        expected = sorted(row for writer in writers for row in writer.result().items())
+
+    for engine in (lance, pennon):
+        table = engine.dataset(uri, **storage)
+        assert table.version == 1 + WRITERS * COMMITS
+        assert sorted(zip(*table.to_table().to_pydict().values(), strict=True)) == expected
