@@ -36,8 +36,8 @@ struct CompactionOptions {
   double materialize_deletions_threshold = 0.1;
   /// Or if more than this share of its bytes belongs to overwritten or dropped columns.
   double dead_bytes_threshold = 0.1;
-  /// Without stable row ids, an index loses the fragments that are compacted. They are left alone
-  /// unless this is set.
+  /// An index that holds row addresses, as most do, loses the fragments that are compacted. They
+  /// are left alone unless this is set.
   bool compact_indexed = false;
   StopCheck stop;
 };

@@ -69,8 +69,8 @@ class Optimizer:
             target_rows_per_fragment: Neighbours with fewer live rows are joined; 1,048,576.
             materialize_deletions_threshold: The share of deleted rows to tolerate; 0.1.
             dead_bytes_threshold: The same for bytes in overwritten and dropped columns; 0.1.
-            compact_indexed: Without stable row ids an index loses the fragments that are
-                compacted, so they are left alone unless this is set.
+            compact_indexed: An index that holds row addresses, as most do, loses the fragments
+                that are compacted. They are left alone unless this is set.
         """
         options = fill(
             _native.CompactionOptions(),

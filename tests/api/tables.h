@@ -72,7 +72,7 @@ inline std::map<std::string, uintmax_t> FilesIn(const std::string& directory) {
 
 /// Computes `x + 1` as `x`.
 inline Result<BatchPtr> Increment(const BatchPtr& rows) {
-  ARROW_ASSIGN_OR_RAISE(const auto sum, arrow::compute::Add(rows->GetColumnByName("x"), int64_t{1}));
+  ARROW_ASSIGN_OR_RAISE(const auto sum, arrow::compute::Add(rows->GetColumnByName("x"), arrow::Datum(int64_t{1})));
   return arrow::RecordBatch::Make(arrow::schema({{"x", arrow::int64()}}), rows->num_rows(), {sum.make_array()});
 }
 

@@ -132,12 +132,20 @@ def test_compaction_keeps_indexes_truthful_and_loses_none_unasked(uri, table, as
     table.delete("id % 7 = 0")
     pennon.update_columns(uri, transform={"x": "77"}, filter="id = 1")
     metrics = pennon.dataset(uri).optimize.compact_files(compact_indexed=asked)
-    assert (metrics.fragments_removed, metrics.fragments_added) == ((4, 2) if asked or table.has_stable_row_ids else (1, 1))
+    assert (metrics.fragments_removed, metrics.fragments_added) == ((4, 2) if asked else (1, 1))
     assert_truthful(uri, changed=[1])
-    if table.has_stable_row_ids:
-        assert coverage(uri) == {"x_idx": {5}}
     lance.dataset(uri).optimize.optimize_indices()
     assert_truthful(uri, changed=[1])
+
+
+def test_an_index_of_stable_row_ids_follows_a_compaction(uri, table):
+    table.create_scalar_index("text", "INVERTED")
+    table.delete("id % 7 = 0")
+    metrics = pennon.dataset(uri).optimize.compact_files()
+    assert metrics.fragments_removed == (4 if table.has_stable_row_ids else 0)
+    assert coverage(uri) == {"text_idx": {each.fragment_id for each in lance.dataset(uri).get_fragments()}}
+    found = lance.dataset(uri).to_table(["id", "_score"], full_text_query="old")["id"]
+    assert sorted(found.to_pylist()) == [i for i in range(ROWS) if i % 7]
 
 
 def test_dropping_or_casting_a_column_drops_its_index_and_a_rename_keeps_it(uri, table):

@@ -156,10 +156,10 @@ def test_compaction_keeps_every_type(uri, version):
     ours = pennon.dataset(uri)
     ours.add_columns(pa.field("blank", pa.string()))
     before = lance.dataset(uri).to_table()
-    assert ours.optimize.compact_files(target_rows_per_fragment=300) == pennon.CompactionMetrics(5, 3, 11, 3)
+    assert ours.optimize.compact_files(target_rows_per_fragment=400) == pennon.CompactionMetrics(5, 2, 11, 2)
     assert_same(lance.dataset(uri).to_table(), before)
     lance.dataset(uri).validate()
-    assert ours.optimize.compact_files(target_rows_per_fragment=300).fragments_removed == 0
+    assert ours.optimize.compact_files(target_rows_per_fragment=400).fragments_removed == 0
 
 
 def test_compaction_copies_pages_and_reclaims_overwritten_and_dropped_columns(uri):

@@ -17,6 +17,8 @@ namespace {
 /// Less than this is not worth a page of its own, which every reader would pay for.
 constexpr int64_t kWorthAPage = 1 << 20;
 constexpr int64_t kMostBlankRows = 1 << 20;
+/// A row counts as at least this, so that pages of narrow values stay small enough for the cache.
+constexpr int64_t kLeastRowBytes = 32;
 
 /// The cheapest valid row. It depends on the schema alone, so that sibling columns agree.
 Level FillerLevel(const Shape& shape) {
@@ -108,7 +110,7 @@ int64_t ColumnWriter::CountFitting(const arrow::ArrayData& values, int64_t first
   const int64_t most = room() + sink_.page_bytes() / 4;
   int64_t count = values.length - first;
   while (count > 1) {
-    const int64_t bytes = ShreddedBytes(shape_, values, {first, first + count});
+    const int64_t bytes = std::max(count * kLeastRowBytes, ShreddedBytes(shape_, values, {first, first + count}));
     if (bytes <= most) break;
     const double share = double(room() + sink_.page_bytes() / 16) / double(bytes);
     count = std::clamp<int64_t>(static_cast<int64_t>(share * double(count)), 1, count - 1);
@@ -212,7 +214,7 @@ Status ColumnWriter::KeepTo(int64_t row, const Page& page) {
   }
   const int64_t row_bytes = GuessRowBytes(shape_, stored_bytes, page.rows.size());
   while (segment_.rows.end < row) {
-    const int64_t count = std::min(row - segment_.rows.end, room() / row_bytes + 1);
+    const int64_t count = std::min(row - segment_.rows.end, room() / std::max(row_bytes, kLeastRowBytes) + 1);
     segment_.kept.Add({segment_.rows.end, segment_.rows.end + count});
     segment_.kept_bytes += count * row_bytes;
     ARROW_RETURN_NOT_OK(Extend(count));
@@ -221,9 +223,8 @@ Status ColumnWriter::KeepTo(int64_t row, const Page& page) {
 }
 
 int64_t ColumnWriter::room() const {
-  // Even values that take no bytes must end their page some time.
   return sink_.page_bytes() -
-         std::max(segment_.kept_bytes + segment_.fresh.memory(), segment_.rows.size());
+         std::max(segment_.kept_bytes + segment_.fresh.memory(), segment_.rows.size() * kLeastRowBytes);
 }
 
 Status ColumnWriter::Extend(int64_t rows) {
@@ -233,10 +234,12 @@ Status ColumnWriter::Extend(int64_t rows) {
 
 Status ColumnWriter::Flush(int64_t skipped) {
   const int64_t next = segment_.rows.end + skipped;
-  const int64_t bytes = sink_.page_bytes() - room();
+  const int64_t bytes = segment_.kept_bytes + segment_.fresh.memory();
+  const bool filled = room() <= 0;
   auto full = std::make_shared<Segment>(
       std::exchange(segment_, Segment{.rows = {next, next}, .fresh = Leaf(shape_)}));
   if (full->rows.size() == 0) return Status::OK();
+  if (filled && bytes < 2 * sink_.page_bytes()) segment_.fresh.ReserveLike(full->fresh);
   return Submit(bytes,
                 [this, full](const EmitPage& emit) { return Encode(std::move(*full), emit); });
 }

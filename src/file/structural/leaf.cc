@@ -4,6 +4,14 @@
 
 namespace pennon::file::structural {
 
+void Leaf::ReserveLike(const Leaf& other) {
+  const auto reserve = [](auto& own, const auto& model) { own.Reserve(model.size() + model.size() / 8); };
+  reserve(rep, other.rep);
+  reserve(def, other.def);
+  reserve(values.bytes, other.values.bytes);
+  reserve(values.offsets, other.values.offsets);
+}
+
 void Leaf::AppendLevels(const Level* reps, const Level* defs, int64_t count) {
   if (shape->has_lists()) rep.Append(reps, count);
   if (defs != nullptr) {

@@ -33,6 +33,9 @@ struct Leaf {
     return rep.byte_size() + def.byte_size() + values.memory() + dictionary.memory();
   }
 
+  /// Makes room for a little more than `other` holds.
+  void ReserveLike(const Leaf& other);
+
   /// Adds entries, but neither their rows nor their values. Null stands for levels of 0.
   void AppendLevels(const Level* reps, const Level* defs, int64_t count);
   /// Adds rows of one entry each, with blank values.

@@ -1,5 +1,7 @@
 #include "table/commit/indices.h"
 
+#include <array>
+
 #include <arrow/util/string.h>
 
 #include "base/roaring.h"
@@ -101,6 +103,13 @@ Result<std::vector<std::optional<RowSet>>> IndexCoverage(const Storage& storage,
     }
   }
   return coverage;
+}
+
+// Zone maps and Bloom filters have always held addresses.
+bool SurvivesCompaction(const Manifest& manifest, const Index& index) {
+  constexpr std::array<std::string_view, 6> kKinds = {".BTreeIndexDetails", ".BitmapIndexDetails", ".LabelListIndexDetails", ".NGramIndexDetails", ".InvertedIndexDetails", ".VectorIndexDetails"};
+  const std::string_view kind = proto::Parser().Parse(index.message).Sub(kDetails).Text(1);
+  return !manifest.has_address_indices() && std::ranges::any_of(kKinds, [&](std::string_view each) { return kind.ends_with(each); });
 }
 
 // An empty bitmap must still be written: a missing one would be rebuilt from the index's files.

@@ -25,6 +25,9 @@ void DropOrphanedIndices(Manifest& next);
 Result<std::vector<std::optional<RowSet>>> IndexCoverage(const Storage& storage,
                                                          const Manifest& manifest);
 
+/// Whether the index is known to hold stable row ids, and so stays right when rows move.
+bool SurvivesCompaction(const Manifest& manifest, const Index& index);
+
 void SetCoverage(const RowSet& fragments, Index& index);
 
 /// The name of its folder among the indices.

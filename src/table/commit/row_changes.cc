@@ -92,8 +92,8 @@ Result<Change> Rewrite(const Snapshot& head, std::span<const RewriteGroup> group
     }
     body.Sub(3, stored);
     // An index of addresses cannot follow the rows. It keeps ids that match nothing any more.
-    for (size_t i = 0; next.stable_row_ids() && i < coverage.size(); ++i) {
-      if (!coverage[i] || !before.Minus(*coverage[i]).empty()) continue;
+    for (size_t i = 0; i < coverage.size(); ++i) {
+      if (!coverage[i] || !SurvivesCompaction(next, next.indices[i]) || !before.Minus(*coverage[i]).empty()) continue;
       coverage[i] = coverage[i]->Minus(before).Union(after);
       SetCoverage(*coverage[i], next.indices[i]);
     }

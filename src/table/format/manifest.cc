@@ -34,10 +34,12 @@ enum ManifestField : uint8_t {
   kBlobDataset = 17,
   kBases = 18,
   kBranch = 20,
-  kTransactionSection = 21,
+  // Lance 15 has moved this position to a new number. We read and write both.
+  kOldTransactionSection = 21,
+  kTransactionSection = 23,
 };
 
-enum Flag : uint16_t {
+enum Flag : uint32_t {
   kDeletionFiles = 1,
   kStableRowIds = 2,
   kObsoleteV2 = 4,
@@ -50,11 +52,12 @@ enum Flag : uint16_t {
   kStableFragmentReuse = 512,
   kTaggedFragmentReuse = 1024,
   kManagedBlobs = 2048,
+  kAddressIndices = 1 << 18,
 };
 
 constexpr uint64_t kCarriedFlags = kStableRowIds | kMixedVersions;
 constexpr uint64_t kWritableFlags =
-    kCarriedFlags | kDeletionFiles | kObsoleteV2 | kHasConfig | kHasBases | kNoTransactionFile;
+    kCarriedFlags | kDeletionFiles | kObsoleteV2 | kHasConfig | kHasBases | kNoTransactionFile | kAddressIndices;
 constexpr uint64_t kReadableFlags = kWritableFlags | kCoveringIndex | kTaggedFragmentReuse;
 
 Status CheckFlags(uint64_t flags, uint64_t known, std::string_view action) {
@@ -116,7 +119,7 @@ Status ParseSections(const Message& root, std::string_view content, proto::Parse
           {std::string(index.Text(3)), index.Ints<int32_t>(2), std::string(index.bytes())});
     }
   }
-  if (const auto position = root.Optional<uint64_t>(kTransactionSection)) {
+  if (const auto position = root.Optional<uint64_t>(root.Has(kTransactionSection) ? kTransactionSection : kOldTransactionSection)) {
     ARROW_ASSIGN_OR_RAISE(manifest.transaction, SectionAt(content, *position));
   }
   return Status::OK();
@@ -176,7 +179,7 @@ Result<Manifest> Manifest::Parse(std::string content) {
   manifest.other =
       root.Except({kVersion, kAuxiliaryData, kSchemaMetadata, kIndexSection, kTimestamp, kTag,
                    kReaderFlags, kWriterFlags, kMaxFragmentId, kTransactionFile, kWriterVersion,
-                   kNextRowId, kDataFormat, kBases, kTransactionSection});
+                   kNextRowId, kDataFormat, kBases, kOldTransactionSection, kTransactionSection});
   ARROW_RETURN_NOT_OK(parser.Check("the manifest"));
   ARROW_RETURN_NOT_OK(CheckFlags(manifest.reader_flags, kReadableFlags, "read"));
   if (root.Int(kBlobDataset) != 0) {
@@ -217,6 +220,7 @@ std::string Manifest::Serialize() const {
   uint64_t derived = bases.empty() ? 0 : kHasBases;
   if (std::ranges::any_of(fragments, &FragmentEntry::has_deletions)) derived |= kDeletionFiles;
   const uint64_t config = proto::Parser().Parse(other).Has(kConfig) ? kHasConfig : 0;
+  const uint64_t index_flags = indices.empty() ? 0 : writer_flags & kAddressIndices;
   const auto since_epoch = std::chrono::nanoseconds(timestamp.time_since_epoch()).count();
   constexpr int64_t kNanos = 1'000'000'000;
 
@@ -226,7 +230,7 @@ std::string Manifest::Serialize() const {
   root.Int(kVersion, version).Optional(kIndexSection, index_section);
   root.Sub(kTimestamp, Writer().Int(1, since_epoch / kNanos).Int(2, since_epoch % kNanos));
   root.Int(kReaderFlags, (reader_flags & kCarriedFlags) | derived);
-  root.Int(kWriterFlags, (writer_flags & kCarriedFlags) | derived | config);
+  root.Int(kWriterFlags, (writer_flags & kCarriedFlags) | derived | config | index_flags);
   if (max_fragment_id >= 0) root.Optional(kMaxFragmentId, std::optional(max_fragment_id));
   root.Text(kTransactionFile, transaction_file);
   // Older Lance rebuilds the index bitmaps of any writer below 0.8.15, whatever its name.
@@ -234,6 +238,7 @@ std::string Manifest::Serialize() const {
   root.Int(kNextRowId, next_row_id);
   root.Sub(kDataFormat, Writer().Text(1, "lance").Text(2, file::ToString(file_version)));
   for (const BasePath& base : bases) root.Sub(kBases, base.Serialize());
+  root.Optional(kOldTransactionSection, transaction_section);
   root.Optional(kTransactionSection, transaction_section).Raw(other);
 
   const uint64_t position = AppendSection(root.Finish(), out);
@@ -251,6 +256,8 @@ Status Manifest::CheckWritable() const {
 bool Manifest::on_branch() const { return proto::Parser().Parse(other).Has(kBranch); }
 
 bool Manifest::stable_row_ids() const { return (reader_flags & kStableRowIds) != 0; }
+
+bool Manifest::has_address_indices() const { return !stable_row_ids() || (writer_flags & kAddressIndices) != 0; }
 
 void Manifest::EnableStableRowIds() {
   reader_flags |= kStableRowIds;

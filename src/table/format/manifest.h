@@ -65,6 +65,8 @@ struct Manifest {
 
   bool on_branch() const;
   bool stable_row_ids() const;
+  /// Whether an index of any kind may hold row addresses, rather than stable row ids.
+  bool has_address_indices() const;
   void EnableStableRowIds();
 
   /// Null if there is none.

@@ -97,19 +97,19 @@ Result<IndexRules> IndexRules::Of(const Snapshot& snapshot, const CompactionOpti
   ARROW_RETURN_NOT_OK(CheckIndicesAllowRewrite(manifest, IdsOf(manifest.schema.fields)));
   ARROW_ASSIGN_OR_RAISE(auto coverage, IndexCoverage(snapshot.storage(), manifest));
   IndexRules rules;
-  rules.indexed_allowed_ = options.compact_indexed || manifest.stable_row_ids();
-  for (std::optional<RowSet>& fragments : coverage) {
-    if (fragments) rules.coverage_.push_back(*std::move(fragments));
+  for (size_t i = 0; i < coverage.size(); ++i) {
+    if (!coverage[i]) continue;
+    rules.rules_.push_back({*std::move(coverage[i]), options.compact_indexed || SurvivesCompaction(manifest, manifest.indices[i])});
   }
   return rules;
 }
 
 bool IndexRules::Allow(std::span<const FragmentEntry> group) const {
-  return std::ranges::all_of(coverage_, [&](const RowSet& covered) {
+  return std::ranges::all_of(rules_, [&](const Rule& rule) {
     const auto inside = std::ranges::count_if(group, [&](const FragmentEntry& entry) {
-      return covered.Contains({entry.id(), entry.id() + 1});
+      return rule.covered.Contains({entry.id(), entry.id() + 1});
     });
-    return inside == 0 || (indexed_allowed_ && inside == std::ssize(group));
+    return inside == 0 || (rule.may_move && inside == std::ssize(group));
   });
 }
 

@@ -22,8 +22,12 @@ class IndexRules {
   bool Allow(std::span<const FragmentEntry> group) const;
 
  private:
-  std::vector<RowSet> coverage_;
-  bool indexed_allowed_ = false;
+  struct Rule {
+    RowSet covered;
+    bool may_move;
+  };
+
+  std::vector<Rule> rules_;
 };
 
 }  // namespace pennon::table
