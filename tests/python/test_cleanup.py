@@ -45,9 +45,19 @@ def test_it_removes_what_only_old_versions_name(uri, table):
     after = files_of(uri)
     assert stats == planned
     assert stats.bytes_removed == sum(before.values()) - sum(after.values())
-    assert (stats.old_versions, stats.data_files_removed, stats.deletion_files_removed, stats.transaction_files_removed) == (4, 8, 1, 4)
+    assert (
+        stats.old_versions,
+        stats.data_files_removed,
+        stats.deletion_files_removed,
+        stats.transaction_files_removed,
+    ) == (4, 8, 1, 4)
     assert stats.index_files_removed > 0
-    assert sorted(name.split("/")[0] for name in after if "/" in name) == ["_transactions", "_versions", "_versions", "data"]
+    assert sorted(name.split("/")[0] for name in after if "/" in name) == [
+        "_transactions",
+        "_versions",
+        "_versions",
+        "data",
+    ]
     assert judged(uri) == {"id": [1, 2]}
 
 
@@ -59,7 +69,9 @@ def test_retained_and_tagged_versions_stay_whole(uri, table):
         table.cleanup_old_versions(retain_versions=2)
     assert files_of(uri) == before
     table.cleanup_old_versions(retain_versions=2, error_if_tagged_old_versions=False)
-    assert {version: lance.dataset(uri, version).to_table() for version in versions(uri)} == expected
+    assert {
+        version: lance.dataset(uri, version).to_table() for version in versions(uri)
+    } == expected
     assert lance.dataset(uri, 2).count_rows("x = 50") == 1
 
 
@@ -75,9 +87,15 @@ def test_a_branch_keeps_its_files(uri):
 
 
 def test_unnamed_files_go_after_a_week_and_foreign_ones_never(uri, table):
-    old = [plant(uri / name, 8) for name in ("data/a.lance", "data/a/1.blob", "_versions/.tmp_a", "_transactions/a.txn")]
+    old = [
+        plant(uri / name, 8)
+        for name in ("data/a.lance", "data/a/1.blob", "_versions/.tmp_a", "_transactions/a.txn")
+    ]
     young = plant(uri / "data/b.lance", 6)
-    foreign = [plant(uri / name, 99) for name in ("data/notes.txt", "README", "_pennon/job/a.lance", "data_2/a.lance")]
+    foreign = [
+        plant(uri / name, 99)
+        for name in ("data/notes.txt", "README", "_pennon/job/a.lance", "data_2/a.lance")
+    ]
     table.cleanup_old_versions()
     assert not any(path.exists() for path in [*old, uri / "data/a"])
     assert young.exists()
@@ -123,7 +141,9 @@ def test_the_lease_of_a_killed_job_expires(uri, table):
         lambda uri: plant(uri / "_pennon/leases/v2-1-1-a", 0),
         lambda uri: max((uri / "_versions").glob("*.manifest")).write_bytes(b"damaged"),
         lambda uri: append_to_manifest(uri, b"\x50\x80\x80\x04"),  # An unknown writer flag.
-        lambda uri: append_to_manifest(uri, b"\x12\x05\x08\x63\xfa\x07\x00"),  # An unknown field in a fragment.
+        lambda uri: append_to_manifest(
+            uri, b"\x12\x05\x08\x63\xfa\x07\x00"
+        ),  # An unknown field in a fragment.
     ],
 )
 def test_it_removes_nothing_where_it_does_not_understand(uri, table, confuse):

@@ -20,11 +20,16 @@ def table(uri, request):
         "text": ["old words"] * ROWS,
         "v": pa.FixedSizeListArray.from_arrays(vectors, 8),
     }
-    return lance.write_dataset(pa.table(rows), uri, max_rows_per_file=300, enable_stable_row_ids=request.param)
+    return lance.write_dataset(
+        pa.table(rows), uri, max_rows_per_file=300, enable_stable_row_ids=request.param
+    )
 
 
 def coverage(uri):
-    return {index.name: {i for segment in index.segments for i in segment.fragment_ids} for index in lance.dataset(uri).describe_indices()}
+    return {
+        index.name: {i for segment in index.segments for i in segment.fragment_ids}
+        for index in lance.dataset(uri).describe_indices()
+    }
 
 
 def assert_truthful(uri, column="x", changed=None):
@@ -32,7 +37,9 @@ def assert_truthful(uri, column="x", changed=None):
     for value in (3, 77):
         scan = {"columns": ["id"], "filter": f"{column} = {value}"}
         with_index = sorted(table.to_table(**scan)["id"].to_pylist())
-        assert with_index == sorted(table.to_table(use_scalar_index=False, **scan)["id"].to_pylist())
+        assert with_index == sorted(
+            table.to_table(use_scalar_index=False, **scan)["id"].to_pylist()
+        )
     assert changed is None or with_index == changed
 
 
@@ -40,7 +47,9 @@ CHANGED = list(range(303, 400, 10))
 
 
 def change_x(uri):
-    return pennon.update_columns(uri, transform={"x": "77"}, filter="x = 3 AND id BETWEEN 300 AND 400")
+    return pennon.update_columns(
+        uri, transform={"x": "77"}, filter="x = 3 AND id BETWEEN 300 AND 400"
+    )
 
 
 @pytest.mark.parametrize("kind", ["BTREE", "BITMAP"])
@@ -57,7 +66,9 @@ def test_a_scalar_index_is_pruned_and_can_be_caught_up(uri, table, kind):
     assert_truthful(uri, changed=CHANGED)
     lance.dataset(uri).optimize.optimize_indices()
     assert_truthful(uri, changed=CHANGED)
-    assert coverage(uri)["x_idx"] == {each.fragment_id for each in lance.dataset(uri).get_fragments()}
+    assert coverage(uri)["x_idx"] == {
+        each.fragment_id for each in lance.dataset(uri).get_fragments()
+    }
 
 
 def test_an_index_that_loses_every_fragment_stays_empty(uri, table):
@@ -69,17 +80,26 @@ def test_an_index_that_loses_every_fragment_stays_empty(uri, table):
 
 def test_an_index_on_a_nested_field(uri, table):
     table.create_scalar_index("point.a", "BTREE", name="nested")
-    result = pennon.update_columns(uri, transform=lambda batch: {"point": [{"a": 77, "b": 0}]}, columns=["point"], filter="id = 3")
+    result = pennon.update_columns(
+        uri,
+        transform=lambda batch: {"point": [{"a": 77, "b": 0}]},
+        columns=["point"],
+        filter="id = 3",
+    )
     assert result.indices_pruned == {"nested": 1}
     assert_truthful(uri, "point.a", [3])
 
 
 def test_a_full_text_index(uri, table):
     table.create_scalar_index("text", "INVERTED")
-    assert pennon.update_columns(uri, transform={"text": "'fresh words'"}, filter="id = 700").indices_pruned == {"text_idx": 1}
+    assert pennon.update_columns(
+        uri, transform={"text": "'fresh words'"}, filter="id = 700"
+    ).indices_pruned == {"text_idx": 1}
 
     def search(word):
-        return sorted(lance.dataset(uri).to_table(["id", "_score"], full_text_query=word)["id"].to_pylist())
+        return sorted(
+            lance.dataset(uri).to_table(["id", "_score"], full_text_query=word)["id"].to_pylist()
+        )
 
     assert search("fresh") == [700]
     assert search("old") == [i for i in range(ROWS) if i != 700]
@@ -88,11 +108,18 @@ def test_a_full_text_index(uri, table):
 def test_a_vector_index(uri, table):
     table.create_index("v", "IVF_FLAT", num_partitions=2)
     old = table.take([700], ["v"])["v"][0].as_py()
-    result = pennon.update_columns(uri, transform=lambda batch: {"v": np.full((1, 8), 9.0)}, columns=["v"], filter="id = 700")
+    result = pennon.update_columns(
+        uri, transform=lambda batch: {"v": np.full((1, 8), 9.0)}, columns=["v"], filter="id = 700"
+    )
     assert result.indices_pruned == {"v_idx": 1}
     for query in (old, [9.0] * 8):
         found = [
-            lance.dataset(uri).to_table(["id", "_distance"], nearest={"column": "v", "q": query, "k": 3, "nprobes": 2, "use_index": use})["id"].to_pylist()
+            lance.dataset(uri)
+            .to_table(
+                ["id", "_distance"],
+                nearest={"column": "v", "q": query, "k": 3, "nprobes": 2, "use_index": use},
+            )["id"]
+            .to_pylist()
             for use in (True, False)
         ]
         assert found[0] == found[1]
@@ -122,7 +149,9 @@ def test_an_index_build_that_lands_during_the_rewrite(uri, table):
         table.create_scalar_index("x", "BTREE")
         return {"x": [77]}
 
-    assert pennon.update_columns(uri, transform=transform, columns=["x"], filter="id = 3").indices_pruned == {"x_idx": 1}
+    assert pennon.update_columns(
+        uri, transform=transform, columns=["x"], filter="id = 3"
+    ).indices_pruned == {"x_idx": 1}
     assert_truthful(uri, changed=[3])
 
 
@@ -143,7 +172,9 @@ def test_an_index_of_stable_row_ids_follows_a_compaction(uri, table):
     table.delete("id % 7 = 0")
     metrics = pennon.dataset(uri).optimize.compact_files()
     assert metrics.fragments_removed == (4 if table.has_stable_row_ids else 0)
-    assert coverage(uri) == {"text_idx": {each.fragment_id for each in lance.dataset(uri).get_fragments()}}
+    assert coverage(uri) == {
+        "text_idx": {each.fragment_id for each in lance.dataset(uri).get_fragments()}
+    }
     found = lance.dataset(uri).to_table(["id", "_score"], full_text_query="old")["id"]
     assert sorted(found.to_pylist()) == [i for i in range(ROWS) if i % 7]
 

@@ -42,16 +42,28 @@ def test_renames_and_nullability_write_no_data(uri, nested):
     )
     assert fragment_files(uri) == before
     assert not lance.dataset(uri).schema.field("gap").nullable
-    assert judged(uri, ["gap", "id", "point.across"]) == {"gap": [1, 2, 300], "id": [1, None, 3], "point.across": [1, 2, None]}
+    assert judged(uri, ["gap", "id", "point.across"]) == {
+        "gap": [1, 2, 300],
+        "id": [1, None, 3],
+        "point.across": [1, 2, None],
+    }
     assert nested.schema == lance.dataset(uri).schema
 
 
 def test_a_cast_keeps_its_place_and_shares_a_commit_with_a_rename(uri, nested):
-    nested.alter_columns({"path": "id", "data_type": pa.string(), "name": "key"}, {"path": "p.x", "data_type": pa.float32()})
+    nested.alter_columns(
+        {"path": "id", "data_type": pa.string(), "name": "key"},
+        {"path": "p.x", "data_type": pa.float32()},
+    )
     assert nested.version == 2
     kind = pa.struct([("x", pa.float32()), ("name", pa.string())])
-    assert lance.dataset(uri).schema == pa.schema([("key", pa.string()), ("gap", pa.int64()), ("p", kind)])
-    assert judged(uri, ["key", "p"]) == {"key": ["1", "2", "300"], "p": [{"x": 1, "name": "a"}, {"x": 2, "name": None}, None]}
+    assert lance.dataset(uri).schema == pa.schema(
+        [("key", pa.string()), ("gap", pa.int64()), ("p", kind)]
+    )
+    assert judged(uri, ["key", "p"]) == {
+        "key": ["1", "2", "300"],
+        "p": [{"x": 1, "name": "a"}, {"x": 2, "name": None}, None],
+    }
     lance.dataset(uri).validate()
 
 
@@ -99,7 +111,10 @@ def test_restore_reuses_no_fragment_id_or_row_id(uri):
     assert judged(uri) == lance.dataset(uri, 2).to_table().to_pydict()
     assert [index.name for index in lance.dataset(uri).describe_indices()] == ["x_idx"]
     pennon.write_dataset({"id": [8]}, uri, mode="append")
-    assert judged(uri, ["_rowid", "_rowaddr"], filter="x IS NULL") == {"_rowid": [101], "_rowaddr": [5 << 32]}
+    assert judged(uri, ["_rowid", "_rowaddr"], filter="x IS NULL") == {
+        "_rowid": [101],
+        "_rowaddr": [5 << 32],
+    }
 
 
 def test_tags_are_shared_with_pylance(uri):
@@ -111,8 +126,13 @@ def test_tags_are_shared_with_pylance(uri):
     tags.create("copy", "theirs")
     tags.update("theirs", 2)
     tags.delete("copy")
-    assert {name: tag["version"] for name, tag in theirs.tags.list().items()} == {"ours": 2, "theirs": 2}
-    assert tags.list()["ours"] == {key: theirs.tags.list()["ours"][key] for key in ("version", "branch", "manifest_size")}
+    assert {name: tag["version"] for name, tag in theirs.tags.list().items()} == {
+        "ours": 2,
+        "theirs": 2,
+    }
+    assert tags.list()["ours"] == {
+        key: theirs.tags.list()["ours"][key] for key in ("version", "branch", "manifest_size")
+    }
     assert lance.dataset(uri, "ours").version == tags.get_version("ours") == 2
     for call, message in [
         (lambda: tags.create("ours", 1), "already exists"),
@@ -127,7 +147,9 @@ def test_tags_are_shared_with_pylance(uri):
 
 def test_versions_are_stamped_on_exactly_the_changed_rows(uri):
     def lineage():
-        rows = judged(uri, ["id", "_rowid", "_row_created_at_version", "_row_last_updated_at_version"])
+        rows = judged(
+            uri, ["id", "_rowid", "_row_created_at_version", "_row_last_updated_at_version"]
+        )
         return {i: tuple(rest) for i, *rest in zip(*rows.values(), strict=True)}
 
     pennon.write_dataset({"id": range(50)}, uri, max_rows_per_file=20, enable_stable_row_ids=True)
@@ -136,7 +158,9 @@ def test_versions_are_stamped_on_exactly_the_changed_rows(uri):
     pennon.update_columns(uri, transform={"y": "0"}, filter="id % 5 = 0")
     pennon.dataset(uri).delete("id % 3 = 0")
     created = {i: 1 + (i >= 50) for i in range(60) if i % 3}
-    expected = {i: (i, at, 4 if i % 5 == 0 else 3 if i % 7 == 0 else at) for i, at in created.items()}
+    expected = {
+        i: (i, at, 4 if i % 5 == 0 else 3 if i % 7 == 0 else at) for i, at in created.items()
+    }
     assert lineage() == expected
     pennon.dataset(uri).optimize.compact_files()
     assert lineage() == expected
@@ -148,15 +172,21 @@ def test_versions_are_stamped_on_exactly_the_changed_rows(uri):
 def test_compaction_keeps_every_type(uri, version):
     rng = seeded("compaction", version)
     nulls = "none" if version == "2.0" else "some"
-    columns = {f"c{i}": make_array(rng, kind, 900, nulls) for i, kind in enumerate(types_of(version))}
-    pennon.write_dataset({"id": range(900), **columns}, uri, max_rows_per_file=200, data_storage_version=version)
+    columns = {
+        f"c{i}": make_array(rng, kind, 900, nulls) for i, kind in enumerate(types_of(version))
+    }
+    pennon.write_dataset(
+        {"id": range(900), **columns}, uri, max_rows_per_file=200, data_storage_version=version
+    )
     ours = pennon.dataset(uri)
     ours.delete("id % 13 = 0")
     pennon.add_columns(uri, transform={"sparse": "id"}, filter="id < 100")
     ours = pennon.dataset(uri)
     ours.add_columns(pa.field("blank", pa.string()))
     before = lance.dataset(uri).to_table()
-    assert ours.optimize.compact_files(target_rows_per_fragment=400) == pennon.CompactionMetrics(5, 2, 11, 2)
+    assert ours.optimize.compact_files(target_rows_per_fragment=400) == pennon.CompactionMetrics(
+        5, 2, 11, 2
+    )
     assert_same(lance.dataset(uri).to_table(), before)
     lance.dataset(uri).validate()
     assert ours.optimize.compact_files(target_rows_per_fragment=400).fragments_removed == 0
@@ -164,14 +194,22 @@ def test_compaction_keeps_every_type(uri, version):
 
 def test_compaction_copies_pages_and_reclaims_overwritten_and_dropped_columns(uri):
     def vectors(seed):
-        return pa.FixedSizeListArray.from_arrays(np.random.default_rng(seed).random(8000 * 128, np.float32), 128)
+        return pa.FixedSizeListArray.from_arrays(
+            np.random.default_rng(seed).random(8000 * 128, np.float32), 128
+        )
 
     texts = [f"{i} " * 40 for i in range(8000)]
-    lance.write_dataset(pa.table({"v": vectors(0), "w": vectors(1), "text": texts, "n": range(8000)}), uri)
+    lance.write_dataset(
+        pa.table({"v": vectors(0), "w": vectors(1), "text": texts, "n": range(8000)}), uri
+    )
     ours = pennon.dataset(uri)
     (original,) = (uri / "data").iterdir()
     pages = pennon.file.LanceFileReader(original).metadata().columns[2].pages
-    text_bytes = [original.read_bytes()[b.position : b.position + b.size] for page in pages for b in page.buffers]
+    text_bytes = [
+        original.read_bytes()[b.position : b.position + b.size]
+        for page in pages
+        for b in page.buffers
+    ]
 
     pennon.update_columns(uri, transform={"n": "n + 1"})
     assert pennon.dataset(uri).optimize.compact_files().fragments_removed == 0
@@ -183,7 +221,10 @@ def test_compaction_copies_pages_and_reclaims_overwritten_and_dropped_columns(ur
     (compacted,) = (uri / "data").iterdir()
     assert compacted.stat().st_size < 1.05 * (vectors(1).nbytes + sum(map(len, text_bytes)))
     assert all(each in compacted.read_bytes() for each in text_bytes)
-    assert_same(lance.dataset(uri).to_table(), pa.table({"v": vectors(1), "text": texts, "n": range(1, 8001)}))
+    assert_same(
+        lance.dataset(uri).to_table(),
+        pa.table({"v": vectors(1), "text": texts, "n": range(1, 8001)}),
+    )
 
 
 def test_a_shallow_clone_takes_jobs_and_never_touches_its_source(uri, tmp_path):

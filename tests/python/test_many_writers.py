@@ -32,7 +32,9 @@ def write(number, uri, storage, start):
                 count += 1
             else:
                 new = 1000 * (number + 1) + done
-                engine.write_dataset(pa.table({"id": [new], "n": [0]}), uri, mode="append", **storage)
+                engine.write_dataset(
+                    pa.table({"id": [new], "n": [0]}), uri, mode="append", **storage
+                )
                 alive.append(new)
             done += 1
         except OSError as error:  # A commit that is refused is not acknowledged.

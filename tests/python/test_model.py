@@ -28,7 +28,9 @@ class Model:
         self.counter += count
         rows = {i: {name: self.rng.choice([None, *range(9)]) for name in self.columns} for i in ids}
         self.rows |= rows
-        schema = self.schema() if self.history else pa.schema([("id", pa.int64()), ("a", pa.int64())])
+        schema = (
+            self.schema() if self.history else pa.schema([("id", pa.int64()), ("a", pa.int64())])
+        )
         return pa.Table.from_pylist([{"id": i, **row} for i, row in rows.items()], schema)
 
     def schema(self):
@@ -41,10 +43,14 @@ class Model:
     def some_rows(self):
         """A filter, and the ids that it matches."""
         low, step = self.rng.randrange(self.counter), self.rng.randint(1, 4)
-        return f"id >= {low} AND id < {low + 30} AND id % {step} = 0", [i for i in self.rows if low <= i < low + 30 and i % step == 0]
+        return f"id >= {low} AND id < {low + 30} AND id % {step} = 0", [
+            i for i in self.rows if low <= i < low + 30 and i % step == 0
+        ]
 
     def append(self, engine, table):
-        engine.write_dataset(self.new_rows(self.rng.randint(1, 25)), self.uri, mode="append", max_rows_per_file=15)
+        engine.write_dataset(
+            self.new_rows(self.rng.randint(1, 25)), self.uri, mode="append", max_rows_per_file=15
+        )
 
     def delete(self, engine, table):
         condition, ids = self.some_rows()
@@ -56,7 +62,9 @@ class Model:
         (condition, ids), name = self.some_rows(), self.rng.choice(self.columns)
         change = {name: f"coalesce({name}, 0) + 1"}
         if engine is pennon:
-            assert pennon.update_columns(self.uri, transform=change, filter=condition).rows_updated == len(ids)
+            assert pennon.update_columns(
+                self.uri, transform=change, filter=condition
+            ).rows_updated == len(ids)
         else:
             table.update(change, condition)
         for i in ids:
@@ -107,7 +115,9 @@ class Model:
             theirs.optimize.optimize_indices()
 
     def restore(self, engine, table):
-        version = self.rng.choice([each["version"] for each in table.versions() if each["version"] in self.history])
+        version = self.rng.choice(
+            [each["version"] for each in table.versions() if each["version"] in self.history]
+        )
         table.checkout_version(version).restore()
         self.columns, self.rows = copy.deepcopy(self.history[version])
 
@@ -128,7 +138,24 @@ class Model:
         self.history[ours.version] = copy.deepcopy((self.columns, self.rows))
 
 
-OPERATIONS = "append append delete update update update add drop rename cast compact compact index index restore cleanup".split()
+OPERATIONS = [
+    "append",
+    "append",
+    "delete",
+    "update",
+    "update",
+    "update",
+    "add",
+    "drop",
+    "rename",
+    "cast",
+    "compact",
+    "compact",
+    "index",
+    "index",
+    "restore",
+    "cleanup",
+]
 
 
 @pytest.mark.parametrize("version", VERSIONS)

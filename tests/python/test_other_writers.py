@@ -34,12 +34,16 @@ class Meanwhile:
 
 def add(uri, other, **options):
     transform = Meanwhile(other)
-    return pennon.add_columns(uri, transform=transform, read_columns=["id", "x"], **options), transform.seen
+    return pennon.add_columns(
+        uri, transform=transform, read_columns=["id", "x"], **options
+    ), transform.seen
 
 
 def increment(uri, other, **options):
     transform = Meanwhile(other, "x")
-    return pennon.update_columns(uri, transform=transform, columns=["x"], read_columns=["id", "x"], **options), transform.seen
+    return pennon.update_columns(
+        uri, transform=transform, columns=["x"], read_columns=["id", "x"], **options
+    ), transform.seen
 
 
 def by_id(uri, column):
@@ -49,7 +53,9 @@ def by_id(uri, column):
 
 def append(uri, first=100, count=10):
     ids = range(first, first + count)
-    lance.write_dataset(pa.table({"id": ids, "x": [10 * i for i in ids], "text": [""] * count}), uri, mode="append")
+    lance.write_dataset(
+        pa.table({"id": ids, "x": [10 * i for i in ids], "text": [""] * count}), uri, mode="append"
+    )
 
 
 def rewrite(uri, name, values):
@@ -58,14 +64,21 @@ def rewrite(uri, name, values):
     table = lance.dataset(uri)
     (fragment,) = [each for each in table.get_fragments() if each.count_rows(f"id = {min(values)}")]
     changed, fields = fragment.update_columns(source, left_on="id")
-    update = lance.LanceOperation.Update(updated_fragments=[changed], fields_modified=fields, update_mode="rewrite_columns")
+    update = lance.LanceOperation.Update(
+        updated_fragments=[changed], fields_modified=fields, update_mode="rewrite_columns"
+    )
     lance.LanceDataset.commit(uri, update, read_version=table.version)
 
 
 def assert_no_orphans(uri):
     assert not (uri / "_pennon").exists()
     versions = [lance.dataset(uri, each["version"]) for each in lance.dataset(uri).versions()]
-    named = {file.path for each in versions for fragment in each.get_fragments() for file in fragment.metadata.files}
+    named = {
+        file.path
+        for each in versions
+        for fragment in each.get_fragments()
+        for file in fragment.metadata.files
+    }
     assert set(files_of(uri / "data")) == named
 
 
@@ -83,7 +96,10 @@ def test_appended_rows_stay_pending_through_a_compaction_of_their_own(uri, table
     def other():
         append(uri)
         append(uri, 110)
-        assert lance.dataset(uri).optimize.compact_files(target_rows_per_fragment=25).fragments_removed == 2
+        assert (
+            lance.dataset(uri).optimize.compact_files(target_rows_per_fragment=25).fragments_removed
+            == 2
+        )
 
     result, seen = add(uri, other)
     assert (result.rows_pending, len(seen)) == (20, 100)
@@ -114,7 +130,9 @@ def test_changes_that_need_no_recomputing(uri, table, other, job, target):
     result, seen = job(uri, lambda: other(table))
     assert sorted(seen) == list(range(100))
     before, after = lance.dataset(uri, result.version - 1).to_table(), lance.dataset(uri).to_table()
-    assert after.drop_columns(target).equals(before.select([n for n in before.column_names if n != target]), check_metadata=True)
+    assert after.drop_columns(target).equals(
+        before.select([n for n in before.column_names if n != target]), check_metadata=True
+    )
     assert after[target] == pc.add(before["x"], 1)
     assert result.rows_updated == len(after)
     assert lance.dataset(uri).count_rows(f"{target} = 101") == 1
@@ -154,7 +172,9 @@ def test_a_fragment_without_a_match_is_redone_if_the_filter_column_changes(uri, 
 def test_an_edit_of_the_target_survives_where_the_job_does_not_match(uri, table):
     table.add_columns({"y": "id"})
     transform = Meanwhile(lambda: rewrite(uri, "y", {1: -1, 2: -2}))
-    pennon.update_columns(uri, transform=transform, columns=["y"], read_columns=["id", "x"], filter="id = 1")
+    pennon.update_columns(
+        uri, transform=transform, columns=["y"], read_columns=["id", "x"], filter="id = 1"
+    )
     assert [by_id(uri, "y")[i] for i in (0, 1, 2)] == [0, 11, -2]
 
 
@@ -176,7 +196,10 @@ def test_a_compaction_gives_no_row_the_effect_twice(uri, table, engine, log):
 def test_two_jobs_derive_from_one_column_at_once(uri, table):
     together = threading.Barrier(2, timeout=30)
     transforms = [Meanwhile(together.wait, name) for name in "yz"]
-    jobs = [threading.Thread(target=pennon.add_columns, args=[uri], kwargs={"transform": each}) for each in transforms]
+    jobs = [
+        threading.Thread(target=pennon.add_columns, args=[uri], kwargs={"transform": each})
+        for each in transforms
+    ]
     for job in jobs:
         job.start()
     for job in jobs:
@@ -194,11 +217,17 @@ def drop_and_add_again(table):
 @pytest.mark.parametrize(
     ("other", "message"),
     [
-        (lambda table: lance.write_dataset(table.to_table(), table.uri, mode="overwrite"), "overwrote"),
+        (
+            lambda table: lance.write_dataset(table.to_table(), table.uri, mode="overwrite"),
+            "overwrote",
+        ),
         (lambda table: table.restore(), "restored"),
         (lambda table: table.drop_columns(["x"]), "dropped.*'x'"),
         (drop_and_add_again, "dropped.*'x'"),
-        (lambda table: table.alter_columns({"path": "x", "data_type": pa.int32()}), "retyped column 'x'"),
+        (
+            lambda table: table.alter_columns({"path": "x", "data_type": pa.int32()}),
+            "retyped column 'x'",
+        ),
         (lambda table: table.add_columns({"y": "1"}), "added a column named 'y'"),
     ],
 )
@@ -246,7 +275,10 @@ def test_a_stale_delete_update_and_append_lose_nothing(uri, table):
         ("update", lambda table: table.add_columns({"z": "x"})),
         ("delete", lambda table: table.optimize.compact_files()),
         ("compact", lambda table: table.add_columns({"z": "x"})),
-        ("strict column", lambda table: table.insert(pa.table({"id": [1], "x": [1], "text": [""]}))),
+        (
+            "strict column",
+            lambda table: table.insert(pa.table({"id": [1], "x": [1], "text": [""]})),
+        ),
         ("no nulls", lambda table: table.insert(pa.table({"id": [1], "text": [""]}))),
         ("cast", lambda table: table.insert(pa.table({"id": [1], "x": [1], "text": [""]}))),
     ],
@@ -256,7 +288,9 @@ def test_a_stale_writer_sees_the_conflict(uri, table, ours, theirs):
         "update": lambda: pennon.update_columns(uri, transform={"x": "x + 1"}),
         "delete": lambda: pennon.dataset(uri).delete("id = 3"),
         "compact": lambda: pennon.dataset(uri).optimize.compact_files(),
-        "strict column": lambda: pennon.add_columns(uri, transform={"y": "x"}, output_schema=[pa.field("y", pa.int64(), False)]),
+        "strict column": lambda: pennon.add_columns(
+            uri, transform={"y": "x"}, output_schema=[pa.field("y", pa.int64(), False)]
+        ),
         "no nulls": lambda: pennon.dataset(uri).alter_columns({"path": "x", "nullable": False}),
         "cast": lambda: pennon.dataset(uri).alter_columns({"path": "x", "data_type": pa.int32()}),
     }[ours]()

@@ -1,7 +1,6 @@
 """Tables that pylance writes and Pennon reads, and the reverse."""
 
 import pickle
-import struct
 
 import lance
 import numpy as np
