@@ -217,9 +217,9 @@ std::string Manifest::Serialize() const {
     transaction_section = AppendSection(transaction, out);
   }
 
-  uint64_t derived = bases.empty() ? 0 : kHasBases;
+  uint64_t derived = bases.empty() ? 0 : uint64_t{kHasBases};
   if (std::ranges::any_of(fragments, &FragmentEntry::has_deletions)) derived |= kDeletionFiles;
-  const uint64_t config = proto::Parser().Parse(other).Has(kConfig) ? kHasConfig : 0;
+  const uint64_t config = proto::Parser().Parse(other).Has(kConfig) ? uint64_t{kHasConfig} : 0;
   const uint64_t index_flags = indices.empty() ? 0 : writer_flags & kAddressIndices;
   const auto since_epoch = std::chrono::nanoseconds(timestamp.time_since_epoch()).count();
   constexpr int64_t kNanos = 1'000'000'000;
