@@ -20,6 +20,8 @@ from workloads import WORKLOADS
 
 HERE = Path(__file__).parent
 MEGABYTE = 1_000_000
+# No workload needs them, and they spin for a while after NumPy is imported.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ def write(engine: Engine, uri: Path, rows: pa.Table) -> None:
     engine.write(rows, uri)
 
 
-SQL = {"weighted": "score * label + 1", "home": "country = 'et' AND user_id % 2 = 0"}
+SQL = {"weighted": "score * label + 1", "home": "country < 'm' AND user_id % 2 = 0"}
 JULY_WEEK = "date >= date '2013-07-01' AND date < date '2013-07-08'"
 
 WORKLOADS = {

@@ -6,6 +6,7 @@
 #include <deque>
 #include <mutex>
 #include <new>
+#include <unordered_map>
 
 #include <arrow/buffer.h>
 #include <arrow/memory_pool.h>
@@ -67,9 +68,10 @@ class RecyclingPool final : public arrow::MemoryPool {
     stats_.DidFreeBytes(size);
     if (size < kSmallestMapping) return small_->Free(data, size, alignment);
     const std::lock_guard lock(mutex_);
-    idle_.push_front({data, MappingSize(size)});
+    idle_.push_front({data, in_use_.extract(data).mapped()});
     idle_bytes_ += idle_.front().size;
-    Trim(kMostIdleBytes);
+    // While much is in use, more is about to be asked for.
+    Trim(std::clamp(4 * bytes_allocated(), kMostIdleBytes, 4 * kMostIdleBytes));
   }
 
   void ReleaseUnused() override {
@@ -91,17 +93,25 @@ class RecyclingPool final : public arrow::MemoryPool {
     int64_t size;
   };
 
+  /// An idle mapping will do even if it is up to twice too large.
   uint8_t* Take(int64_t size) {
-    {
-      const std::lock_guard lock(mutex_);
-      if (const auto found = std::ranges::find(idle_, size, &Mapping::size); found != idle_.end()) {
-        uint8_t* data = found->data;
-        idle_.erase(found);
-        idle_bytes_ -= size;
-        return data;
-      }
+    const std::lock_guard lock(mutex_);
+    auto best = idle_.end();
+    for (auto each = idle_.begin(); each != idle_.end(); ++each) {
+      if (each->size < size || each->size > 2 * size) continue;
+      if (best == idle_.end() || each->size < best->size) best = each;
     }
-    return Map(size);
+    Mapping taken{nullptr, size};
+    if (best != idle_.end()) {
+      taken = *best;
+      idle_.erase(best);
+      idle_bytes_ -= taken.size;
+    } else {
+      Trim(kMostIdleBytes);
+      taken.data = Map(size);
+    }
+    if (taken.data != nullptr) in_use_[taken.data] = taken.size;
+    return taken.data;
   }
 
   void Trim(int64_t most) {
@@ -116,6 +126,7 @@ class RecyclingPool final : public arrow::MemoryPool {
   ForkSafeMutex mutex_;
   std::deque<Mapping> idle_;  // The most recently freed, and so the warmest, comes first.
   int64_t idle_bytes_ = 0;
+  std::unordered_map<uint8_t*, int64_t> in_use_;
 };
 
 class BlockBuffer final : public arrow::MutableBuffer {

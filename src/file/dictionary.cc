@@ -77,19 +77,21 @@ std::optional<Dictionary> BuildDictionary(const ValueType& type, const Values& v
   return Dictionary{std::move(numbering.items()), std::move(indices)};
 }
 
-// Among d distinct values, s random picks give at least about s * s / 2d pairs of equal ones.
+// Chao's estimate, from how many values a sample has once and twice. It errs low, and common values
+// do not mislead it. The sample is sized to have about 64 pairs at the limit.
 bool MayHaveFewDistinct(const ValueType& type, const Values& values, int64_t max_items) {
-  constexpr double kExpectedPairs = 64;
-  const auto picks = static_cast<int64_t>(std::sqrt(2 * kExpectedPairs * double(max_items)));
+  const auto picks = static_cast<int64_t>(std::sqrt(128 * double(max_items)));
   if (4 * picks > values.count) return true;
   Numbering numbering(type);
-  std::minstd_rand random;  // NOLINT(*-msc*,*random-generator-seed): files must be reproducible.
+  std::minstd_rand random;  // NOLINT(*-random-generator-seed): files must be reproducible.
   std::vector<int64_t> seen(picks);
-  int64_t pairs = 0;
   for (int64_t i = 0; i < picks; ++i) {
-    pairs += seen[numbering.Add(values[static_cast<int64_t>(random()) % values.count])]++;
+    ++seen[numbering.Add(values[static_cast<int64_t>(random()) % values.count])];
   }
-  return double(pairs) > 0.7 * kExpectedPairs;
+  const int64_t once = std::ranges::count(seen, 1);
+  const int64_t twice = std::ranges::count(seen, 2);
+  return numbering.items().count + once * (once - 1) / (2 * (twice + 1)) <
+         max_items + max_items / 4;
 }
 
 Result<Dictionary> Unify(const ValueType& type, const Values& items,

@@ -17,7 +17,7 @@ struct WriterOptions {
   /// way to the file. One row may exceed it.
   int64_t cache_bytes = int64_t{256} << 20;
   /// The size of a page's rows in memory, unless the cache is too small for that.
-  int64_t page_bytes = 8 << 20;
+  int64_t page_bytes = 4 << 20;
   /// Whether a file of the same name gives way once this one is whole.
   bool replace = false;
   StopCheck stop;

@@ -18,7 +18,7 @@ namespace {
 constexpr int64_t kWorthAPage = 1 << 20;
 constexpr int64_t kMostBlankRows = 1 << 20;
 /// A row counts as at least this, so that pages of narrow values stay small enough for the cache.
-constexpr int64_t kLeastRowBytes = 32;
+constexpr int64_t kLeastRowBytes = 16;
 
 /// The cheapest valid row. It depends on the schema alone, so that sibling columns agree.
 Level FillerLevel(const Shape& shape) {
@@ -110,7 +110,8 @@ int64_t ColumnWriter::CountFitting(const arrow::ArrayData& values, int64_t first
   const int64_t most = room() + sink_.page_bytes() / 4;
   int64_t count = values.length - first;
   while (count > 1) {
-    const int64_t bytes = std::max(count * kLeastRowBytes, ShreddedBytes(shape_, values, {first, first + count}));
+    const int64_t bytes =
+        std::max(count * kLeastRowBytes, ShreddedBytes(shape_, values, {first, first + count}));
     if (bytes <= most) break;
     const double share = double(room() + sink_.page_bytes() / 16) / double(bytes);
     count = std::clamp<int64_t>(static_cast<int64_t>(share * double(count)), 1, count - 1);
@@ -214,7 +215,8 @@ Status ColumnWriter::KeepTo(int64_t row, const Page& page) {
   }
   const int64_t row_bytes = GuessRowBytes(shape_, stored_bytes, page.rows.size());
   while (segment_.rows.end < row) {
-    const int64_t count = std::min(row - segment_.rows.end, room() / std::max(row_bytes, kLeastRowBytes) + 1);
+    const int64_t count =
+        std::min(row - segment_.rows.end, room() / std::max(row_bytes, kLeastRowBytes) + 1);
     segment_.kept.Add({segment_.rows.end, segment_.rows.end + count});
     segment_.kept_bytes += count * row_bytes;
     ARROW_RETURN_NOT_OK(Extend(count));
@@ -223,8 +225,8 @@ Status ColumnWriter::KeepTo(int64_t row, const Page& page) {
 }
 
 int64_t ColumnWriter::room() const {
-  return sink_.page_bytes() -
-         std::max(segment_.kept_bytes + segment_.fresh.memory(), segment_.rows.size() * kLeastRowBytes);
+  return sink_.page_bytes() - std::max(segment_.kept_bytes + segment_.fresh.memory(),
+                                       segment_.rows.size() * kLeastRowBytes);
 }
 
 Status ColumnWriter::Extend(int64_t rows) {
