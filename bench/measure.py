@@ -34,7 +34,7 @@ def main(name: str, side: str, uri: str, source: str, keep: str | None = None) -
     Path("/proc/self/clear_refs").write_text("5")
     before = memory("VmRSS")
     start = time.perf_counter()
-    batches = [batch for batch in run(*arguments) or [] if keep]
+    batches: list[pa.RecordBatch] = [batch for batch in run(*arguments) or [] if keep]
     seconds = time.perf_counter() - start
     print(json.dumps({"seconds": seconds, "memory": memory("VmHWM") - before}))
     if keep and batches:

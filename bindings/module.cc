@@ -7,7 +7,7 @@ NB_MODULE(_native, module) {       // NOLINT
 
   // Daemon threads and module globals may hold objects at exit.
   nb::set_leak_warnings(false);
-  module.attr("__version__") = PENNON_VERSION;
+  module.def("version", [] { return PENNON_VERSION; });
 
   nb::class_<BatchIterator>(module, "BatchIterator")
       .def_prop_ro("schema", &BatchIterator::schema)

@@ -14,7 +14,7 @@ foreach(layer base io codec file sql table job api)
   # Compiled like the libraries (-fPIC, not -fPIE), so that their precompiled header is valid.
   set_target_properties(${layer}_test PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_compile_options(${layer}_test PRIVATE -fPIC -O1)
-  target_precompile_headers(${layer}_test REUSE_FROM pennon_base)
+  pennon_reuse_precompiled_header(${layer}_test)
   add_test(NAME ${layer} COMMAND ${layer}_test)
   add_dependencies(cpp_tests ${layer}_test)
 endforeach()

@@ -5,10 +5,10 @@
 import pyarrow.compute  # isort: skip
 import pyarrow.fs  # noqa: F401  # isort: skip
 
+from pennon import _native
 from pennon._dataset import Dataset, dataset, write_dataset
 from pennon._jobs import JobResult, add_columns, update_columns
 from pennon._maintenance import CleanupStats, CompactionMetrics
-from pennon._native import __version__
 from pennon._progress import Progress
 from pennon._scanner import Fragment, Scanner
 from pennon._transforms import BatchUDF, batch_udf
@@ -21,6 +21,8 @@ from pennon.errors import (
     StorageError,
     UnsupportedError,
 )
+
+__version__: str = _native.version()
 
 __all__ = [
     "BatchUDF",

@@ -282,7 +282,8 @@ def write_dataset(
         _refuse(
             "an open dataset", storage_options=storage_options, base_store_params=base_store_params
         )
-        uri, access = uri.uri, uri._access
+        access = uri._access
+        uri = uri.uri
     options = fill(
         _native.WriteOptions(),
         mode=_native.WriteMode[mode],

@@ -128,7 +128,8 @@ class LanceFileReader:
         """The rows may come in any order, and repeat."""
         if batch_size < 1:
             raise InvalidInputError("batch_size must be positive")
-        return ReaderResults(self._native.take(to_positions(indices)).to_reader(batch_size))
+        rows: pa.Table = self._native.take(to_positions(indices))
+        return ReaderResults(rows.to_reader(batch_size))
 
     def read_global_buffer(self, index: int) -> bytes:
         return self._native.read_global_buffer(index)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <arrow/type.h>
+
 #include "file/schema.h"
 #include "pennon/table_options.h"
 #include "sql/expression.h"

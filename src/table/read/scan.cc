@@ -145,11 +145,11 @@ Status Scan::QueueUnits() {
         const int64_t rows = std::min(wanted, selected_rows_);
         const int64_t bytes = rows * reader->row_bytes();
         if (!units_.HasRoom(bytes)) return Status::OK();
-        Unit unit{selected_.fragment, selected_.rows.From(next_selected_, rows),
+        Unit next{selected_.fragment, selected_.rows.From(next_selected_, rows),
                   std::min(plan_.batch_bytes, 4 * std::max(bytes, kUnitBytes))};
-        next_selected_ = unit.rows.bounds().end;
+        next_selected_ = next.rows.bounds().end;
         selected_rows_ -= rows;
-        units_.Push(threads(), bytes, [reader, unit = std::move(unit)]() mutable -> Result<Unit> {
+        units_.Push(threads(), bytes, [reader, unit = std::move(next)]() mutable -> Result<Unit> {
           ARROW_ASSIGN_OR_RAISE(unit.values, reader->Read(unit.rows, unit.max_bytes));
           return std::move(unit);
         });
