@@ -134,6 +134,19 @@ Result<DataPtr> PackedToArrow(const TypePtr& type, const Values& values, BufferP
   return ArrayData::Make(type, values.count, {std::move(validity)}, std::move(children));
 }
 
+/// Appends `array`, unless `items` end with its values already.
+Status EndWith(const ValueType& type, const ArrayData& array, Values& items) {
+  Values added(type);
+  ARROW_RETURN_NOT_OK(AppendFromArrow(type, array, {0, array.length}, added));
+  const int64_t first = items.count - added.count;
+  bool same = first >= 0;
+  for (int64_t i = 0; same && i < added.count; ++i) {
+    same = AsText(added[i]) == AsText(items[first + i]);
+  }
+  if (!same) items.Append(added, {0, added.count});
+  return Status::OK();
+}
+
 const arrow::DictionaryType& AsDictionary(const arrow::DataType& type) {
   return arrow::internal::checked_cast<const arrow::DictionaryType&>(type);
 }
@@ -151,6 +164,29 @@ Status AppendFromArrow(const ValueType& type, const ArrayData& array, Range rang
     AppendFixed(type, array, range, out);
   } else {
     out.AppendBlank(range.size());
+  }
+  return Status::OK();
+}
+
+Status AppendFromArrowDictionary(const ValueType& item_type, const ArrayData& array,
+                                 const RowSet& slots, Values& indices, Values& items) {
+  // A small dictionary is kept whole, since its order may mean something.
+  constexpr int64_t kMostKept = 1 << 16;
+  const ArrayData& given = *array.dictionary;
+  const bool whole = given.length <= kMostKept;
+  if (whole) ARROW_RETURN_NOT_OK(EndWith(item_type, given, items));
+  const int64_t width = array.type->byte_width();
+  for (const Range range : slots.ranges()) {
+    PoolVector<uint32_t> keys = ToIndices(
+        array.buffers[1]->data() + (array.offset + range.begin) * width, range.size(), width);
+    for (int64_t i = 0; i < range.size(); ++i) {
+      const int64_t key = std::exchange(keys[i], 0);
+      if (array.IsNull(range.begin + i)) continue;
+      if (key >= given.length) return Status::Invalid("an index lies outside its dictionary");
+      if (!whole) ARROW_RETURN_NOT_OK(AppendFromArrow(item_type, given, {key, key + 1}, items));
+      keys[i] = items.count - (whole ? given.length - key : 1);
+    }
+    std::memcpy(indices.Grow(range.size()), keys.data(), keys.byte_size());
   }
   return Status::OK();
 }

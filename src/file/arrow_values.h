@@ -12,6 +12,11 @@ namespace pennon::file {
 Status AppendFromArrow(const ValueType& type, const arrow::ArrayData& array, Range range,
                        Values& out);
 
+/// The same for a dictionary array: `indices` get 32 bits each, and point into `items`, which may
+/// repeat. A null gets index 0.
+Status AppendFromArrowDictionary(const ValueType& item_type, const arrow::ArrayData& array,
+                                 const RowSet& slots, Values& indices, Values& items);
+
 /// The bytes of vectors where they lie, if no vector or item in the array is null.
 std::optional<Bytes> VectorBytes(const ValueType& type, const arrow::ArrayData& array, Range range);
 

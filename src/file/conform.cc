@@ -8,6 +8,7 @@
 #include <arrow/util/checked_cast.h>
 
 #include "base/memory.h"
+#include "file/json.h"
 
 namespace pennon::file {
 namespace {
@@ -313,7 +314,9 @@ Result<arrow::ArrayVector> Conform(const arrow::RecordBatch& batch, std::span<co
                         MatchNames(batch.schema()->fields(), fields, name, "column"));
   arrow::ArrayVector arrays;
   for (size_t i = 0; i < fields.size(); ++i) {
-    ARROW_ASSIGN_OR_RAISE(arrays.emplace_back(), Conform(batch.column(order[i]), fields[i]));
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr given, AsJsonText(*batch.schema()->field(order[i]),
+                                                           batch.column(order[i]), fields[i]));
+    ARROW_ASSIGN_OR_RAISE(arrays.emplace_back(), Conform(given, fields[i]));
   }
   return arrays;
 }

@@ -3,11 +3,13 @@
 #include <arrow/array/util.h>
 
 #include "file/formats.h"
+#include "file/json.h"
 
 namespace pennon::file {
 
 Result<std::unique_ptr<FieldReader>> FieldReader::Make(const Field& field, const ColumnMap& columns,
                                                        int64_t rows) {
+  if (HasJson(field)) return MakeJsonReader(field, columns, rows);
   const Format* format = nullptr;
   bool mixed = false;
   field.ForEach([&](const Field& part) {

@@ -44,8 +44,12 @@ Result<ArrayPtr> Interleave(Range window, const RowSet& written, const ArrayPtr&
 class RereadingWriter final : public FieldWriter {
  public:
   RereadingWriter(std::unique_ptr<FieldWriter> dense, const Field& field,
-                  std::optional<BatchReader> base, const PageSink& sink)
-      : dense_(std::move(dense)), field_(field.ToArrow()), base_(std::move(base)), sink_(sink) {}
+                  std::optional<BatchReader> base, const PageSink& sink, OwnRows own)
+      : dense_(std::move(dense)),
+        field_(field.ToArrow()),
+        base_(std::move(base)),
+        sink_(sink),
+        own_(std::move(own)) {}
 
   Status Write(const RowSet& rows, const ArrayPtr& values) override {
     for (int64_t used = 0; used < rows.size();) {
@@ -63,11 +67,19 @@ class RereadingWriter final : public FieldWriter {
   }
 
  private:
-  /// Writes at least one row before `end`, and returns how many of `values` it used.
+  /// Passes at least one row before `end`, and returns how many of `values` it used.
   Result<int64_t> Step(int64_t end, const RowSet& rows, const ArrayPtr& values) {
     ARROW_RETURN_NOT_OK(sink_.Poll());
-    const RowSet gaps = rows.Complement({next_, end});
+    RowSet gaps = rows.Complement({next_, end});
     const int64_t most = base_ ? sink_.page_bytes() / base_->row_bytes() + 1 : 1024;
+    if (const Range own = FirstOwnRows(gaps, most); own.size() > 0) {
+      if (own.begin == next_) {
+        next_ = own.end;
+        return 0;
+      }
+      end = own.begin;
+      gaps = gaps.Within({next_, end});
+    }
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr kept, ReadBase(gaps.Slice(0, most)));
     if (kept->length() < gaps.size()) end = gaps.Slice(kept->length(), 1).bounds().begin;
     const Range window{next_, end};
@@ -77,6 +89,16 @@ class RereadingWriter final : public FieldWriter {
     ARROW_RETURN_NOT_OK(dense_->Write(RowSet(window), merged));
     next_ = end;
     return written.size();
+  }
+
+  /// Looks no further than the gaps that hold the first `most` rows.
+  Range FirstOwnRows(const RowSet& gaps, int64_t most) const {
+    for (const Range gap : gaps.ranges()) {
+      if (!own_ || most <= 0) break;
+      if (const Range own = own_(gap); own.size() > 0) return own;
+      most -= gap.size();
+    }
+    return {};
   }
 
   Result<ArrayPtr> ReadBase(const RowSet& rows) const {
@@ -90,6 +112,7 @@ class RereadingWriter final : public FieldWriter {
   /// Without one, the gaps are deleted rows of a new column that cannot hold nulls.
   const std::optional<BatchReader> base_;
   const PageSink& sink_;
+  const OwnRows own_;
   int64_t next_ = 0;
 };
 
@@ -97,14 +120,15 @@ class RereadingWriter final : public FieldWriter {
 
 Result<std::unique_ptr<FieldWriter>> FillByRereading(std::unique_ptr<FieldWriter> dense,
                                                      const Field& field, const Base& base,
-                                                     const PageSink& sink) {
+                                                     const PageSink& sink, OwnRows own) {
   bool readable = field.nullable;
   field.ForEach([&](const Field& part) { readable = readable || base.columns.contains(part.id); });
   std::optional<BatchReader> reader;
   if (readable) {
     ARROW_ASSIGN_OR_RAISE(reader, BatchReader::Make({&field, 1}, base.columns, base.rows));
   }
-  return std::make_unique<RereadingWriter>(std::move(dense), field, std::move(reader), sink);
+  return std::make_unique<RereadingWriter>(std::move(dense), field, std::move(reader), sink,
+                                           std::move(own));
 }
 
 }  // namespace pennon::file

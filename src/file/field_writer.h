@@ -36,10 +36,13 @@ class FieldWriter {
   virtual Status Finish(int64_t rows) = 0;
 };
 
-/// Fills the gaps by reading the base as Arrow arrays, so that `dense` is given every row. This
-/// works for any base, and is the way wherever encoded bytes cannot be kept.
+/// The first rows of a gap that a writer fills by itself; empty if there are none.
+using OwnRows = std::function<Range(Range gap)>;
+
+/// Fills the gaps by reading the base as Arrow arrays, so that `dense` is given every row but its
+/// `own`. This works for any base, and is the way wherever encoded bytes cannot be kept.
 Result<std::unique_ptr<FieldWriter>> FillByRereading(std::unique_ptr<FieldWriter> dense,
                                                      const Field& field, const Base& base,
-                                                     const PageSink& sink);
+                                                     const PageSink& sink, OwnRows own = {});
 
 }  // namespace pennon::file

@@ -1,6 +1,7 @@
 #include "file/file_writer.h"
 
 #include "file/formats.h"
+#include "file/json.h"
 
 namespace pennon::file {
 
@@ -13,8 +14,10 @@ Result<std::unique_ptr<FileWriter>> FileWriter::Create(const io::Location& locat
       new FileWriter(std::move(file), std::move(schema), options, std::move(base)));
   for (const Field& field : writer->schema().fields) {
     ARROW_ASSIGN_OR_RAISE(
-        writer->fields_.emplace_back(),
-        FormatOf(options.version).make_writer(field, writer->base_, writer->sink_));
+        auto stored,
+        FormatOf(options.version).make_writer(WithBinaryJson(field), writer->base_, writer->sink_));
+    writer->fields_.push_back(HasJson(field) ? MakeJsonWriter(field, std::move(stored))
+                                             : std::move(stored));
   }
   return writer;
 }

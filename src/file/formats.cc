@@ -1,10 +1,14 @@
 #include "file/formats.h"
 
+#include "file/json.h"
 #include "file/structural/format.h"
+#include "file/v2_0/format.h"
 
 namespace pennon::file {
 
-const Format& FormatOf(Version /*version*/) { return structural::kFormat; }
+const Format& FormatOf(Version version) {
+  return version == Version::k2_0 ? v2_0::kFormat : structural::kFormat;
+}
 
 std::vector<int32_t> ColumnIds(std::span<const Field> fields, Version version) {
   std::vector<int32_t> ids;
@@ -17,7 +21,8 @@ std::vector<int32_t> ColumnIds(std::span<const Field> fields, Version version) {
 
 Status CheckStorable(std::span<const Field> fields, Version version) {
   for (const Field& field : fields) {
-    ARROW_RETURN_NOT_OK(In(FormatOf(version).check(field, version), "column '", field.name, "'"));
+    ARROW_RETURN_NOT_OK(
+        In(FormatOf(version).check(WithBinaryJson(field), version), "column '", field.name, "'"));
   }
   return Status::OK();
 }

@@ -6,6 +6,7 @@
 
 namespace pennon::file {
 
+/// A format never sees a JSON field, only the binary one that stores it.
 struct Format {
   /// The ids of the fields at or below `field` that own a column, in the order of the columns.
   std::vector<int32_t> (*column_ids)(const Field& field);
@@ -17,7 +18,8 @@ struct Format {
   Result<std::unique_ptr<FieldReader>> (*make_reader)(const Field& field, const ColumnMap& columns,
                                                       int64_t rows);
 
-  /// The writer adds the field's columns to `sink`, in their order. `field` has passed `check`.
+  /// The writer adds the field's columns to `sink`, in their order. `field` has passed `check`,
+  /// and is not used after the call.
   Result<std::unique_ptr<FieldWriter>> (*make_writer)(const Field& field, const Base& base,
                                                       PageSink& sink);
 

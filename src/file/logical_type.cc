@@ -44,7 +44,7 @@ const std::vector<std::pair<std::string_view, TypePtr>>& PlainTypes() {
       {"string", arrow::utf8_view()},
       {"binary", arrow::binary_view()},
       {"blob", arrow::large_binary()},
-      {"json", arrow::large_binary()},
+      {"json", arrow::utf8()},
       {"date32:day", arrow::date32()},
       {"date64:ms", arrow::date64()},
       {"time32:s", arrow::time32(TimeUnit::SECOND)},
@@ -230,6 +230,13 @@ Result<Field> ConvertField(const arrow::Field& source, int depth) {
     field.metadata[std::string(kExtensionName)] = extension.extension_name();
     field.metadata[std::string(kExtensionMetadata)] = extension.Serialize();
     type = extension.storage_type().get();
+  }
+  if (const std::string_view extension = field.Setting(kExtensionName);
+      extension == kArrowJson
+          ? field.logical_type == "string" || field.logical_type == "large_string"
+          : extension == kLanceJson && type->id() == Type::LARGE_BINARY) {
+    field.logical_type = "json";
+    field.metadata[std::string(kExtensionName)] = kLanceJson;
   }
   if (type->id() != Type::FIXED_SIZE_LIST || type->field(0)->type()->storage_id() == Type::STRUCT) {
     ARROW_ASSIGN_OR_RAISE(field.children,

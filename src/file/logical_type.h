@@ -8,6 +8,10 @@ namespace pennon::file {
 /// The widest fixed-width value, such as a vector.
 inline constexpr int64_t kMaxValueBytes = 128 << 20;
 
+/// The extension names of JSON: as text in memory, and in its stored binary form.
+inline constexpr std::string_view kArrowJson = "arrow.json";
+inline constexpr std::string_view kLanceJson = "lance.json";
+
 /// The type that a stored field reads as.
 Result<std::shared_ptr<arrow::DataType>> ParseLogicalType(std::string_view logical_type,
                                                           arrow::FieldVector children);

@@ -116,7 +116,10 @@ bool Field::is_blob() const {
 }
 
 std::shared_ptr<arrow::Field> Field::ToArrow() const {
-  return arrow::field(name, type, nullable, MetadataToArrow(metadata));
+  if (logical_type != "json") return arrow::field(name, type, nullable, MetadataToArrow(metadata));
+  Metadata as_text = metadata;
+  as_text[std::string(kExtensionName)] = kArrowJson;
+  return arrow::field(name, type, nullable, MetadataToArrow(as_text));
 }
 
 Status Field::UpdateType() {

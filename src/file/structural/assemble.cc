@@ -52,9 +52,12 @@ BufferPtr ValidityOf(const Leaf& leaf, const Layer& layer, const Mask& slots, in
 }
 
 template <typename Offset>
-BufferPtr OffsetsOf(const Leaf& leaf, const Mask& lists, const Mask& items, int64_t length) {
-  PoolVector<Offset> offsets(length + 1);
+BufferPtr OffsetsOf(const Leaf& leaf, const Mask& lists, const Mask& items, int64_t length,
+                    int64_t stride) {
+  PoolVector<Offset> offsets(length * stride + 1);
   codec::OffsetsFromMasks(lists.data(), items.data(), leaf.entries, offsets.data());
+  for (int64_t i = 0; stride > 1 && i <= length; ++i) offsets[i] = offsets[i * stride] / stride;
+  offsets.Truncate(length + 1);
   return std::move(offsets).ToBuffer();
 }
 
@@ -97,12 +100,14 @@ Result<DataPtr> AssembleAt(const Field& field, size_t depth, int64_t length, Lea
   int64_t child_length = length * layer.repeats;
   if (layer.list()) {
     const Mask items = SlotsOf(*leaf, leaf->shape->layers[index - 1]);
-    child_length = Count(items);
-    if (layer.offset_width == 4 && child_length > INT32_MAX) {
+    const int64_t item_entries = Count(items);
+    child_length = item_entries / layer.stride;
+    if (layer.offset_width == 4 && item_entries > INT32_MAX) {
       return Status::CapacityError("the rows hold more than 32-bit offsets can address");
     }
-    buffers.push_back(layer.offset_width == 4 ? OffsetsOf<int32_t>(*leaf, slots, items, length)
-                                              : OffsetsOf<int64_t>(*leaf, slots, items, length));
+    buffers.push_back(layer.offset_width == 4
+                          ? OffsetsOf<int32_t>(*leaf, slots, items, length, layer.stride)
+                          : OffsetsOf<int64_t>(*leaf, slots, items, length, layer.stride));
   }
   arrow::ArrayDataVector children;
   for (const Field& child : field.children) {

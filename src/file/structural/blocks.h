@@ -6,12 +6,6 @@
 
 namespace pennon::file::structural {
 
-/// Appends the decompressed form of `framed` to `out`.
-Status Inflate(codec::Compressor compressor, Bytes framed, ByteVector& out, Allowance& allowance);
-
-/// Appends the compressed form of `plain` to `out`.
-Status Deflate(const Compression& compression, Bytes plain, ByteVector& out);
-
 /// Replaces `levels` with `count` decoded ones. `encoding` has passed `CheckLevelEncoding`.
 Status DecodeLevels(const Encoding& encoding, Bytes block, int64_t count,
                     PoolVector<Level>& levels);

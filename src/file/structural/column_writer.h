@@ -1,7 +1,7 @@
 #pragma once
 
 #include "file/field_writer.h"
-#include "file/structural/hints.h"
+#include "file/hints.h"
 #include "file/structural/leaf.h"
 
 namespace pennon::file::structural {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/proto.h"
-#include "codec/compression.h"
+#include "file/compression.h"
 #include "file/values.h"
 
 namespace pennon::file::structural {
@@ -21,11 +21,6 @@ enum class Scheme : uint8_t {
   kByteSplit = 9,
   kPacked = 12,
   kVariablePacked = 13,
-};
-
-struct Compression {
-  codec::Compressor compressor;
-  std::optional<int> level;
 };
 
 struct Encoding {

@@ -162,16 +162,12 @@ std::vector<int32_t> LeafIds(const Field& field) {
 }
 
 Status Check(const Field& field, Version version) {
-  if (version == Version::k2_0) return Status::NotImplemented("Pennon cannot write format 2.0");
   ARROW_ASSIGN_OR_RAISE(const std::vector<Shape> shapes, ShapesOf(field));
   bool needs_2_2 = false;
-  bool json = false;
   field.ForEach([&](const Field& part) {
     needs_2_2 = needs_2_2 || part.logical_type == "map" ||
                 part.logical_type.starts_with("fixed_size_list:struct");
-    json = json || part.logical_type == "json" || part.Setting(kExtensionName) == "arrow.json";
   });
-  if (json) return Status::NotImplemented("Pennon cannot write Lance's binary JSON");
   for (const Shape& shape : shapes) {
     ARROW_RETURN_NOT_OK(Hints::Parse(shape.settings));
     if (shape.empty_struct && shape.has_lists()) {

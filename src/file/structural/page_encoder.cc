@@ -106,7 +106,10 @@ Result<NewPage> EncodePage(Leaf& leaf, const Hints& hints, Version version) {
 
 Status EncodePages(Leaf leaf, const Hints& hints, Version version, const EmitPage& emit) {
   Result<NewPage> page = EncodePage(leaf, hints, version);
-  if (page.status().IsCapacityError() && leaf.rows == 1) {
+  // A page holds whole rows of the file, unless one row's dictionary needs several.
+  const int64_t stride = leaf.shape->stride();
+  const int64_t unit = leaf.rows > stride || leaf.shape->has_lists() ? stride : 1;
+  if (page.status().IsCapacityError() && leaf.rows == unit) {
     Hints zipped = hints;
     zipped.full_zip = Hints::Choice::kOn;
     page = EncodePage(leaf, zipped, version);
@@ -117,7 +120,8 @@ Status EncodePages(Leaf leaf, const Hints& hints, Version version, const EmitPag
   }
   if (!page.status().IsCapacityError()) return page.ok() ? emit(*page) : page.status();
   Position from;
-  for (const int64_t rows : {leaf.rows / 2, leaf.rows - leaf.rows / 2}) {
+  const int64_t first_half = leaf.rows / unit / 2 * unit;
+  for (const int64_t rows : {first_half, leaf.rows - first_half}) {
     Leaf half(*leaf.shape);
     half.AppendRows(leaf, from, rows);
     half.dictionary.Append(leaf.dictionary, {0, leaf.dictionary.count});

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "file/dictionary.h"
+#include "file/hints.h"
 #include "file/page_sink.h"
-#include "file/structural/hints.h"
 #include "file/structural/page_levels.h"
 
 namespace pennon::file::structural {

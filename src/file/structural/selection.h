@@ -3,7 +3,8 @@
 #pragma once
 
 #include "file/dictionary.h"
-#include "file/structural/hints.h"
+#include "file/hints.h"
+#include "file/structural/encoding.h"
 
 namespace pennon::file::structural {
 

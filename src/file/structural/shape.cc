@@ -4,13 +4,13 @@
 #include <arrow/util/checked_cast.h>
 
 #include "file/arrow_values.h"
+#include "file/hints.h"
 
 namespace pennon::file::structural {
 namespace {
 
 using arrow::internal::checked_cast;
 
-constexpr std::string_view kSettingPrefix = "lance-encoding:";
 constexpr int64_t kMaxStride = 1 << 18;
 
 Status NumberLevels(std::vector<Layer>& layers) {
@@ -18,9 +18,6 @@ Status NumberLevels(std::vector<Layer>& layers) {
   Level rep = 0;
   int64_t stride = 1;
   for (Layer& layer : layers) {
-    if (layer.list() && stride > 1) {
-      return Status::NotImplemented("Lance cannot read a fixed-size list of structs inside a list");
-    }
     layer.null = def += layer.list() ? 2 : 1;
     layer.rep = rep += layer.list() ? 1 : 0;
     layer.stride = stride *= layer.repeats;
@@ -55,9 +52,7 @@ Status Complete(const Field& leaf, Shape& shape) {
 }
 
 Status Collect(const Field& field, int child, Shape shape, std::vector<Shape>& shapes) {
-  for (const auto& [key, value] : field.metadata) {
-    if (key.starts_with(kSettingPrefix)) shape.settings[key.substr(kSettingPrefix.size())] = value;
-  }
+  shape.settings = SettingsOf(field, std::move(shape.settings));
   Layer& layer = shape.layers.emplace_back(Layer{.nullable = field.nullable, .child = child});
   if (field.is_blob()) {
     return Status::NotImplemented("'", field.name, "' holds blobs, which Pennon cannot process");

@@ -23,7 +23,8 @@ struct Layer {
   int child = 0;
   /// The size of a fixed-size list of structs, or else 1.
   int64_t repeats = 1;
-  /// The product of `repeats` from the leaf through this layer.
+  /// The product of `repeats` from the leaf through this layer. Each slot of this layer's array has
+  /// that many entries, with the same levels up to here; so has a list around them.
   int64_t stride = 1;
 
   /// Marks a null here. Lower levels are valid here.

@@ -36,7 +36,10 @@ class Shredder {
     MarkNulls(shape_.layers[0], *array);
     out.AppendLevels(rep_.data(), def_.empty() ? nullptr : def_.data(), entries_);
     out.rows += rows;
-    if (shape_.dictionary) return AppendIndices(*array, out);
+    if (shape_.dictionary) {
+      return AppendFromArrowDictionary(shape_.dictionary->items, *array, slots_, out.values,
+                                       out.dictionary);
+    }
     for (const Range range : slots_.ranges()) {
       ARROW_RETURN_NOT_OK(AppendFromArrow(shape_.type, *array, range, out.values));
     }
@@ -120,44 +123,6 @@ class Shredder {
     def_ = std::move(def);
     slots_ = std::move(items);
     entries_ = next;
-    return Status::OK();
-  }
-
-  Status AppendIndices(const ArrayData& array, Leaf& out) const {
-    // A small dictionary is kept whole, since its order may mean something.
-    constexpr int64_t kMostKept = 1 << 16;
-    const ArrayData& items = *array.dictionary;
-    const ValueType& type = shape_.dictionary->items;
-    const bool whole = items.length <= kMostKept;
-    if (whole) ARROW_RETURN_NOT_OK(EndWith(items, out.dictionary));
-    const int64_t width = shape_.dictionary->key_width;
-    for (const Range range : slots_.ranges()) {
-      PoolVector<uint32_t> indices = ToIndices(
-          array.buffers[1]->data() + (array.offset + range.begin) * width, range.size(), width);
-      for (int64_t i = 0; i < range.size(); ++i) {
-        const int64_t index = std::exchange(indices[i], 0);
-        if (array.IsNull(range.begin + i)) continue;
-        if (index >= items.length) return Status::Invalid("an index lies outside its dictionary");
-        if (!whole) {
-          ARROW_RETURN_NOT_OK(AppendFromArrow(type, items, {index, index + 1}, out.dictionary));
-        }
-        indices[i] = out.dictionary.count - (whole ? items.length - index : 1);
-      }
-      std::memcpy(out.values.Grow(range.size()), indices.data(), indices.byte_size());
-    }
-    return Status::OK();
-  }
-
-  /// Appends `items`, unless `dictionary` ends with them already.
-  Status EndWith(const ArrayData& items, Values& dictionary) const {
-    Values added(shape_.dictionary->items);
-    ARROW_RETURN_NOT_OK(AppendFromArrow(shape_.dictionary->items, items, {0, items.length}, added));
-    const int64_t first = dictionary.count - added.count;
-    bool same = first >= 0;
-    for (int64_t i = 0; same && i < added.count; ++i) {
-      same = AsText(added[i]) == AsText(dictionary[first + i]);
-    }
-    if (!same) dictionary.Append(added, {0, added.count});
     return Status::OK();
   }
 

@@ -93,21 +93,26 @@ uint64_t AppendSection(std::string_view section, std::string& out) {
 }
 
 Result<file::Version> FileVersionOf(const Message& root, const Manifest& manifest) {
-  if (root.Has(kDataFormat)) {
-    const Message format = root.Sub(kDataFormat);
-    if (format.Text(1) != "lance") {
-      return Status::NotImplemented("the table's files are in the format '", format.Text(1), "'");
-    }
+  const bool labelled = root.Has(kDataFormat);
+  const Message format = root.Sub(kDataFormat);
+  if (labelled && format.Text(1) != "lance") {
+    return Status::NotImplemented("the table's files are in the format '", format.Text(1), "'");
+  }
+  // Lance 0.16 put the label 0.1 on tables whose files are all in format 2.0.
+  if (labelled && format.Text(2) != "0.1") {
     const auto version = file::ParseVersion(format.Text(2));
     return version.status().IsInvalid() ? Status::NotImplemented(version.status().message())
                                         : version;
   }
+  std::optional<file::Version> of_files;
   for (const FragmentEntry& entry : manifest.fragments) {
     ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
-    if (fragment.files.empty()) continue;
-    return file::VersionOf(fragment.files[0].major, fragment.files[0].minor);
+    for (const DataFile& data : fragment.files) {
+      ARROW_ASSIGN_OR_RAISE(of_files, file::VersionOf(data.major, data.minor));
+    }
   }
-  return file::VersionOf(0, (manifest.writer_flags & kObsoleteV2) != 0 ? 3 : 1);
+  if (of_files) return *of_files;
+  return file::VersionOf(0, !labelled && (manifest.writer_flags & kObsoleteV2) != 0 ? 3 : 1);
 }
 
 Status ParseSections(const Message& root, std::string_view content, proto::Parser& parser,

@@ -1,10 +1,10 @@
-#include "file/structural/hints.h"
+#include "file/hints.h"
 
 #include <charconv>
 
 #include <arrow/util/string.h>
 
-namespace pennon::file::structural {
+namespace pennon::file {
 namespace {
 
 /// Reads settings, and remembers the first bad one.
@@ -84,4 +84,12 @@ Result<Hints> Hints::Parse(const Metadata& settings) {
   return hints;
 }
 
-}  // namespace pennon::file::structural
+Metadata SettingsOf(const Field& field, Metadata inherited) {
+  constexpr std::string_view kPrefix = "lance-encoding:";
+  for (const auto& [key, value] : field.metadata) {
+    if (key.starts_with(kPrefix)) inherited[key.substr(kPrefix.size())] = value;
+  }
+  return inherited;
+}
+
+}  // namespace pennon::file

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "file/structural/encoding.h"
-#include "file/structural/shape.h"
+#include "file/compression.h"
+#include "file/schema.h"
 
-namespace pennon::file::structural {
+namespace pennon::file {
 
 /// What a field's `lance-encoding:` metadata asks of the writer.
 struct Hints {
@@ -28,4 +28,7 @@ struct Hints {
   static Result<Hints> Parse(const Metadata& settings);
 };
 
-}  // namespace pennon::file::structural
+/// The field's `lance-encoding:` metadata without that prefix, over that of the fields around it.
+Metadata SettingsOf(const Field& field, Metadata inherited);
+
+}  // namespace pennon::file
