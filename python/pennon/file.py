@@ -209,8 +209,12 @@ class LanceFileWriter:
         schema, batches = to_stream(batch)
         with self._lock:
             writer = self._open(schema)
-            for each in batches:
-                writer.write(each)
+            try:
+                for each in batches:
+                    writer.write(each)
+            except BaseException:
+                writer.abandon()
+                raise
 
     def add_schema_metadata(self, key: str, value: str) -> None:
         with self._lock:

@@ -47,6 +47,8 @@ DICTIONARIES = [
     pa.dictionary(pa.int8(), pa.string()),
     pa.dictionary(pa.int32(), pa.large_string()),
     pa.dictionary(pa.uint16(), pa.int64()),
+    pa.dictionary(pa.uint8(), pa.binary()),
+    pa.dictionary(pa.int64(), pa.float32()),
 ]
 POINT = pa.struct([("x", pa.int32()), ("name", pa.string())])
 NESTED = [
@@ -61,16 +63,24 @@ NESTED = [
     pa.struct([("tags", pa.list_(pa.string())), ("n", pa.uint8())]),
     pa.list_(pa.struct([("points", pa.list_(POINT)), ("score", pa.float64())])),
     pa.struct([("kind", pa.dictionary(pa.int16(), pa.string()))]),
+    pa.list_(pa.dictionary(pa.int32(), pa.string())),
+    pa.list_(pa.null()),
 ]
+EXTENSIONS = [pa.fixed_shape_tensor(pa.float32(), [2, 3]), pa.uuid()]
 ONLY_2_2 = [
     pa.map_(pa.string(), pa.int32()),
     pa.map_(pa.int64(), pa.list_(pa.string())),
+    pa.list_(pa.map_(pa.string(), POINT)),
     pa.list_(POINT, 3),
+    pa.list_(pa.list_(POINT, 2)),
+    pa.list_(pa.struct([("tags", pa.list_(pa.string()))]), 2),
+    pa.list_(pa.struct([("pairs", pa.list_(pa.list_(POINT, 2))), ("n", pa.int8())]), 3),
 ]
 
 
 def types_of(version):
-    return SCALARS + VECTORS + DICTIONARIES + NESTED + (ONLY_2_2 if version == "2.2" else [])
+    everywhere = SCALARS + VECTORS + DICTIONARIES + NESTED + EXTENSIONS
+    return everywhere + (ONLY_2_2 if version == "2.2" else [])
 
 
 def seeded(*key):
@@ -128,16 +138,24 @@ def scalars(rng, kind, count, distribution, mask):
     return pa.array(codes.astype(f"u{kind.byte_width}"), mask=mask).view(kind)
 
 
-def make_array(rng, kind, count, nulls="some", distribution="random"):
-    """Every level of nesting gets the pattern of nulls, but `all` goes to one level only."""
-    if nulls == "all" and kind.num_fields > 0 and rng.random() < 0.5:
+def make_array(rng, kind, count, nulls="some", distribution="random", version="2.2"):
+    """Every level of nesting gets the pattern of nulls, but `all` goes to one level only.
+
+    For format 2.0 no struct is null.
+    """
+    if isinstance(kind, pa.BaseExtensionType):
+        storage = make_array(rng, kind.storage_type, count, nulls, distribution, version)
+        return pa.ExtensionArray.from_storage(kind, storage)
+    if version == "2.0" and pa.types.is_struct(kind):
+        mask, below = null_mask(rng, count, "none"), nulls
+    elif nulls == "all" and kind.num_fields > 0 and rng.random() < 0.5:
         mask, below = null_mask(rng, count, "some"), "all"
     else:
         mask, below = null_mask(rng, count, nulls), "some" if nulls == "all" else nulls
 
     def child(field, length):
         return make_array(
-            rng, field.type, length, below if field.nullable else "none", distribution
+            rng, field.type, length, below if field.nullable else "none", distribution, version
         )
 
     if pa.types.is_dictionary(kind):
@@ -162,9 +180,9 @@ def make_array(rng, kind, count, nulls="some", distribution="random"):
     return pa.Array.from_buffers(kind, count, buffers, children=children)
 
 
-def make_table(rng, kind, count, metadata=None):
+def make_table(rng, kind, count, version, metadata=None):
     """A column of `kind` for each pattern of nulls and each distribution."""
     cases = [(nulls, each) for nulls in NULLS[:-1] for each in DISTRIBUTIONS] + [("all", "few")]
-    arrays = [make_array(rng, kind, count + 3, *case)[3:] for case in cases]
+    arrays = [make_array(rng, kind, count + 3, *case, version)[3:] for case in cases]
     fields = [pa.field("_".join(case), kind, metadata=metadata) for case in cases]
     return pa.table(arrays, schema=pa.schema(fields))

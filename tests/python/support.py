@@ -7,7 +7,7 @@ import lance
 import numpy as np
 import pyarrow as pa
 
-VERSIONS = ["2.1", "2.2"]
+VERSIONS = ["2.0", "2.1", "2.2"]
 
 
 def plain(data):

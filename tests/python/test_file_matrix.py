@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import pennon.file
-from arrays import make_table, seeded, types_of
+from arrays import POINT, make_table, seeded, types_of
 from support import VERSIONS, assert_same, unsliced
 
 ENGINES = {"pennon": pennon.file, "pylance": lance.file}
@@ -56,7 +56,7 @@ def check_both_ways(tmp_path, table, version, rng):
 def test_types(tmp_path, version, kind, round_):
     rng = seeded(version, str(kind), round_)
     for rows in (int(rng.integers(1, 4)), int(rng.integers(2000, 6000))):
-        check_both_ways(tmp_path, make_table(rng, kind, rows), version, rng)
+        check_both_ways(tmp_path, make_table(rng, kind, rows, version), version, rng)
 
 
 SETTINGS = [
@@ -85,14 +85,31 @@ SETTINGS = [
 ]
 
 
-@pytest.mark.parametrize("version", ["2.1", "2.2"])
-@pytest.mark.parametrize(("kind", "settings", "expected"), SETTINGS, ids=str)
+SETTINGS_2_0 = [
+    (pa.int64(), {}, ["nullable flat", "all-null"]),
+    (pa.list_(pa.float32(), 96), {}, ["vector flat", "nullable vector"]),
+    (pa.string(), {}, ["dictionary binary"]),
+    (pa.large_string(), {"compression": "none"}, ["binary"]),
+    (pa.dictionary(pa.int8(), pa.int64()), {}, ["dictionary flat", "dictionary nullable flat"]),
+    (pa.list_(POINT), {}, ["list", "struct"]),
+    (pa.binary(), {"compression": "lz4"}, ["binary lz4"]),
+    (pa.string(), {"compression": "zstd", "compression-level": "5"}, ["binary zstd"]),
+    (pa.string(), {"compression": "fsst"}, ["fsst"]),
+    (pa.binary(), {"compression": "fsst"}, ["fsst"]),
+]
+
+
+@pytest.mark.parametrize(
+    ("version", "kind", "settings", "expected"),
+    [(each, *case) for each in VERSIONS for case in (SETTINGS_2_0 if each == "2.0" else SETTINGS)],
+    ids=str,
+)
 def test_settings_and_the_encodings_that_they_give(
     tmp_path, version, kind, settings, expected, round_
 ):
     rng = seeded(version, str(kind), settings, round_)
     metadata = {f"lance-encoding:{key}": value for key, value in settings.items()}
-    table = make_table(rng, kind, 6000, metadata)
+    table = make_table(rng, kind, 6000, version, metadata)
     if settings.get("structural-encoding") == "miniblock":
         table = table.drop_columns("all_few")  # pylance cannot write vectors of null items so.
     _, theirs = check_both_ways(tmp_path, table, version, rng)

@@ -29,7 +29,7 @@ def test_every_type_is_added_and_updated(uri, version, kind, round_):
     rng = seeded(version, str(kind), round_)
 
     def some_values():
-        return make_array(rng, kind, ROWS, rng.choice(NULLS), rng.choice(DISTRIBUTIONS))
+        return make_array(rng, kind, ROWS, rng.choice(NULLS), rng.choice(DISTRIBUTIONS), version)
 
     old = some_values()
     table = pa.table({"id": np.arange(ROWS), "old": old})
@@ -39,7 +39,10 @@ def test_every_type_is_added_and_updated(uri, version, kind, round_):
     ids = lance.dataset(uri).to_table(["id"])["id"].to_numpy()
     expected = {"old": old, "new": pa.nulls(ROWS, kind)}
 
-    for step, (condition, matches) in enumerate(MATCHES.items()):
+    steps = list(MATCHES.items())
+    if version == "2.0" and pa.types.is_struct(kind):
+        steps[0] = ("id >= 0", lambda ids: ids >= 0)  # No row may be left null.
+    for step, (condition, matches) in enumerate(steps):
         values = some_values()
         names = ["new"] if step == 0 else ["old", "new"]
         job = {
@@ -185,9 +188,16 @@ def test_untouched_pages_are_copied_as_they_are(uri, version):
     assert sum(page not in pages_of(uri, 1) for page in before) == 1
 
 
-@pytest.mark.parametrize("kind", [pa.list_(pa.float32(), 128), pa.binary()])
-@pytest.mark.parametrize("nulls", [False, True])
-def test_untouched_ranges_of_full_zip_pages_are_copied(uri, kind, nulls):
+VECTOR = pa.list_(pa.float32(), 128)
+
+
+@pytest.mark.parametrize(
+    ("version", "kind", "nulls"),
+    [("2.0", VECTOR, False)]
+    + [("2.2", kind, nulls) for kind in (VECTOR, pa.binary()) for nulls in (False, True)],
+    ids=str,
+)
+def test_untouched_ranges_of_pages_with_wide_values_are_copied(uri, version, kind, nulls):
     rows = 12_000
     raw = np.random.default_rng(0).random(rows * 128, np.float32)
     mask = pa.array(nulls & (np.arange(rows) % 9 == 0))
@@ -196,7 +206,9 @@ def test_untouched_ranges_of_full_zip_pages_are_copied(uri, kind, nulls):
         values = pa.array(
             [row.tobytes() for row in raw.reshape(rows, -1)], mask=mask.to_numpy(False)
         )
-    lance.write_dataset(pa.table({"id": range(rows), "v": values}), uri)
+    lance.write_dataset(
+        pa.table({"id": range(rows), "v": values}), uri, data_storage_version=version
+    )
     (before,) = pages_of(uri, 1)
     pennon.update_columns(
         uri,

@@ -120,7 +120,8 @@ def test_pylance_reads_and_changes_what_we_create(uri, version, stable):
     field = pa.field("id", pa.int64(), False, {"unit": "none"})
     schema = pa.schema([field, ("p", POINT)], {"owner": "labels"})
     table = pa.table(
-        [pa.array(range(1000)), make_array(seeded(version), POINT, 1000)], schema=schema
+        [pa.array(range(1000)), make_array(seeded(version), POINT, 1000, version=version)],
+        schema=schema,
     )
     pennon.write_dataset(
         table,
