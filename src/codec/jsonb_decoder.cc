@@ -147,15 +147,15 @@ class Printer {
     if (fixed && text.find('.') == std::string_view::npos) Put(".0");
   }
 
-  bool Decimal(Bytes integer, size_t scale) {
-    const auto value =
+  /// Lance gives it as a double.
+  bool Decimal(Bytes integer, int scale) {
+    const auto digits =
         arrow::Decimal256::FromBigEndian(integer.data(), static_cast<int32_t>(integer.size()));
-    if (!value.ok()) return false;
-    std::string text = value->ToIntegerString();
-    const size_t sign = text[0] == '-' ? 1 : 0;
-    if (text.size() - sign <= scale) text.insert(sign, scale + 1 - (text.size() - sign), '0');
-    if (scale > 0) text.insert(text.size() - scale, ".");
-    Put(text);
+    if (!digits.ok()) return false;
+    const std::string text = digits->ToIntegerString() + "e-" + std::to_string(scale);
+    double value = 0;
+    std::from_chars(text.data(), text.data() + text.size(), value);
+    Double(value);
     return true;
   }
 

@@ -23,7 +23,11 @@ def plain(data):
         return kind
 
     schema = pa.schema([field.with_type(undictionary(field.type)) for field in data.schema])
-    return data if schema == data.schema else data.cast(schema)
+    columns = [
+        column if column.type == field.type else column.cast(field.type)
+        for column, field in zip(data.columns, schema, strict=True)
+    ]
+    return pa.table(columns, schema=schema)
 
 
 def unsliced(table):

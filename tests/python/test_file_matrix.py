@@ -112,6 +112,8 @@ def test_settings_and_the_encodings_that_they_give(
     table = make_table(rng, kind, 6000, version, metadata)
     if settings.get("structural-encoding") == "miniblock":
         table = table.drop_columns("all_few")  # pylance cannot write vectors of null items so.
+    if (version, kind, expected) == ("2.0", pa.binary(), ["fsst"]):
+        table = table.drop_columns("all_few")  # Nor a page of nulls so.
     _, theirs = check_both_ways(tmp_path, table, version, rng)
     write("pennon", tmp_path / "whole.lance", table, version)
     check_reads("pylance", tmp_path / "whole.lance", unsliced(table), rng)

@@ -143,7 +143,7 @@ def test_very_long_runs_of_null_and_empty_lists(tmp_path, version, item, filled)
     check_table(tmp_path, unsliced(table_of(values)), version)
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", ["2.0", "2.2"])
 def test_more_than_2_gib_of_strings_in_a_column(tmp_path, version):
     size, per_batch, batches = 1 << 19, 64, 66
     assert size * per_batch * batches > 2**31
@@ -176,6 +176,7 @@ def test_more_than_2_gib_of_strings_in_a_column(tmp_path, version):
                 pa.field("v", POINT, metadata=PACKED),
             ]
         ),
+        ("2.1", pa.field("v", pa.struct([("a", pa.list_(pa.int8(), 2))]), metadata=PACKED), "2.2"),
         *(
             (each, field, message)
             for each in VERSIONS

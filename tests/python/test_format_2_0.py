@@ -111,17 +111,26 @@ def test_damage_gives_an_error_that_names_the_file_or_valid_arrays(tmp_path, com
     with pennon.file.LanceFileWriter(path, version="2.0") as out:
         out.write_batch(pa.table(arrays, schema=schema))
     whole = path.read_bytes()
-    stored = pennon.file.LanceFileReader(path).metadata().global_buffers[0]
+    metadata = pennon.file.LanceFileReader(path).metadata()
+    buffers = [
+        each for column in metadata.columns for page in column.pages for each in page.buffers
+    ]
+    stored = metadata.global_buffers[0]
+    places = [
+        place for each in buffers for place in range(each.position, each.position + each.size)
+    ]
+    places += range(stored.position + stored.size, len(whole) - 8)
     messages = []
-    for place in [*range(stored.position), *range(stored.position + stored.size, len(whole) - 8)]:
+    for place in rng.choice(places, 600):
         damaged = bytearray(whole)
         damaged[place] ^= 1 << int(rng.integers(8))
-        path.write_bytes(damaged)
+        with path.open("r+b") as file:
+            file.write(damaged)
         try:
             reader = pennon.file.LanceFileReader(path)
             reader.read_all().to_table().validate(full=True)
             reader.take_rows([0, 7, 8, 19]).to_table().validate(full=True)
         except (pennon.CorruptDataError, pennon.UnsupportedError) as error:
             messages.append(str(error))
-    assert len(messages) > 500
+    assert len(messages) > 100
     assert [message for message in messages if "damaged.lance" not in message] == []

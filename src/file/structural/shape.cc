@@ -46,6 +46,11 @@ Status Complete(const Field& leaf, Shape& shape) {
   } else {
     ARROW_ASSIGN_OR_RAISE(shape.type, ValueType::Of(*leaf.type));
   }
+  // Lance packs a vector as it does a string, though without a length.
+  if (!std::ranges::all_of(shape.type.parts, &ValueType::scalar)) {
+    shape.type.kind = ValueType::Kind::kVariable;
+    shape.type.width = shape.type.item_width = 0;
+  }
   for (const Layer& layer : shape.layers) shape.key += layer.list() ? 'l' : 's';
   leaf.ForEach([&](const Field& part) { shape.key += ' ' + part.logical_type; });
   return Status::OK();

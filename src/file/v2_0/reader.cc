@@ -91,7 +91,14 @@ class Read final : public FieldRead {
     if (column_ && !column_scheduled_) {
       ARROW_ASSIGN_OR_RAISE(column_scheduled_, column_->Schedule(context));
       if (!column_scheduled_) return false;
-      if (shape_.kind == Kind::kList) StartChildren(column_->Items(node_.first_items));
+      if (shape_.kind == Kind::kList) {
+        const RowSet items = column_->Items(node_.first_items);
+        if (shape_.offset_width == 4 && items.size() > INT32_MAX) {
+          return node_.source->Blame(
+              Status::CapacityError("the rows hold more than 32-bit offsets can address"));
+        }
+        StartChildren(items);
+      }
     }
     for (Read* child : std::exchange(unscheduled_, {})) {
       ARROW_ASSIGN_OR_RAISE(const bool done, child->Schedule(context));
