@@ -202,5 +202,5 @@ def test_what_a_format_cannot_store_is_refused_by_name(tmp_path, version, field,
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_packed_struct_refuses_a_null_field(uri, version):
     table = table_of(pa.array([{"a": 1}, {"a": None}]), PACKED)
-    with pytest.raises(pennon.InvalidInputError, match="column 'v'.*null in its field 'a'"):
+    with pytest.raises(pennon.InvalidInputError, match=r"column 'v'.*null in its field 'a'"):
         pennon.write_dataset(table, uri, data_storage_version=version)
