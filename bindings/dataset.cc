@@ -100,9 +100,8 @@ void BindWriting(nb::class_<Dataset>& dataset) {
               const std::optional<nb::callable>& progress,
               const std::optional<nb::object>& output_schema) {
              const SchemaPtr schema = output_schema ? ImportSchema(*output_schema) : nullptr;
-             return Released([&] {
-               return self.AddColumns(ToTransform(transform), WithProgress(options, progress),
-                                      schema);
+             return RunJob(options, progress, [&](const JobOptions& all) {
+               return self.AddColumns(ToTransform(transform), all, schema);
              });
            })
       .def("add_stream",

@@ -64,6 +64,15 @@ void Raise(const arrow::Status& status) {
   throw nb::python_error();
 }
 
+void RaiseLater(const arrow::Status& status) {
+  try {
+    Raise(status);
+  } catch (nb::python_error& error) {
+    if (error.matches(PyExc_KeyboardInterrupt)) return PyErr_SetInterrupt();
+    error.discard_as_unraisable("the progress callback of a job that has committed");
+  }
+}
+
 arrow::Status Carry(nb::python_error error) {
   return {arrow::StatusCode::UnknownError, std::string(kCarriedMessage),
           std::make_shared<CarriedError>(std::move(error))};

@@ -16,6 +16,10 @@ namespace nb = nanobind;
 /// GIL.
 [[noreturn]] void Raise(const arrow::Status& status);
 
+/// For an exception that came too late to stop a commit, and so must not hide its result: Ctrl-C
+/// strikes again, and any other is printed.
+void RaiseLater(const arrow::Status& status);
+
 /// A status that carries `error` through C++, to be raised again as it is.
 arrow::Status Carry(nb::python_error error);
 

@@ -38,24 +38,24 @@ void BindJobs(nb::module_& module) {
             {"write", seconds.write}, {"commit", seconds.commit}, {"total", seconds.total}};
       });
 
+  module.def("add_columns",
+             [](const std::string& uri, const PythonTransform& transform, const JobOptions& options,
+                const std::optional<nb::callable>& progress,
+                const std::optional<nb::object>& output_schema) {
+               const SchemaPtr schema = output_schema ? ImportSchema(*output_schema) : nullptr;
+               return RunJob(options, progress, [&](const JobOptions& all) {
+                 return AddColumns(uri, ToTransform(transform), all, schema);
+               });
+             });
+
   module.def(
-      "add_columns", [](const std::string& uri, const PythonTransform& transform,
-                        const JobOptions& options, const std::optional<nb::callable>& progress,
-                        const std::optional<nb::object>& output_schema) {
-        const SchemaPtr schema = output_schema ? ImportSchema(*output_schema) : nullptr;
-        return Released([&] {
-          return AddColumns(uri, ToTransform(transform), WithProgress(options, progress), schema);
+      "update_columns",
+      [](const std::string& uri, const PythonTransform& transform, const JobOptions& options,
+         const std::optional<nb::callable>& progress, const std::vector<std::string>& columns) {
+        return RunJob(options, progress, [&](const JobOptions& all) {
+          return UpdateColumns(uri, ToTransform(transform), columns, all);
         });
       });
-
-  module.def("update_columns", [](const std::string& uri, const PythonTransform& transform,
-                                  const JobOptions& options,
-                                  const std::optional<nb::callable>& progress,
-                                  const std::vector<std::string>& columns) {
-    return Released([&] {
-      return UpdateColumns(uri, ToTransform(transform), columns, WithProgress(options, progress));
-    });
-  });
 }
 
 }  // namespace pennon::python

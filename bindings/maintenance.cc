@@ -38,7 +38,8 @@ void BindOptions(nb::module_& module) {
       .def_ro("fragments_removed", &CompactionMetrics::fragments_removed)
       .def_ro("fragments_added", &CompactionMetrics::fragments_added)
       .def_ro("files_removed", &CompactionMetrics::files_removed)
-      .def_ro("files_added", &CompactionMetrics::files_added);
+      .def_ro("files_added", &CompactionMetrics::files_added)
+      .def_ro("indices_pruned", &CompactionMetrics::indices_pruned);
 
   nb::class_<CleanupOptions>(module, "CleanupOptions")
       .def(nb::init())

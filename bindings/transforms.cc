@@ -63,15 +63,12 @@ Transform ToTransform(const PythonTransform& transform) {
       }};
 }
 
-JobOptions WithProgress(JobOptions options, const std::optional<nb::callable>& progress) {
-  options.progress = [&progress](const Progress& now) {
-    return Acquired([&] {
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      if (progress) (*progress)(Progress(now));
-      return arrow::Status::OK();
-    });
-  };
-  return options;
+arrow::Status Report(const std::optional<nb::callable>& progress, const Progress& now) {
+  return Acquired([&] {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (progress) (*progress)(Progress(now));
+    return arrow::Status::OK();
+  });
 }
 
 }  // namespace pennon::python

@@ -12,7 +12,20 @@ using PythonTransform = std::variant<SqlColumns, nb::callable>;
 /// The result borrows from `transform`.
 Transform ToTransform(const PythonTransform& transform);
 
-/// `options` with a callback that reports to `progress`, which it borrows, and that lets Ctrl-C in.
-JobOptions WithProgress(JobOptions options, const std::optional<nb::callable>& progress);
+arrow::Status Report(const std::optional<nb::callable>& progress, const Progress& now);
+
+/// Runs a job without the GIL, reporting to `progress` and letting Ctrl-C in.
+template <typename Job>
+auto RunJob(JobOptions options, const std::optional<nb::callable>& progress, const Job& job) {
+  arrow::Status last;
+  options.progress = [&](const Progress& now) {
+    const arrow::Status status = Report(progress, now);
+    last &= status;
+    return status;
+  };
+  auto result = Released([&] { return job(options); });
+  if (!last.ok()) RaiseLater(last);
+  return result;
+}
 
 }  // namespace pennon::python

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -48,6 +49,8 @@ struct CompactionMetrics {
   /// Data and deletion files. Those removed stay on the store until a cleanup.
   int64_t files_removed = 0;
   int64_t files_added = 0;
+  /// How many fragments each index no longer covers, by the index's name.
+  std::map<std::string, int64_t> indices_pruned;
 };
 
 struct CleanupOptions {

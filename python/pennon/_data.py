@@ -3,6 +3,7 @@
 import itertools
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from operator import index
 from typing import Any
 
 import pyarrow as pa
@@ -30,7 +31,10 @@ def _to_array(name: str, values: Any, hint: pa.DataType | None) -> pa.Array:
             return array
         if isinstance(values, str | bytes):
             raise TypeError("one value is given where one for each row is needed")
-        array = pa.array(values, hint)
+        try:
+            array = pa.array(values, hint)
+        except OverflowError:  # Such as a hash, which only an unsigned type holds.
+            array = pa.array([value and index(value) for value in values], pa.uint64())
     except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
         raise InvalidInputError(f"column {name!r}: {error}") from error
     return _to_array(name, array, hint)
@@ -108,7 +112,7 @@ def to_stream(
         return schema or data.schema, iter(data)
 
     if isinstance(data, list) and data and isinstance(data[0], Mapping):
-        names = schema.names if schema else list(dict.fromkeys(itertools.chain(*data)))
+        names = dict.fromkeys(itertools.chain(schema.names if schema else [], *data))
         data = {name: [row.get(name) for row in data] for name in names}
     if isinstance(data, Mapping | str | bytes) or not isinstance(data, Iterable):
         data = [data]

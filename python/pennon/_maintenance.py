@@ -21,6 +21,8 @@ class CompactionMetrics:
     files_removed: int
     """Data and deletion files, which stay on the store until a cleanup."""
     files_added: int
+    indices_pruned: dict[str, int]
+    """How many fragments each index no longer covers, by the index's name."""
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,18 @@ void UncommittedFiles::TrackDirectory(Location directory) {
   directories_.push_back(std::move(directory));
 }
 
+Status UncommittedFiles::CheckPresent() {
+  constexpr int kAtOnce = 32;
+  const std::lock_guard lock(mutex_);
+  const bool remote = !files_.empty() && files_[0].store->traits().remote;
+  if (remote && std::chrono::steady_clock::now() - start_ < std::chrono::minutes(1))
+    return Status::OK();
+  return ParallelFor(Threads::kWaiting, std::ssize(files_), remote ? kAtOnce : 1, [&](int64_t i) {
+    const Status status = files_[i].store->Stat(files_[i].path).status();
+    return IsNotFound(status) ? In(status, "a new file was removed before its commit") : status;
+  });
+}
+
 void UncommittedFiles::Discard(const Location& file) {
   if (!file.store->Delete(file.path).ok()) return;
   const std::lock_guard lock(mutex_);

@@ -22,6 +22,10 @@ class UncommittedFiles {
   /// Parents come before their children.
   void TrackDirectory(Location directory);
 
+  /// Fails if a tracked file is gone, as after another tool's cleanup. Where each look is a
+  /// request, it looks only if the attempt is older than a minute.
+  Status CheckPresent();
+
   /// Removes one tracked file now.
   void Discard(const Location& file);
 
@@ -34,6 +38,7 @@ class UncommittedFiles {
   std::mutex mutex_;
   std::vector<Location> files_;
   std::vector<Location> directories_;
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::atomic<bool> owned_ = true;
 };
 

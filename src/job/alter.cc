@@ -49,13 +49,14 @@ Result<std::vector<std::pair<sql::ColumnPath, size_t>>> Resolve(
   return ordered;
 }
 
-/// A conflict unless these top-level columns still have their names, types and ids.
+/// A conflict unless these top-level columns still have their ids, names, types and metadata.
 Status CheckUnchanged(const table::Snapshot& head, const Fields& columns, table::History& history) {
   ARROW_RETURN_NOT_OK(history.AdvanceTo(head));
   ARROW_RETURN_NOT_OK(history.CheckFields(columns, true));
   for (const Field& column : columns) {
     const Field* now = file::FindByName(head.schema().fields, column.name);
-    if (now != nullptr && now->id == column.id && now->type->Equals(column.type)) continue;
+    if (now != nullptr && now->id == column.id && now->ToArrow()->Equals(column.ToArrow(), true))
+      continue;
     return CommitConflict("another writer altered column '", column.name, "'");
   }
   return Status::OK();
@@ -94,7 +95,8 @@ class Alterer {
                  [&, &alteration = alterations_[index], &top = path[0]](
                      Fields&, Fields::iterator field) { return Retype(alteration, top, *field); }));
     }
-    return casts_ ? Rewrite() : Project();
+    std::erase_if(tightened_, [this](const std::string& name) { return cast_.contains(name); });
+    return cast_.empty() ? Project() : Rewrite();
   }
 
  private:
@@ -103,11 +105,10 @@ class Alterer {
     if (!alteration.name && !alteration.nullable && !alteration.data_type) {
       return Status::Invalid("the alteration of '", alteration.path, "' changes nothing");
     }
-    if (field.nullable && alteration.nullable == false) checked_.insert(top);
+    if (field.nullable && alteration.nullable == false) tightened_.insert(top);
     field.nullable = alteration.nullable.value_or(field.nullable);
     if (!alteration.data_type || alteration.data_type->Equals(field.type)) return Status::OK();
-    casts_ = true;
-    checked_.insert(top);
+    cast_.insert(top);
     std::erase_if(field.metadata,
                   [](const auto& entry) { return entry.first.starts_with("ARROW:extension:"); });
     ARROW_ASSIGN_OR_RAISE(Fields cast,
@@ -146,21 +147,35 @@ class Alterer {
     return CheckNamesDiffer(schema.fields);
   }
 
-  Fields Checked(const Fields& fields) const {
-    Fields checked;
-    std::ranges::copy_if(fields, std::back_inserter(checked),
-                         [&](const Field& field) { return checked_.contains(field.name); });
-    return checked;
+  Fields Altered(const std::set<std::string>& names) const {
+    Fields fields;
+    std::ranges::copy_if(after_, std::back_inserter(fields),
+                         [&](const Field& field) { return names.contains(field.name); });
+    return fields;
+  }
+
+  table::Revise Renaming() const {
+    return [this](file::Schema& schema) { return Rename(schema); };
+  }
+
+  Status CheckHead(const table::Snapshot& head) {
+    ARROW_RETURN_NOT_OK(CheckUnchanged(head, before_, history_));
+    return tightened_.empty() ? Status::OK() : CheckNoNulls(head);
   }
 
   /// A job whose transform changes nothing: the column writer casts, and refuses nulls.
-  Result<table::Snapshot> Rewrite() const {
-    const auto schema = arrow::schema(file::ToArrow(Checked(after_)));
+  Result<table::Snapshot> Rewrite() {
+    ARROW_RETURN_NOT_OK(CheckHead(snapshot_));
+    const auto schema = arrow::schema(file::ToArrow(Altered(cast_)));
     const Request request{.kind = Kind::kCast,
                           .transform = BatchFunction(
                               [](const std::shared_ptr<arrow::RecordBatch>& rows) { return rows; }),
                           .output_schema = schema,
-                          .revise = [this](file::Schema& revised) { return Rename(revised); }};
+                          .replace = [this](const table::Snapshot& head, const Fields& fields,
+                                            auto files) -> Result<table::Change> {
+                            ARROW_RETURN_NOT_OK(CheckHead(head));
+                            return table::ReplaceColumns(head, fields, files, Renaming());
+                          }};
     constexpr int64_t kBatchRows = 1 << 16;
     const JobOptions options{.read_columns = schema->field_names(),
                              .batch_size = kBatchRows,
@@ -170,20 +185,17 @@ class Alterer {
   }
 
   Result<table::Snapshot> Project() {
-    table::History history(snapshot_);
     io::UncommittedFiles files;
     const auto derive = [&](const table::Snapshot& head) -> Result<std::optional<table::Change>> {
-      ARROW_RETURN_NOT_OK(CheckUnchanged(head, before_, history));
-      if (!checked_.empty()) ARROW_RETURN_NOT_OK(CheckNoNulls(head));
-      return table::Project(
-          head, [this](file::Schema& schema) { return Rename(schema); }, !checked_.empty());
+      ARROW_RETURN_NOT_OK(CheckHead(head));
+      return table::Project(head, Renaming(), !tightened_.empty());
     };
     return table::Commit(snapshot_, derive, files, stop_);
   }
 
   /// Reads the fragments that it has not yet seen in this state.
   Status CheckNoNulls(const table::Snapshot& head) {
-    const Fields strict = Checked(after_);
+    const Fields strict = Altered(tightened_);
     const table::FieldIds ids = table::IdsOf(strict);
     std::vector<sql::ColumnPath> tops;
     for (const Field& field : strict) tops.push_back({field.name});
@@ -209,9 +221,10 @@ class Alterer {
   /// The top-level columns that change, with their old names throughout.
   Fields before_;
   Fields after_;
-  /// Those of them whose values must be looked at.
-  std::set<std::string> checked_;
-  bool casts_ = false;
+  /// Those of them that are rewritten, and the others that must be searched for nulls.
+  std::set<std::string> cast_;
+  std::set<std::string> tightened_;
+  table::History history_{snapshot_};
   std::set<std::pair<int64_t, std::string>> seen_;
 };
 

@@ -7,11 +7,11 @@
 namespace pennon::job {
 
 Committer::Committer(const table::Snapshot& planned, const Spec& spec, const BoundSpec& bound,
-                     io::UncommittedFiles& files, table::Revise revise)
+                     io::UncommittedFiles& files, Replace replace)
     : spec_(spec),
       bound_(bound),
       files_(files),
-      revise_(std::move(revise)),
+      replace_(std::move(replace)),
       snapshot_(planned),
       history_(planned) {
   for (const table::FragmentEntry& entry : planned.manifest().fragments) tasks_.push_back({entry});
@@ -33,7 +33,7 @@ Result<bool> Committer::TryCommit(const StopCheck& stop) {
 Status Committer::ForgetLostFiles() {
   const table::Storage& storage = snapshot_.storage();
   // Only a cleanup that was told to be unsafe removes young files, and each look is a request.
-  if (storage.remote() && std::chrono::steady_clock::now() - start_ < std::chrono::hours(1))
+  if (storage.remote() && std::chrono::steady_clock::now() - start_ < std::chrono::minutes(1))
     return Status::OK();
   for (auto& [id, receipt] : receipts_) {
     if (!receipt.file) continue;
@@ -66,7 +66,7 @@ Result<std::optional<table::Change>> Committer::Derive(const table::Snapshot& he
     if (files.empty()) return std::nullopt;
     return table::UpdateColumns(head, spec_.targets, files, result_.indices_pruned);
   }
-  if (spec_.kind == Kind::kCast) return table::ReplaceColumns(head, spec_.targets, files, revise_);
+  if (spec_.kind == Kind::kCast) return replace_(head, spec_.targets, files);
   if (spec_.targets.empty()) {
     return Status::Invalid(
         "no row matched, so the new columns have no type; give it in output_schema");

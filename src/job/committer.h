@@ -14,7 +14,7 @@ class Committer {
  public:
   /// `spec.targets` must be known by the time of `TryCommit`.
   Committer(const table::Snapshot& planned, const Spec& spec, const BoundSpec& bound,
-            io::UncommittedFiles& files, table::Revise revise = {});
+            io::UncommittedFiles& files, Replace replace = {});
 
   /// The tasks that must run before the next `TryCommit`: at first, one for every fragment.
   const std::vector<FragmentTask>& tasks() const { return tasks_; }
@@ -44,7 +44,7 @@ class Committer {
   const Spec& spec_;
   const BoundSpec& bound_;
   io::UncommittedFiles& files_;
-  const table::Revise revise_;
+  const Replace replace_;
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   table::Snapshot snapshot_;
   table::History history_;

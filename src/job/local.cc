@@ -53,7 +53,7 @@ class LocalJob {
         runner_(
             spec, bound, planned.storage(), workers_, tasks_at_once_,
             [planned](const arrow::Schema& schema) { return NewFields(planned, schema, false); }),
-        committer_(planned, spec, bound, files_, request.revise) {}
+        committer_(planned, spec, bound, files_, request.replace) {}
 
   Result<Outcome> Run() {
     ARROW_ASSIGN_OR_RAISE(const auto lease, table::Lease::Take(committer_.snapshot()));

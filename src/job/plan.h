@@ -9,6 +9,10 @@
 
 namespace pennon::job {
 
+using Replace = std::function<Result<table::Change>(const table::Snapshot& head,
+                                                    const std::vector<file::Field>& fields,
+                                                    std::span<const table::ColumnFile> files)>;
+
 /// What a caller asks for, beside the options.
 struct Request {
   Kind kind = Kind::kAdd;
@@ -17,8 +21,8 @@ struct Request {
   std::vector<std::string> columns;
   /// For new columns: their fields, or null to take them from the first result.
   std::shared_ptr<arrow::Schema> output_schema;
-  /// For a cast: further edits of the schema, to go into the same commit.
-  table::Revise revise;
+  /// For a cast: puts the new columns in the place of the old ones.
+  Replace replace;
 };
 
 Result<Spec> Plan(const table::Snapshot& snapshot, const Request& request,

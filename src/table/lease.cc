@@ -32,7 +32,11 @@ Result<std::unique_ptr<Lease>> Lease::Take(const Snapshot& snapshot) {
   const std::string name = arrow::internal::JoinToString(
       kFormat, "-", snapshot.version(), "-", Clock::to_time_t(Clock::now()), "-", RandomUuid());
   std::unique_ptr<Lease> lease(new Lease(root, root / kLeases / name));
-  ARROW_RETURN_NOT_OK(Touch(lease->file_));
+  // Each lease that ends prunes the folders, perhaps just as they are being made.
+  constexpr int kAttempts = 20;
+  Status status = Touch(lease->file_);
+  for (int i = 1; i < kAttempts && io::IsNotFound(status); ++i) status = Touch(lease->file_);
+  ARROW_RETURN_NOT_OK(status);
   return lease;
 }
 

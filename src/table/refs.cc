@@ -58,6 +58,19 @@ Result<Refs> ListRefs(const io::Location& directory, Keys keys) {
   return refs;
 }
 
+/// Changes the number under `key`, and leaves the rest of the JSON as it is.
+bool SetNumber(std::string& json, const std::string& key, int64_t number) {
+  const std::string quoted = '"' + key + '"';
+  for (size_t at = json.find(quoted); at != std::string::npos; at = json.find(quoted, at + 1)) {
+    const size_t first = json.find_first_not_of(": \t\r\n", at + quoted.size());
+    const size_t end = json.find_first_not_of("0123456789", first);
+    if (end == first) continue;  // A string in the tag's metadata.
+    json.replace(first, end - first, std::to_string(number));
+    return true;
+  }
+  return false;
+}
+
 /// Where a tag is that exists.
 Result<io::Location> FindTag(const Storage& storage, const std::string& name) {
   ARROW_ASSIGN_OR_RAISE(io::Location place, TagLocation(storage, name));
@@ -96,7 +109,13 @@ Status SetTag(const Snapshot& snapshot, const std::string& name, bool move) {
   ARROW_ASSIGN_OR_RAISE(const io::FileStatus status, manifest.store->Stat(manifest.path));
   const std::string content = R"({"branch":null,"version":)" + std::to_string(snapshot.version()) +
                               R"(,"manifestSize":)" + std::to_string(status.size) + "}";
-  if (move) return place.store->Replace(place.path, AsBytes(content), true);
+  if (move) {
+    ARROW_ASSIGN_OR_RAISE(const Ref before, ReadRef(place, kTagKeys));
+    ARROW_ASSIGN_OR_RAISE(std::string edited, place.ReadAll());
+    const bool kept = before.branch.empty() && SetNumber(edited, "version", snapshot.version()) &&
+                      SetNumber(edited, "manifestSize", status.size);
+    return place.store->Replace(place.path, AsBytes(kept ? edited : content), true);
+  }
   ARROW_ASSIGN_OR_RAISE(const bool created,
                         place.store->CreateIfAbsent(place.path, AsBytes(content)));
   return created ? Status::OK() : Status::Invalid("the tag '", name, "' already exists");

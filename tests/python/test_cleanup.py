@@ -152,3 +152,10 @@ def test_it_removes_nothing_where_it_does_not_understand(uri, table, confuse):
     with pytest.raises(pennon.PennonError, match="nothing was removed"):
         table.cleanup_old_versions(NOW, delete_unverified=True)
     assert files_of(uri) == before
+
+
+def test_a_base_inside_the_data_folder_is_left_alone(uri):
+    base = lance.DatasetBasePath(str(uri / "data" / "hot"), name="hot")
+    numbers(uri, initial_bases=[base], target_bases=["hot"])
+    pennon.dataset(uri).cleanup_old_versions(NOW, delete_unverified=True)
+    assert judged(uri)["id"] == list(range(100))

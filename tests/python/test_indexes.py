@@ -161,6 +161,7 @@ def test_compaction_keeps_indexes_truthful_and_loses_none_unasked(uri, table, as
     table.delete("id % 7 = 0")
     pennon.update_columns(uri, transform={"x": "77"}, filter="id = 1")
     metrics = pennon.dataset(uri).optimize.compact_files(compact_indexed=asked)
+    assert metrics.indices_pruned == ({"x_idx": 3} if asked else {})
     assert (metrics.fragments_removed, metrics.fragments_added) == ((4, 2) if asked else (1, 1))
     assert_truthful(uri, changed=[1])
     lance.dataset(uri).optimize.optimize_indices()
@@ -184,6 +185,8 @@ def test_dropping_or_casting_a_column_drops_its_index_and_a_rename_keeps_it(uri,
         table.create_scalar_index(column, "BTREE", name=column)
     ours = pennon.dataset(uri)
     ours.drop_columns(["point"])
-    ours.alter_columns({"path": "id", "data_type": pa.int32()}, {"path": "x", "name": "z"})
+    ours.alter_columns(
+        {"path": "id", "data_type": pa.int32()}, {"path": "x", "name": "z", "nullable": False}
+    )
     assert coverage(uri) == {"x": {0, 1, 2, 3}}
     assert_truthful(uri, "z")

@@ -243,6 +243,7 @@ def test_everything_is_checked_first(uri, options, message):
     [
         (pa.field("x", pa.int8()), "already has a column 'x'"),
         (pa.field("a.b", pa.int8()), "without a dot"),
+        (pa.field("a`b", pa.int8()), "or a backtick"),
         (pa.field("_rowid", pa.int8()), "reserves"),
         (pa.field("y", pa.int8(), nullable=False), "must be nullable"),
         (pa.field("y", pa.month_day_nano_interval()), "cannot store"),
@@ -372,3 +373,21 @@ def test_a_stream_must_have_the_tables_rows(uri, rows, message):
     with pytest.raises(pennon.InvalidInputError, match=message):
         pennon.dataset(uri).add_columns(pa.table({"y": range(rows)}))
     assert files_of(uri) == before
+
+
+def test_a_ctrl_c_that_comes_after_the_commit_is_not_lost(uri):
+    numbers(uri)
+
+    def interrupt(progress):
+        if lance.dataset(uri).version == 2:
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        pennon.add_columns(uri, transform={"y": "1"}, progress=interrupt)
+    assert judged(uri)["y"] == [1] * 100
+
+
+def test_python_integers_above_the_signed_range(uri):
+    numbers(uri, rows=2)
+    pennon.add_columns(uri, transform=lambda batch: {"hash": [2**63 + 5, None]})
+    assert judged(uri)["hash"] == [2**63 + 5, None]

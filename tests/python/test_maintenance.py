@@ -124,7 +124,9 @@ def test_tags_are_shared_with_pylance(uri):
     tags = pennon.dataset(uri).tags
     tags.create("ours")
     tags.create("copy", "theirs")
+    created = theirs.tags.list()["theirs"]["created_at"]
     tags.update("theirs", 2)
+    assert theirs.tags.list()["theirs"]["created_at"] == created
     tags.delete("copy")
     assert {name: tag["version"] for name, tag in theirs.tags.list().items()} == {
         "ours": 2,
@@ -185,7 +187,7 @@ def test_compaction_keeps_every_type(uri, version):
     ours.add_columns(pa.field("blank", pa.string()))
     before = lance.dataset(uri).to_table()
     assert ours.optimize.compact_files(target_rows_per_fragment=400) == pennon.CompactionMetrics(
-        5, 2, 11, 2
+        5, 2, 11, 2, {}
     )
     assert_same(lance.dataset(uri).to_table(), before)
     lance.dataset(uri).validate()

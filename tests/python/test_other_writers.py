@@ -1,5 +1,7 @@
 """Jobs beside pylance, which commits in the middle of them or on top of them."""
 
+import contextlib
+import shutil
 import threading
 from datetime import timedelta
 
@@ -329,3 +331,34 @@ def test_our_append_is_refused_if_the_schema_no_longer_fits(uri, table):
     with pytest.raises(pennon.CommitConflictError, match="'x'"):
         pennon.write_dataset(rows(), uri, mode="append")
     assert_no_orphans(uri)
+
+
+def test_a_cast_does_not_land_on_a_column_that_took_its_name(uri, table):
+    ours = pennon.dataset(uri)
+    table.alter_columns({"path": "x", "name": "old"})
+    table.alter_columns({"path": "id", "name": "x"})
+    with pytest.raises(pennon.CommitConflictError, match="altered column 'x'"):
+        ours.alter_columns({"path": "x", "data_type": pa.int32()})
+    assert judged(uri)["x"] == list(range(100))
+
+
+@pytest.mark.parametrize("engine", [lance, pennon], ids=["pylance", "pennon"])
+def test_an_append_never_commits_files_that_a_cleanup_took(uri, table, engine):
+    def rows():
+        yield pa.record_batch({"id": [100, 101]})
+        lance.dataset(uri).delete("id = 0")
+        engine.dataset(uri).cleanup_old_versions(timedelta(0), delete_unverified=True)
+
+    refusal = pytest.raises(pennon.StorageError, match="removed before its commit")
+    with refusal if engine is lance else contextlib.nullcontext():
+        pennon.write_dataset(rows(), uri, mode="append", max_rows_per_file=1)
+    assert judged(uri)["id"] == list(range(1, 100 if engine is lance else 102))
+
+
+def test_a_table_that_was_made_anew_is_not_committed_over(uri, table):
+    ours = pennon.dataset(uri)
+    shutil.rmtree(uri)
+    numbers(uri, rows=3)
+    with pytest.raises(pennon.CommitConflictError, match="made anew"):
+        ours.drop_columns(["x"])
+    assert judged(uri)["x"] == [0, 10, 20]

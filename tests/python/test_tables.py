@@ -174,6 +174,7 @@ def test_an_empty_table_takes_columns_and_rows(uri):
         (ROWS, {"mode": "create"}, "already exists"),
         (ROWS, {"mode": "upsert"}, "mode must be"),
         ({"aa": [1]}, {}, "did you mean .a"),
+        ([{"a": 1, "typo": 2}], {"schema": ROWS.schema}, "'typo' is not expected"),
         ({"a": ["one"]}, {}, "column 'a'"),
         (ROWS, {"data_storage_version": "2.1"}, "is in format 2.2"),
         (ROWS, {"enable_stable_row_ids": True}, "when a table is created"),

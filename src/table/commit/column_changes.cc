@@ -73,10 +73,7 @@ Result<Change> ReplaceColumns(const Snapshot& head, std::vector<file::Field> fie
   ARROW_ASSIGN_OR_RAISE(const int32_t first_id, next.NextFieldId());
   file::AssignIds(fields, first_id);
   for (file::Field& field : fields) {
-    const auto old = std::ranges::find(next.schema.fields, field.name, &file::Field::name);
-    if (old == next.schema.fields.end())
-      return CommitConflict("another writer renamed column '", field.name, "'");
-    *old = std::move(field);
+    *std::ranges::find(next.schema.fields, field.name, &file::Field::name) = std::move(field);
   }
   ARROW_RETURN_NOT_OK(revise(next.schema));
   ARROW_RETURN_NOT_OK(Attach(head, files, {}, first_id, next));

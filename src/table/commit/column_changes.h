@@ -22,7 +22,8 @@ Result<Change> MergeColumns(const Snapshot& head, std::vector<file::Field> field
 /// Edits names and nullability, or removes fields.
 using Revise = std::function<Status(file::Schema& schema)>;
 
-/// As `MergeColumns`, but each field takes the place of the one with its name, in every fragment.
+/// As `MergeColumns`, but each field takes the place of the head's one with its name, in every
+/// fragment.
 Result<Change> ReplaceColumns(const Snapshot& head, std::vector<file::Field> fields,
                               std::span<const ColumnFile> files, const Revise& revise);
 

@@ -34,6 +34,21 @@ Result<bool> Publish(const io::Location& place, const std::string& content) {
                        " was committed, so no file was deleted: ", cause.message());
 }
 
+/// A table that was deleted and made anew has the old version numbers, but other transactions.
+Status CheckSameTable(const Snapshot& known) {
+  const std::string& name = known.manifest().transaction_file;
+  if (name.empty()) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const io::Location record,
+                        known.storage().Resolve({}, kTransactionsDirectory, name));
+  const Status status = record.store->Stat(record.path).status();
+  if (!io::IsNotFound(status)) return status;
+  const Result<Snapshot> again = known.At(known.version());
+  if (io::IsNotFound(again.status())) return Status::OK();  // Cleaned up.
+  ARROW_RETURN_NOT_OK(again);
+  if (again->manifest().transaction_file == name) return Status::OK();
+  return CommitConflict("the table was deleted and made anew meanwhile");
+}
+
 void WriteHint(const Snapshot& snapshot) {
   if (snapshot.storage().remote()) return;
   const io::Location hint =
@@ -74,6 +89,7 @@ Result<std::optional<Snapshot>> TryCommit(const Snapshot& head, Change change,
 
 Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFiles& files,
                         const StopCheck& stop) {
+  ARROW_RETURN_NOT_OK(CheckSameTable(known));
   for (int race = 0; race < kMostRaces; ++race) {
     const Clock::time_point start = Clock::now();
     ARROW_ASSIGN_OR_RAISE(known, known.Latest());
@@ -81,6 +97,7 @@ Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFil
     ARROW_ASSIGN_OR_RAISE(std::optional<Change> change, derive(known));
     if (!change) return known;
     ARROW_RETURN_NOT_OK(stop.Poll());
+    if (race == 0) ARROW_RETURN_NOT_OK(files.CheckPresent());
     ARROW_ASSIGN_OR_RAISE(auto committed, TryCommit(known, *std::move(change), files));
     if (committed) {
       WriteHint(*committed);

@@ -1,6 +1,5 @@
 #include "table/commit/row_changes.h"
 
-#include "table/commit/indices.h"
 #include "table/format/row_sequences.h"
 
 namespace pennon::table {
@@ -71,7 +70,8 @@ Result<Change> Delete(const Snapshot& head, std::span<const Fragment> changed,
 
 // Lance reserves the new ids in a commit of their own, because it remaps indices in between. We
 // do not, so they can be taken here.
-Result<Change> Rewrite(const Snapshot& head, std::span<const RewriteGroup> groups) {
+Result<Change> Rewrite(const Snapshot& head, std::span<const RewriteGroup> groups,
+                       LostCoverage& lost) {
   Manifest next = head.manifest();
   ARROW_ASSIGN_OR_RAISE(auto coverage, IndexCoverage(head.storage(), next));
   proto::Writer body;
@@ -93,7 +93,11 @@ Result<Change> Rewrite(const Snapshot& head, std::span<const RewriteGroup> group
     body.Sub(3, stored);
     // An index of addresses cannot follow the rows. It keeps ids that match nothing any more.
     for (size_t i = 0; i < coverage.size(); ++i) {
-      if (!coverage[i] || !SurvivesCompaction(next, next.indices[i]) || !before.Minus(*coverage[i]).empty()) continue;
+      if (!coverage[i] || !before.Minus(*coverage[i]).empty()) continue;
+      if (!SurvivesCompaction(next, next.indices[i])) {
+        lost[next.indices[i].name] += before.size();
+        continue;
+      }
       coverage[i] = coverage[i]->Minus(before).Union(after);
       SetCoverage(*coverage[i], next.indices[i]);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "table/commit/commit.h"
+#include "table/commit/indices.h"
 
 namespace pennon::table {
 
@@ -30,7 +31,8 @@ struct RewriteGroup {
 };
 
 /// Each group must lie wholly inside or outside each index.
-Result<Change> Rewrite(const Snapshot& head, std::span<const RewriteGroup> groups);
+Result<Change> Rewrite(const Snapshot& head, std::span<const RewriteGroup> groups,
+                       LostCoverage& lost);
 
 Result<Change> Restore(const Snapshot& head, const Snapshot& old);
 

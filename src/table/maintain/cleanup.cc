@@ -65,7 +65,8 @@ std::string OwnerOf(std::string_view directory, const std::string& path) {
       slash == path.rfind('/')) {
     return Join(directory, path.substr(0, slash)).append(kDataSuffix);
   }
-  const bool known = directory == kDataDirectory ? path.ends_with(kDataSuffix)
+  // A folder of data files may be another base.
+  const bool known = directory == kDataDirectory ? path.ends_with(kDataSuffix) && !nested
                      : directory == kDeletionsDirectory
                          ? path.ends_with(".arrow") || path.ends_with(".bin")
                      : directory == kVersionsDirectory ? path.starts_with(".tmp")

@@ -164,7 +164,7 @@ Result<Compacted> Compact(const Snapshot& snapshot, const CompactionOptions& opt
     ARROW_RETURN_NOT_OK(history.CheckFields(snapshot.schema().fields, true));
     ARROW_RETURN_NOT_OK(KeepUntouched(head, options, groups, files));
     ARROW_ASSIGN_OR_RAISE(metrics, MetricsOf(groups));
-    return Rewrite(head, groups);
+    return Rewrite(head, groups, metrics.indices_pruned);
   };
   ARROW_ASSIGN_OR_RAISE(Snapshot committed, Commit(snapshot, derive, files, options.stop));
   return Compacted{std::move(committed), metrics};

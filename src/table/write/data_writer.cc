@@ -80,9 +80,10 @@ Status CheckNewColumnNames(std::span<const file::Field> fields) {
     if (std::ranges::count(kReserved, field.name) > 0) {
       return Status::Invalid("'", field.name, "' is a name that Lance reserves");
     }
-    if (field.name.empty() || field.name.find('.') != std::string::npos) {
-      return Status::Invalid("'", field.name,
-                             "' cannot name a column: Lance needs a name, and one without a dot");
+    if (field.name.empty() || field.name.find_first_of(".`") != std::string::npos) {
+      return Status::Invalid(
+          "'", field.name,
+          "' cannot name a column: Lance needs a name, and one without a dot or a backtick");
     }
   }
   return Status::OK();

@@ -5,6 +5,7 @@
 #include "sql/column_path.h"
 #include "table/commit/history.h"
 #include "table/commit/row_changes.h"
+#include "table/lease.h"
 #include "table/write/data_writer.h"
 
 namespace pennon::table {
@@ -122,6 +123,7 @@ Result<Snapshot> WriteTable(const Storage& storage, arrow::RecordBatchReader& da
   const DataSettings settings{
       start.storage(), table.schema.fields, {.version = table.file_version, .stop = options.stop}};
 
+  ARROW_ASSIGN_OR_RAISE(const auto lease, exists ? Lease::Take(start) : nullptr);
   io::UncommittedFiles files;
   if (!exists) {
     if (io::IsNotFound(storage.root().store->Stat(storage.root().path).status())) {
