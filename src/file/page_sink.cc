@@ -12,16 +12,16 @@ constexpr int64_t kSmallBytes = 64 << 10;
 
 }  // namespace
 
-// A quarter of the cache holds waiting rows, and as much again their buffers' room to grow. Another
-// quarter holds the rows being encoded, and the last one their encoded form.
+// A quarter of the cache holds waiting rows, and as much again their buffers' room to grow. The
+// other half is for the pages being encoded, which can take six times their rows.
 PageSink::PageSink(std::unique_ptr<io::WritableFile> file, const WriterOptions& options,
                    int64_t columns)
     : options_(options),
-      page_bytes_(std::clamp<int64_t>(options.cache_bytes / 4 / std::max<int64_t>(columns, 1), 1,
+      page_bytes_(std::clamp<int64_t>(options.cache_bytes / 4 / std::max<int64_t>(columns, 3), 1,
                                       options.page_bytes)),
       global_buffers_(1),
       file_(std::move(file)),
-      queue_(std::in_place, Cores() + 1, options.cache_bytes / 4) {}
+      queue_(std::in_place, Cores() + 1, options.cache_bytes / 12) {}
 
 int32_t PageSink::AddColumn(Column column) {
   columns_.push_back(std::move(column));
