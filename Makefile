@@ -1,6 +1,9 @@
 # Every target sets up what it needs: system packages, a virtual environment in .venv, and a build.
 
 PYTHON ?= python3
+CLANG ?= clang++-19
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.cc)))
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 # Lets checkouts in different places share compiled objects.
@@ -13,7 +16,7 @@ CONFIGURE = cmake -G Ninja --log-level=WARNING -DPENNON_PYTHON=ON -DPython_EXECU
             $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 NINJA = ninja -j $(shell nproc)
 
-.PHONY: demo test bench lint format build sanitize tsan clean
+.PHONY: demo test bench lint format build sanitize tsan fuzz clean
 
 demo: build .venv/demo.stamp
 	python examples/flights.py
@@ -43,6 +46,13 @@ tsan: .venv/build.stamp
 	$(NINJA) -C build/tsan api_test
 	TSAN_OPTIONS=suppressions=$(CURDIR)/tests/api/tsan.supp setarch -R \
 	  build/tsan/tests/api_test --gtest_filter='Concurrency.*'
+
+fuzz: .venv/build.stamp
+	CLANG=$(CLANG) scripts/system-packages.sh fuzz
+	$(CONFIGURE) -B build/fuzz -DPENNON_FUZZ=ON -DPENNON_SANITIZE=address,undefined \
+	  -DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_CXX_COMPILER=$(CLANG)
+	$(NINJA) -C build/fuzz $(FUZZ_TARGETS:%=fuzz_%)
+	echo $(FUZZ_TARGETS) | xargs -n 1 -P $(shell nproc) fuzz/run.sh build/fuzz $(FUZZ_SECONDS)
 
 lint: build .venv/test.stamp .venv/lint.stamp
 	scripts/system-packages.sh test

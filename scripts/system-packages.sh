@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the Debian packages that are missing for `build` or for `test`.
+# Installs the Debian packages that are missing for `build`, `test` or `fuzz`.
 set -eu
 
 missing=""
@@ -10,6 +10,7 @@ need() {
   "$@" >/dev/null 2>&1 || missing="$missing $package"
 }
 has_header() { echo "#include <$1>" | c++ -E -x c++ -; }
+has_fuzzer() { echo | "$1" -fsanitize=fuzzer -Wl,--unresolved-symbols=ignore-all -x c++ - -o /dev/null; }
 
 case "$1" in
 build)
@@ -24,6 +25,12 @@ build)
 test)
   need libgtest-dev has_header gtest/gtest_prod.h
   need libgmock-dev has_header gmock/internal/gmock-pp.h
+  ;;
+fuzz)
+  clang=${CLANG:-clang++-19}
+  need clang-19 command -v "$clang"
+  need libclang-rt-19-dev has_fuzzer "$clang"
+  need llvm-19 test -x "$("$clang" -print-prog-name=llvm-symbolizer 2>/dev/null)"
   ;;
 esac
 

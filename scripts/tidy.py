@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "pennon" / "tidy"
-INCLUDE_PATH = [ROOT / "src", ROOT / "include", ROOT / "tests"]
+INCLUDE_PATH = [ROOT / "src", ROOT / "include", ROOT / "tests", ROOT / "fuzz"]
 TOOLS = " ".join(version(name) for name in ("clang-tidy", "pyarrow", "nanobind"))
 
 

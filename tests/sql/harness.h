@@ -1,4 +1,4 @@
-// Builds rows from JSON, and runs expressions on them.
+// Runs expressions on rows.
 #pragma once
 
 #include <memory>
@@ -7,39 +7,22 @@
 #include <vector>
 
 #include <arrow/api.h>
-#include <arrow/json/from_string.h>
 
 #include "sql/expression.h"
+#include "support/json_rows.h"
 #include "support/status.h"
 
 namespace pennon::sql {
 
-using ArrayPtr = std::shared_ptr<arrow::Array>;
-using BatchPtr = std::shared_ptr<arrow::RecordBatch>;
-using TypePtr = std::shared_ptr<arrow::DataType>;
+using test::ArrayPtr;
+using test::BatchPtr;
+using test::FromJson;
+using test::MakeRows;
+using test::TestColumn;
+using test::TypePtr;
 
 inline constexpr ErrorKind kInvalid = ErrorKind::kInvalidInput;
 inline constexpr ErrorKind kUnsupported = ErrorKind::kUnsupported;
-
-inline ArrayPtr FromJson(const TypePtr& type, std::string_view json) {
-  return arrow::json::ArrayFromJSONString(type, json).ValueOrDie();
-}
-
-struct TestColumn {
-  std::string name;
-  TypePtr type;
-  std::string_view json;
-};
-
-inline BatchPtr MakeRows(const std::vector<TestColumn>& columns) {
-  arrow::FieldVector fields;
-  arrow::ArrayVector arrays;
-  for (const TestColumn& column : columns) {
-    fields.push_back(arrow::field(column.name, column.type));
-    arrays.push_back(FromJson(column.type, column.json));
-  }
-  return arrow::RecordBatch::Make(arrow::schema(fields), arrays.front()->length(), arrays);
-}
 
 inline Result<ArrayPtr> Compute(std::string_view text, const BatchPtr& rows) {
   ARROW_ASSIGN_OR_RAISE(const Expression expression, Expression::Bind(text, *rows->schema()));
