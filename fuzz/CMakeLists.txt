@@ -10,6 +10,11 @@ function(pennon_fuzz_library name kind layer)
   target_precompile_headers(${name} REUSE_FROM pennon_base)
 endfunction()
 
+if(PENNON_FUZZ)
+  # Tracing each comparison makes these tight loops many times slower, and guides nothing.
+  target_compile_options(pennon_codec PRIVATE -fno-sanitize-coverage=trace-cmp)
+endif()
+
 pennon_fuzz_library(fuzzing_support STATIC base mutate_message.cc target.cc validate.cc)
 pennon_fuzz_library(fuzzing_main OBJECT base libfuzzer_main.cc)
 

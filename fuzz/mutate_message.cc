@@ -17,8 +17,8 @@ std::vector<std::string> Split(std::string_view bytes) {
 
 uint64_t OtherNumber(uint64_t number, Mutator& mutator) {
   const uint64_t power = uint64_t{1} << mutator.Below(64);
-  const std::array<uint64_t, 8> choices = {
-      mutator.Below(18), number + 1, number - 1, number * 2, number / 2, power, power - 1, ~number};
+  const std::array<uint64_t, 8> choices = {mutator.Below(18), number + 1, number - 1, number * 2,
+                                           number / 2,        power,      power - 1,  ~number};
   return choices[mutator.Below(choices.size())];
 }
 

@@ -52,11 +52,12 @@ std::vector<std::string> Seeds() {
   RowSet alternate;
   for (int64_t row = 0; row < 10'000; row += 2) alternate.Add(row);
   std::vector<std::string> seeds;
-  for (const RowSet& rows : {RowSet(), few, alternate, RowSet({5, 99}), few.Union(RowSet({9, 70}))}) {
+  for (const RowSet& rows :
+       {RowSet(), few, alternate, RowSet({5, 99}), few.Union(RowSet({9, 70}))}) {
     seeds.push_back(SerializeRoaring(rows));
   }
-  for (const auto compression :
-       {arrow::Compression::UNCOMPRESSED, arrow::Compression::ZSTD, arrow::Compression::LZ4_FRAME}) {
+  for (const auto compression : {arrow::Compression::UNCOMPRESSED, arrow::Compression::ZSTD,
+                                 arrow::Compression::LZ4_FRAME}) {
     for (const RowSet& rows : {RowSet(), few}) seeds.push_back(ArrowFile(rows, compression));
   }
   return seeds;

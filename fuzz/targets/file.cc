@@ -1,5 +1,5 @@
-// An input is a Lance file. It is opened, described, scanned, read by range and by take, and used as
-// the base of a backfill, whose output is read in turn.
+// An input is a Lance file. It is opened, described, scanned, read by range and by take, and used
+// as the base of a backfill, whose output is read in turn.
 #include "file/reorder.h"
 #include "file_seeds.h"
 #include "mutate_message.h"
@@ -83,7 +83,8 @@ Status ScanWithoutFirstColumn(const OpenFile& open) {
 /// Deletes one row, and gives the next the first row's values if those can be read.
 Status Splice(const OpenFile& open, const io::Location& to) {
   const int64_t middle = open.rows() / 2;
-  file::Base base{.rows = open.rows(), .deleted = RowSet({std::max<int64_t>(middle - 1, 0), middle})};
+  file::Base base{.rows = open.rows(),
+                  .deleted = RowSet({std::max<int64_t>(middle - 1, 0), middle})};
   ARROW_ASSIGN_OR_RAISE(base.columns, open.Load(open.fields()));
   ARROW_ASSIGN_OR_RAISE(const file::BatchReader reader, open.ReaderOf(open.fields()));
   const file::WriterOptions options{.version = open.reader->version(), .page_bytes = 32 << 10};

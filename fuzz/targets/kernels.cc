@@ -68,7 +68,8 @@ void ByteSplit(const Input& in) {
   Buffer streams(values.size());
   codec::JoinBytes(in.data.last(values.size()).data(), count, width, values.data());
   codec::SplitBytes(values.data(), count, width, streams.data());
-  Require(AsText(streams) == AsText(in.data.last(values.size())), "splitting does not undo joining");
+  Require(AsText(streams) == AsText(in.data.last(values.size())),
+          "splitting does not undo joining");
 }
 
 void Runs(const Input& in) {
@@ -77,7 +78,8 @@ void Runs(const Input& in) {
   Buffer expected;
   for (size_t run = 0; run < stored; ++run) {
     const Bytes value = in.data.subspan(run * in.width, in.width);
-    for (int i = 0; i < lengths[run]; ++i) expected.insert(expected.end(), value.begin(), value.end());
+    for (int i = 0; i < lengths[run]; ++i)
+      expected.insert(expected.end(), value.begin(), value.end());
   }
   // Around the true count, on either side.
   const int64_t count = std::max<int64_t>(std::ssize(expected) / in.width + 8 - in.parameter, 0);
@@ -162,7 +164,8 @@ std::vector<std::string> Seeds() {
   std::vector<std::string> seeds;
   for (char kernel = 0; kernel < char{kKernels.size()}; ++kernel) {
     for (char width = 0; width < 4; ++width) {
-      for (const char simd : {'\0', '\1'}) seeds.push_back(std::string{kernel, simd, width, 16} + text);
+      for (const char simd : {'\0', '\1'})
+        seeds.push_back(std::string{kernel, simd, width, 16} + text);
     }
   }
   return seeds;

@@ -52,7 +52,9 @@ bool Readable(const Status& status, std::source_location where = std::source_loc
 Status ReadRows(const Snapshot& snapshot) {
   table::ScanPlan plan{snapshot.storage(), snapshot.manifest().fragments};
   // Names may clash with those of the row ids, which is the caller's to hear about.
-  if (!table::Projection::Of(snapshot.schema(), {.with_row_id = true}).Value(&plan.projection).ok()) {
+  if (!table::Projection::Of(snapshot.schema(), {.with_row_id = true})
+           .Value(&plan.projection)
+           .ok()) {
     return Status::OK();
   }
   plan.limit = 4 * kRows;
@@ -91,9 +93,9 @@ Status ReadSequences(const Snapshot& snapshot, const table::FragmentEntry& entry
   for (const auto& stored : {fragment.created_at, fragment.updated_at}) {
     ARROW_ASSIGN_OR_RAISE(const RowSequence versions,
                           table::ReadRowVersions(snapshot.storage(), fragment, stored));
-    Require(numbers(Must(RowSequence::ParseVersions(versions.Serialize(), rows))) ==
-                numbers(versions),
-            "row versions change when they are written again");
+    Require(
+        numbers(Must(RowSequence::ParseVersions(versions.Serialize(), rows))) == numbers(versions),
+        "row versions change when they are written again");
   }
   return Status::OK();
 }

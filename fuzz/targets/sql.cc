@@ -53,8 +53,9 @@ const std::vector<std::string>& Operands() {
 std::vector<std::string> Calls() {
   std::vector<std::string> calls;
   std::minstd_rand random(1);
-  for (const auto family : {sql::ConditionalFunctions(), sql::DateFunctions(), sql::ListFunctions(),
-                            sql::MathFunctions(), sql::PatternFunctions(), sql::StringFunctions()}) {
+  for (const auto family :
+       {sql::ConditionalFunctions(), sql::DateFunctions(), sql::ListFunctions(),
+        sql::MathFunctions(), sql::PatternFunctions(), sql::StringFunctions()}) {
     for (const sql::Function& function : family) {
       for (int attempt = 0; attempt < 2000; ++attempt) {
         std::string call(function.names.substr(0, function.names.find(' ')));

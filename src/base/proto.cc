@@ -79,7 +79,7 @@ uint64_t Message::Int(uint32_t number) const { return Optional<uint64_t>(number)
 
 int64_t Message::Count(uint32_t number, int64_t limit) const {
   const uint64_t value = Int(number);
-  if (value <= static_cast<uint64_t>(limit)) return static_cast<int64_t>(value);
+  if (value < static_cast<uint64_t>(limit)) return static_cast<int64_t>(value);
   *ok_ = false;
   return 0;
 }

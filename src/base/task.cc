@@ -25,14 +25,14 @@ int32_t NextTicket() {
 
 /// Pools of our own, since a transform may itself wait for Arrow's. They start threads on demand,
 /// start afresh after a fork, and are left running at exit.
-ThreadPool* Leak(int threads) {
-  return (new std::shared_ptr(ThreadPool::MakeEternal(threads).ValueOrDie()))->get();
+const std::shared_ptr<ThreadPool>* Leak(int threads) {
+  return new std::shared_ptr(ThreadPool::MakeEternal(threads).ValueOrDie());
 }
 
 ThreadPool& PoolOf(Threads threads) {
-  static ThreadPool* const compute = Leak(Cores());
-  static ThreadPool* const waiting = Leak(std::max(kWaitingThreads, Cores()));
-  return *(threads == Threads::kCompute ? compute : waiting);
+  static const auto* const compute = Leak(Cores());
+  static const auto* const waiting = Leak(std::max(kWaitingThreads, Cores()));
+  return **(threads == Threads::kCompute ? compute : waiting);
 }
 
 }  // namespace

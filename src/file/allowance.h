@@ -12,6 +12,21 @@ class Allowance {
  public:
   static constexpr int64_t kUnlimited = int64_t{1} << 46;
 
+  /// No compressor makes more of a stored byte.
+  static constexpr int64_t kMostExpansion = 1 << 15;
+
+  /// The bytes for a single row, which cannot be cut smaller: all that its columns' stored bytes
+  /// could hold, and room for nulls and constants, which take none.
+  static int64_t ForOneRow(int64_t stored_bytes) {
+    constexpr int64_t kFree = 512 << 20;
+    return kFree + kMostExpansion * std::min(stored_bytes, kUnlimited / kMostExpansion);
+  }
+
+  /// What a `CapacityError` means if the read was of a single row.
+  static Status OneRowIsTooLarge(const Status& status) {
+    return Corrupt(status.message(), ", though only one was asked for");
+  }
+
   explicit Allowance(int64_t bytes) : left_(std::min(bytes, kUnlimited)) {}
 
   /// Call before allocating `count` values of `width` bytes.

@@ -1,6 +1,7 @@
 #include "file/arrow_values.h"
 
-#include <arrow/array/data.h>
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
 #include <arrow/type.h>
 #include <arrow/util/checked_cast.h>
 
@@ -151,6 +152,21 @@ const arrow::DictionaryType& AsDictionary(const arrow::DataType& type) {
   return arrow::internal::checked_cast<const arrow::DictionaryType&>(type);
 }
 
+/// All the buffers of an array of nulls share one allocation, so the widest part decides.
+int64_t NullBytes(const arrow::DataType& type) {
+  int64_t widest = std::max(type.byte_width(), 1);
+  if (type.id() == arrow::Type::FIXED_SIZE_LIST) {
+    const auto& vector = arrow::internal::checked_cast<const arrow::FixedSizeListType&>(type);
+    return __builtin_mul_overflow(NullBytes(*vector.value_type()), vector.list_size(), &widest)
+               ? INT64_MAX
+               : widest;
+  }
+  for (int i = 0; type.id() == arrow::Type::STRUCT && i < type.num_fields(); ++i) {
+    widest = std::max(widest, NullBytes(*type.field(i)->type()));
+  }
+  return widest;
+}
+
 }  // namespace
 
 Status AppendFromArrow(const ValueType& type, const ArrayData& array, Range range, Values& out) {
@@ -232,6 +248,12 @@ Result<DataPtr> ToArrow(const TypePtr& type, Values values, BufferPtr validity) 
   return ArrayData::Make(
       type, values.count,
       {std::move(validity), std::move(offsets), std::move(values.bytes).ToBuffer()});
+}
+
+Result<DataPtr> MakeNulls(const TypePtr& type, int64_t count, Allowance& allowance) {
+  ARROW_RETURN_NOT_OK(allowance.Spend(count, NullBytes(*type)));
+  ARROW_ASSIGN_OR_RAISE(const auto nulls, arrow::MakeArrayOfNull(type, count, Pool()));
+  return nulls->data();
 }
 
 Result<DataPtr> ToArrowDictionary(const TypePtr& type, const Values& items,

@@ -31,6 +31,10 @@ Result<std::shared_ptr<arrow::ArrayData>> ToArrow(const std::shared_ptr<arrow::D
                                                   Values values,
                                                   std::shared_ptr<arrow::Buffer> validity);
 
+/// An array of nulls. Those of a fixed width take memory like any value.
+Result<std::shared_ptr<arrow::ArrayData>> MakeNulls(const std::shared_ptr<arrow::DataType>& type,
+                                                    int64_t count, Allowance& allowance);
+
 /// A dictionary array from indices into `items`, which may repeat.
 Result<std::shared_ptr<arrow::ArrayData>> ToArrowDictionary(
     const std::shared_ptr<arrow::DataType>& type, const Values& items,

@@ -33,6 +33,10 @@ Result<BatchReader> BatchReader::Make(std::span<const Field> fields, const Colum
     ARROW_ASSIGN_OR_RAISE(reader.fields_.emplace_back(), FieldReader::Make(field, columns, rows));
     reader.row_bytes_ =
         std::min(reader.row_bytes_ + reader.fields_.back()->row_bytes(), Allowance::kUnlimited);
+    field.ForEach([&](const Field& part) {
+      const auto found = columns.find(part.id);
+      if (found != columns.end()) reader.stored_bytes_ += found->second.column->stored_bytes();
+    });
   }
   return reader;
 }
@@ -40,11 +44,11 @@ Result<BatchReader> BatchReader::Make(std::span<const Field> fields, const Colum
 Result<SomeRows> BatchReader::Read(const RowSet& rows, int64_t max_bytes) const {
   RowSet fewer;
   for (const RowSet* tried = &rows;; tried = &fewer) {
-    auto arrays = ReadAll(*tried, tried->size() > 1 ? max_bytes : Allowance::kUnlimited);
+    auto arrays =
+        ReadAll(*tried, tried->size() > 1 ? max_bytes : Allowance::ForOneRow(stored_bytes_));
     if (arrays.ok()) return SomeRows{tried->size(), *std::move(arrays)};
     if (!arrays.status().IsCapacityError()) return arrays.status();
-    // No writer can have made a row that Arrow cannot hold.
-    if (tried->size() <= 1) return Corrupt(arrays.status().message());
+    if (tried->size() <= 1) return Allowance::OneRowIsTooLarge(arrays.status());
     fewer = rows.Slice(0, tried->size() / 2);
   }
 }

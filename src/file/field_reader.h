@@ -67,6 +67,7 @@ class BatchReader {
 
   std::vector<std::shared_ptr<const FieldReader>> fields_;
   int64_t row_bytes_ = 1;
+  int64_t stored_bytes_ = 0;
 };
 
 }  // namespace pennon::file

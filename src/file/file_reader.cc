@@ -101,9 +101,13 @@ Status FileReader::Load(std::span<ColumnSource* const> columns) const {
   for (const ColumnSource* source : columns) indices.push_back(source->index);
   ARROW_ASSIGN_OR_RAISE(const auto ranges, ReadTable(footer().column_table, indices));
   ARROW_ASSIGN_OR_RAISE(const auto messages, Read(ranges));
+  int64_t stored_bytes = 0;
   for (size_t i = 0; i < columns.size(); ++i) {
     auto column = Column::Parse(messages[i], version(), file_->size());
     ARROW_RETURN_NOT_OK(columns[i]->Blame(column.status()));
+    // Shared bytes would be read and decoded once for each page that names them.
+    stored_bytes += column->stored_bytes();
+    if (stored_bytes > file_->size()) return columns[i]->Blame(Corrupt("its pages overlap"));
     const int64_t bytes = ranges[i].size() + std::ssize(column->pages) * int64_t{sizeof(Page)};
     columns[i]->column = std::make_shared<Column>(*std::move(column));
     cache_->Insert(Key(indices[i], kNone), columns[i]->column, bytes);

@@ -1,11 +1,13 @@
 #include "file/schema.h"
 
+#include <array>
 #include <unordered_map>
 
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/string.h>
 
+#include "codec/utf8.h"
 #include "file/logical_type.h"
 
 namespace pennon::file {
@@ -28,6 +30,11 @@ std::shared_ptr<arrow::KeyValueMetadata> MetadataToArrow(const Metadata& metadat
   auto converted = std::make_shared<arrow::KeyValueMetadata>();
   for (const auto& [key, value] : metadata) converted->Append(key, value);
   return converted;
+}
+
+bool IsUtf8(std::string_view text) {
+  const std::array<int64_t, 2> offsets{0, std::ssize(text)};
+  return codec::AllValidUtf8(AsBytes(text).data(), offsets.data(), 1);
 }
 
 /// Returns the id of its parent.
@@ -150,6 +157,9 @@ Result<Schema> Schema::Parse(std::span<const proto::Message> fields,
     const int32_t parent = ParseField(message, node.field);
     // A data file lists the parts of a blob descriptor without ids; they have no columns.
     if (node.field.id == -1) continue;
+    if (!IsUtf8(node.field.name) || !IsUtf8(node.field.logical_type)) {
+      return Corrupt("the name or the type of field ", node.field.id, " is not UTF-8");
+    }
     if (parent != -1) {
       const auto found = positions.find(parent);
       if (found == positions.end()) return Corrupt("field '", node.field.name, "' has no parent");

@@ -48,6 +48,13 @@ struct ValueType {
   /// The stored size of an item.
   int64_t item_bits() const { return boolean ? 1 : 8 * item_width; }
   int64_t items() const { return width / item_width; }
+  /// What to charge for a fixed-width value. Each inner vector may take a byte of validity.
+  int64_t cost() const {
+    int64_t total = width;
+    int64_t vectors = 1;
+    for (size_t i = 0; i + 1 < dimensions.size(); ++i) total += vectors *= dimensions[i];
+    return total;
+  }
 };
 
 /// A run of values. A null has a slot too, which holds anything.

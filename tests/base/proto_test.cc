@@ -49,9 +49,9 @@ TEST(Proto, ACountMustBeBelowItsLimit) {
 }
 
 TEST(Proto, DamageAtAnyDepthFailsTheParser) {
-  for (const std::string& damaged : {"\x08"s, "\x08\x80"s, "\x08" + std::string(10, '\x80') + "\x01",
-                                     "\x12\x05hi"s, "\x00\x01"s, "\x0b"s, "\x11zzzz"s, "\x0a\x01\x80"s,
-                                     "\x0dzzzz"s}) {
+  for (const std::string& damaged :
+       {"\x08"s, "\x08\x80"s, "\x08" + std::string(10, '\x80') + "\x01", "\x12\x05hi"s, "\x00\x01"s,
+        "\x0b"s, "\x11zzzz"s, "\x0a\x01\x80"s, "\x0dzzzz"s}) {
     const std::string bytes = Writer().Sub(1, damaged).Finish();
     Parser parser;
     EXPECT_THAT(parser.Parse(bytes).Sub(1).Ints<int>(1), testing::IsEmpty());

@@ -29,7 +29,9 @@ TEST(Task, DestructionCancelsOrWaits) {
     ++finished;
     return Status::OK();
   };
-  { const Task never(Threads::kNone, work); }
+  {
+    const Task never(Threads::kNone, work);
+  }
   EXPECT_EQ(finished, 0);
   {
     const Task running(Threads::kWaiting, work);

@@ -26,7 +26,8 @@ class Proportion : public FileTest {
   /// Writes `json` as one type, and opens it with a schema that claims another.
   Result<BatchReader> Retyped(const std::shared_ptr<arrow::Field>& written, const std::string& json,
                               const TypePtr& claimed) {
-    ARROW_ASSIGN_OR_RAISE(const auto values, arrow::json::ArrayFromJSONString(written->type(), json));
+    ARROW_ASSIGN_OR_RAISE(const auto values,
+                          arrow::json::ArrayFromJSONString(written->type(), json));
     ARROW_RETURN_NOT_OK(test::WriteFile(
         place_, *arrow::RecordBatch::Make(arrow::schema({written}), values->length(), {values})));
     ARROW_ASSIGN_OR_RAISE(const OpenFile open, OpenFile::Open(place_));
@@ -66,10 +67,12 @@ class Proportion : public FileTest {
 };
 
 TEST_F(Proportion, ARowOfManyWideNulls) {
-  ExpectRefused(Retyped(field("a", list(arrow::int8())), "[" + ListOf("null") + ", []]", list(Widest())));
+  ExpectRefused(
+      Retyped(field("a", list(arrow::int8())), "[" + ListOf("null") + ", []]", list(Widest())));
 
   base_.deleted = RowSet({1, 2});
-  ASSERT_OK_AND_ASSIGN(const auto writer, FileWriter::Create(store_->At("new"), schema_, {}, base_));
+  ASSERT_OK_AND_ASSIGN(const auto writer,
+                       FileWriter::Create(store_->At("new"), schema_, {}, base_));
   EXPECT_THAT(writer->Finish(2), FailsWith(ErrorKind::kCorruptData, "file.lance"));
 }
 
@@ -83,7 +86,8 @@ TEST_F(Proportion, NullsOfAWidePackedStruct) {
   const auto packed = [](const TypePtr& part) {
     return list(FieldWith(struct_({{"text", arrow::utf8()}, {"part", part}}), "packed", "true"));
   };
-  ExpectRefused(Retyped(field("a", packed(arrow::int8())), "[" + ListOf("null") + "]", packed(Widest())));
+  ExpectRefused(
+      Retyped(field("a", packed(arrow::int8())), "[" + ListOf("null") + "]", packed(Widest())));
 }
 
 TEST_F(Proportion, NullItemsAtEveryDepthOfAVector) {
@@ -91,9 +95,12 @@ TEST_F(Proportion, NullItemsAtEveryDepthOfAVector) {
   for (int depth = 0; depth < 100; ++depth) type = arrow::fixed_size_list(type, 1);
   constexpr int kItems = 16 << 20;
   const structural::FullZip form{
-      .entries = 1, .slots = 1, .values = {.scheme = Scheme::kNullItems, .dimensions = {{kItems, false}}}};
-  ExpectRefused(WithPage(arrow::fixed_size_list(type, kItems),
-                         {1, Layout{{Declared::kValidItem}, form}.Serialize(), {arrow::Buffer::FromString("")}}));
+      .entries = 1,
+      .slots = 1,
+      .values = {.scheme = Scheme::kNullItems, .dimensions = {{kItems, false}}}};
+  ExpectRefused(WithPage(
+      arrow::fixed_size_list(type, kItems),
+      {1, Layout{{Declared::kValidItem}, form}.Serialize(), {arrow::Buffer::FromString("")}}));
 }
 
 TEST_F(Proportion, LevelsThatArePackedToNothingAndThenCompressed) {
@@ -103,9 +110,10 @@ TEST_F(Proportion, LevelsThatArePackedToNothingAndThenCompressed) {
   const structural::Constant form{
       .def = Encoding{.scheme = Scheme::kOutOfLineBitpacking, .bits = 16, .general = zstd},
       .def_count = 1 << 28};
-  ExpectRefused(WithPage(arrow::int8(), {1,
-                                         Layout{{Declared::kNullableItem}, form}.Serialize(),
-                                         {arrow::Buffer::FromString(""), std::move(block).ToBuffer()}}));
+  ExpectRefused(
+      WithPage(arrow::int8(), {1,
+                               Layout{{Declared::kNullableItem}, form}.Serialize(),
+                               {arrow::Buffer::FromString(""), std::move(block).ToBuffer()}}));
 }
 
 TEST_F(Proportion, PagesThatShareTheirBytes) {
@@ -127,7 +135,8 @@ TEST_F(Proportion, NullsThatNoFileHasStayWithinABatchsBytes) {
 }
 
 TEST_F(Proportion, TheWidestNullIsStillRead) {
-  ASSERT_OK_AND_ASSIGN(const auto reader, Retyped(field("a", arrow::int8()), "[null, null]", Widest()));
+  ASSERT_OK_AND_ASSIGN(const auto reader,
+                       Retyped(field("a", arrow::int8()), "[null, null]", Widest()));
   ASSERT_OK_AND_ASSIGN(const SomeRows read, reader.Read(RowSet({0, 2}), 1 << 20));
   EXPECT_EQ(read.count, 1);
   EXPECT_EQ(read.arrays[0]->null_count(), 1);

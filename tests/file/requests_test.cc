@@ -139,8 +139,9 @@ TEST_F(WideFile, OneColumnCostsOnlyItsOwnMetadata) {
     ASSERT_OK_AND_ASSIGN(const auto fields, Project(open.fields(), {&path, 1}));
     ASSERT_OK(open.Load(fields));
     const Range tail{std::ssize(ruined) - 4096, std::ssize(ruined)};
-    EXPECT_EQ(CountStrayRequests({tail, *open.reader->LocateGlobalBuffer(0), Entry(open, column), own}),
-              0);
+    EXPECT_EQ(
+        CountStrayRequests({tail, *open.reader->LocateGlobalBuffer(0), Entry(open, column), own}),
+        0);
     ASSERT_OK_AND_ASSIGN(const BatchReader reader, open.ReaderOf(fields));
     EXPECT_THAT(store_->TakeRequests(), testing::IsEmpty());
     ASSERT_OK(reader.Read(RowSet({0, 3}), kPlenty));

@@ -38,7 +38,8 @@ class WriterMemory : public FileTest {
 
     ASSERT_OK_AND_ASSIGN(const OpenFile open, OpenFile::Open(place_));
     ASSERT_OK_AND_ASSIGN(const BatchReader reader, open.ReaderOf({&open.fields().back(), 1}));
-    ASSERT_OK_AND_ASSIGN(const SomeRows last, reader.Read(RowSet({rows - batch_rows, rows}), kPlenty));
+    ASSERT_OK_AND_ASSIGN(const SomeRows last,
+                         reader.Read(RowSet({rows - batch_rows, rows}), kPlenty));
     EXPECT_TRUE(last.arrays[0]->Equals(batch[0]));
   }
 };

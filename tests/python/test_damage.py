@@ -6,9 +6,9 @@ import shutil
 import lance
 import pyarrow as pa
 import pytest
-from support import VERSIONS
 
 import pennon
+from support import VERSIONS
 
 ROWS = 12_000
 FILES = {
@@ -68,16 +68,16 @@ def test_damage_is_reported_or_harmless(sound, uri, kind, round_):
     rng = random.Random(f"{kind} {round_}")
     # A manifest that still parses is at odds with some other file, and either may be named.
     culprit = str(uri) if kind == "manifest" else path.name
-    reported = 0
+    errors = []
     for _ in range(60):
         path.write_bytes(damaged(content, rng))
         try:
             read(uri)
-        except pennon.CorruptDataError as error:
-            assert culprit in str(error)
-            reported += 1
-        except pennon.UnsupportedError as error:
-            assert culprit in str(error)
-        except pennon.StorageError as error:
-            assert kind == "manifest" and "does not exist" in str(error)
-    assert reported >= 10
+        except pennon.PennonError as error:
+            errors.append(error)
+    assert sum(isinstance(error, pennon.CorruptDataError) for error in errors) >= 10
+    for error in errors:
+        assert culprit in str(error)
+        names_a_missing_file = kind == "manifest" and "does not exist" in str(error)
+        if not names_a_missing_file:
+            assert isinstance(error, pennon.CorruptDataError | pennon.UnsupportedError)

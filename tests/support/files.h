@@ -22,8 +22,8 @@ inline Result<int64_t> WriteFile(const io::Location& place, const arrow::RecordB
 struct OpenFile {
   static Result<OpenFile> Open(const io::Location& place, int64_t cache_bytes = 64 << 20) {
     OpenFile open;
-    ARROW_ASSIGN_OR_RAISE(
-        open.reader, file::FileReader::Open(place, {}, std::make_shared<Cache>(cache_bytes)));
+    ARROW_ASSIGN_OR_RAISE(open.reader,
+                          file::FileReader::Open(place, {}, std::make_shared<Cache>(cache_bytes)));
     ARROW_ASSIGN_OR_RAISE(open.descriptor, open.reader->ReadDescriptor());
     for (const int32_t id : file::ColumnIds(open.fields(), open.reader->version())) {
       open.indices.emplace(id, open.indices.size());

@@ -123,6 +123,10 @@ class MemoryStore final : public io::Store, public std::enable_shared_from_this<
       return Status::OK();
     }
 
+    bool ReadIfCached(int64_t offset, std::span<const io::Target> targets) override {
+      return !traits().remote && Read(offset, targets).ok();
+    }
+
    private:
     const io::Location place_;
     const std::string name_;

@@ -40,10 +40,12 @@ class ScanBudget : public testing::Test {
     int64_t row = 0;
     while (const std::optional<ScanBatch> batch = scan.Next().ValueOrDie()) {
       for (int64_t i = 0; i < batch->values->num_rows(); ++i, ++row) {
-        EXPECT_TRUE(batch->values->column(0)->RangeEquals(i, i + 1, row % kBatchRows, rows_->column(0)));
+        EXPECT_TRUE(
+            batch->values->column(0)->RangeEquals(i, i + 1, row % kBatchRows, rows_->column(0)));
       }
       // Until the work ahead has come to rest.
-      for (int64_t before = -1; slowly && std::exchange(before, Pool()->num_allocations()) != before;) {
+      for (int64_t before = -1;
+           slowly && std::exchange(before, Pool()->num_allocations()) != before;) {
         std::this_thread::sleep_for(std::chrono::milliseconds(10));
       }
     }

@@ -1,7 +1,6 @@
 #include "file/structural/assemble.h"
 
-#include <arrow/array/array_base.h>
-#include <arrow/array/util.h>
+#include <arrow/array/data.h>
 #include <arrow/util/bit_util.h>
 #include <arrow/util/bitmap_ops.h>
 
@@ -72,7 +71,14 @@ Leaf* FirstStored(const Field& field, Leaves& leaves) {
   return nullptr;
 }
 
-Result<DataPtr> AssembleValues(const Field& field, Leaf& leaf, BufferPtr validity) {
+Result<DataPtr> AssembleValues(const Field& field, Leaf& leaf, BufferPtr validity,
+                               Allowance& allowance) {
+  // A null of variable width takes no bytes until it is unpacked.
+  if (const ValueType& type = leaf.shape->type; type.variable()) {
+    for (const ValueType& part : type.parts) {
+      ARROW_RETURN_NOT_OK(allowance.Spend(leaf.values.count, part.variable() ? 8 : part.width));
+    }
+  }
   if (!leaf.shape->dictionary) {
     return ToArrow(field.type, std::move(leaf.values), std::move(validity));
   }
@@ -81,12 +87,10 @@ Result<DataPtr> AssembleValues(const Field& field, Leaf& leaf, BufferPtr validit
                            std::move(validity));
 }
 
-Result<DataPtr> AssembleAt(const Field& field, size_t depth, int64_t length, Leaves& leaves) {
+Result<DataPtr> AssembleAt(const Field& field, size_t depth, int64_t length, Leaves& leaves,
+                           Allowance& allowance) {
   Leaf* leaf = length == 0 ? nullptr : FirstStored(field, leaves);
-  if (leaf == nullptr) {
-    ARROW_ASSIGN_OR_RAISE(const auto nulls, arrow::MakeArrayOfNull(field.type, length, Pool()));
-    return nulls->data();
-  }
+  if (leaf == nullptr) return MakeNulls(field.type, length, allowance);
   const size_t index = leaf->shape->layers.size() - 1 - depth;
   const Layer& layer = leaf->shape->layers[index];
   const Mask slots = leaf->shape->has_lists() ? SlotsOf(*leaf, layer) : Mask();
@@ -95,7 +99,7 @@ Result<DataPtr> AssembleAt(const Field& field, size_t depth, int64_t length, Lea
     return Corrupt("the columns below '", field.name, "' disagree on its length");
   }
   arrow::BufferVector buffers{ValidityOf(*leaf, layer, slots, length)};
-  if (field.is_leaf()) return AssembleValues(field, *leaf, std::move(buffers[0]));
+  if (field.is_leaf()) return AssembleValues(field, *leaf, std::move(buffers[0]), allowance);
 
   int64_t child_length = length * layer.repeats;
   if (layer.list()) {
@@ -112,7 +116,7 @@ Result<DataPtr> AssembleAt(const Field& field, size_t depth, int64_t length, Lea
   arrow::ArrayDataVector children;
   for (const Field& child : field.children) {
     ARROW_ASSIGN_OR_RAISE(children.emplace_back(),
-                          AssembleAt(child, depth + 1, child_length, leaves));
+                          AssembleAt(child, depth + 1, child_length, leaves, allowance));
   }
   if (field.type->id() == arrow::Type::MAP &&
       (children[0]->GetNullCount() > 0 || children[0]->child_data[0]->GetNullCount() > 0)) {
@@ -123,11 +127,11 @@ Result<DataPtr> AssembleAt(const Field& field, size_t depth, int64_t length, Lea
 
 }  // namespace
 
-Result<DataPtr> Assemble(const Field& field, int64_t rows, Leaves& leaves) {
+Result<DataPtr> Assemble(const Field& field, int64_t rows, Leaves& leaves, Allowance& allowance) {
   for (auto& [id, leaf] : leaves) {
     if (!leaf.def.empty()) leaf.def.PadTo(leaf.entries, 0);
   }
-  return AssembleAt(field, 0, rows, leaves);
+  return AssembleAt(field, 0, rows, leaves, allowance);
 }
 
 }  // namespace pennon::file::structural

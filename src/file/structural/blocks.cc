@@ -15,10 +15,11 @@ using codec::kPackGroup;
 /// Packing to zero bits stores any number of values in no bytes. No writer needs more than this.
 constexpr int64_t kMostFreeValues = 1 << 17;
 
-/// Whether `size` bytes could hold `count` fixed-width values at all.
-bool CouldHold(const Encoding& encoding, int64_t size, int64_t count) {
+/// Whether `size` bytes, decompressed from `stored` ones, could hold `count` fixed-width values.
+bool CouldHold(const Encoding& encoding, int64_t stored, int64_t size, int64_t count) {
   if (encoding.scheme == Scheme::kFlat) return count <= 8 * size / encoding.bits;
-  return count <= std::max(kMostFreeValues, 256 * size);
+  return count <=
+         std::max(kMostFreeValues, std::min(256 * size, Allowance::kMostExpansion * stored));
 }
 
 void UnpackPart(Bytes packed, int width, int packed_bits, int64_t count, uint8_t* out) {
@@ -102,9 +103,11 @@ Status CheckLevelEncoding(const std::optional<Encoding>& encoding) {
 
 Status DecodeLevels(const Encoding& encoding, Bytes block, int64_t count,
                     PoolVector<Level>& levels) {
+  const int64_t stored = std::ssize(block);
   ByteVector room;
   ARROW_ASSIGN_OR_RAISE(block, Open(encoding, block, room));
-  if (!CouldHold(encoding, std::ssize(block), count)) return Corrupt("levels are cut short");
+  if (!CouldHold(encoding, stored, std::ssize(block), count))
+    return Corrupt("levels are cut short");
   levels.Truncate(0);
   return DecodeFixed(encoding, block, count, reinterpret_cast<uint8_t*>(levels.Grow(count)));
 }
@@ -152,13 +155,14 @@ void EncodeLevels(const Encoding& encoding, std::span<const Level> levels, ByteV
 Result<Values> DecodeDictionary(const Encoding& encoding, const ValueType& type, Bytes block,
                                 int64_t count) {
   ARROW_RETURN_NOT_OK(encoding.Check(type));
+  const int64_t stored = std::ssize(block);
   ByteVector room;
   ARROW_ASSIGN_OR_RAISE(block, Open(encoding, block, room));
   Values items(type);
   if (type.variable()) {
     ARROW_RETURN_NOT_OK(DecodeVariable(encoding, block, count, items));
   } else if (!encoding.dimensions.empty() || encoding.bits == 0 ||
-             !CouldHold(encoding, std::ssize(block), count) || !type.scalar()) {
+             !CouldHold(encoding, stored, std::ssize(block), count) || !type.scalar()) {
     return Corrupt("a dictionary is malformed");
   } else {
     ARROW_RETURN_NOT_OK(DecodeFixed(encoding, block, count, items.Grow(count)));

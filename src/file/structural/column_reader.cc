@@ -44,7 +44,7 @@ Result<bool> ColumnRead::ScheduleAll(ReadContext& context) {
 Status ColumnRead::Reserve(Allowance& allowance) {
   Values& values = leaf_.values;
   if (leaf_.shape->has_lists() || values.width == 0) return Status::OK();
-  ARROW_RETURN_NOT_OK(allowance.Spend(leaf_.rows, values.width));
+  ARROW_RETURN_NOT_OK(allowance.Spend(leaf_.rows, leaf_.shape->type.cost()));
   values.bytes.Reserve(leaf_.rows * values.width);
   uint8_t* place = values.bytes.data();
   for (Part& part : parts_) {
@@ -63,7 +63,6 @@ Status ColumnRead::Open(Part& part, io::ReadPlan& plan) const {
     part.reader = file.cache().Find<PageReader>(key);
     if (part.reader) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(part.layout, Layout::Parse(page.encoding));
-    if (page.stored_bytes() > file.bytes().size()) return Corrupt("a page's buffers overlap");
     part.buffers.resize(page.buffers.size());
     bool waits = false;
     for (size_t i = 0; i < page.buffers.size(); ++i) {
@@ -91,7 +90,7 @@ Result<Leaf> ColumnRead::Decode(Allowance& allowance) {
 
 Status ColumnRead::DecodeAll(Allowance& allowance) {
   const Shape& shape = *leaf_.shape;
-  // What `Reserve` has paid for is not charged again.
+  // What `Reserve` has paid for is not charged again. Levels and indices add a few bytes a row.
   Allowance prepaid(Allowance::kUnlimited);
   Workspace workspace{!shape.has_lists() && shape.type.fixed() ? prepaid : allowance};
   for (Part& part : parts_) {

@@ -260,15 +260,26 @@ Status ColumnWriter::Encode(Segment segment, const EmitPage& emit) const {
   Position from;
   for (Range rows = segment.rows; rows.size() > 0;) {
     Result<Leaf> merged = Merge(segment, rows, from);
-    if (merged.status().IsCapacityError() && rows.size() > 1) {
+    if (merged.status().IsCapacityError()) {
+      if (rows.size() == 1) return Allowance::OneRowIsTooLarge(merged.status());
       rows.end -= rows.size() / 2;
       continue;
     }
     ARROW_RETURN_NOT_OK(merged);
-    ARROW_RETURN_NOT_OK(EncodePages(*std::move(merged), hints_, sink_.version(), emit));
+    const Status status = EncodePages(*std::move(merged), hints_, sink_.version(), emit);
+    if (status.IsInvalid()) return BlameValues(status, std::move(segment.fresh));
+    ARROW_RETURN_NOT_OK(status);
     rows = {rows.end, std::min(segment.rows.end, rows.end + 2 * rows.size())};
   }
   return Status::OK();
+}
+
+Status ColumnWriter::BlameValues(const Status& refusal, Leaf fresh) const {
+  if (fresh.rows > 0) {
+    const auto discard = [](const NewPage&) { return Status::OK(); };
+    ARROW_RETURN_NOT_OK(EncodePages(std::move(fresh), hints_, sink_.version(), discard));
+  }
+  return old_->Blame(Corrupt(refusal.message()));
 }
 
 Result<Leaf> ColumnWriter::Merge(const Segment& segment, Range rows, Position& from) const {

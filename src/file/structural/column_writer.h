@@ -56,6 +56,8 @@ class ColumnWriter {
   /// Runs on any thread.
   Status Encode(Segment segment, const EmitPage& emit) const;
   Result<Leaf> Merge(const Segment& segment, Range rows, Position& from) const;
+  /// Kept rows are checked only once merged. If the fresh ones pass alone, the old file is damaged.
+  Status BlameValues(const Status& refusal, Leaf fresh) const;
 
   const Shape& shape_;
   const Hints hints_;

@@ -117,7 +117,7 @@ class ConstantReader final : public PageReader {
       out.def.PadTo(out.entries, out.shape->layers[0].null);
     }
     const int64_t slots = out.CountSlots({first, out.entries});
-    ARROW_RETURN_NOT_OK(allowance.Spend(slots, out.values.width + 8));
+    ARROW_RETURN_NOT_OK(allowance.Spend(slots, out.shape->type.cost() + 8));
     if (value_.count == 0) {
       out.values.AppendBlank(slots);
       return Status::OK();

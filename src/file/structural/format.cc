@@ -68,8 +68,9 @@ class Reader final : public FieldReader {
         ARROW_ASSIGN_OR_RAISE(Leaf leaf, read.Decode(allowance));
         leaves.emplace(leaf.shape->id, std::move(leaf));
       }
-      auto array = Assemble(reader_.field_, rows_, leaves);
-      if (array.ok() || reads_.empty()) return array;
+      auto array = Assemble(reader_.field_, rows_, leaves, allowance);
+      if (array.ok()) return array;
+      if (reads_.empty()) return In(array.status(), "column '", reader_.field_.name, "'");
       return reader_.columns_[0].source.Blame(array.status());
     }
 

@@ -239,6 +239,7 @@ class MiniBlockRead final : public PageRead {
         ++nulls;
       });
       if (nulls == indices.size()) {
+        ARROW_RETURN_NOT_OK(allowance.Spend(nulls, out.values.width));
         out.values.AppendBlank(nulls);
         return Status::OK();
       }

@@ -107,7 +107,7 @@ Result<ValueDecoder> ValueDecoder::Make(Encoding encoding, ValueType type) {
 
 Status ValueDecoder::DecodeChunk(std::span<Bytes> buffers, int64_t count, const RowSet& wanted,
                                  Values& out, Workspace& workspace) const {
-  ARROW_RETURN_NOT_OK(workspace.allowance.Spend(wanted.size(), out.variable() ? 8 : out.width));
+  ARROW_RETURN_NOT_OK(workspace.allowance.Spend(wanted.size(), out.variable() ? 8 : type_.cost()));
   if (encoding_.general && !buffers.empty()) {
     Allowance reused(Allowance::kUnlimited);
     workspace.inflated.Truncate(0);
@@ -206,7 +206,7 @@ Status ValueDecoder::DecodeValue(Bytes stored, Values& out, Workspace& workspace
     out.EndValue();
     return Status::OK();
   }
-  ARROW_RETURN_NOT_OK(workspace.allowance.Spend(out.width));
+  ARROW_RETURN_NOT_OK(workspace.allowance.Spend(type_.cost()));
   if (encoding_.verbatim()) {
     out.Push(stored);
     return Status::OK();
