@@ -1,4 +1,5 @@
 // Hands the one target of this program to libFuzzer.
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 

@@ -1,4 +1,5 @@
 // Runs each target on its seeds, and on the inputs that once broke it.
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
