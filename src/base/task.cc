@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <cstdlib>
 #include <mutex>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include <arrow/util/thread_pool.h>
@@ -33,6 +35,16 @@ ThreadPool& PoolOf(Threads threads) {
   static const auto* const compute = Leak(Cores());
   static const auto* const waiting = Leak(std::max(kWaitingThreads, Cores()));
   return **(threads == Threads::kCompute ? compute : waiting);
+}
+
+/// A task that its waiter ran still has an entry in a pool, and Arrow wraps each entry in tracing
+/// that crashes once its statics are gone. The wait is bounded, since abandoned work may never end.
+void DrainAtExit() {
+  for (int waits = 0; waits < 1000; ++waits) {
+    if (PoolOf(Threads::kCompute).GetNumTasks() + PoolOf(Threads::kWaiting).GetNumTasks() == 0)
+      break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
 }
 
 }  // namespace
@@ -78,6 +90,8 @@ Task::Task(Threads threads, std::function<Status()> work) : state_(std::make_sha
   ARROW_UNUSED(PoolOf(threads).Spawn({.priority = state_->ticket}, [state = state_] {
     if (state->Claim()) state->Run();
   }));
+  // The first spawn makes those statics, and what is registered later runs earlier.
+  [[maybe_unused]] static const int registered = std::atexit(DrainAtExit);
 }
 
 Task::~Task() {

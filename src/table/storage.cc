@@ -77,7 +77,7 @@ Result<std::string> Storage::ReadExternal(std::string_view message, std::optiona
   const std::string_view path = external.Text(1);
   const int64_t offset = external.Count(2);
   const int64_t size = external.Count(3);
-  ARROW_RETURN_NOT_OK(parser.Check("a reference to a file"));
+  ARROW_RETURN_NOT_OK(In(parser.Check("a reference to a file"), root().name()));
   ARROW_ASSIGN_OR_RAISE(const io::Location place, Resolve(base_id, directory, path));
   ARROW_ASSIGN_OR_RAISE(const auto file, place.store->Open(place.path, std::nullopt));
   if (offset + size > file->size()) return Corrupt(file->name(), " is cut short");

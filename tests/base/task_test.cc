@@ -45,6 +45,16 @@ TEST(Task, AFailedAllocationIsAStatus) {
   EXPECT_TRUE(task.Wait().IsOutOfMemory());
 }
 
+TEST(Task, TheProcessMayExitRightAfterIt) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto work_and_exit = [] {
+    const auto nothing = [](int64_t) { return Status::OK(); };
+    std::exit(ParallelFor(Threads::kWaiting, 64, 64, nothing).ok() ? 0 : 1);
+  };
+  for (int round = 0; round < 5; ++round)
+    EXPECT_EXIT(work_and_exit(), testing::ExitedWithCode(0), "");
+}
+
 TEST(ParallelFor, NestsDeeperThanThereAreThreads) {
   const int width = Cores() + 2;
   std::vector<int> calls(width * width);

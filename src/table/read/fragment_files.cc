@@ -27,9 +27,10 @@ Result<file::ColumnMap> OpenColumns(const Storage& storage, const Fragment& frag
   for (const DataFile& file : fragment.files) {
     for (size_t i = 0; i < file.fields.size(); ++i) {
       if (!wanted.contains(file.fields[i])) continue;
-      ARROW_RETURN_NOT_OK(file::VersionOf(file.major, file.minor));
+      ARROW_RETURN_NOT_OK(In(file::VersionOf(file.major, file.minor), storage.root().name()));
       if (file.columns.size() != file.fields.size()) {
-        return Corrupt("the manifest does not say which columns ", file.path, " has");
+        return Corrupt(storage.root().name(), ": the manifest does not say which columns ",
+                       file.path, " has");
       }
       if (file.columns[i] == -1) continue;
       const auto [place, added] =
@@ -76,7 +77,7 @@ Result<std::shared_ptr<const RowSet>> ReadDeletions(const Storage& storage,
 
 Result<int64_t> CountLiveRows(const Storage& storage, const FragmentEntry& entry) {
   if (const auto known = entry.live_rows()) return *known;
-  ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
+  ARROW_ASSIGN_OR_RAISE(const Fragment fragment, In(entry.Parse(), storage.root().name()));
   ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(storage, fragment));
   return fragment.physical_rows - deleted->size();
 }

@@ -18,7 +18,7 @@ struct Part {
 
 Status ReadPart(const Storage& storage, const Projection& projection, Part& part) {
   constexpr int64_t kBatchBytes = 256 << 20;
-  ARROW_ASSIGN_OR_RAISE(const Fragment fragment, part.entry->Parse());
+  ARROW_ASSIGN_OR_RAISE(const Fragment fragment, In(part.entry->Parse(), storage.root().name()));
   ARROW_ASSIGN_OR_RAISE(const auto reader, FragmentReader::Open(storage, fragment, projection));
   for (int64_t done = 0; done < part.rows.size(); done += part.batches.back()->num_rows()) {
     ARROW_ASSIGN_OR_RAISE(
@@ -40,7 +40,8 @@ Result<std::vector<int64_t>> AddressesOfPositions(const Snapshot& snapshot,
     const RowSet own = wanted.Within({first, first + live}, -first);
     RowSet rows = own;
     if (!own.empty() && entry.has_deletions()) {
-      ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
+      ARROW_ASSIGN_OR_RAISE(const Fragment fragment,
+                            In(entry.Parse(), snapshot.storage().root().name()));
       ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(snapshot.storage(), fragment));
       rows = deleted->Complement({0, fragment.physical_rows}).Select(own);
     }
