@@ -1,6 +1,7 @@
 #include "file_seeds.h"
 
 #include "support/files.h"
+#include "support/json_rows.h"
 #include "support/memory_store.h"
 #include "support/samples.h"
 #include "target.h"
@@ -101,6 +102,12 @@ std::vector<std::string> FileSeeds() {
     const auto rows = test::SampleRows({field("a", type, metadata)}, count, sample);
     Require(add(*rows, {}) || sample.null_every > 0, "no format stores " + type->ToString());
   }
+  const auto json =
+      field("item", utf8(),
+            arrow::key_value_metadata({std::string(file::kExtensionName)}, {"arrow.json"}));
+  const auto documents =
+      test::MakeRows({{"a", list(json), R"([["{\"a\": [1, 0.5]}", null], [], ["\"é\""]])"}});
+  Require(add(*documents, {}), "no format stores JSON");
   const auto mixed = test::SampleRows(
       {field("a", int32(), false), field("b", list(utf8())), field("c", arrow::float16())}, 24);
   Require(add(*mixed, {.page_bytes = 80}) && add(*mixed->Slice(0, 0), {}), "no format stores them");

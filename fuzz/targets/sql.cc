@@ -75,7 +75,7 @@ std::vector<std::string> Calls() {
 std::vector<std::string> Seeds() {
   std::vector<std::string> seeds = Calls();
   for (const char* text : {
-           "i8 + 1 > f64 / 2 AND NOT flag OR i64 % 3 <> - u64 * d128 /* why */ -- and",
+           "i8 + 1 > f64 / 2 AND NOT flag OR i64 % 3 <> - d128 * u64 /* why */ -- and",
            "CASE WHEN s IS NULL THEN 'it''s' WHEN flag IS NOT TRUE THEN dict ELSE s || \"x\" END",
            "CASE i8 WHEN 1 THEN 1e3 END IS DISTINCT FROM f32",
            "s NOT LIKE '_é!%%' ESCAPE '!' OR large ILIKE 'A%' OR s ~* '^[a-z]{1,3}\\d$'",

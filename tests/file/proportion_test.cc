@@ -1,6 +1,7 @@
 // Files that claim far more than they store are refused before the memory is taken.
 #include "file/structural/blocks.h"
 #include "file/structural/layout.h"
+#include "file/v2_0/encoding.h"
 #include "harness.h"
 #include "support/peak_memory.h"
 
@@ -38,10 +39,11 @@ class Proportion : public FileTest {
   }
 
   /// Writes a file of one page, as it is given.
-  Result<BatchReader> WithPage(const TypePtr& type, const NewPage& page) {
-    ARROW_ASSIGN_OR_RAISE(Schema schema, Schema::FromArrow(arrow::Schema({field("a", type)})));
+  Result<BatchReader> WithPage(const std::string& type, const NewPage& page,
+                               Version version = kDefaultVersion) {
+    Schema schema{{{.id = 0, .name = "a", .logical_type = type}}};
     ARROW_ASSIGN_OR_RAISE(auto file, store_->Create(place_.path));
-    PageSink sink(std::move(file), {}, 1);
+    PageSink sink(std::move(file), {version}, 1);
     ARROW_RETURN_NOT_OK(sink.Write(sink.AddColumn(), page));
     ARROW_RETURN_NOT_OK(sink.Finish({std::move(schema), page.rows}));
     ARROW_ASSIGN_OR_RAISE(const OpenFile open, OpenFile::Open(place_));
@@ -70,9 +72,9 @@ TEST_F(Proportion, ARowOfManyWideNulls) {
   ExpectRefused(
       Retyped(field("a", list(arrow::int8())), "[" + ListOf("null") + ", []]", list(Widest())));
 
-  base_.deleted = RowSet({1, 2});
   ASSERT_OK_AND_ASSIGN(const auto writer,
                        FileWriter::Create(store_->At("new"), schema_, {}, base_));
+  ASSERT_OK(writer->Write(RowSet({1, 2}), {*arrow::MakeArrayOfNull(list(Widest()), 1)}));
   EXPECT_THAT(writer->Finish(2), FailsWith(ErrorKind::kCorruptData, "file.lance"));
 }
 
@@ -91,15 +93,15 @@ TEST_F(Proportion, NullsOfAWidePackedStruct) {
 }
 
 TEST_F(Proportion, NullItemsAtEveryDepthOfAVector) {
-  TypePtr type = arrow::int8();
-  for (int depth = 0; depth < 100; ++depth) type = arrow::fixed_size_list(type, 1);
+  std::string type = "int8";
+  for (int depth = 0; depth < 100; ++depth) type.insert(0, "fixed_size_list:").append(":1");
   constexpr int kItems = 16 << 20;
   const structural::FullZip form{
       .entries = 1,
       .slots = 1,
       .values = {.scheme = Scheme::kNullItems, .dimensions = {{kItems, false}}}};
   ExpectRefused(WithPage(
-      arrow::fixed_size_list(type, kItems),
+      "fixed_size_list:" + type + ":" + std::to_string(kItems),
       {1, Layout{{Declared::kValidItem}, form}.Serialize(), {arrow::Buffer::FromString("")}}));
 }
 
@@ -110,10 +112,15 @@ TEST_F(Proportion, LevelsThatArePackedToNothingAndThenCompressed) {
   const structural::Constant form{
       .def = Encoding{.scheme = Scheme::kOutOfLineBitpacking, .bits = 16, .general = zstd},
       .def_count = 1 << 28};
-  ExpectRefused(
-      WithPage(arrow::int8(), {1,
-                               Layout{{Declared::kNullableItem}, form}.Serialize(),
-                               {arrow::Buffer::FromString(""), std::move(block).ToBuffer()}}));
+  ExpectRefused(WithPage("int8", {1,
+                                  Layout{{Declared::kNullableItem}, form}.Serialize(),
+                                  {arrow::Buffer::FromString(""), std::move(block).ToBuffer()}}));
+}
+
+TEST_F(Proportion, ADictionaryOfManyWideNulls) {
+  const v2_0::Encoding encoding{.dictionary = v2_0::Array(), .dictionary_size = 1000};
+  ExpectRefused(WithPage("dict:fixed_size_binary:100000000:int8:false", {1, encoding.Serialize()},
+                         Version::k2_0));
 }
 
 TEST_F(Proportion, PagesThatShareTheirBytes) {

@@ -36,8 +36,8 @@ class Requests : public FileTest {
     }
   }
 
-  /// The requests since the last call that touch none of `allowed`, or more than that.
-  int64_t CountStrayRequests(std::vector<Range> allowed) {
+  /// The requests since the last call that reach outside `allowed`.
+  int64_t CountStrayRequests(const std::vector<Range>& allowed) {
     RowSet bytes;
     for (const Range range : allowed) bytes = bytes.Union(RowSet(range));
     const auto requests = store_->TakeRequests();
@@ -75,23 +75,28 @@ TEST_F(Requests, AtMostTwoReadsForAValueOfVariableWidth) {
 TEST_F(Requests, NoByteOfAnUnprojectedColumnIsRead) {
   const auto point = struct_({{"x", int64()}, {"tags", list(utf8())}, {"y", utf8()}});
   const auto rows = SampleRows({field("id", int64()), field("point", point), field("text", utf8())},
-                               5000, {.null_every = 9, .distinct = 1 << 20});
-  ASSERT_OK(test::WriteFile(place_, *rows, {.page_bytes = 16 << 10}));
+                               5000, {.distinct = 1 << 20});
   using Path = std::vector<std::string>;
-  for (const Path& path : {Path{"id"}, Path{"point", "tags"}, Path{"point", "y"}, Path{"text"}}) {
-    ASSERT_OK_AND_ASSIGN(const OpenFile open, OpenFile::Open(place_));
-    ASSERT_OK_AND_ASSIGN(const auto fields, Project(open.fields(), {&path, 1}));
-    ASSERT_OK_AND_ASSIGN(const ColumnMap columns, open.Load(fields));
-    ASSERT_EQ(columns.size(), 1);
-    std::vector<Range> own;
-    for (const Page& page : columns.begin()->second.column->pages) {
-      own.insert(own.end(), page.buffers.begin(), page.buffers.end());
+  for (const Version version : {Version::k2_0, Version::k2_2}) {
+    ASSERT_OK(test::WriteFile(place_, *rows, {.version = version, .page_bytes = 16 << 10}));
+    for (const Path& path : {Path{"id"}, Path{"point", "tags"}, Path{"point", "y"}, Path{"text"}}) {
+      ASSERT_OK_AND_ASSIGN(const OpenFile open, OpenFile::Open(place_));
+      ASSERT_OK_AND_ASSIGN(const auto fields, Project(open.fields(), {&path, 1}));
+      ASSERT_OK_AND_ASSIGN(const ColumnMap columns, open.Load(fields));
+      // In format 2.0 a list and a struct have columns of their own.
+      ASSERT_LE(columns.size(), version == Version::k2_0 ? 3 : 1);
+      std::vector<Range> own;
+      for (const auto& [id, source] : columns) {
+        for (const Page& page : source.column->pages) {
+          own.insert(own.end(), page.buffers.begin(), page.buffers.end());
+        }
+      }
+      store_->TakeRequests();
+      ASSERT_OK_AND_ASSIGN(const BatchReader reader, open.ReaderOf(fields));
+      ASSERT_OK(reader.Read(RowSet::Of({3, 2500, 4999}), kPlenty));
+      ASSERT_OK(reader.Read(RowSet({0, 5000}), kPlenty));
+      EXPECT_EQ(CountStrayRequests(own), 0) << path.back();
     }
-    store_->TakeRequests();
-    ASSERT_OK_AND_ASSIGN(const BatchReader reader, open.ReaderOf(fields));
-    ASSERT_OK(reader.Read(RowSet::Of({3, 2500, 4999}), kPlenty));
-    ASSERT_OK(reader.Read(RowSet({0, 5000}), kPlenty));
-    EXPECT_EQ(CountStrayRequests(own), 0) << path.back();
   }
 }
 

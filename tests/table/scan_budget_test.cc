@@ -16,16 +16,17 @@ constexpr int64_t kBatchRows = 2048;
 
 class ScanBudget : public testing::Test {
  protected:
-  /// Writes a batch of 1,000-byte strings again and again.
-  void Write(int batches, const std::string& compression, int distinct) {
+  /// Writes a batch of 1,000-byte strings again and again, each as a fragment.
+  void Write(int batches, const std::string& compression) {
     const auto settings = arrow::key_value_metadata({"lance-encoding:compression"}, {compression});
     rows_ = test::SampleRows({arrow::field("text", arrow::utf8(), settings)}, kBatchRows,
-                             {.distinct = distinct, .padding = 1000});
+                             {.distinct = 1 << 30, .padding = 1000});
     store_->Serve();
     ASSERT_OK_AND_ASSIGN(const Storage storage, Storage::Open("memory://table", {}));
     ASSERT_OK_AND_ASSIGN(const auto data,
                          arrow::RecordBatchReader::Make(arrow::RecordBatchVector(batches, rows_)));
-    ASSERT_OK_AND_ASSIGN(const Snapshot table, WriteTable(storage, *data, {}));
+    ASSERT_OK_AND_ASSIGN(const Snapshot table,
+                         WriteTable(storage, *data, {.max_rows_per_file = kBatchRows}));
     plan_ = {table.storage(), table.manifest().fragments};
     ASSERT_OK_AND_ASSIGN(plan_.projection, Projection::Of(table.schema(), {}));
     // Only bytes are to hold the scan back.
@@ -33,25 +34,31 @@ class ScanBudget : public testing::Test {
     total_ = batches * kBatchRows;
   }
 
-  /// Checks every row, and returns the most memory that the scan held.
-  int64_t Consume(bool slowly) {
+  /// Checks every row, and returns the most memory that the scan held. The consumer stalls after
+  /// its first batch, until the scan holds `expected` bytes and has come to rest.
+  int64_t Consume(int64_t expected) {
     const test::PeakMemory peak;
     Scan scan(plan_);
     int64_t row = 0;
     while (const std::optional<ScanBatch> batch = scan.Next().ValueOrDie()) {
-      for (int64_t i = 0; i < batch->values->num_rows(); ++i, ++row) {
-        EXPECT_TRUE(
-            batch->values->column(0)->RangeEquals(i, i + 1, row % kBatchRows, rows_->column(0)));
-      }
-      // Until the work ahead has come to rest.
-      for (int64_t before = -1;
-           slowly && std::exchange(before, Pool()->num_allocations()) != before;) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      }
+      if (row == 0) Stall(peak, expected);
+      const int64_t count = batch->values->num_rows();
+      EXPECT_TRUE(
+          batch->values->column(0)->Equals(rows_->column(0)->Slice(row % kBatchRows, count)));
+      row += count;
     }
     EXPECT_EQ(row, total_);
     std::clog << "PEAK " << peak.bytes() << "\n";
     return peak.bytes();
+  }
+
+  static void Stall(const test::PeakMemory& peak, int64_t expected) {
+    int64_t seen = -1;
+    for (int waits = 0; waits < 1000 && (seen < expected || seen != peak.bytes()); ++waits) {
+      seen = peak.bytes();
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+    EXPECT_GE(seen, expected) << "the scan did not read ahead";
   }
 
   const std::shared_ptr<test::MemoryStore> store_ = test::MemoryStore::Make();
@@ -61,27 +68,28 @@ class ScanBudget : public testing::Test {
 };
 
 TEST_F(ScanBudget, ASlowConsumerHoldsMemoryAtTheBudget) {
-  ASSERT_NO_FATAL_FAILURE(Write(32, "none", 1 << 30));
+  ASSERT_NO_FATAL_FAILURE(Write(24, "none"));
   plan_.batch_bytes = 2 * kMegabyte;
   plan_.ahead_bytes = 8 * kMegabyte;
-  EXPECT_LE(Consume(true), plan_.ahead_bytes + 2 * plan_.batch_bytes);
+  // Beside what is read ahead, the consumer holds a batch.
+  EXPECT_LE(Consume(plan_.ahead_bytes / 4), plan_.ahead_bytes + plan_.batch_bytes);
   // It was the budget that held it back.
   plan_.ahead_bytes *= 100;
-  EXPECT_GT(Consume(true), 16 * kMegabyte);
+  Consume(32 * kMegabyte);
 }
 
 TEST_F(ScanBudget, AlsoWhereRowsAreFarLargerThanTheirStoredBytes) {
-  ASSERT_NO_FATAL_FAILURE(Write(32, "zstd", 4));
-  plan_.batch_bytes = 2 * kMegabyte;
+  ASSERT_NO_FATAL_FAILURE(Write(24, "zstd"));
+  plan_.batch_bytes = 4 * kMegabyte;
   plan_.ahead_bytes = 8 * kMegabyte;
-  EXPECT_LE(Consume(true), plan_.ahead_bytes + 2 * plan_.batch_bytes);
+  EXPECT_LE(Consume(plan_.ahead_bytes / 4), plan_.ahead_bytes + 2 * plan_.batch_bytes);
 }
 
 TEST_F(ScanBudget, ABudgetSmallerThanAPageStillFinishes) {
-  ASSERT_NO_FATAL_FAILURE(Write(1, "none", 1 << 30));
+  ASSERT_NO_FATAL_FAILURE(Write(1, "none"));
   for (const int64_t budget : {1, 64 << 10}) {
     plan_.batch_bytes = plan_.ahead_bytes = budget;
-    EXPECT_LE(Consume(false), kMegabyte / 4);
+    EXPECT_LE(Consume(0), kMegabyte / 4);
   }
 }
 

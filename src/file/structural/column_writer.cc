@@ -98,7 +98,8 @@ Status ColumnWriter::CarryDecoded(const ColumnSource& source, const RowSet& rows
 }
 
 int64_t ColumnWriter::MostToRead(int64_t rows) const {
-  return rows > 1 ? 4 * std::max(sink_.page_bytes(), kWorthAPage) : Allowance::kUnlimited;
+  return rows > 1 ? 4 * std::max(sink_.page_bytes(), kWorthAPage)
+                  : Allowance::ForOneRow(old_->column->stored_bytes());
 }
 
 Status ColumnWriter::Finish(int64_t rows) {

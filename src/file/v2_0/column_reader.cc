@@ -37,7 +37,7 @@ Result<bool> ColumnRead::ScheduleAll(ReadContext& context) {
 Status ColumnRead::Reserve(Allowance& allowance) {
   Values& values = slots_.values;
   if (values.width == 0) return Status::OK();
-  ARROW_RETURN_NOT_OK(allowance.Spend(rows_, values.width));
+  ARROW_RETURN_NOT_OK(allowance.Spend(rows_, shape_.type.cost()));
   values.bytes.Reserve(rows_ * values.width);
   uint8_t* place = values.bytes.data();
   for (Part& part : parts_) {

@@ -38,7 +38,6 @@ ValueType IndexType(const Array& indices) {
 
 Result<std::vector<PageBuffer>> PageReader::Load(const Encoding& encoding, const Page& page,
                                                  io::ReadableFile& file, io::ReadPlan& plan) {
-  if (page.stored_bytes() > file.size()) return Corrupt("a page's buffers overlap");
   std::vector<PageBuffer> buffers;
   for (const Range stored : page.buffers) buffers.push_back({stored});
   const std::vector<Flat> flats = FlatsOf(encoding);
@@ -85,8 +84,8 @@ Result<std::shared_ptr<const PageReader>> PageReader::Make(const Shape& shape, E
 
 Status PageReader::LoadDictionary(const ValueType& type, Array array, int64_t count) {
   // Items that take no bytes are all alike, so no writer needs many.
-  constexpr int64_t kMostFreeItems = 1 << 16;
-  if (count > kMostFreeItems &&
+  constexpr int64_t kMostFreeBytes = 1 << 19;
+  if (count > kMostFreeBytes / std::max<int64_t>(type.width, 8) &&
       (array.form == Form::kNull || (array.form == Form::kFixedBinary && array.width == 0))) {
     return Corrupt("a dictionary claims ", count, " items, and stores none");
   }

@@ -2,8 +2,7 @@
 
 #include <numeric>
 
-#include <arrow/array/array_base.h>
-#include <arrow/array/util.h>
+#include <arrow/array/data.h>
 
 #include "codec/booleans.h"
 #include "file/arrow_values.h"
@@ -84,10 +83,7 @@ class Read final : public FieldRead {
   }
 
   Result<bool> Schedule(ReadContext& context) override {
-    if (!node_.stored) {
-      ARROW_RETURN_NOT_OK(context.allowance.Spend(rows_, static_cast<int64_t>(node_.slot_bytes)));
-      return true;
-    }
+    if (!node_.stored) return true;
     if (column_ && !column_scheduled_) {
       ARROW_ASSIGN_OR_RAISE(column_scheduled_, column_->Schedule(context));
       if (!column_scheduled_) return false;
@@ -109,9 +105,11 @@ class Read final : public FieldRead {
 
   Result<DataPtr> Decode(Allowance& allowance) override {
     if (!node_.stored) {
-      ARROW_ASSIGN_OR_RAISE(const auto nulls,
-                            arrow::MakeArrayOfNull(shape_.arrow_type, rows_, Pool()));
-      return nulls->data();
+      return In(MakeNulls(shape_.arrow_type, rows_, allowance), "field '", shape_.name, "'");
+    }
+    // Structs without fields take no memory here, but a take makes an index for each.
+    if (!column_ && children_.empty()) {
+      ARROW_RETURN_NOT_OK(node_.source->Blame(allowance.Spend(rows_, sizeof(int64_t))));
     }
     arrow::ArrayDataVector children;
     for (const auto& child : children_) {
