@@ -83,8 +83,10 @@ Status ColumnWriter::Carry(const ColumnSource& source, const RowSet& rows, int64
 Status ColumnWriter::CarryDecoded(const ColumnSource& source, const RowSet& rows,
                                   int64_t row_bytes) {
   for (RowSet next = rows.From(0, room() / row_bytes + 1); !next.empty();) {
-    const Result<Leaf> leaf = ColumnRead::Run(source, shape_, next, MostToRead(next.size()));
-    if (leaf.status().IsCapacityError() && next.size() > 1) {
+    const Result<Leaf> leaf =
+        ColumnRead::Run(source, shape_, next, MostToRead(source, next.size()));
+    if (leaf.status().IsCapacityError()) {
+      if (next.size() == 1) return Allowance::OneRowIsTooLarge(leaf.status());
       next = next.Slice(0, next.size() / 2);
       continue;
     }
@@ -97,9 +99,9 @@ Status ColumnWriter::CarryDecoded(const ColumnSource& source, const RowSet& rows
   return Status::OK();
 }
 
-int64_t ColumnWriter::MostToRead(int64_t rows) const {
+int64_t ColumnWriter::MostToRead(const ColumnSource& source, int64_t rows) const {
   return rows > 1 ? 4 * std::max(sink_.page_bytes(), kWorthAPage)
-                  : Allowance::ForOneRow(old_->column->stored_bytes());
+                  : Allowance::ForOneRow(source.column->stored_bytes());
 }
 
 Status ColumnWriter::Finish(int64_t rows) {
@@ -290,7 +292,7 @@ Result<Leaf> ColumnWriter::Merge(const Segment& segment, Range rows, Position& f
   const bool patch =
       fresh.empty() || (!shape_.has_lists() && shape_.type.fixed() && kept.size() > fresh.size());
   ARROW_ASSIGN_OR_RAISE(Leaf old, ColumnRead::Run(*old_, shape_, patch ? RowSet(rows) : kept,
-                                                  MostToRead(rows.size())));
+                                                  MostToRead(*old_, rows.size())));
   if (patch) {
     for (const Range run : fresh.ranges()) {
       old.Overwrite({run.begin - rows.begin, run.end - rows.begin}, segment.fresh, from);

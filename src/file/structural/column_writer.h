@@ -46,7 +46,7 @@ class ColumnWriter {
 
   int64_t room() const;
   /// The memory that reading this many old rows may take.
-  int64_t MostToRead(int64_t rows) const;
+  int64_t MostToRead(const ColumnSource& source, int64_t rows) const;
   /// Takes in `rows` that have just been added to the segment, and submits it if it is full.
   Status Extend(int64_t rows);
   /// Submits the segment. The next one starts after a further `skipped` rows.

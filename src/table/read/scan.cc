@@ -143,11 +143,12 @@ Status Scan::QueueUnits() {
       const int64_t wanted = UnitRows(reader->row_bytes());
       if (selected_rows_ >= wanted || selected_.ends_fragment) {
         const int64_t rows = std::min(wanted, selected_rows_);
-        // A unit is charged all that it may take, since its size is only a guess.
-        const int64_t bytes =
-            std::min(plan_.batch_bytes, 4 * std::max(rows * reader->row_bytes(), kUnitBytes));
+        const int64_t guess = rows * reader->row_bytes();
+        const int64_t max_bytes = std::min(plan_.batch_bytes, 4 * std::max(guess, kUnitBytes));
+        // A unit is charged all that it may take. Only a single row passes `max_bytes`.
+        const int64_t bytes = std::max(guess, max_bytes);
         if (!units_.HasRoom(bytes)) return Status::OK();
-        Unit next{selected_.fragment, selected_.rows.From(next_selected_, rows), bytes};
+        Unit next{selected_.fragment, selected_.rows.From(next_selected_, rows), max_bytes};
         next_selected_ = next.rows.bounds().end;
         selected_rows_ -= rows;
         units_.Push(threads(), bytes, [reader, unit = std::move(next)]() mutable -> Result<Unit> {
