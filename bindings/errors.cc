@@ -41,7 +41,7 @@ const char* ClassName(ErrorKind kind) {
 
 /// Messages quote stored names, which may be any bytes.
 nb::object Text(std::string_view text) {
-  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+  return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "backslashreplace");
 }
 
 }  // namespace

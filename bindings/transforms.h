@@ -19,7 +19,7 @@ template <typename Job>
 auto RunJob(JobOptions options, const std::optional<nb::callable>& progress, const Job& job) {
   arrow::Status last;
   options.progress = [&](const Progress& now) {
-    const arrow::Status status = Report(progress, now);
+    arrow::Status status = Report(progress, now);
     last &= status;
     return status;
   };

@@ -49,8 +49,9 @@ class RecyclingPool final : public arrow::MemoryPool {
   Status Allocate(int64_t size, int64_t alignment, uint8_t** out) override {
     if (size < kSmallestMapping) {
       ARROW_RETURN_NOT_OK(small_->Allocate(size, alignment, out));
-    } else if (size > kLargestMapping || (*out = Take(MappingSize(size))) == nullptr) {
-      return Status::OutOfMemory("cannot allocate ", size, " bytes");
+    } else {
+      *out = size > kLargestMapping ? nullptr : Take(MappingSize(size));
+      if (*out == nullptr) return Status::OutOfMemory("cannot allocate ", size, " bytes");
     }
     stats_.DidAllocateBytes(size);
     return Status::OK();

@@ -83,7 +83,7 @@ bool MayHaveFewDistinct(const ValueType& type, const Values& values, int64_t max
   const auto picks = static_cast<int64_t>(std::sqrt(128 * double(max_items)));
   if (4 * picks > values.count) return true;
   Numbering numbering(type);
-  std::minstd_rand random;  // NOLINT(*-random-generator-seed): files must be reproducible.
+  std::minstd_rand random;  // Not seeded, so that files are reproducible.
   std::vector<int64_t> seen(picks);
   for (int64_t i = 0; i < picks; ++i) {
     ++seen[numbering.Add(values[static_cast<int64_t>(random()) % values.count])];

@@ -34,7 +34,7 @@ Result<std::shared_ptr<arrow::Field>> TakeField(std::string_view& rest, const Pa
 }  // namespace
 
 Result<ColumnPath> ResolveColumn(std::string_view name, const arrow::Schema& schema) {
-  if (schema.GetFieldByName(std::string(name))) return ColumnPath{std::string(name)};
+  if (schema.GetFieldByName(name)) return ColumnPath{std::string(name)};
   std::string_view rest = name;
   ARROW_ASSIGN_OR_RAISE(auto field, TakeField(rest, schema.fields()));
   ColumnPath path{field->name()};

@@ -116,7 +116,7 @@ int64_t ColumnWriter::CountFitting(const arrow::ArrayData& values, int64_t first
     const int64_t bytes =
         std::max(count * kLeastRowBytes, ShreddedBytes(shape_, values, {first, first + count}));
     if (bytes <= most) break;
-    const double share = double(room() + sink_.page_bytes() / 16) / double(bytes);
+    const double share = (double(room()) + double(sink_.page_bytes()) / 16) / double(bytes);
     count = std::clamp<int64_t>(static_cast<int64_t>(share * double(count)), 1, count - 1);
   }
   return count;

@@ -164,19 +164,19 @@ Result<NodePtr> BindLiteral(const Syntax& literal, arrow::TimeUnit::type unit) {
 }
 
 Result<NodePtr> NumberAs(std::string_view number, const TypePtr& type) {
-  const NodePtr own = Number(number);
+  NodePtr own = Number(number);
   if (!Is(*type, Is(own, kInteger) ? kNumber : kFloat)) return own;
   ARROW_ASSIGN_OR_RAISE(const NodePtr converted, Cast(own, type));
   return converted->constant ? converted : own;
 }
 
 Result<NodePtr> ExactNumber(std::string_view number) {
-  const NodePtr own = Number(number);
+  NodePtr own = Number(number);
   const std::optional<WrittenDecimal> exact = ParseDecimal(number);
   if (Is(own, kInteger) || !exact) return own;
   const int precision = std::max({exact->precision, exact->scale, 1});
   if (precision > arrow::Decimal256Type::kMaxPrecision) return own;
-  const NodePtr wide = Constant(std::make_shared<arrow::Decimal256Scalar>(
+  NodePtr wide = Constant(std::make_shared<arrow::Decimal256Scalar>(
       exact->value, arrow::decimal256(precision, exact->scale)));
   if (precision > arrow::Decimal128Type::kMaxPrecision) return wide;
   return Cast(wide, arrow::decimal128(precision, exact->scale));

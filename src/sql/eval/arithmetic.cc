@@ -169,7 +169,7 @@ Result<NodePtr> Arithmetic(char operation, const NodePtr& left, const NodePtr& r
 }
 
 Result<NodePtr> Negate(const NodePtr& value) {
-  const NodePtr plain = Plain(value);
+  NodePtr plain = Plain(value);
   const TypePtr& type = plain->type;
   if (Is(*type, kNull)) return plain;
   if (!Is(*type, kNumber | kDuration) || arrow::is_unsigned_integer(*type)) {

@@ -98,7 +98,7 @@ Result<Datum> FromWallClock(const Datum& times, const std::string& zone, Unclear
   }
   const AssumeTimezoneOptions first(zone, AssumeTimezoneOptions::AMBIGUOUS_EARLIEST,
                                     AssumeTimezoneOptions::NONEXISTENT_LATEST);
-  ARROW_ASSIGN_OR_RAISE(const Datum instants, Call("assume_timezone", {times}, rows, &first));
+  ARROW_ASSIGN_OR_RAISE(Datum instants, Call("assume_timezone", {times}, rows, &first));
   if (unclear == Unclear::kFirstInstant) return instants;
   const AssumeTimezoneOptions other(zone, AssumeTimezoneOptions::AMBIGUOUS_LATEST,
                                     AssumeTimezoneOptions::NONEXISTENT_EARLIEST);

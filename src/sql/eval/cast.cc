@@ -58,7 +58,7 @@ Result<ArrayPtr> EvaluateOn(const Node& function, const Node& input, const Array
 }  // namespace
 
 Result<NodePtr> Cast(const NodePtr& node, const TypePtr& to, OnBadValue on_bad_value) {
-  const NodePtr plain = Plain(node);
+  NodePtr plain = Plain(node);
   const TypePtr& from = plain->type;
   if (from->Equals(*to)) return plain;
   if (Is(*from, kNull)) return NullOf(to);

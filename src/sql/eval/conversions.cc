@@ -153,7 +153,7 @@ Result<Datum> StringToMoment(const Datum& values, const TypePtr& to, const Rows&
     const std::optional<WrittenMoment> moment = ParseMoment(text);
     return moment ? Whole(FloorDivide(moment->nanos, tick)) : std::nullopt;
   };
-  ARROW_ASSIGN_OR_RAISE(const Datum written, ToWhole<Text>(values, to, rows, parse));
+  ARROW_ASSIGN_OR_RAISE(Datum written, ToWhole<Text>(values, to, rows, parse));
   if (ZoneOf(*to).empty()) return written;
   ARROW_ASSIGN_OR_RAISE(const Datum local,
                         FromWallClock(Retyped(written, arrow::timestamp(UnitOf(*to))), ZoneOf(*to),

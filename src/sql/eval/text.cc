@@ -112,8 +112,8 @@ std::optional<__int128_t> ParseInteger(std::string_view text) {
   const bool negative = text.starts_with('-');
   Skip(text, "+-");
   uint64_t magnitude = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, magnitude);
+  const char* end = text.end();
+  const auto [stop, error] = std::from_chars(text.begin(), end, magnitude);
   if (error != std::errc() || stop != end) return std::nullopt;
   return negative ? -__int128_t{magnitude} : __int128_t{magnitude};
 }
@@ -125,8 +125,8 @@ std::optional<T> ParseFloat(std::string_view text) {
   Skip(text, "+-");
   if (text.starts_with('-') || text.ends_with(')')) return std::nullopt;
   T value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const char* end = text.end();
+  const auto [stop, error] = std::from_chars(text.begin(), end, value);
   if (error == std::errc::invalid_argument || stop != end) return std::nullopt;
   if (error != std::errc()) value = IsHuge(text) ? std::numeric_limits<T>::infinity() : 0;
   return negative ? -value : value;

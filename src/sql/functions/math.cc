@@ -144,7 +144,7 @@ Result<NodePtr> RoundReal(const NodePtr& number, const NodePtr& digits, bool tru
 NodePtr Zero() { return Constant(arrow::MakeScalar(int64_t{0})); }
 
 Result<NodePtr> Round(const Nodes& args) {
-  ARROW_ASSIGN_OR_RAISE(const NodePtr x, NumberArg(args[0]));
+  ARROW_ASSIGN_OR_RAISE(NodePtr x, NumberArg(args[0]));
   ARROW_ASSIGN_OR_RAISE(const NodePtr digits, args.size() == 2 ? WholeArg(args[1]) : Zero());
   if (Is(x, kFloat)) return RoundReal(x, digits, /*truncate=*/false);
   const auto* known = static_cast<const arrow::Int64Scalar*>(digits->constant.get());

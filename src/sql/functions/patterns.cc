@@ -24,7 +24,7 @@ using Text = std::string_view;
 
 Result<NodePtr> LikeOperand(const NodePtr& arg, bool ignore_case) {
   const bool bytes = Is(*PlainType(arg->type), kBinary);
-  ARROW_ASSIGN_OR_RAISE(const NodePtr text, bytes ? PrintedArg(arg) : TextArg(arg));
+  ARROW_ASSIGN_OR_RAISE(NodePtr text, bytes ? PrintedArg(arg) : TextArg(arg));
   if (!ignore_case) return text;
   return Apply(text->type, {text},
                [](const Datums& args, Rows& rows) { return FoldCase(args[0], rows); });
@@ -153,7 +153,9 @@ Result<Datum> ReplaceFirst(const Datum& texts, const Regex& regex, Text replacem
     const Text text = matches.texts().GetView(row);
     out.assign(text.begin(), match->begin());
     for (size_t i = 0; i < replacement.size(); ++i) {
-      if (replacement[i] == '\\' && IsDigit(replacement[++i])) {
+      const bool escaped = replacement[i] == '\\';
+      if (escaped) ++i;
+      if (escaped && IsDigit(replacement[i])) {
         out += matches.Group(row, replacement[i] - '0').value_or("");
       } else {
         out += replacement[i];

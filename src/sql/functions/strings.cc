@@ -78,7 +78,7 @@ Result<NodePtr> Size(const Nodes& args) {
   return KeepingDictionary(args[0], [](const NodePtr& value) -> Result<NodePtr> {
     ARROW_ASSIGN_OR_RAISE(const NodePtr bytes, Is(value, kBinary) ? value : TextArg(value));
     const TypePtr type = CountType(bytes);
-    const NodePtr size = ApplyArrow(type, "binary_length", {bytes});
+    NodePtr size = ApplyArrow(type, "binary_length", {bytes});
     if (kUnitsPerByte == 1) return size;
     const NodePtr factor = Constant(arrow::MakeScalar(int32_t{kUnitsPerByte}));
     return ApplyArrow(type, "multiply_checked", {size, factor}, nullptr, Fails::kSometimes);

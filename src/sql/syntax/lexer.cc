@@ -157,7 +157,9 @@ std::optional<std::string> TakeQuoted(std::string_view& text) {
   const char quote = text.front();
   std::string contents;
   for (size_t i = 1; i < text.size(); ++i) {
-    if (text[i] == quote && (++i == text.size() || text[i] != quote)) {
+    const bool quoted = text[i] == quote;
+    if (quoted) ++i;
+    if (quoted && (i == text.size() || text[i] != quote)) {
       text.remove_prefix(i);
       return contents;
     }

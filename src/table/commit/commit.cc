@@ -40,7 +40,7 @@ Status CheckSameTable(const Snapshot& known) {
   if (name.empty()) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const io::Location record,
                         known.storage().Resolve({}, kTransactionsDirectory, name));
-  const Status status = record.store->Stat(record.path).status();
+  Status status = record.store->Stat(record.path).status();
   if (!io::IsNotFound(status)) return status;
   const Result<Snapshot> again = known.At(known.version());
   if (io::IsNotFound(again.status())) return Status::OK();  // Cleaned up.
