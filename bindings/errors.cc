@@ -1,5 +1,8 @@
 #include "errors.h"
 
+#include <cxxabi.h>
+#include <unistd.h>
+
 #include <chrono>
 #include <thread>
 
@@ -76,6 +79,15 @@ void RaiseLater(const arrow::Status& status) {
 arrow::Status Carry(nb::python_error error) {
   return {arrow::StatusCode::UnknownError, std::string(kCarriedMessage),
           std::make_shared<CarriedError>(std::move(error))};
+}
+
+void Resume(PyThreadState* thread) {
+  try {
+    PyEval_RestoreThread(thread);
+  } catch (const abi::__forced_unwind&) {
+    // Python is ending this thread, and unwinding through the caller would abort the process.
+    while (true) pause();
+  }
 }
 
 StopCheck Interrupts() {

@@ -1,6 +1,7 @@
 // Between statuses and Python's exceptions.
 #pragma once
 
+#include <memory>
 #include <type_traits>
 
 #include <arrow/result.h>
@@ -33,11 +34,14 @@ T Unwrap(arrow::Result<T> result) {
   return *std::move(result);
 }
 
+/// Takes the GIL back. Once Python is shutting down, a daemon thread never returns from this.
+void Resume(PyThreadState* thread);
+
 /// Calls into the engine without the GIL, and raises its failure.
 template <typename Work>
 auto Released(const Work& work) {
   return Unwrap([&] {
-    const nb::gil_scoped_release released;
+    const std::unique_ptr<PyThreadState, decltype(&Resume)> released(PyEval_SaveThread(), Resume);
     return work();
   }());
 }

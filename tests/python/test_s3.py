@@ -204,8 +204,22 @@ def test_request_counts(bucket):
 
 
 ENDINGS = {
-    "plain": "",
     "open scan": "batches = table.to_batches(batch_size=1); next(batches)",
+    "open upload": """
+        import pyarrow, pennon.file
+        writer = pennon.file.LanceFileWriter(uri + "/loose", data_cache_bytes=1 << 20)
+        for _ in range(12):
+            writer.write_batch(pyarrow.record_batch({"noise": [os.urandom(1 << 20)]}))
+    """,
+    "daemon": """
+        import threading
+        started = threading.Event()
+        def scan():
+            while table.to_table():
+                started.set()
+        threading.Thread(target=scan, daemon=True).start()
+        started.wait()
+    """,
     "fork": """
         for leave in (os._exit, sys.exit):
             child = os.fork()
@@ -219,8 +233,9 @@ ENDINGS = {
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
-@pytest.mark.parametrize("credentials", ["variables", "profile"])
-@pytest.mark.parametrize("others", [False, True])
+@pytest.mark.parametrize(
+    ("credentials", "others"), [("variables", False), ("profile", False), ("profile", True)]
+)
 def test_a_process_ends_cleanly(bucket, monkeypatch, tmp_path, ending, credentials, others):
     numbers(bucket.uri, storage_options=bucket.storage_options)
     for key, value in bucket.storage_options.items():
@@ -242,3 +257,4 @@ def test_a_process_ends_cleanly(bucket, monkeypatch, tmp_path, ending, credentia
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, "")
     assert theirs(bucket).version == 2
+    assert bucket.uploads() == []

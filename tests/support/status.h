@@ -12,10 +12,12 @@
     ASSERT_TRUE(status_.ok()) << #expression ": " << status_.message(); \
   } while (false)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarations.
 #define PENNON_ASSERT_OK_AND_ASSIGN(result, target, expression) \
   auto&& result = (expression);                                 \
   ASSERT_OK(result.status());                                   \
   target = std::move(result).ValueUnsafe()
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define ASSERT_OK_AND_ASSIGN(target, expression) \
   PENNON_ASSERT_OK_AND_ASSIGN(ARROW_ASSIGN_OR_RAISE_NAME(result_, __LINE__), target, expression)

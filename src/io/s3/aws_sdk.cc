@@ -15,10 +15,21 @@ namespace {
 
 namespace fs = arrow::fs;
 
+using Clock = std::chrono::steady_clock;
+
+/// The SDK renews keys minutes before they expire.
+constexpr auto kKeepKeys = std::chrono::seconds(10);
+
+struct Provider {
+  std::optional<fs::S3Options> chain;
+  Credentials latest;
+  Clock::time_point asked;
+};
+
 struct Sdk {
   std::mutex mutex;
   /// By the variables that the SDK reads only once.
-  std::map<std::string, fs::S3Options> providers;
+  std::map<std::string, Provider> providers;
 };
 
 std::string AmbientIdentity() {
@@ -59,17 +70,23 @@ Result<std::shared_ptr<fs::FileSystem>> Connect(const Settings& settings) {
 Result<Credentials> AmbientCredentials() {
   Sdk& sdk = PerProcess<Sdk>();
   const std::lock_guard lock(sdk.mutex);
-  ARROW_RETURN_NOT_OK(fs::EnsureS3Initialized());
-  const auto [at, fresh] = sdk.providers.try_emplace(AmbientIdentity());
-  fs::S3Options& provider = at->second;
-  if (fresh) provider.ConfigureDefaultCredentials();
-  // Each getter asks anew, so the keys may be renewed between two of them.
-  for (std::string key = provider.GetAccessKey(); !key.empty();) {
-    Credentials credentials{key, provider.GetSecretKey(), provider.GetSessionToken()};
-    key = provider.GetAccessKey();
-    if (key == credentials.key) return credentials;
+  Provider& provider = sdk.providers[AmbientIdentity()];
+  // Uploads still have to be aborted at exit, after the SDK has been stopped.
+  if (!provider.latest.key.empty() &&
+      (Clock::now() < provider.asked + kKeepKeys || fs::IsS3Finalized())) {
+    return provider.latest;
   }
-  sdk.providers.erase(at);
+  ARROW_RETURN_NOT_OK(fs::EnsureS3Initialized());
+  if (!provider.chain) provider.chain = fs::S3Options::Defaults();
+  // Each getter asks anew, so the keys may be renewed between two of them.
+  for (std::string key = provider.chain->GetAccessKey(); !key.empty();) {
+    Credentials credentials{key, provider.chain->GetSecretKey(), provider.chain->GetSessionToken()};
+    key = provider.chain->GetAccessKey();
+    if (key != credentials.key) continue;
+    provider.asked = Clock::now();
+    return provider.latest = std::move(credentials);
+  }
+  provider = {};
   return Status::IOError(
       "no AWS credentials were found. Pass aws_access_key_id and aws_secret_access_key, set up a "
       "profile or a role, or pass aws_skip_signature=true for a public bucket");
