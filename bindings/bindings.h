@@ -19,6 +19,9 @@ namespace pennon::python {
 void BindDataset(nb::module_& module);
 void BindMaintenance(nb::module_& module, nb::class_<Dataset>& dataset);
 void BindFiles(nb::module_& module);
+
+/// Lets the children that this process forks exit cleanly.
+void GuardForks();
 void BindJobs(nb::module_& module);
 
 }  // namespace pennon::python

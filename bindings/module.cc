@@ -22,4 +22,5 @@ NB_MODULE(_native, module) {       // NOLINT
   BindJobs(module);
   BindDataset(module);
   BindFiles(module);
+  GuardForks();
 }

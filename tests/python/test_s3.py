@@ -221,13 +221,15 @@ ENDINGS = {
         started.wait()
     """,
     "fork": """
-        for leave in (os._exit, sys.exit):
+        import signal
+        for leave in (os._exit, *[sys.exit] * 4):
             child = os.fork()
+            signal.alarm(0 if child else 60)
             assert table.to_table().num_rows == 100
             assert pennon.dataset(uri).to_table().num_rows == 100
             if child == 0:
-                leave(0)
-            assert os.waitpid(child, 0)[1] == 0
+                leave(7)
+            assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
     """,
 }
 
