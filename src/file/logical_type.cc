@@ -6,6 +6,7 @@
 
 #include <arrow/extension_type.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/checked_cast.h>
 #include <arrow/util/key_value_metadata.h>
 

@@ -1,6 +1,7 @@
 #include "file/values.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/checked_cast.h>
 
 namespace pennon::file {

@@ -1,5 +1,7 @@
 #include "job/alter.h"
 
+#include <algorithm>
+
 #include <arrow/record_batch.h>
 
 #include "file/conform.h"

@@ -1,5 +1,7 @@
 #include "job/plan.h"
 
+#include <algorithm>
+
 #include <arrow/type.h>
 
 #include "file/conform.h"

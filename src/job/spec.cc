@@ -1,5 +1,7 @@
 #include "job/spec.h"
 
+#include <algorithm>
+
 #include "base/roaring.h"
 
 namespace pennon::job {

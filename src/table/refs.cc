@@ -1,5 +1,7 @@
 #include "table/refs.h"
 
+#include <algorithm>
+
 #include <arrow/util/uri.h>
 
 #include "base/json.h"

@@ -1,5 +1,6 @@
 #include "table/snapshot.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "table/refs.h"

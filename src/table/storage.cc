@@ -1,5 +1,7 @@
 #include "table/storage.h"
 
+#include <algorithm>
+
 #include <arrow/util/string.h>
 
 namespace pennon::table {

@@ -1,5 +1,7 @@
 #include "table/commit/column_changes.h"
 
+#include <algorithm>
+
 #include "base/roaring.h"
 #include "table/read/fragment_files.h"
 

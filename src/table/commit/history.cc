@@ -1,5 +1,6 @@
 #include "table/commit/history.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "base/task.h"

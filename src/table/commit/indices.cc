@@ -1,5 +1,6 @@
 #include "table/commit/indices.h"
 
+#include <algorithm>
 #include <array>
 
 #include <arrow/util/string.h>
@@ -107,9 +108,12 @@ Result<std::vector<std::optional<RowSet>>> IndexCoverage(const Storage& storage,
 
 // Zone maps and Bloom filters have always held addresses.
 bool SurvivesCompaction(const Manifest& manifest, const Index& index) {
-  constexpr std::array<std::string_view, 6> kKinds = {".BTreeIndexDetails", ".BitmapIndexDetails", ".LabelListIndexDetails", ".NGramIndexDetails", ".InvertedIndexDetails", ".VectorIndexDetails"};
+  constexpr std::array<std::string_view, 6> kKinds = {
+      ".BTreeIndexDetails", ".BitmapIndexDetails",   ".LabelListIndexDetails",
+      ".NGramIndexDetails", ".InvertedIndexDetails", ".VectorIndexDetails"};
   const std::string_view kind = proto::Parser().Parse(index.message).Sub(kDetails).Text(1);
-  return !manifest.has_address_indices() && std::ranges::any_of(kKinds, [&](std::string_view each) { return kind.ends_with(each); });
+  return !manifest.has_address_indices() &&
+         std::ranges::any_of(kKinds, [&](std::string_view each) { return kind.ends_with(each); });
 }
 
 // An empty bitmap must still be written: a missing one would be rebuilt from the index's files.

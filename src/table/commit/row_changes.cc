@@ -1,5 +1,7 @@
 #include "table/commit/row_changes.h"
 
+#include <algorithm>
+
 #include "table/format/row_sequences.h"
 
 namespace pennon::table {

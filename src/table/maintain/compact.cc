@@ -1,5 +1,7 @@
 #include "table/maintain/compact.h"
 
+#include <algorithm>
+
 #include "table/commit/history.h"
 #include "table/commit/row_changes.h"
 #include "table/lease.h"

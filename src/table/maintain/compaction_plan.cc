@@ -1,5 +1,7 @@
 #include "table/maintain/compaction_plan.h"
 
+#include <algorithm>
+
 #include "base/task.h"
 #include "table/commit/indices.h"
 #include "table/read/fragment_files.h"
@@ -99,7 +101,9 @@ Result<IndexRules> IndexRules::Of(const Snapshot& snapshot, const CompactionOpti
   IndexRules rules;
   for (size_t i = 0; i < coverage.size(); ++i) {
     if (!coverage[i]) continue;
-    rules.rules_.push_back({*std::move(coverage[i]), options.compact_indexed || SurvivesCompaction(manifest, manifest.indices[i])});
+    rules.rules_.push_back(
+        {*std::move(coverage[i]),
+         options.compact_indexed || SurvivesCompaction(manifest, manifest.indices[i])});
   }
   return rules;
 }

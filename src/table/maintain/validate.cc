@@ -1,5 +1,7 @@
 #include "table/maintain/validate.h"
 
+#include <algorithm>
+
 #include "base/task.h"
 #include "table/commit/indices.h"
 #include "table/read/fragment_reader.h"

@@ -1,5 +1,6 @@
 #include "table/read/projection.h"
 
+#include <algorithm>
 #include <set>
 
 #include <arrow/record_batch.h>

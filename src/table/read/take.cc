@@ -1,5 +1,7 @@
 #include "table/read/take.h"
 
+#include <algorithm>
+
 #include <arrow/record_batch.h>
 
 #include "base/task.h"

@@ -1,5 +1,6 @@
 #include "table/write/data_writer.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "base/random.h"

@@ -1,6 +1,7 @@
 #include "table/write/write_table.h"
 
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 
 #include "sql/column_path.h"
 #include "table/commit/history.h"
