@@ -106,9 +106,9 @@ TEST_F(Proportion, NullItemsAtEveryDepthOfAVector) {
 }
 
 TEST_F(Proportion, LevelsThatArePackedToNothingAndThenCompressed) {
-  const structural::Compression zstd{codec::Compressor::kZstd};
+  const Compression zstd{codec::Compressor::kZstd};
   ByteVector block;
-  ASSERT_OK(structural::Deflate(zstd, std::vector<uint8_t>(1 << 20), block));
+  ASSERT_OK(Deflate(zstd, std::vector<uint8_t>(1 << 20), block));
   const structural::Constant form{
       .def = Encoding{.scheme = Scheme::kOutOfLineBitpacking, .bits = 16, .general = zstd},
       .def_count = 1 << 28};
