@@ -101,7 +101,7 @@ Status ReadSequences(const Snapshot& snapshot, const table::FragmentEntry& entry
 }
 
 bool RunManifest(Bytes input) {
-  Result<Manifest> manifest = Manifest::Parse(std::string(AsText(input)));
+  Result<Manifest> manifest = Manifest::Parse(std::string(AsText(input)), std::string(kUri));
   if (!Accepted(manifest.status())) return false;
   Require(Must(Manifest::Parse(manifest->Serialize())).Serialize() == manifest->Serialize(),
           "a manifest changes when it is written again");
@@ -111,14 +111,12 @@ bool RunManifest(Bytes input) {
   const Snapshot snapshot(Must(table::Storage::Open(std::string(kUri), {})), table::Naming::kV2,
                           *manifest);
   bool accepted = Readable(ReadRows(snapshot));
-  std::vector<Status> statuses = {snapshot.ReadTransaction().status(),
-                                  manifest->NextFieldId().status()};
+  Accepted(manifest->NextFieldId().status());
+  std::vector<Status> statuses = {snapshot.ReadTransaction().status()};
   for (const auto& entry : manifest->fragments) statuses.push_back(ReadSequences(snapshot, entry));
   statuses.push_back(
       table::PruneIndices(snapshot.storage(), {0, 1}, RowSet({0, 1}), *manifest).status());
-  for (const Status& status : statuses) {
-    accepted = !io::IsNotFound(status) && Accepted(status) && accepted;
-  }
+  for (const Status& status : statuses) accepted = Readable(status) && accepted;
   Files().TakeRequests();
   return accepted;
 }

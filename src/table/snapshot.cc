@@ -73,7 +73,8 @@ Result<Snapshot> Snapshot::OpenLatestOrEmpty(const Storage& storage) {
 Result<Snapshot> Snapshot::At(int64_t version) const {
   const io::Location place = ManifestLocation(storage_, naming_, version);
   ARROW_ASSIGN_OR_RAISE(std::string content, place.ReadAll());
-  ARROW_ASSIGN_OR_RAISE(Manifest manifest, In(Manifest::Parse(std::move(content)), place.name()));
+  ARROW_ASSIGN_OR_RAISE(Manifest manifest,
+                        In(Manifest::Parse(std::move(content), place.name()), place.name()));
   if (manifest.version != version) {
     return Corrupt(place.name(), " holds version ", manifest.version, ", not ", version);
   }

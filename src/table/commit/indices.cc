@@ -59,7 +59,7 @@ Result<std::vector<ReuseGroup>> ReadReuseGroups(const Storage& storage, const Ma
       groups.push_back({IdsOfDigests(group.Subs(2)), IdsOfDigests(group.Subs(3))});
     }
   }
-  ARROW_RETURN_NOT_OK(parser.Check("the fragment-reuse index"));
+  ARROW_RETURN_NOT_OK(In(parser.Check("the fragment-reuse index"), storage.root().name()));
   return groups;
 }
 
@@ -96,7 +96,8 @@ Result<std::vector<std::optional<RowSet>>> IndexCoverage(const Storage& storage,
     std::optional<RowSet>& fragments = coverage.emplace_back();
     const std::string_view bitmap = proto::Parser().Parse(index.message).Text(kBitmap);
     if (IsSystemIndex(index) || bitmap.empty()) continue;
-    ARROW_ASSIGN_OR_RAISE(fragments, In(ParseRoaring(AsBytes(bitmap)), "index '", index.name, "'"));
+    ARROW_ASSIGN_OR_RAISE(fragments, In(ParseRoaring(AsBytes(bitmap)), storage.root().name(),
+                                        ", index '", index.name, "'"));
     for (const auto& [before, after] : groups) {
       const int64_t uncovered = before.Minus(*fragments).size();
       if (uncovered == before.size()) continue;

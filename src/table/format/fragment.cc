@@ -125,15 +125,15 @@ std::string Fragment::Signature(const FieldIds& fields) const {
 }
 
 FragmentEntry::FragmentEntry(const Fragment& fragment)
-    : owner_(std::make_shared<std::string>(fragment.Serialize())),
-      bytes_(*owner_),
+    : owner_(std::make_shared<EntrySource>(EntrySource{fragment.Serialize()})),
+      bytes_(owner_->bytes),
       id_(fragment.id),
       physical_rows_(fragment.physical_rows) {
   if (fragment.deletions)
     deleted_rows_ = fragment.deletions->rows > 0 ? fragment.deletions->rows : -1;
 }
 
-FragmentEntry::FragmentEntry(const Message& message, std::shared_ptr<const std::string> owner)
+FragmentEntry::FragmentEntry(const Message& message, std::shared_ptr<const EntrySource> owner)
     : owner_(std::move(owner)),
       bytes_(message.bytes()),
       id_(message.Count(kId, kAddressHalf)),
@@ -144,6 +144,17 @@ FragmentEntry::FragmentEntry(const Message& message, std::shared_ptr<const std::
   }
 }
 
+Status FragmentEntry::Blame(const Status& status) const {
+  if (status.ok()) return status;
+  return In(status, owner_->name, owner_->name.empty() ? "" : ", ", "fragment ", id_);
+}
+
+Result<Fragment> FragmentEntry::Parse() const {
+  Result<Fragment> fragment = Fragment::Parse(bytes_);
+  ARROW_RETURN_NOT_OK(Blame(fragment.status()));
+  return fragment;
+}
+
 Result<int32_t> FragmentEntry::MaxFieldId() const {
   proto::Parser parser;
   int32_t most = -1;
@@ -151,7 +162,7 @@ Result<int32_t> FragmentEntry::MaxFieldId() const {
     if (part.number() != kFiles) continue;
     for (const int32_t id : part.Sub().Ints<int32_t>(2)) most = std::max(most, id);
   }
-  ARROW_RETURN_NOT_OK(parser.Check("a fragment's entry in the manifest"));
+  ARROW_RETURN_NOT_OK(Blame(parser.Check("its entry in the manifest")));
   return most;
 }
 

@@ -78,6 +78,13 @@ struct Fragment {
   void Retire(const FieldIds& ids, const FieldIds& live);
 };
 
+/// The bytes in which entries lie.
+struct EntrySource {
+  std::string bytes;
+  /// The file that they came from, for messages; empty if there is none.
+  std::string name;
+};
+
 /// A fragment as a manifest lists it. It stays in its stored bytes until someone needs more, so a
 /// commit that does not touch it costs a copy. Cheap to copy.
 class FragmentEntry {
@@ -85,7 +92,7 @@ class FragmentEntry {
   FragmentEntry() = default;
   explicit FragmentEntry(const Fragment& fragment);
   /// `owner` holds the message. Check its parser afterwards.
-  FragmentEntry(const proto::Message& message, std::shared_ptr<const std::string> owner);
+  FragmentEntry(const proto::Message& message, std::shared_ptr<const EntrySource> owner);
 
   int64_t id() const { return id_; }
   int64_t physical_rows() const { return physical_rows_; }
@@ -96,13 +103,15 @@ class FragmentEntry {
   }
 
   std::string_view bytes() const { return bytes_; }
-  Result<Fragment> Parse() const { return In(Fragment::Parse(bytes_), "fragment ", id_); }
+  Result<Fragment> Parse() const;
 
   /// The highest id that its files list, dropped fields included; -1 if there is none.
   Result<int32_t> MaxFieldId() const;
 
  private:
-  std::shared_ptr<const std::string> owner_;
+  Status Blame(const Status& status) const;
+
+  std::shared_ptr<const EntrySource> owner_;
   std::string_view bytes_;
   int64_t id_ = 0;
   int64_t physical_rows_ = 0;

@@ -56,8 +56,8 @@ enum Flag : uint32_t {
 };
 
 constexpr uint64_t kCarriedFlags = kStableRowIds | kMixedVersions;
-constexpr uint64_t kWritableFlags =
-    kCarriedFlags | kDeletionFiles | kObsoleteV2 | kHasConfig | kHasBases | kNoTransactionFile | kAddressIndices;
+constexpr uint64_t kWritableFlags = kCarriedFlags | kDeletionFiles | kObsoleteV2 | kHasConfig |
+                                    kHasBases | kNoTransactionFile | kAddressIndices;
 constexpr uint64_t kReadableFlags = kWritableFlags | kCoveringIndex | kTaggedFragmentReuse;
 
 Status CheckFlags(uint64_t flags, uint64_t known, std::string_view action) {
@@ -124,7 +124,8 @@ Status ParseSections(const Message& root, std::string_view content, proto::Parse
           {std::string(index.Text(3)), index.Ints<int32_t>(2), std::string(index.bytes())});
     }
   }
-  if (const auto position = root.Optional<uint64_t>(root.Has(kTransactionSection) ? kTransactionSection : kOldTransactionSection)) {
+  if (const auto position = root.Optional<uint64_t>(
+          root.Has(kTransactionSection) ? kTransactionSection : kOldTransactionSection)) {
     ARROW_ASSIGN_OR_RAISE(manifest.transaction, SectionAt(content, *position));
   }
   return Status::OK();
@@ -147,12 +148,13 @@ std::string BasePath::Serialize() const {
   return out.Int(3, is_dataset_root).Text(4, path).Raw(other).Finish();
 }
 
-Result<Manifest> Manifest::Parse(std::string content) {
+Result<Manifest> Manifest::Parse(std::string content, std::string name) {
   if (std::ssize(content) < kFooterBytes || !content.ends_with(kMagic)) {
     return Corrupt("this is not a whole manifest: it does not end with ", kMagic);
   }
-  const auto owner = std::make_shared<const std::string>(std::move(content));
-  const std::string_view body(owner->data(), owner->size() - kFooterBytes);
+  const auto owner =
+      std::make_shared<const EntrySource>(EntrySource{std::move(content), std::move(name)});
+  const std::string_view body(owner->bytes.data(), owner->bytes.size() - kFooterBytes);
   ARROW_ASSIGN_OR_RAISE(const std::string_view section,
                         SectionAt(body, Load<uint64_t>(body.end())));
 
@@ -262,7 +264,9 @@ bool Manifest::on_branch() const { return proto::Parser().Parse(other).Has(kBran
 
 bool Manifest::stable_row_ids() const { return (reader_flags & kStableRowIds) != 0; }
 
-bool Manifest::has_address_indices() const { return !stable_row_ids() || (writer_flags & kAddressIndices) != 0; }
+bool Manifest::has_address_indices() const {
+  return !stable_row_ids() || (writer_flags & kAddressIndices) != 0;
+}
 
 void Manifest::EnableStableRowIds() {
   reader_flags |= kStableRowIds;

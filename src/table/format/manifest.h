@@ -55,8 +55,8 @@ struct Manifest {
   /// The configuration, the table's metadata, the branch and unknown fields, to be passed through.
   std::string other;
 
-  /// Refuses, by name, what Pennon cannot read.
-  static Result<Manifest> Parse(std::string content);
+  /// Refuses, by name, what Pennon cannot read. Fragments are parsed later, and then blame `name`.
+  static Result<Manifest> Parse(std::string content, std::string name = "");
   /// Derives the feature flags that follow from the content.
   std::string Serialize() const;
 

@@ -77,7 +77,7 @@ Result<std::shared_ptr<const RowSet>> ReadDeletions(const Storage& storage,
 
 Result<int64_t> CountLiveRows(const Storage& storage, const FragmentEntry& entry) {
   if (const auto known = entry.live_rows()) return *known;
-  ARROW_ASSIGN_OR_RAISE(const Fragment fragment, In(entry.Parse(), storage.root().name()));
+  ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
   ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(storage, fragment));
   return fragment.physical_rows - deleted->size();
 }

@@ -57,7 +57,7 @@ class Scan::OpenFragment {
 
  private:
   Result<const Fragment*> Parsed() {
-    return fragment_.Get([&] { return In(entry_.Parse(), plan_.storage.root().name()); });
+    return fragment_.Get([&] { return entry_.Parse(); });
   }
 
   Result<const FragmentReader*> Open(Lazy<FragmentReader>& reader, const Projection& projection) {
