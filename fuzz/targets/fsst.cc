@@ -2,6 +2,8 @@
 // plain text to be trained on, encoded and decoded. The stride cuts either into strings.
 #include "codec/fsst.h"
 
+#include <algorithm>
+
 #include "codec/simd.h"
 #include "target.h"
 

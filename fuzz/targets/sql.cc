@@ -63,7 +63,8 @@ std::vector<std::string> Calls() {
         for (size_t i = 0; i < function.fewest_args; ++i) {
           call.append(i > 0 ? " , " : "").append(Operands()[random() % Operands().size()]);
         }
-        if (!sql::Expression::Bind(call += " )", *Rows().schema()).ok()) continue;
+        call += " )";
+        if (!sql::Expression::Bind(call, *Rows().schema()).ok()) continue;
         calls.push_back(call);
         break;
       }

@@ -16,6 +16,7 @@ namespace pennon::testing {
 
 using BatchPtr = std::shared_ptr<arrow::RecordBatch>;
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 inline const Access kNoSync{{{"fsync", "false"}}};
 
 class TemporaryDirectory {
@@ -30,7 +31,8 @@ class TemporaryDirectory {
   std::string operator/(const std::string& name) const { return path_ / name; }
 
  private:
-  const std::filesystem::path path_ = std::filesystem::temp_directory_path() / ("pennon-" + RandomUuid());
+  const std::filesystem::path path_ =
+      std::filesystem::temp_directory_path() / ("pennon-" + RandomUuid());
 };
 
 /// `id` counts from `first`, `x` is 0, and `text` has `text_bytes` bytes.
@@ -43,17 +45,20 @@ inline BatchPtr Rows(int64_t first, int64_t count, size_t text_bytes = 4) {
     text.resize(text_bytes, '.');
     EXPECT_TRUE((ids.Append(id) & xs.Append(0) & texts.Append(text)).ok());
   }
-  const auto schema = arrow::schema({{"id", arrow::int64()}, {"x", arrow::int64()}, {"text", arrow::utf8()}});
+  const auto schema =
+      arrow::schema({{"id", arrow::int64()}, {"x", arrow::int64()}, {"text", arrow::utf8()}});
   return arrow::RecordBatch::Make(schema, count, {*ids.Finish(), *xs.Finish(), *texts.Finish()});
 }
 
 inline Result<Dataset> Write(const std::string& uri, const BatchPtr& rows, WriteMode mode,
                              int64_t per_fragment = 10, const Access& access = kNoSync) {
   ARROW_ASSIGN_OR_RAISE(const auto reader, arrow::RecordBatchReader::Make({rows}));
-  return Dataset::Write(uri, *reader, {.mode = mode, .max_rows_per_file = per_fragment, .access = access});
+  return Dataset::Write(uri, *reader,
+                        {.mode = mode, .max_rows_per_file = per_fragment, .access = access});
 }
 
-inline Result<std::shared_ptr<arrow::Table>> ReadAll(const std::string& uri, const VersionRef& version = {}) {
+inline Result<std::shared_ptr<arrow::Table>> ReadAll(const std::string& uri,
+                                                     const VersionRef& version = {}) {
   ARROW_ASSIGN_OR_RAISE(const Dataset dataset, Dataset::Open(uri, version));
   ARROW_RETURN_NOT_OK(dataset.Validate());
   ARROW_ASSIGN_OR_RAISE(const auto reader, dataset.Scan());
@@ -72,8 +77,10 @@ inline std::map<std::string, uintmax_t> FilesIn(const std::string& directory) {
 
 /// Computes `x + 1` as `x`.
 inline Result<BatchPtr> Increment(const BatchPtr& rows) {
-  ARROW_ASSIGN_OR_RAISE(const auto sum, arrow::compute::Add(rows->GetColumnByName("x"), arrow::Datum(int64_t{1})));
-  return arrow::RecordBatch::Make(arrow::schema({{"x", arrow::int64()}}), rows->num_rows(), {sum.make_array()});
+  ARROW_ASSIGN_OR_RAISE(const auto sum,
+                        arrow::compute::Add(rows->GetColumnByName("x"), arrow::Datum(int64_t{1})));
+  return arrow::RecordBatch::Make(arrow::schema({{"x", arrow::int64()}}), rows->num_rows(),
+                                  {sum.make_array()});
 }
 
 }  // namespace pennon::testing

@@ -48,7 +48,6 @@ class ScanBudget : public testing::Test {
       row += count;
     }
     EXPECT_EQ(row, total_);
-    std::clog << "PEAK " << peak.bytes() << "\n";
     return peak.bytes();
   }
 

@@ -158,9 +158,9 @@ Status Scan::QueueUnits() {
         continue;
       }
     }
-    if (plan_.limit == 0 || selections_.empty() || (!units_.empty() && !selections_.ready())) {
-      return Status::OK();
-    }
+    // A filter may search for long, and must not hold back rows that are already on their way.
+    const bool slow = plan_.filter && !units_.empty() && !selections_.ready();
+    if (plan_.limit == 0 || selections_.empty() || slow) return Status::OK();
     ARROW_RETURN_NOT_OK(TakeSelection());
   }
 }
