@@ -35,7 +35,6 @@ class WriterMemory : public FileTest, public testing::WithParamInterface<Version
     ASSERT_OK(writer->Finish(rows));
     EXPECT_LE(peak.bytes(), kCacheBytes);
     EXPECT_GT(peak.bytes(), kCacheBytes / 16);
-    std::clog << "PEAK " << peak.bytes() << "\n";
 
     ASSERT_OK_AND_ASSIGN(const OpenFile open, OpenFile::Open(place_));
     ASSERT_OK_AND_ASSIGN(const BatchReader reader, open.ReaderOf({&open.fields().back(), 1}));

@@ -78,6 +78,6 @@ def test_damage_is_reported_or_harmless(sound, uri, kind, round_):
     assert sum(isinstance(error, pennon.CorruptDataError) for error in errors) >= 10
     for error in errors:
         assert culprit in str(error)
-        names_a_missing_file = kind == "manifest" and "does not exist" in str(error)
+        names_a_missing_file = kind == "manifest" and "No such file" in str(error)
         if not names_a_missing_file:
             assert isinstance(error, pennon.CorruptDataError | pennon.UnsupportedError)

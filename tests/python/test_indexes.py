@@ -131,7 +131,7 @@ def test_an_index_behind_a_compaction_with_deferred_remapping(uri):
     table = lance.write_dataset(rows, uri, max_rows_per_file=300)
     table.create_scalar_index("x", "BTREE")
     table.optimize.compact_files(target_rows_per_fragment=600, defer_index_remap=True)
-    assert "__lance_frag_reuse" in [index["name"] for index in lance.dataset(uri).list_indices()]
+    assert b"__lance_frag_reuse" in min((uri / "_versions").glob("*.manifest")).read_bytes()
     assert change_x(uri).indices_pruned == {"x_idx": 1}
     assert_truthful(uri, changed=CHANGED)
     lance.dataset(uri).optimize.optimize_indices()

@@ -200,7 +200,8 @@ def test_request_counts(bucket):
         assert count(lambda: opened.take(range(0, rows, 400))) <= 4 * (1 + 2 * 3)
         update = {"transform": {"x": "x + 1"}, "filter": "id < 10", **options}
         assert count(lambda: pennon.update_columns(bucket.uri, **update)) <= 30
-        assert sum(request.method == "PUT" for request in proxy.requests) == 3
+        # The lease, the data file, the transaction and the manifest.
+        assert sum(request.method == "PUT" for request in proxy.requests) == 4
 
 
 ENDINGS = {
