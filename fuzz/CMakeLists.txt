@@ -6,7 +6,7 @@ function(pennon_fuzz_library name kind layer)
   add_library(${name} ${kind} ${ARGN})
   target_include_directories(${name} PUBLIC . "${PROJECT_SOURCE_DIR}/tests")
   target_link_libraries(${name} PUBLIC pennon_${layer})
-  target_compile_options(${name} PRIVATE -O1)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   target_precompile_headers(${name} REUSE_FROM pennon_base)
 endfunction()
 

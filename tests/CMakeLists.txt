@@ -13,7 +13,7 @@ foreach(layer base io codec file sql table job api)
   target_link_libraries(${layer}_test PRIVATE pennon_${layer} GTest::gmock GTest::gtest_main)
   # Compiled like the libraries (-fPIC, not -fPIE), so that their precompiled header is valid.
   set_target_properties(${layer}_test PROPERTIES POSITION_INDEPENDENT_CODE OFF)
-  target_compile_options(${layer}_test PRIVATE -fPIC -O1)
+  target_compile_options(${layer}_test PRIVATE -fPIC $<$<CONFIG:Release>:-O1>)
   pennon_reuse_precompiled_header(${layer}_test)
   add_test(NAME ${layer} COMMAND ${layer}_test)
   add_dependencies(cpp_tests ${layer}_test)
