@@ -44,7 +44,7 @@ tsan: .venv/build.stamp
 	scripts/system-packages.sh test
 	$(CONFIGURE) -B build/tsan -DPENNON_TESTS=ON -DPENNON_SANITIZE=thread -DCMAKE_BUILD_TYPE=Sanitize
 	$(NINJA) -C build/tsan api_test
-	TSAN_OPTIONS=suppressions=$(CURDIR)/tests/api/tsan.supp setarch -R \
+	setarch -R \
 	  build/tsan/tests/api_test --gtest_filter='Concurrency.*'
 
 fuzz: .venv/build.stamp

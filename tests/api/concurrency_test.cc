@@ -22,11 +22,17 @@ TEST(Concurrency, NoWritersWorkIsLost) {
   const std::string uri = directory / "table";
   ASSERT_OK(Write(uri, Rows(0, 4000), WriteMode::kCreate, 500));
   const auto increment = [&] {
-    const JobOptions options{.filter = "id < 4000", .batch_size = 100, .concurrency = 3, .conflict_retries = 1000, .access = kNoSync};
-    for (int round = 0; round < kRounds; ++round) ASSERT_OK(UpdateColumns(uri, Increment, {"x"}, options));
+    const JobOptions options{.filter = "id < 4000",
+                             .batch_size = 100,
+                             .concurrency = 3,
+                             .conflict_retries = 1000,
+                             .access = kNoSync};
+    for (int round = 0; round < kRounds; ++round)
+      ASSERT_OK(UpdateColumns(uri, Increment, {"x"}, options));
   };
   const auto append = [&] {
-    for (int round = 0; round < kRounds; ++round) ASSERT_OK(Write(uri, Rows(5000 + round, 1), WriteMode::kAppend));
+    for (int round = 0; round < kRounds; ++round)
+      ASSERT_OK(Write(uri, Rows(5000 + round, 1), WriteMode::kAppend));
   };
   const auto remove = [&] {
     for (int round = 0; round < kRounds; ++round) {
@@ -50,7 +56,8 @@ TEST(Concurrency, NoWritersWorkIsLost) {
 TEST(Concurrency, ReadersShareADatasetAndMayStopEarly) {
   const TemporaryDirectory directory;
   const BatchPtr rows = Rows(0, 150'000, 100);
-  ASSERT_OK_AND_ASSIGN(const Dataset dataset, Write(directory / "table", rows, WriteMode::kCreate, 100'000));
+  ASSERT_OK_AND_ASSIGN(const Dataset dataset,
+                       Write(directory / "table", rows, WriteMode::kCreate, 100'000));
   const auto scan = [&] {
     ASSERT_OK_AND_ASSIGN(const auto reader, dataset.Scan({.filter = "id >= 70000"}));
     ASSERT_OK_AND_ASSIGN(const auto table, reader->ToTable());
@@ -63,7 +70,8 @@ TEST(Concurrency, ReadersShareADatasetAndMayStopEarly) {
   };
   const auto take = [&] {
     ASSERT_OK_AND_ASSIGN(const auto table, dataset.Take(std::vector<int64_t>{120'000, 5}));
-    EXPECT_TRUE(table->Equals(**arrow::Table::FromRecordBatches({rows->Slice(120'000, 1), rows->Slice(5, 1)})));
+    EXPECT_TRUE(table->Equals(
+        **arrow::Table::FromRecordBatches({rows->Slice(120'000, 1), rows->Slice(5, 1)})));
   };
   RunTogether({scan, scan, abandon, take, take});
 }
@@ -80,7 +88,9 @@ TEST(Concurrency, AFailureOrAnExceptionInOneWorkerEndsThemAll) {
       if (throws) throw std::runtime_error("no luck");
       return Status::ExecutionError("no luck");
     };
-    EXPECT_THAT(UpdateColumns(uri, fragile, {"x"}, {.batch_size = 10, .concurrency = 4, .access = kNoSync}), FailsWith(ErrorKind::kOther, "no luck"));
+    EXPECT_THAT(
+        UpdateColumns(uri, fragile, {"x"}, {.batch_size = 10, .concurrency = 4, .access = kNoSync}),
+        FailsWith(ErrorKind::kOther, "no luck"));
     EXPECT_LT(calls, 200);
     EXPECT_EQ(FilesIn(uri), before);
   }

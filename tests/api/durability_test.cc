@@ -49,7 +49,8 @@ TEST(Durability, EverythingIsSyncedBeforeTheManifestIsLinkedAndThatAfterwards) {
   events = nullptr;
   ASSERT_OK(result);
 
-  const auto linked = std::ranges::find_if(seen, [](const auto& event) { return event.starts_with("link "); });
+  const auto linked =
+      std::ranges::find_if(seen, [](const auto& event) { return event.starts_with("link "); });
   ASSERT_NE(linked, seen.end());
   const std::vector before(seen.begin(), linked);
   EXPECT_THAT(before, Contains(linked->substr(5)));
@@ -59,7 +60,9 @@ TEST(Durability, EverythingIsSyncedBeforeTheManifestIsLinkedAndThatAfterwards) {
     if (old_files.contains(file) || file.ends_with(".manifest")) continue;
     ++new_files;
     const auto synced = std::ranges::find(before, file);
-    EXPECT_THAT(std::vector(synced, before.end()), Contains(std::filesystem::path(file).parent_path())) << file;
+    EXPECT_THAT(std::vector(synced, before.end()),
+                Contains(std::filesystem::path(file).parent_path()))
+        << file;
   }
   EXPECT_EQ(new_files, 4);  // One for each fragment, and the transaction.
 }

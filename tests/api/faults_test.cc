@@ -28,19 +28,46 @@ std::vector<Operation> Operations() {
       {"create", write(WriteMode::kCreate), false},
       {"append", write(WriteMode::kAppend)},
       {"overwrite", write(WriteMode::kOverwrite)},
-      {"add", [](const std::string& uri) { return AddColumns(uri, SqlColumns{{"y", "id + 1"}}, {.access = kNoSync}).status(); }},
-      {"update", [](const std::string& uri) { return UpdateColumns(uri, Increment, {"x"}, {.filter = "id % 2 = 0", .access = kNoSync}).status(); }},
-      OnDataset("add_stream", [](const Dataset& dataset) {
-        const auto values = *(*Rows(0, 28)->SelectColumns({0}))->RenameColumns({"y"});
-        return dataset.AddColumns(**arrow::RecordBatchReader::Make({values}));
-      }),
-      OnDataset("add_nulls", [](const Dataset& dataset) { return dataset.AddNullColumns(*arrow::schema({{"y", arrow::utf8()}})); }),
-      OnDataset("delete", [](const Dataset& dataset) { return dataset.Delete("id > 15 OR id = 2"); }),
-      OnDataset("cast", [](const Dataset& dataset) { return dataset.AlterColumns(std::vector<Alteration>{{.path = "x", .data_type = arrow::int8()}}); }),
-      OnDataset("tighten", [](const Dataset& dataset) { return dataset.AlterColumns(std::vector<Alteration>{{.path = "x", .nullable = false}}); }),
-      OnDataset("drop", [](const Dataset& dataset) { return dataset.DropColumns(std::vector<std::string>{"x"}); }),
-      OnDataset("compact", [](const Dataset& dataset) { return dataset.CompactFiles({.target_rows_per_fragment = 15}); }),
-      OnDataset("restore", [](const Dataset& dataset) { return dataset.Restore(); }, 1),
+      {"add",
+       [](const std::string& uri) {
+         return AddColumns(uri, SqlColumns{{"y", "id + 1"}}, {.access = kNoSync}).status();
+       }},
+      {"update",
+       [](const std::string& uri) {
+         return UpdateColumns(uri, Increment, {"x"}, {.filter = "id % 2 = 0", .access = kNoSync})
+             .status();
+       }},
+      OnDataset("add_stream",
+                [](const Dataset& dataset) {
+                  const auto values = *(*Rows(0, 28)->SelectColumns({0}))->RenameColumns({"y"});
+                  return dataset.AddColumns(**arrow::RecordBatchReader::Make({values}));
+                }),
+      OnDataset("add_nulls",
+                [](const Dataset& dataset) {
+                  return dataset.AddNullColumns(*arrow::schema({{"y", arrow::utf8()}}));
+                }),
+      OnDataset("delete",
+                [](const Dataset& dataset) { return dataset.Delete("id > 15 OR id = 2"); }),
+      OnDataset("cast",
+                [](const Dataset& dataset) {
+                  return dataset.AlterColumns(
+                      std::vector<Alteration>{{.path = "x", .data_type = arrow::int8()}});
+                }),
+      OnDataset("tighten",
+                [](const Dataset& dataset) {
+                  return dataset.AlterColumns(
+                      std::vector<Alteration>{{.path = "x", .nullable = false}});
+                }),
+      OnDataset("drop",
+                [](const Dataset& dataset) {
+                  return dataset.DropColumns(std::vector<std::string>{"x"});
+                }),
+      OnDataset("compact",
+                [](const Dataset& dataset) {
+                  return dataset.CompactFiles({.target_rows_per_fragment = 15});
+                }),
+      OnDataset(
+          "restore", [](const Dataset& dataset) { return dataset.Restore(); }, 1),
   };
 }
 
@@ -48,7 +75,8 @@ std::vector<Operation> Operations() {
 void MakeTable(const std::string& path) {
   ASSERT_OK_AND_ASSIGN(const Dataset dataset, Write(path, Rows(0, 30), WriteMode::kCreate));
   ASSERT_OK(dataset.Delete("id IN (1, 11)"));
-  ASSERT_OK(UpdateColumns(path, SqlColumns{{"x", "5"}}, {}, {.filter = "id < 5", .access = kNoSync}));
+  ASSERT_OK(
+      UpdateColumns(path, SqlColumns{{"x", "5"}}, {}, {.filter = "id < 5", .access = kNoSync}));
 }
 
 class FaultsTest : public ::testing::TestWithParam<Fault> {
@@ -60,7 +88,8 @@ class FaultsTest : public ::testing::TestWithParam<Fault> {
 
   void Reset(bool with_table) {
     std::filesystem::remove_all(path_);
-    if (with_table) std::filesystem::copy(original_, path_, std::filesystem::copy_options::recursive);
+    if (with_table)
+      std::filesystem::copy(original_, path_, std::filesystem::copy_options::recursive);
   }
 
   Status RunFailing(const std::function<Status(const std::string&)>& run, int64_t call) {
@@ -73,7 +102,9 @@ class FaultsTest : public ::testing::TestWithParam<Fault> {
   /// A cleanup that keeps every version finds whatever none of them names.
   void ExpectNoOrphans() {
     ASSERT_OK_AND_ASSIGN(const Dataset dataset, Dataset::Open(path_));
-    ASSERT_OK_AND_ASSIGN(const CleanupStats stats, dataset.CleanupOldVersions({.retain_versions = 99, .delete_unverified = true, .dry_run = true}));
+    ASSERT_OK_AND_ASSIGN(const CleanupStats stats,
+                         dataset.CleanupOldVersions(
+                             {.retain_versions = 99, .delete_unverified = true, .dry_run = true}));
     EXPECT_EQ(stats.bytes_removed, 0);
     EXPECT_THAT(FilesIn(path_ + "/_pennon"), ::testing::IsEmpty());
   }
@@ -102,7 +133,8 @@ TEST_P(FaultsTest, TheTableIsTheOldVersionOrTheNewOne) {
       const int64_t version = dataset.ok() ? dataset->version() : 0;
       if (!status.ok()) {
         ++failures;
-        EXPECT_THAT(status, FailsWith(unknown ? ErrorKind::kCommitUnknown : ErrorKind::kStorage, "injected"));
+        EXPECT_THAT(status, FailsWith(unknown ? ErrorKind::kCommitUnknown : ErrorKind::kStorage,
+                                      "injected"));
         EXPECT_TRUE(!unknown || GetParam() == Fault::kLostReplyForGood);
       }
       ASSERT_EQ(version, old_version + int{status.ok() || unknown});
@@ -124,7 +156,8 @@ TEST_P(FaultsTest, TheTableIsTheOldVersionOrTheNewOne) {
 TEST_P(FaultsTest, AnInterruptedCleanupLeavesEveryVersionWhole) {
   ASSERT_OK_AND_ASSIGN(const Dataset dataset, Dataset::Open(original_, {}, kNoSync));
   ASSERT_OK(dataset.CompactFiles());
-  const Operation cleanup = OnDataset("cleanup", [](const Dataset& any) { return any.CleanupOldVersions({.retain_versions = 1}); });
+  const Operation cleanup = OnDataset(
+      "cleanup", [](const Dataset& any) { return any.CleanupOldVersions({.retain_versions = 1}); });
   for (int64_t call = 1; call == 1 || Faults::Get().fired(); ++call) {
     SCOPED_TRACE(call);
     Reset(true);
@@ -138,7 +171,9 @@ TEST_P(FaultsTest, AnInterruptedCleanupLeavesEveryVersionWhole) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, FaultsTest,
-                         ::testing::Values(Fault::kOnce, Fault::kForGood, Fault::kFullDisk, Fault::kLostReply, Fault::kLostReplyForGood, Fault::kPowerCut));
+                         ::testing::Values(Fault::kOnce, Fault::kForGood, Fault::kFullDisk,
+                                           Fault::kLostReply, Fault::kLostReplyForGood,
+                                           Fault::kPowerCut));
 
 }  // namespace
 }  // namespace pennon::testing

@@ -55,7 +55,8 @@ class Faults {
     }
     state_.delete_failed = state_.delete_failed || kind == Call::kDelete;
     lock.unlock();
-    if (left < 0 || (fault != Fault::kLostReply && fault != Fault::kLostReplyForGood)) return Failure();
+    if (left < 0 || (fault != Fault::kLostReply && fault != Fault::kLostReplyForGood))
+      return Failure();
     ARROW_UNUSED(call());
     return lost;
   }
@@ -91,17 +92,22 @@ class FaultyStore final : public io::Store {
   explicit FaultyStore(std::shared_ptr<io::Store> real) : real_(std::move(real)) {}
 
   static void Register() {
-    io::RegisterScheme("faulty", [](const std::string& uri, const StorageOptions& options, std::shared_ptr<io::Traffic> traffic) -> Result<io::Location> {
-      ARROW_ASSIGN_OR_RAISE(io::Location real, io::LocateLocal(uri, options, std::move(traffic)));
-      return io::Location{std::make_shared<FaultyStore>(real.store), real.path};
-    });
+    io::RegisterScheme("faulty",
+                       [](const std::string& uri, const StorageOptions& options,
+                          std::shared_ptr<io::Traffic> traffic) -> Result<io::Location> {
+                         ARROW_ASSIGN_OR_RAISE(io::Location real,
+                                               io::LocateLocal(uri, options, std::move(traffic)));
+                         return io::Location{std::make_shared<FaultyStore>(real.store), real.path};
+                       });
   }
 
   std::string Name(const std::string& path) const override { return "faulty://" + path; }
   io::Traits traits() const override { return real_->traits(); }
 
-  Result<std::shared_ptr<io::ReadableFile>> Open(const std::string& path, std::optional<int64_t> size) override {
-    ARROW_ASSIGN_OR_RAISE(auto file, Faults::Get().Run(kRead, [&] { return real_->Open(path, size); }));
+  Result<std::shared_ptr<io::ReadableFile>> Open(const std::string& path,
+                                                 std::optional<int64_t> size) override {
+    ARROW_ASSIGN_OR_RAISE(auto file,
+                          Faults::Get().Run(kRead, [&] { return real_->Open(path, size); }));
     return std::make_shared<Readable>(std::move(file));
   }
   Result<io::FileStatus> Stat(const std::string& path) override {
@@ -111,7 +117,8 @@ class FaultyStore final : public io::Store {
     return Faults::Get().Run(kRead, [&] { return real_->List(directory); });
   }
   Result<std::unique_ptr<io::WritableFile>> Create(const std::string& path) override {
-    ARROW_ASSIGN_OR_RAISE(auto file, Faults::Get().Run(kWrite, [&] { return real_->Create(path); }));
+    ARROW_ASSIGN_OR_RAISE(auto file,
+                          Faults::Get().Run(kWrite, [&] { return real_->Create(path); }));
     Faults::Get().SetDurable(path, false);
     return std::make_unique<Writable>(path, std::move(file));
   }
@@ -122,7 +129,9 @@ class FaultyStore final : public io::Store {
     });
   }
   Result<bool> CreateIfAbsent(const std::string& path, Bytes bytes) override {
-    return Faults::Get().Run(kWrite, [&] { return real_->CreateIfAbsent(path, bytes); }, WithKind(ErrorKind::kCommitUnknown, Faults::Failure()));
+    return Faults::Get().Run(
+        kWrite, [&] { return real_->CreateIfAbsent(path, bytes); },
+        WithKind(ErrorKind::kCommitUnknown, Faults::Failure()));
   }
   Status Delete(const std::string& path) override {
     return Faults::Get().Run(kDelete, [&] { return real_->Delete(path); });
@@ -148,7 +157,8 @@ class FaultyStore final : public io::Store {
 
   class Writable final : public io::WritableFile {
    public:
-    Writable(std::string path, std::unique_ptr<io::WritableFile> real) : path_(std::move(path)), real_(std::move(real)) {}
+    Writable(std::string path, std::unique_ptr<io::WritableFile> real)
+        : path_(std::move(path)), real_(std::move(real)) {}
     Status Append(Bytes bytes) override {
       return Faults::Get().Run(kWrite, [&] { return real_->Append(bytes); });
     }

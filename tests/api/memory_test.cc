@@ -1,8 +1,9 @@
 // A job's buffers, which all come from one pool, stay within its memory limit.
 
+#include "base/memory.h"
+
 #include <thread>
 
-#include "base/memory.h"
 #include "tables.h"
 
 namespace pennon::testing {
@@ -35,8 +36,13 @@ TEST(JobMemory, AFragmentTenTimesTheLimit) {
       largest = std::max<int64_t>(largest, rows->num_rows() * 2000);
       return SameText(rows);
     };
-    const JobOptions options{.filter = filter, .batch_size = 100'000, .concurrency = 2, .memory_limit = kLimit, .access = kNoSync};
-    const int64_t peak = PeakDuring([&] { ASSERT_OK(UpdateColumns(uri, transform, {"text"}, options)); });
+    const JobOptions options{.filter = filter,
+                             .batch_size = 100'000,
+                             .concurrency = 2,
+                             .memory_limit = kLimit,
+                             .access = kNoSync};
+    const int64_t peak =
+        PeakDuring([&] { ASSERT_OK(UpdateColumns(uri, transform, {"text"}, options)); });
     EXPECT_GT(peak, kLimit / 100);
     EXPECT_LE(peak, kLimit) << filter;
     EXPECT_LE(largest, kLimit / 8);
@@ -46,7 +52,8 @@ TEST(JobMemory, AFragmentTenTimesTheLimit) {
 TEST(JobMemory, AnOversizeRowTravelsAlone) {
   const TemporaryDirectory directory;
   const std::string uri = directory / "table";
-  ASSERT_OK_AND_ASSIGN(const BatchPtr rows, arrow::ConcatenateRecordBatches({Rows(0, 50), Rows(50, 1, kLimit), Rows(51, 50)}));
+  ASSERT_OK_AND_ASSIGN(const BatchPtr rows, arrow::ConcatenateRecordBatches(
+                                                {Rows(0, 50), Rows(50, 1, kLimit), Rows(51, 50)}));
   ASSERT_OK(Write(uri, rows, WriteMode::kCreate, 1000));
   int64_t companions = -1;
   const auto transform = [&](const BatchPtr& batch) {

@@ -16,15 +16,19 @@ using testing::kNoSync;
 Result<table::Snapshot> Create(const std::string& uri, int64_t fragments) {
   ARROW_RETURN_NOT_OK(arrow::compute::Initialize());
   ARROW_ASSIGN_OR_RAISE(const auto storage, table::Storage::Open(uri, kNoSync));
-  ARROW_ASSIGN_OR_RAISE(const auto rows, arrow::RecordBatchReader::Make({testing::Rows(0, 10 * fragments)}));
-  return table::WriteTable(storage, *rows, {.max_rows_per_file = 10, .enable_stable_row_ids = true});
+  ARROW_ASSIGN_OR_RAISE(const auto rows,
+                        arrow::RecordBatchReader::Make({testing::Rows(0, 10 * fragments)}));
+  return table::WriteTable(storage, *rows,
+                           {.max_rows_per_file = 10, .enable_stable_row_ids = true});
 }
 
 Result<Spec> PlanIncrement(const table::Snapshot& snapshot) {
-  return Plan(snapshot, {.kind = Kind::kUpdate, .transform = SqlColumns{{"x", "x + 1"}}}, {.filter = "id < 15"});
+  return Plan(snapshot, {.kind = Kind::kUpdate, .transform = SqlColumns{{"x", "x + 1"}}},
+              {.filter = "id < 15"});
 }
 
-Result<std::string> RunElsewhere(const std::string& spec_bytes, const std::string& task_bytes, io::UncommittedFiles& files) {
+Result<std::string> RunElsewhere(const std::string& spec_bytes, const std::string& task_bytes,
+                                 io::UncommittedFiles& files) {
   ARROW_ASSIGN_OR_RAISE(const Spec spec, Spec::Parse(spec_bytes));
   ARROW_ASSIGN_OR_RAISE(const FragmentTask task, FragmentTask::Parse(task_bytes));
   ARROW_ASSIGN_OR_RAISE(const BoundSpec bound, BoundSpec::Make(spec));
@@ -32,7 +36,8 @@ Result<std::string> RunElsewhere(const std::string& spec_bytes, const std::strin
   Workers workers(WorkerFunctions(spec.expressions, bound), 1);
   TaskRunner runner(spec, bound, storage.WithBases(spec.bases), workers, 1, nullptr);
   Receipt receipt;
-  ARROW_RETURN_NOT_OK(workers.Run([&] { return runner.Run(task, files).Value(&receipt); }, [] { return Status::OK(); }));
+  ARROW_RETURN_NOT_OK(workers.Run([&] { return runner.Run(task, files).Value(&receipt); },
+                                  [] { return Status::OK(); }));
   return receipt.Serialize();
 }
 
@@ -46,7 +51,8 @@ TEST(Tasks, RunFromBytesAndTwiceWithOneEffect) {
   for (const FragmentTask& task : committer.tasks()) {
     io::UncommittedFiles abandoned;
     ASSERT_OK(RunElsewhere(spec.Serialize(), task.Serialize(), abandoned));
-    ASSERT_OK_AND_ASSIGN(const std::string bytes, RunElsewhere(spec.Serialize(), task.Serialize(), files));
+    ASSERT_OK_AND_ASSIGN(const std::string bytes,
+                         RunElsewhere(spec.Serialize(), task.Serialize(), files));
     ASSERT_OK_AND_ASSIGN(Receipt receipt, Receipt::Parse(bytes));
     EXPECT_EQ(receipt.file.has_value(), task.fragment.id() < 2);
     committer.Accept(std::move(receipt));
@@ -55,7 +61,10 @@ TEST(Tasks, RunFromBytesAndTwiceWithOneEffect) {
   EXPECT_EQ(committer.result().rows_updated, 15);
   const table::Snapshot& after = committer.snapshot();
   ASSERT_OK_AND_ASSIGN(const auto filter, table::Filter::Bind("x = 1", after.schema()));
-  EXPECT_EQ(table::CountRows({.storage = after.storage(), .fragments = after.manifest().fragments, .filter = filter}), 15);
+  EXPECT_EQ(
+      table::CountRows(
+          {.storage = after.storage(), .fragments = after.manifest().fragments, .filter = filter}),
+      15);
   EXPECT_EQ(testing::FilesIn(directory / "table/data").size(), 5);
 }
 
@@ -68,7 +77,8 @@ TEST(Tasks, TheirSizeAndTheTransactionsDoNotGrowWithTheTable) {
   const RowSet changed({0, 1});
   const std::vector<table::ColumnFile> files{{0, &file, &changed}};
   table::LostCoverage lost;
-  ASSERT_OK_AND_ASSIGN(const auto change, table::UpdateColumns(large, large.schema().fields, files, lost));
+  ASSERT_OK_AND_ASSIGN(const auto change,
+                       table::UpdateColumns(large, large.schema().fields, files, lost));
   EXPECT_LT(change.body.size(), 200);
 }
 

@@ -5,7 +5,9 @@
 namespace pennon::file::structural {
 
 void Leaf::ReserveLike(const Leaf& other) {
-  const auto reserve = [](auto& own, const auto& model) { own.Reserve(model.size() + model.size() / 8); };
+  const auto reserve = [](auto& own, const auto& model) {
+    own.Reserve(model.size() + model.size() / 8);
+  };
   reserve(rep, other.rep);
   reserve(def, other.def);
   reserve(values.bytes, other.values.bytes);
