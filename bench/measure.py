@@ -12,7 +12,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from engines import ENGINES
-from workloads import WORKLOADS
+from workloads import WORKLOADS, Batches
 
 
 def memory(key: str) -> int:
@@ -34,7 +34,8 @@ def main(name: str, side: str, uri: str, source: str, keep: str | None = None) -
     Path("/proc/self/clear_refs").write_text("5")
     before = memory("VmRSS")
     start = time.perf_counter()
-    batches: list[pa.RecordBatch] = [batch for batch in run(*arguments) or [] if keep]
+    read: Batches = run(*arguments) or []
+    batches = [batch for batch in read if keep]
     seconds = time.perf_counter() - start
     print(json.dumps({"seconds": seconds, "memory": memory("VmHWM") - before}))
     if keep and batches:
