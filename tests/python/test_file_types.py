@@ -204,3 +204,13 @@ def test_a_packed_struct_refuses_a_null_field(uri, version):
     table = table_of(pa.array([{"a": 1}, {"a": None}]), PACKED)
     with pytest.raises(pennon.InvalidInputError, match=r"column 'v'.*null in its field 'a'"):
         pennon.write_dataset(table, uri, data_storage_version=version)
+
+
+@pytest.mark.parametrize("version", ["2.1", "2.2"])
+@pytest.mark.parametrize("nullable", [True, False])
+def test_a_page_of_null_structs_around_a_dictionary(uri, version, nullable):
+    kind = pa.struct([pa.field("d", pa.dictionary(pa.int8(), pa.string()), nullable)])
+    pennon.write_dataset({"v": pa.nulls(3, kind)}, uri, data_storage_version=version)
+    table = lance.dataset(uri).to_table()
+    table.validate(full=True)
+    assert table["v"].null_count == 3

@@ -3,6 +3,8 @@
 // - A struct above a list must be declared alike on all pages, so it follows the schema.
 // - A list right inside a struct that may be null must be declared as one that may be null.
 // - Older readers also need nested lists to be declared alike on all pages.
+// - A dictionary column's page without any value must declare a leaf that may be null, or the slots
+//   under a null struct come back as indices into an empty dictionary.
 
 #include "file/structural/page_levels.h"
 
@@ -26,7 +28,8 @@ Result<PageLevels> PageLevels::Of(const Leaf& leaf) {
   Declared outer = kValidItem;
   for (size_t i = shape.layers.size(); i-- > 0; outer = levels.layers[i]) {
     const Layer& layer = shape.layers[i];
-    const bool null = count(layer.null, layer.null) > 0;
+    const bool null =
+        count(layer.null, layer.null) > 0 || (i == 0 && shape.dictionary && levels.valid == 0);
     if (!layer.list()) {
       levels.layers[i] =
           null || (StructAboveList(layer) && layer.nullable) ? kNullableItem : kValidItem;
