@@ -26,8 +26,11 @@ Struct* Inside(nb::handle capsule) {
   return static_cast<Struct*>(pointer);
 }
 
-nb::object Importer(const char* type) {
-  return nb::module_::import_("pyarrow").attr(type).attr("_import_from_c_capsule");
+template <typename... Capsules>
+nb::object Import(const char* type, const Capsules&... capsules) {
+  return ParkAtShutdown([&] {
+    return nb::module_::import_("pyarrow").attr(type).attr("_import_from_c_capsule")(capsules...);
+  });
 }
 
 class IteratorReader final : public arrow::RecordBatchReader {
@@ -66,19 +69,20 @@ BatchPtr ImportBatch(nb::handle batch) {
 nb::object ToPyarrow(const arrow::Schema& schema) {
   const nb::capsule capsule = NewCapsule<ArrowSchema>();
   Unwrap(arrow::ExportSchema(schema, Inside<ArrowSchema>(capsule)));
-  return Importer("Schema")(capsule);
+  return Import("Schema", capsule);
 }
 
 nb::object ToPyarrow(const arrow::RecordBatch& batch) {
   const nb::capsule schema = NewCapsule<ArrowSchema>();
   const nb::capsule array = NewCapsule<ArrowArray>();
   Unwrap(arrow::ExportRecordBatch(batch, Inside<ArrowArray>(array), Inside<ArrowSchema>(schema)));
-  return Importer("RecordBatch")(schema, array);
+  return Import("RecordBatch", schema, array);
 }
 
 nb::object ToPyarrow(const std::shared_ptr<arrow::Table>& table) {
-  return Importer("RecordBatchReader")(ToCapsule(std::make_shared<arrow::TableBatchReader>(table)))
-      .attr("read_all")();
+  const nb::object reader =
+      Import("RecordBatchReader", ToCapsule(std::make_shared<arrow::TableBatchReader>(table)));
+  return ParkAtShutdown([&] { return reader.attr("read_all")(); });
 }
 
 nb::capsule ToCapsule(ReaderPtr reader) {

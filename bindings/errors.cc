@@ -1,8 +1,5 @@
 #include "errors.h"
 
-#include <cxxabi.h>
-#include <unistd.h>
-
 #include <chrono>
 #include <thread>
 
@@ -82,12 +79,7 @@ arrow::Status Carry(nb::python_error error) {
 }
 
 void Resume(PyThreadState* thread) {
-  try {
-    PyEval_RestoreThread(thread);
-  } catch (const abi::__forced_unwind&) {
-    // Python is ending this thread, and unwinding through the caller would abort the process.
-    while (true) pause();
-  }
+  ParkAtShutdown([&] { PyEval_RestoreThread(thread); });
 }
 
 StopCheck Interrupts() {

@@ -1,6 +1,9 @@
 // Between statuses and Python's exceptions.
 #pragma once
 
+#include <cxxabi.h>
+#include <unistd.h>
+
 #include <memory>
 #include <type_traits>
 
@@ -34,7 +37,18 @@ T Unwrap(arrow::Result<T> result) {
   return *std::move(result);
 }
 
-/// Takes the GIL back. Once Python is shutting down, a daemon thread never returns from this.
+/// Makes a call that takes the GIL. Python ends a daemon thread that does so during shutdown, by an
+/// unwinding that our callers would not survive, so such a thread waits here instead.
+template <typename Call>
+auto ParkAtShutdown(const Call& call) {
+  try {
+    return call();
+  } catch (const abi::__forced_unwind&) {
+    while (true) pause();
+  }
+}
+
+/// Takes the GIL back.
 void Resume(PyThreadState* thread);
 
 /// Calls into the engine without the GIL, and raises its failure.
