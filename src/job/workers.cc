@@ -25,10 +25,10 @@ Status Workers::Run(const std::function<Status()>& job, const std::function<Stat
     }
     Serve(&tick);
   }
+  if (outcome.IsCancelled() && failure_.ok() && !broken_.ok()) return broken_;
   // An unknown commit matters more than whatever else went wrong.
   if (outcome.ok() || failure_.ok() || KindOf(outcome) == ErrorKind::kCommitUnknown) return outcome;
-  // The task whose call failed may have been stopped before it saw why.
-  return failure_.IsCancelled() && !broken_.ok() ? broken_ : failure_;
+  return failure_;
 }
 
 std::future<Result<Workers::Batch>> Workers::Call(Batch rows) {
@@ -40,6 +40,8 @@ std::future<Result<Workers::Batch>> Workers::Call(Batch rows) {
 
 void Workers::Fail(const Status& cause) {
   const std::lock_guard lock(mutex_);
+  // A task whose call was skipped must not stop the one that is about to report why.
+  if (cause.IsCancelled() && !broken_.ok() && !broken_.IsCancelled()) return;
   if (failure_.ok() || failure_.IsCancelled()) failure_ = cause;
   stopped_ = true;
 }
