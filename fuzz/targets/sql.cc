@@ -1,4 +1,5 @@
 // An input is a SQL expression, which is bound to columns of extreme values and evaluated.
+#include <arrow/util/string.h>
 #include <arrow/util/utf8.h>
 
 #include "base/memory.h"
@@ -28,6 +29,10 @@ bool Understood(const Status& status) {
 bool RunSql(Bytes input) {
   const auto expression = sql::Expression::Bind(AsText(input), *Rows().schema());
   if (!Understood(expression.status())) return false;
+  // These may rightly make gigabytes of text. The sweep test evaluates them.
+  const std::string text = arrow::internal::AsciiToLower(AsText(input));
+  if (text.find("pad") != std::string::npos || text.find("repeat") != std::string::npos)
+    return true;
   // The first row makes most arithmetic fail.
   for (const auto& rows : {Rows().Slice(0), Rows().Slice(3)}) {
     const auto values = expression->Evaluate(*rows, Pool());
