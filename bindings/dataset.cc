@@ -15,7 +15,8 @@ void BindOptions(nb::module_& module) {
       .def_rw("batch_size", &ScanOptions::batch_size)
       .def_rw("fragments", &ScanOptions::fragments)
       .def_rw("with_row_id", &ScanOptions::with_row_id)
-      .def_rw("with_row_address", &ScanOptions::with_row_address);
+      .def_rw("with_row_address", &ScanOptions::with_row_address)
+      .def_rw("blob_handling", &ScanOptions::blob_handling);
 
   nb::enum_<WriteMode>(module, "WriteMode")
       .value("create", WriteMode::kCreate)
@@ -29,6 +30,8 @@ void BindOptions(nb::module_& module) {
       .def_rw("max_bytes_per_file", &WriteOptions::max_bytes_per_file)
       .def_rw("data_storage_version", &WriteOptions::data_storage_version)
       .def_rw("enable_stable_row_ids", &WriteOptions::enable_stable_row_ids)
+      .def_rw("initial_bases", &WriteOptions::initial_bases)
+      .def_rw("blobs", &WriteOptions::blobs)
       .def_rw("access", &WriteOptions::access);
 
   nb::class_<FragmentInfo>(module, "FragmentInfo")
@@ -105,9 +108,10 @@ void BindWriting(nb::class_<Dataset>& dataset) {
              });
            })
       .def("add_stream",
-           [](const Dataset& self, nb::handle schema, nb::iterator batches) {
+           [](const Dataset& self, nb::handle schema, nb::iterator batches,
+              const BlobOptions& blobs) {
              const ReaderPtr values = ReadIterator(schema, std::move(batches));
-             return Released([&] { return self.AddColumns(*values, Interrupts()); });
+             return Released([&] { return self.AddColumns(*values, blobs, Interrupts()); });
            })
       .def("add_nulls", [](const Dataset& self, nb::handle schema) {
         const SchemaPtr columns = ImportSchema(schema);
@@ -122,6 +126,7 @@ void BindDataset(nb::module_& module) {
   nb::class_<Dataset> dataset(module, "Dataset");
   BindReading(dataset);
   BindWriting(dataset);
+  BindBlobs(module, dataset);
   BindMaintenance(module, dataset);
 }
 

@@ -14,6 +14,7 @@ void BindJobs(nb::module_& module) {
       .def_rw("read_version", &JobOptions::read_version)
       .def_rw("conflict_retries", &JobOptions::conflict_retries)
       .def_rw("dry_run", &JobOptions::dry_run)
+      .def_rw("blobs", &JobOptions::blobs)
       .def_rw("access", &JobOptions::access);
 
   nb::class_<Progress>(module, "Progress")

@@ -58,10 +58,29 @@ void BindOptions(nb::module_& module) {
       .def_ro("deletion_files_removed", &CleanupStats::deletion_files_removed);
 }
 
+void BindLayout(nb::module_& module) {
+  nb::class_<TableLayout::Column>(module, "ColumnLayout")
+      .def_ro("name", &TableLayout::Column::name)
+      .def_ro("stored_bytes", &TableLayout::Column::stored_bytes)
+      .def_ro("encodings", &TableLayout::Column::encodings);
+  nb::class_<TableLayout::Index>(module, "IndexLayout")
+      .def_ro("name", &TableLayout::Index::name)
+      .def_ro("columns", &TableLayout::Index::columns)
+      .def_ro("fragments", &TableLayout::Index::fragments);
+  nb::class_<TableLayout::Fragment>(module, "FragmentLayout")
+      .def_ro("id", &TableLayout::Fragment::id)
+      .def_ro("written_in", &TableLayout::Fragment::written_in);
+  nb::class_<TableLayout>(module, "TableLayout")
+      .def_ro("columns", &TableLayout::columns)
+      .def_ro("indexes", &TableLayout::indexes)
+      .def_ro("fragments", &TableLayout::fragments);
+}
+
 }  // namespace
 
 void BindMaintenance(nb::module_& module, nb::class_<Dataset>& dataset) {
   BindOptions(module);
+  BindLayout(module);
   using Name = const std::string&;
   dataset
       .def("delete",
@@ -87,6 +106,8 @@ void BindMaintenance(nb::module_& module, nb::class_<Dataset>& dataset) {
            })
       .def("validate",
            [](const Dataset& self) { Released([&] { return self.Validate(Interrupts()); }); })
+      .def("layout",
+           [](const Dataset& self) { return Released([&] { return self.Layout(Interrupts()); }); })
       .def("tags", [](const Dataset& self) { return Released([&] { return self.Tags(); }); })
       .def("create_tag",
            [](const Dataset& self, Name name) { Released([&] { return self.CreateTag(name); }); })

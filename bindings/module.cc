@@ -19,6 +19,7 @@ NB_MODULE(_native, module) {       // NOLINT
       .def_rw("storage_options", &Access::storage_options)
       .def_rw("base_store_params", &Access::base_store_params);
 
+  BindBlobOptions(module);
   BindJobs(module);
   BindDataset(module);
   BindFiles(module);

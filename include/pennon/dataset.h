@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "pennon/blob_file.h"
 #include "pennon/export.h"
 #include "pennon/job_options.h"
 #include "pennon/maintenance_options.h"
@@ -38,6 +39,8 @@ class PENNON_EXPORT Dataset {
   arrow::Result<std::vector<VersionInfo>> Versions() const;
   arrow::Result<Dataset> Checkout(const VersionRef& version) const;
   arrow::Result<std::vector<FragmentInfo>> Fragments() const;
+  /// Reads the metadata of every file, and earlier manifests.
+  arrow::Result<TableLayout> Layout(const StopCheck& stop = {}) const;
 
   /// The live rows that match, in order. The reader works ahead on other threads, within a budget.
   arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> Scan(
@@ -48,13 +51,22 @@ class PENNON_EXPORT Dataset {
   arrow::Result<std::shared_ptr<arrow::Table>> Take(std::span<const int64_t> positions,
                                                     const Columns& columns = {}) const;
 
+  /// `column` is a blob field, at the top or inside structs. A null blob gives nothing.
+  arrow::Result<std::vector<std::optional<BlobFile>>> TakeBlobs(const std::string& column,
+                                                                const RowSelection& rows) const;
+  /// Gives two columns: the rows' addresses, and their bytes.
+  arrow::Result<std::shared_ptr<arrow::Table>> ReadBlobs(const std::string& column,
+                                                         const RowSelection& rows) const;
+  /// Lets external blobs be stored relative to these paths.
+  arrow::Result<Dataset> AddBases(std::span<const DatasetBasePath> bases) const;
+
   /// As `pennon::AddColumns`, planned on this version. The options that say which table and
   /// version to open must be left unset.
   arrow::Result<Dataset> AddColumns(
       const Transform& transform, const JobOptions& options = {},
       const std::shared_ptr<arrow::Schema>& output_schema = nullptr) const;
   /// `values` has one row for each live row, in order.
-  arrow::Result<Dataset> AddColumns(arrow::RecordBatchReader& values,
+  arrow::Result<Dataset> AddColumns(arrow::RecordBatchReader& values, const BlobOptions& blobs = {},
                                     const StopCheck& stop = {}) const;
   /// Writes no data.
   arrow::Result<Dataset> AddNullColumns(const arrow::Schema& columns) const;
@@ -75,7 +87,8 @@ class PENNON_EXPORT Dataset {
       const CompactionOptions& options = {}) const;
   /// Never removes what a kept version, a tag, a branch or a running job needs.
   arrow::Result<CleanupStats> CleanupOldVersions(const CleanupOptions& options = {}) const;
-  /// Checks that this version's files are there and agree with it. It decodes no page.
+  /// Checks that this version's files are there and agree with it. It decodes only the descriptors
+  /// of blobs, and does not look for external ones.
   arrow::Status Validate(const StopCheck& stop = {}) const;
 
   arrow::Result<std::map<std::string, TagInfo>> Tags() const;

@@ -37,7 +37,7 @@ struct Progress {
 
 struct JobOptions {
   /// What a function is given: columns, nested fields, `_rowaddr` and `_rowid`. By default, all
-  /// top-level columns but blobs. SQL reads what it names.
+  /// top-level columns but blobs, which come as their bytes. SQL reads what it names.
   std::optional<std::vector<std::string>> read_columns;
   /// A SQL condition; empty for all rows.
   std::string filter;
@@ -57,6 +57,7 @@ struct JobOptions {
   /// Called about ten times a second and at the end, on the thread that started the job, between
   /// calls of the transform. A failure stops the job, unless it has committed.
   std::function<arrow::Status(const Progress&)> progress;
+  BlobOptions blobs;
   Access access;
 };
 

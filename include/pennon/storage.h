@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <variant>
 
@@ -14,12 +15,16 @@ using StorageOptions = std::map<std::string, std::string>;
 /// The latest version, a version's number, or a tag.
 using VersionRef = std::variant<std::monostate, int64_t, std::string>;
 
+class Catalog;
+
 /// How to reach a table's files.
 struct Access {
   StorageOptions storage_options;
   /// For files under the table's other base paths, by the base's path. A base that is not here
   /// takes `storage_options`.
   std::map<std::string, StorageOptions> base_store_params;
+  /// For a table whose credentials or versions a catalog hands out.
+  std::shared_ptr<Catalog> catalog;
 };
 
 }  // namespace pennon

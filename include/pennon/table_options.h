@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "pennon/blob_options.h"
 #include "pennon/stop.h"
 #include "pennon/storage.h"
 
@@ -32,6 +33,8 @@ struct ScanOptions {
   std::optional<std::vector<int64_t>> fragments;
   bool with_row_id = false;
   bool with_row_address = false;
+  /// A filter always sees descriptions.
+  BlobHandling blob_handling = BlobHandling::kDescriptions;
   StopCheck stop;
 };
 
@@ -43,6 +46,17 @@ enum class WriteMode : uint8_t {
   kOverwrite,
 };
 
+/// Another place in which a table may name files, such as a folder of external blobs.
+struct DatasetBasePath {
+  /// A URI or an absolute path.
+  std::string path;
+  std::optional<std::string> name;
+  /// Whether it has a table's folders. Such a base serves no external blobs.
+  bool is_dataset_root = false;
+  /// 0 lets the table choose.
+  uint32_t id = 0;
+};
+
 struct WriteOptions {
   WriteMode mode = WriteMode::kCreate;
   int64_t max_rows_per_file = 1 << 20;
@@ -52,8 +66,24 @@ struct WriteOptions {
   std::string data_storage_version;
   /// Gives rows ids that survive updates and compaction. Only a new table can choose this.
   bool enable_stable_row_ids = false;
+  /// Only for a new table.
+  std::vector<DatasetBasePath> initial_bases;
+  BlobOptions blobs;
   Access access;
   StopCheck stop;
+};
+
+/// Some rows, in any order and perhaps repeatedly. Each must be live.
+struct RowSelection {
+  enum class By : uint8_t {
+    /// Among the live rows.
+    kPosition,
+    kAddress,
+    kId,
+  };
+
+  By by = By::kPosition;
+  std::vector<int64_t> numbers;
 };
 
 struct FragmentInfo {
@@ -63,6 +93,35 @@ struct FragmentInfo {
   int64_t deleted_rows = 0;
   /// Relative to their data directories.
   std::vector<std::string> data_files;
+};
+
+/// How a version is stored.
+struct TableLayout {
+  struct Column {
+    std::string name;
+    /// Of its pages, and of the blobs that the table holds for it.
+    int64_t stored_bytes = 0;
+    /// How many pages have each encoding.
+    std::map<std::string, int64_t> encodings;
+  };
+
+  struct Index {
+    std::string name;
+    std::vector<std::string> columns;
+    /// How many of the version's fragments it covers.
+    int64_t fragments = 0;
+  };
+
+  struct Fragment {
+    int64_t id = 0;
+    /// For each column, the oldest remaining version since which the same files have held it; 0 if
+    /// none does.
+    std::vector<int64_t> written_in;
+  };
+
+  std::vector<Column> columns;
+  std::vector<Index> indexes;
+  std::vector<Fragment> fragments;
 };
 
 struct VersionInfo {

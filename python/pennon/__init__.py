@@ -6,6 +6,7 @@ import pyarrow.compute  # isort: skip
 import pyarrow.fs  # noqa: F401  # isort: skip
 
 from pennon import _native
+from pennon._blobs import Blob, BlobFile, DatasetBasePath, blob_array, blob_field
 from pennon._dataset import Dataset, dataset, write_dataset
 from pennon._jobs import JobResult, add_columns, update_columns
 from pennon._maintenance import CleanupStats, CompactionMetrics
@@ -26,6 +27,11 @@ __version__: str = _native.version()
 
 __all__ = [
     "BatchUDF",
+    "Blob",
+    "BlobFile",
+    "DatasetBasePath",
+    "blob_array",
+    "blob_field",
     "CleanupStats",
     "CommitConflictError",
     "CommitUnknownError",

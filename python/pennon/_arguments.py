@@ -4,6 +4,7 @@ import os
 import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
+from enum import Enum
 from operator import index
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ StorageOptions = Mapping[str, str]
 BaseStoreParams = Mapping[str, StorageOptions]
 
 _Record = TypeVar("_Record")
+_Choice = TypeVar("_Choice", bound=Enum)
 
 
 def fill(options: _Record, **values: object) -> _Record:
@@ -54,6 +56,35 @@ def to_access(
     return fill(
         _native.Access(), storage_options=storage_options, base_store_params=base_store_params
     )
+
+
+def to_choice(argument: str, kind: type[_Choice], name: str | None) -> _Choice | None:
+    if name is not None and name not in kind.__members__:
+        known = " or ".join(map(repr, kind.__members__))
+        raise InvalidInputError(f"{argument} must be {known}, not {name!r}")
+    return None if name is None else kind[name]
+
+
+def to_blob_options(options: dict[str, Any]) -> _native.BlobOptions:
+    """Takes its two out of `options`."""
+    mode = options.pop("external_blob_mode", None)
+    return fill(
+        _native.BlobOptions(),
+        external_blob_mode=to_choice("external_blob_mode", _native.ExternalBlobMode, mode),
+        allow_external_blob_outside_bases=options.pop("allow_external_blob_outside_bases", None),
+    )
+
+
+def to_bases(bases: Iterable[Any]) -> list[_native.DatasetBasePath]:
+    """Takes ours or pylance's."""
+    try:
+        parts = [(base.path, base.name, base.is_dataset_root, base.id) for base in bases]
+    except (AttributeError, TypeError):
+        raise InvalidInputError("base paths must be a list of DatasetBasePath") from None
+    return [
+        fill(_native.DatasetBasePath(), path=to_uri(path), name=name, is_dataset_root=root, id=id)
+        for path, name, root, id in parts
+    ]
 
 
 def to_names(argument: str, names: Iterable[str]) -> list[str]:

@@ -8,12 +8,21 @@ from typing import Any
 
 import pyarrow as pa
 
+from pennon._blobs import blob_array, is_blob_value
 from pennon.errors import InvalidInputError
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:
     """Needs no import: whoever has such a value has imported its module."""
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+def _holds_blobs(values: Any) -> bool:
+    """Whether some are `Blob`s, or bytes beside URIs, which Arrow would take for more bytes."""
+    if not isinstance(values, list | tuple):
+        return False
+    one_of_each = dict(zip(map(type, values), values, strict=True))
+    return {bytes, str} <= one_of_each.keys() or any(map(is_blob_value, one_of_each.values()))
 
 
 def _to_array(name: str, values: Any, hint: pa.DataType | None) -> pa.Array:
@@ -31,6 +40,8 @@ def _to_array(name: str, values: Any, hint: pa.DataType | None) -> pa.Array:
             return array
         if isinstance(values, str | bytes):
             raise TypeError("one value is given where one for each row is needed")
+        if _holds_blobs(values):
+            return blob_array(values)
         try:
             array = pa.array(values, hint)
         except OverflowError:  # Such as a hash, which only an unsigned type holds.

@@ -14,12 +14,16 @@ from pennon._arguments import (
     copy_fields,
     fill,
     to_access,
+    to_bases,
+    to_blob_options,
+    to_choice,
     to_names,
     to_positions,
     to_schema,
     to_uri,
     to_version,
 )
+from pennon._blobs import BlobFile, DatasetBasePath
 from pennon._data import to_stream
 from pennon._jobs import RunOptions, run_job
 from pennon._maintenance import CleanupStats, Optimizer, Tags, to_alteration
@@ -95,7 +99,8 @@ class Dataset:
         """The live rows that match `filter`, in order.
 
         `columns` lists columns, nested fields such as `point.x`, `_rowid` and `_rowaddr`; or it
-        maps names to SQL expressions.
+        maps names to SQL expressions. Blobs come as descriptions, or with
+        `blob_handling="all_binary"` as bytes.
         """
         return Scanner(self._native, columns, filter, **options)
 
@@ -124,6 +129,37 @@ class Dataset:
     def take(self, indices: Iterable[int], columns: Columns | None = None) -> pa.Table:
         """Rows by their positions among the live rows, in any order and perhaps repeatedly."""
         return self._native.take(to_positions(indices), scan_options(columns))
+
+    def take_blobs(
+        self,
+        blob_column: str,
+        ids: Iterable[int] | None = None,
+        addresses: Iterable[int] | None = None,
+        indices: Iterable[int] | None = None,
+        *,
+        buffer_size: int = 512 << 10,
+    ) -> list[BlobFile | None]:
+        """A lazy file for each row, or `None` for a null. A row that is not live is an error."""
+        rows = _selection(ids=ids, addresses=addresses, indices=indices)
+        blobs = self._native.take_blobs(blob_column, *rows)
+        return [None if blob is None else BlobFile(blob, buffer_size) for blob in blobs]
+
+    def read_blobs(
+        self,
+        blob_column: str,
+        ids: Iterable[int] | None = None,
+        addresses: Iterable[int] | None = None,
+        indices: Iterable[int] | None = None,
+    ) -> list[tuple[int, bytes | None]]:
+        """The address and the bytes of each row, in the order asked for."""
+        rows = _selection(ids=ids, addresses=addresses, indices=indices)
+        found, content = self._native.read_blobs(blob_column, *rows).columns
+        return list(zip(found.to_pylist(), content.to_pylist(), strict=True))
+
+    def add_bases(self, new_bases: Iterable[DatasetBasePath]) -> "Dataset":
+        """Lets external blobs be stored relative to these paths, and returns this dataset."""
+        self._native = self._native.add_bases(to_bases(new_bases))
+        return self
 
     def add_columns(
         self,
@@ -156,13 +192,15 @@ class Dataset:
                 {"batch_size": batch_size, **options},
             )
             return
-        _refuse("given columns", read_columns=read_columns, batch_size=batch_size, **options)
+        rest: dict[str, Any] = dict(options)
+        blobs = to_blob_options(rest)
+        _refuse("given columns", read_columns=read_columns, batch_size=batch_size, **rest)
         first = transforms[0] if isinstance(transforms, list) and transforms else transforms
         if isinstance(first, pa.Schema | pa.Field):
-            _refuse("null columns", reader_schema=reader_schema)
+            _refuse("null columns", reader_schema=reader_schema, **options)
             self._native = self._native.add_nulls(to_schema("transforms", transforms))
         else:
-            self._native = self._native.add_stream(*to_stream(transforms, reader_schema))
+            self._native = self._native.add_stream(*to_stream(transforms, reader_schema), blobs)
 
     def delete(self, predicate: str) -> dict[str, int]:
         """Deletes the rows that match, and returns `num_deleted_rows`. None commits nothing."""
@@ -221,14 +259,24 @@ class Dataset:
         return copy_fields(CleanupStats, self._native.cleanup(options))
 
     def validate(self) -> None:
-        """Raises unless this version's files are there and agree with it. It decodes no page."""
+        """Raises unless this version's files are there and agree with it."""
         self._native.validate()
+
+    def _layout(self) -> _native.TableLayout:
+        return self._native.layout()
 
 
 def _refuse(form: str, **arguments: object) -> None:
     for name, value in arguments.items():
         if value is not None:
             raise InvalidInputError(f"{name} does not apply to {form}")
+
+
+def _selection(**ways: Iterable[int] | None) -> tuple[_native.RowsBy, list[int]]:
+    given = [name for name, rows in ways.items() if rows is not None]
+    if len(given) != 1:
+        raise InvalidInputError("give exactly one of ids, addresses and indices")
+    return _native.RowsBy[given[0]], to_positions(ways[given[0]])
 
 
 def _open(
@@ -262,6 +310,9 @@ def write_dataset(
     max_bytes_per_file: int | None = None,
     data_storage_version: str | None = None,
     enable_stable_row_ids: bool = False,
+    initial_bases: Iterable[DatasetBasePath] | None = None,
+    external_blob_mode: str = "reference",
+    allow_external_blob_outside_bases: bool = False,
     storage_options: StorageOptions | None = None,
     base_store_params: BaseStoreParams | None = None,
 ) -> Dataset:
@@ -274,9 +325,8 @@ def write_dataset(
         mode: `create` fails if the table exists; `append` and `overwrite` create it if need be.
         max_rows_per_file: The most rows in a fragment; 1,048,576.
         data_storage_version: The file format. By default the table's own, or `2.2`.
+        initial_bases: Folders of external blobs, for a new table. See `docs/blobs.md`.
     """
-    if mode not in _native.WriteMode.__members__:
-        raise InvalidInputError(f"mode must be 'create', 'append' or 'overwrite', not {mode!r}")
     access = to_access(storage_options, base_store_params)
     if isinstance(uri, Dataset):
         _refuse(
@@ -286,7 +336,9 @@ def write_dataset(
         uri = uri.uri
     options = fill(
         _native.WriteOptions(),
-        mode=_native.WriteMode[mode],
+        mode=to_choice("mode", _native.WriteMode, mode),
+        initial_bases=to_bases(initial_bases or []),
+        blobs=to_blob_options({"external_blob_mode": external_blob_mode, "allow_external_blob_outside_bases": allow_external_blob_outside_bases}),
         max_rows_per_file=max_rows_per_file,
         max_bytes_per_file=max_bytes_per_file,
         data_storage_version=data_storage_version,

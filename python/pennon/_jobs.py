@@ -15,6 +15,7 @@ from pennon._arguments import (
     copy_fields,
     fill,
     to_access,
+    to_blob_options,
     to_names,
     to_uri,
 )
@@ -34,6 +35,8 @@ class RunOptions(TypedDict, total=False):
     dry_run: bool
     progress: bool | Callable[[Progress], object] | None
     fn_constructor_kwargs: Mapping[str, Any] | None
+    external_blob_mode: str | None
+    allow_external_blob_outside_bases: bool | None
 
 
 class JobOptions(RunOptions, total=False):
@@ -81,7 +84,8 @@ def run_job(
     access = to_access(rest.pop("storage_options", None), rest.pop("base_store_params", None))
     progress = rest.pop("progress", None)
     names = None if read_columns is None else to_names("read_columns", read_columns)
-    settings = fill(_native.JobOptions(), read_columns=names, filter=filter, access=access, **rest)
+    blobs = to_blob_options(rest)
+    settings = fill(_native.JobOptions(), read_columns=names, filter=filter, access=access, blobs=blobs, **rest)
     with reporting(True if progress is None else progress, "Backfilling") as report:
         return start(native, settings, report)
 

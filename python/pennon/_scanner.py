@@ -7,7 +7,7 @@ from typing import Any, TypedDict, Unpack
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import fill, to_names, to_sql_columns
+from pennon._arguments import fill, to_choice, to_names, to_sql_columns
 from pennon.errors import InvalidInputError
 
 Columns = Iterable[str] | Mapping[str, str]
@@ -34,6 +34,7 @@ class ScanOptions(TypedDict, total=False):
     fragments: Iterable[Fragment] | None
     with_row_id: bool | None
     with_row_address: bool | None
+    blob_handling: str | None
 
 
 def scan_options(
@@ -43,6 +44,8 @@ def scan_options(
         raise InvalidInputError(f"a scan has no option {name!r}")
     if (fragments := options.get("fragments")) is not None:
         options["fragments"] = [getattr(each, "fragment_id", each) for each in fragments]
+    handling = options.get("blob_handling")
+    options["blob_handling"] = to_choice("blob_handling", _native.BlobHandling, handling)
     wanted: object = None
     if isinstance(columns, Mapping):
         wanted = to_sql_columns(columns)

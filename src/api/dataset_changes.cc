@@ -26,8 +26,9 @@ Result<Dataset> Dataset::AddColumns(const Transform& transform, const JobOptions
   return Of(std::move(outcome.snapshot));
 }
 
-Result<Dataset> Dataset::AddColumns(arrow::RecordBatchReader& values, const StopCheck& stop) const {
-  return Of(Guarded([&] { return job::AddColumnsFromStream(*snapshot_, values, stop); }));
+Result<Dataset> Dataset::AddColumns(arrow::RecordBatchReader& values, const BlobOptions& blobs,
+                                    const StopCheck& stop) const {
+  return Of(Guarded([&] { return job::AddColumnsFromStream(*snapshot_, values, blobs, stop); }));
 }
 
 Result<Dataset> Dataset::AddNullColumns(const arrow::Schema& columns) const {

@@ -7,6 +7,7 @@
 #include "table/maintain/cleanup.h"
 #include "table/maintain/compact.h"
 #include "table/maintain/delete_rows.h"
+#include "table/maintain/describe.h"
 #include "table/maintain/validate.h"
 #include "table/refs.h"
 
@@ -46,6 +47,10 @@ Result<Changed<CompactionMetrics>> Dataset::CompactFiles(const CompactionOptions
 
 Result<CleanupStats> Dataset::CleanupOldVersions(const CleanupOptions& options) const {
   return Guarded([&] { return table::CleanUp(*snapshot_, options); });
+}
+
+Result<TableLayout> Dataset::Layout(const StopCheck& stop) const {
+  return Guarded([&] { return table::Describe(*snapshot_, stop); });
 }
 
 Status Dataset::Validate(const StopCheck& stop) const {

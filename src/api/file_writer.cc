@@ -47,14 +47,14 @@ Result<LanceFileWriter> LanceFileWriter::Create(const std::string& uri, const ar
 
 Status LanceFileWriter::Write(const arrow::RecordBatch& batch) {
   return state_->Run([&](file::FileWriter& writer) {
-    ARROW_ASSIGN_OR_RAISE(const auto arrays, file::Conform(batch, writer.schema().fields));
+    ARROW_ASSIGN_OR_RAISE(const auto arrays, file::Conform(batch, writer.inputs()));
     return writer.Write(RowSet({writer.rows(), writer.rows() + batch.num_rows()}), arrays);
   });
 }
 
 Status LanceFileWriter::AddSchemaMetadata(const std::string& key, const std::string& value) {
   return state_->Run([&](file::FileWriter& writer) {
-    writer.schema().metadata[key] = value;
+    writer.metadata()[key] = value;
     return Status::OK();
   });
 }

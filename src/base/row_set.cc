@@ -67,6 +67,16 @@ RowSet RowSet::Select(const RowSet& positions) const {
   return result;
 }
 
+RowSet RowSet::PositionsOf(const RowSet& rows) const {
+  RowSet result;
+  int64_t rows_before = 0;
+  for (const Range range : ranges_) {
+    result.Add(rows.Within(range, rows_before - range.begin));
+    rows_before += range.size();
+  }
+  return result;
+}
+
 RowSet RowSet::Slice(int64_t first, int64_t count) const {
   return Select(RowSet({first, first + std::min(count, size_ - first)}));
 }

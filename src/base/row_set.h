@@ -56,6 +56,8 @@ class RowSet {
   RowSet Complement(Range window) const;
   /// The rows at the given positions, counting the set's own rows from 0.
   RowSet Select(const RowSet& positions) const;
+  /// The inverse: the positions of those of `rows` that are in the set.
+  RowSet PositionsOf(const RowSet& rows) const;
   /// Up to `count` rows, from position `first`.
   RowSet Slice(int64_t first, int64_t count) const;
 

@@ -8,6 +8,7 @@
 #include <arrow/util/checked_cast.h>
 
 #include "base/memory.h"
+#include "file/blob/values.h"
 #include "file/json.h"
 
 namespace pennon::file {
@@ -99,6 +100,13 @@ Status CheckNothingLost(const ArrayPtr& before, const ArrayPtr& after) {
 
 Result<ArrayPtr> Convert(ArrayPtr values, const TypePtr& type);
 
+Result<ArrayPtr> Convert(ArrayPtr values, const arrow::Field& field) {
+  if (TakesBlobValues(field)) {
+    ARROW_ASSIGN_OR_RAISE(values, WithAllBlobParts(values, *field.type()));
+  }
+  return Convert(std::move(values), field.type());
+}
+
 Result<ArrayPtr> ConvertScalars(const ArrayPtr& values, const TypePtr& type) {
   if (!cp::CanCast(*values->type(), *type)) return Mismatch(*values, type);
   auto cast = cp::Cast(*values, type, cp::CastOptions::Safe(), Context());
@@ -134,8 +142,8 @@ Result<ArrayPtr> ConvertStruct(const ArrayPtr& values, const TypePtr& type) {
     ARROW_ASSIGN_OR_RAISE(
         const auto child,
         checked_cast<const arrow::StructArray&>(*values).GetFlattenedField(order[i], Pool()));
-    ARROW_ASSIGN_OR_RAISE(children.emplace_back(), In(Convert(child, type->field(i)->type()),
-                                                      "field '", type->field(i)->name(), "'"));
+    ARROW_ASSIGN_OR_RAISE(children.emplace_back(), In(Convert(child, *type->field(i)), "field '",
+                                                      type->field(i)->name(), "'"));
   }
   ARROW_ASSIGN_OR_RAISE(auto validity, Validity(*values));
   return std::make_shared<arrow::StructArray>(type, values->length(), children, validity);
@@ -207,7 +215,7 @@ Result<ArrayPtr> ConvertList(const ArrayPtr& values, const TypePtr& type) {
                         renamed->type->field(1)->WithName(item_type->field(1)->name())});
     items.values = arrow::MakeArray(renamed);
   }
-  ARROW_ASSIGN_OR_RAISE(items.values, Convert(items.values, item_type));
+  ARROW_ASSIGN_OR_RAISE(items.values, Convert(items.values, *type->field(0)));
   arrow::BufferVector buffers(1);
   ARROW_ASSIGN_OR_RAISE(buffers[0], Validity(*values));
   if (type->id() == Type::FIXED_SIZE_LIST) {
@@ -284,7 +292,8 @@ Status CheckNulls(const ArrayPtr& values, const Field& field, int64_t hidden) {
 Result<ArrayPtr> Conform(const ArrayPtr& values, const Field& field) {
   const auto conform = [&]() -> Result<ArrayPtr> {
     ARROW_RETURN_NOT_OK(values->Validate());
-    ARROW_ASSIGN_OR_RAISE(ArrayPtr converted, Convert(values, field.type));
+    ARROW_ASSIGN_OR_RAISE(ArrayPtr converted, field.is_blob() ? Convert(values, *field.ToArrow())
+                                                              : Convert(values, field.type));
     ARROW_RETURN_NOT_OK(CheckNulls(converted, field, 0));
     return converted;
   };
@@ -299,6 +308,7 @@ Status CheckConformable(const arrow::DataType& type, const Field& field) {
   const arrow::DataType& from = plain(type);
   const arrow::DataType& to = plain(*field.type);
   Context();
+  if (field.is_blob() && arrow::is_base_binary_like(from.id())) return Status::OK();
   const bool nested = arrow::is_nested(from.id()) && arrow::is_nested(to.id());
   if (from.Equals(to) || from.id() == Type::NA || from.id() == Type::EXTENSION ||
       (nested ? (from.id() == Type::STRUCT) == (to.id() == Type::STRUCT) : cp::CanCast(from, to))) {

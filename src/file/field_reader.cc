@@ -2,6 +2,8 @@
 
 #include <arrow/array/util.h>
 
+#include "file/blob/form.h"
+#include "file/blob/reader.h"
 #include "file/formats.h"
 #include "file/json.h"
 
@@ -9,6 +11,7 @@ namespace pennon::file {
 
 Result<std::unique_ptr<FieldReader>> FieldReader::Make(const Field& field, const ColumnMap& columns,
                                                        int64_t rows) {
+  if (NeedsBlobBytes(field)) return MakeBlobReader(field, columns, rows);
   if (HasJson(field)) return MakeJsonReader(field, columns, rows);
   const Format* format = nullptr;
   bool mixed = false;
@@ -51,6 +54,19 @@ Result<SomeRows> BatchReader::Read(const RowSet& rows, int64_t max_bytes) const 
     if (tried->size() <= 1) return Allowance::OneRowIsTooLarge(arrays.status());
     fewer = rows.Slice(0, tried->size() / 2);
   }
+}
+
+Status BatchReader::ReadEach(
+    const RowSet& rows, int64_t batch_bytes,
+    const std::function<Status(const RowSet&, const SomeRows&)>& use) const {
+  int64_t most = batch_bytes / row_bytes_ + 1;
+  for (RowSet next = rows.From(0, most); !next.empty(); next = rows.From(next.bounds().end, most)) {
+    ARROW_ASSIGN_OR_RAISE(const SomeRows read, Read(next, 4 * batch_bytes));
+    if (read.count < next.size()) next = next.Slice(0, read.count);
+    most = std::min(batch_bytes / row_bytes_ + 1, 2 * read.count);
+    ARROW_RETURN_NOT_OK(use(next, read));
+  }
+  return Status::OK();
 }
 
 Result<arrow::ArrayVector> BatchReader::ReadAll(const RowSet& rows, int64_t max_bytes) const {

@@ -1,6 +1,8 @@
 // Reading rows of a field: first schedule, in rounds that never wait, then decode.
 #pragma once
 
+#include <functional>
+
 #include <arrow/type_fwd.h>
 
 #include "base/memory.h"
@@ -59,6 +61,10 @@ class BatchReader {
 
   /// Reads as many of `rows` as fit in `max_bytes` and in Arrow's offsets, and at least one.
   Result<SomeRows> Read(const RowSet& rows, int64_t max_bytes) const;
+
+  /// Reads all of `rows`, about `batch_bytes` at a time, and tells `use` which it is given.
+  Status ReadEach(const RowSet& rows, int64_t batch_bytes,
+                  const std::function<Status(const RowSet&, const SomeRows&)>& use) const;
 
   int64_t row_bytes() const { return row_bytes_; }
 

@@ -44,12 +44,12 @@ Result<ArrayPtr> Interleave(Range window, const RowSet& written, const ArrayPtr&
 class RereadingWriter final : public FieldWriter {
  public:
   RereadingWriter(std::unique_ptr<FieldWriter> dense, const Field& field,
-                  std::optional<BatchReader> base, const PageSink& sink, OwnRows own)
+                  std::optional<BatchReader> base, const PageSink& sink, RereadingHooks hooks)
       : dense_(std::move(dense)),
         field_(field.ToArrow()),
         base_(std::move(base)),
         sink_(sink),
-        own_(std::move(own)) {}
+        hooks_(std::move(hooks)) {}
 
   Status Write(const RowSet& rows, const ArrayPtr& values) override {
     for (int64_t used = 0; used < rows.size();) {
@@ -94,8 +94,8 @@ class RereadingWriter final : public FieldWriter {
   /// Looks no further than the gaps that hold the first `most` rows.
   Range FirstOwnRows(const RowSet& gaps, int64_t most) const {
     for (const Range gap : gaps.ranges()) {
-      if (!own_ || most <= 0) break;
-      if (const Range own = own_(gap); own.size() > 0) return own;
+      if (!hooks_.own || most <= 0) break;
+      if (const Range own = hooks_.own(gap); own.size() > 0) return own;
       most -= gap.size();
     }
     return {};
@@ -104,6 +104,7 @@ class RereadingWriter final : public FieldWriter {
   Result<ArrayPtr> ReadBase(const RowSet& rows) const {
     if (!base_ || rows.empty()) return EmptyValues(field_->type(), rows.size());
     ARROW_ASSIGN_OR_RAISE(SomeRows read, base_->Read(rows, 4 * sink_.page_bytes()));
+    if (hooks_.revise) return hooks_.revise(rows.Slice(0, read.count), read.arrays[0]);
     return std::move(read.arrays[0]);
   }
 
@@ -112,7 +113,7 @@ class RereadingWriter final : public FieldWriter {
   /// Without one, the gaps are deleted rows of a new column that cannot hold nulls.
   const std::optional<BatchReader> base_;
   const PageSink& sink_;
-  const OwnRows own_;
+  const RereadingHooks hooks_;
   int64_t next_ = 0;
 };
 
@@ -120,7 +121,7 @@ class RereadingWriter final : public FieldWriter {
 
 Result<std::unique_ptr<FieldWriter>> FillByRereading(std::unique_ptr<FieldWriter> dense,
                                                      const Field& field, const Base& base,
-                                                     const PageSink& sink, OwnRows own) {
+                                                     const PageSink& sink, RereadingHooks hooks) {
   bool readable = field.nullable;
   field.ForEach([&](const Field& part) { readable = readable || base.columns.contains(part.id); });
   std::optional<BatchReader> reader;
@@ -128,7 +129,7 @@ Result<std::unique_ptr<FieldWriter>> FillByRereading(std::unique_ptr<FieldWriter
     ARROW_ASSIGN_OR_RAISE(reader, BatchReader::Make({&field, 1}, base.columns, base.rows));
   }
   return std::make_unique<RereadingWriter>(std::move(dense), field, std::move(reader), sink,
-                                           std::move(own));
+                                           std::move(hooks));
 }
 
 }  // namespace pennon::file

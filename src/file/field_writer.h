@@ -36,13 +36,20 @@ class FieldWriter {
   virtual Status Finish(int64_t rows) = 0;
 };
 
-/// The first rows of a gap that a writer fills by itself; empty if there are none.
-using OwnRows = std::function<Range(Range gap)>;
+struct RereadingHooks {
+  /// The first rows of a gap that the writer fills by itself; empty if there are none.
+  std::function<Range(Range gap)> own;
+  /// Changes what was read for these rows of the base.
+  std::function<Result<std::shared_ptr<arrow::Array>>(const RowSet& rows,
+                                                      const std::shared_ptr<arrow::Array>& values)>
+      revise;
+};
 
 /// Fills the gaps by reading the base as Arrow arrays, so that `dense` is given every row but its
-/// `own`. This works for any base, and is the way wherever encoded bytes cannot be kept.
+/// own. This works for any base, and is the way wherever encoded bytes cannot be kept.
 Result<std::unique_ptr<FieldWriter>> FillByRereading(std::unique_ptr<FieldWriter> dense,
                                                      const Field& field, const Base& base,
-                                                     const PageSink& sink, OwnRows own = {});
+                                                     const PageSink& sink,
+                                                     RereadingHooks hooks = {});
 
 }  // namespace pennon::file

@@ -1,5 +1,6 @@
 #include "file/file_reader.h"
 
+#include "file/blob/form.h"
 #include "io/read_plan.h"
 
 namespace pennon::file {
@@ -37,6 +38,7 @@ Result<std::shared_ptr<const FileReader>> FileReader::Open(const io::Location& l
                                                            std::shared_ptr<Cache> cache) {
   auto reader = std::shared_ptr<FileReader>(new FileReader);
   ARROW_ASSIGN_OR_RAISE(reader->file_, location.store->Open(location.path, size));
+  reader->location_ = location;
   reader->cache_ = std::move(cache);
   io::ReadableFile& file = *reader->file_;
   std::string key = reader->Key(kNone, file.size());
@@ -132,7 +134,9 @@ Result<std::string> FileReader::ReadGlobalBuffer(int64_t index) const {
 
 Result<Descriptor> FileReader::ReadDescriptor() const {
   ARROW_ASSIGN_OR_RAISE(const std::string message, ReadGlobalBuffer(0));
-  return In(Descriptor::Parse(message), file_->name());
+  ARROW_ASSIGN_OR_RAISE(Descriptor descriptor, In(Descriptor::Parse(message), file_->name()));
+  for (Field& field : descriptor.schema.fields) field = WithRestoredDescriptors(std::move(field));
+  return descriptor;
 }
 
 }  // namespace pennon::file

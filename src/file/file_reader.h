@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "base/cache.h"
+#include "file/blob/externals.h"
 #include "file/container.h"
 #include "io/location.h"
 
@@ -16,6 +17,9 @@ struct ColumnSource {
   int32_t index = 0;
   /// Set by `LoadColumns`.
   std::shared_ptr<const Column> column;
+  /// For the blobs of a table.
+  std::shared_ptr<const ExternalBlobs> externals;
+  int64_t fragment_id = -1;
 
   /// Names the file and the column in a failure that is about the stored bytes.
   Status Blame(const Status& status) const;
@@ -37,6 +41,7 @@ class FileReader {
 
   const Footer& footer() const { return tail_->footer; }
   Version version() const { return footer().version; }
+  const io::Location& location() const { return location_; }
   io::ReadableFile& bytes() const { return *file_; }
   Cache& cache() const { return *cache_; }
   /// A cache key for a part of this file.
@@ -61,6 +66,7 @@ class FileReader {
   Result<std::vector<std::string>> Read(std::span<const Range> ranges) const;
   Result<std::vector<Range>> ReadTable(int64_t table, std::span<const int64_t> indices) const;
 
+  io::Location location_;
   std::shared_ptr<io::ReadableFile> file_;
   std::shared_ptr<Cache> cache_;
   std::shared_ptr<const Tail> tail_;

@@ -1,5 +1,7 @@
 #include "file/file_writer.h"
 
+#include "file/blob/form.h"
+#include "file/blob/writer.h"
 #include "file/formats.h"
 #include "file/json.h"
 
@@ -11,23 +13,31 @@ Result<std::unique_ptr<FileWriter>> FileWriter::Create(const io::Location& locat
   ARROW_ASSIGN_OR_RAISE(auto file, options.replace ? location.store->CreateOver(location.path)
                                                    : location.store->Create(location.path));
   std::unique_ptr<FileWriter> writer(
-      new FileWriter(std::move(file), std::move(schema), options, std::move(base)));
-  for (const Field& field : writer->schema().fields) {
+      new FileWriter(location, std::move(file), std::move(schema), options, std::move(base)));
+  for (Field& field : writer->descriptor_.schema.fields) {
+    const Field& input = writer->inputs_.emplace_back(WithBlobsAs(field, BlobForm::kValues));
+    if (options.version >= Version::k2_2) {
+      field = WithBlobsAs(std::move(field), BlobForm::kDescriptors);
+    }
+    const Field binary = WithBinaryJson(input);
     ARROW_ASSIGN_OR_RAISE(
         auto stored,
-        FormatOf(options.version).make_writer(WithBinaryJson(field), writer->base_, writer->sink_));
-    writer->fields_.push_back(HasJson(field) ? MakeJsonWriter(field, std::move(stored))
+        HasBlobs(input)
+            ? MakeBlobWriter(binary, writer->base_, writer->sink_, writer->sidecars_)
+            : FormatOf(options.version).make_writer(binary, writer->base_, writer->sink_));
+    writer->fields_.push_back(HasJson(input) ? MakeJsonWriter(input, std::move(stored))
                                              : std::move(stored));
   }
   return writer;
 }
 
-FileWriter::FileWriter(std::unique_ptr<io::WritableFile> file, Schema schema,
-                       const WriterOptions& options, Base base)
+FileWriter::FileWriter(const io::Location& location, std::unique_ptr<io::WritableFile> file,
+                       Schema schema, const WriterOptions& options, Base base)
     : descriptor_{std::move(schema)},
       base_(std::move(base)),
       sink_(std::move(file), options,
-            std::ssize(ColumnIds(descriptor_.schema.fields, options.version))) {}
+            std::ssize(ColumnIds(descriptor_.schema.fields, options.version))),
+      sidecars_(location, options.sidecar_owner) {}
 
 Status FileWriter::Write(const RowSet& rows, const arrow::ArrayVector& values) {
   if (rows.empty()) return Status::OK();
@@ -46,17 +56,12 @@ Status FileWriter::Carry(size_t field, const ColumnMap& columns, int64_t source_
                         fields_[field]->Carry(columns, source_rows, rows, first));
   if (carried) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const auto reader,
-                        BatchReader::Make({&schema().fields[field], 1}, columns, source_rows));
-  for (int64_t done = 0; done < rows.size();) {
+                        BatchReader::Make({&inputs_[field], 1}, columns, source_rows));
+  return reader.ReadEach(rows, sink_.page_bytes(), [&](const RowSet&, const SomeRows& read) {
     ARROW_RETURN_NOT_OK(sink_.Poll());
-    ARROW_ASSIGN_OR_RAISE(const SomeRows read,
-                          reader.Read(rows.Slice(done, sink_.page_bytes() / reader.row_bytes() + 1),
-                                      4 * sink_.page_bytes()));
-    ARROW_RETURN_NOT_OK(
-        fields_[field]->Write(RowSet({first + done, first + done + read.count}), read.arrays[0]));
-    done += read.count;
-  }
-  return Status::OK();
+    first += read.count;
+    return fields_[field]->Write(RowSet({first - read.count, first}), read.arrays[0]);
+  });
 }
 
 Result<int64_t> FileWriter::Finish(int64_t rows) {

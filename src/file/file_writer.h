@@ -1,5 +1,6 @@
 #pragma once
 
+#include "file/blob/sidecars.h"
 #include "file/field_writer.h"
 
 namespace pennon::file {
@@ -16,8 +17,8 @@ class FileWriter {
   FileWriter& operator=(const FileWriter&) = delete;
   ~FileWriter() { sink_.Abandon(); }
 
-  /// `rows` come after all earlier ones. `values` has a conforming array for each field, whose
-  /// buffers are not used after the call.
+  /// `rows` come after all earlier ones. `values` has a conforming array for each of `inputs()`,
+  /// whose buffers are not used after the call.
   Status Write(const RowSet& rows, const arrow::ArrayVector& values);
 
   /// Appends `rows` of one field from other files' loaded `columns`, which have `source_rows` rows,
@@ -27,19 +28,23 @@ class FileWriter {
 
   /// The rows up to the last one written.
   int64_t rows() const { return descriptor_.rows; }
-  Schema& schema() { return descriptor_.schema; }
+  /// The fields, with blobs in the form of values.
+  const std::vector<Field>& inputs() const { return inputs_; }
+  Metadata& metadata() { return descriptor_.schema.metadata; }
   PageSink& sink() { return sink_; }
 
   /// Makes a durable file of `rows` rows, and returns its size.
   Result<int64_t> Finish(int64_t rows);
 
  private:
-  FileWriter(std::unique_ptr<io::WritableFile> file, Schema schema, const WriterOptions& options,
-             Base base);
+  FileWriter(const io::Location& location, std::unique_ptr<io::WritableFile> file, Schema schema,
+             const WriterOptions& options, Base base);
 
   Descriptor descriptor_;
+  std::vector<Field> inputs_;
   const Base base_;
   PageSink sink_;
+  Sidecars sidecars_;
   std::vector<std::unique_ptr<FieldWriter>> fields_;
 };
 

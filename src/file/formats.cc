@@ -1,5 +1,6 @@
 #include "file/formats.h"
 
+#include "file/blob/form.h"
 #include "file/json.h"
 #include "file/structural/format.h"
 #include "file/v2_0/format.h"
@@ -21,8 +22,9 @@ std::vector<int32_t> ColumnIds(std::span<const Field> fields, Version version) {
 
 Status CheckStorable(std::span<const Field> fields, Version version) {
   for (const Field& field : fields) {
-    ARROW_RETURN_NOT_OK(
-        In(FormatOf(version).check(WithBinaryJson(field), version), "column '", field.name, "'"));
+    const Field stored = WithBinaryJson(WithBlobsAs(field, StoredForm(version)));
+    ARROW_RETURN_NOT_OK(In(CheckBlobs(field, version) & FormatOf(version).check(stored, version),
+                           "column '", field.name, "'"));
   }
   return Status::OK();
 }

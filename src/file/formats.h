@@ -6,7 +6,7 @@
 
 namespace pennon::file {
 
-/// A format never sees a JSON field, only the binary one that stores it.
+/// A format sees JSON as the binary values that store it, and blobs as their descriptors.
 struct Format {
   /// The ids of the fields at or below `field` that own a column, in the order of the columns.
   std::vector<int32_t> (*column_ids)(const Field& field);

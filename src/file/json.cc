@@ -3,12 +3,11 @@
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
 #include <arrow/type.h>
-#include <arrow/util/bit_run_reader.h>
 #include <arrow/util/bitmap_ops.h>
-#include <arrow/util/checked_cast.h>
 
 #include "codec/jsonb.h"
 #include "file/arrow_values.h"
+#include "file/leaves.h"
 #include "file/logical_type.h"
 
 namespace pennon::file {
@@ -20,60 +19,16 @@ using DataPtr = std::shared_ptr<ArrayData>;
 
 bool IsJson(const Field& field) { return field.logical_type == "json"; }
 
-RowSet ValidSlots(const ArrayData& array, const RowSet& slots) {
-  if (array.GetNullCount() == 0) return slots;
-  RowSet valid;
-  for (const Range run : slots.ranges()) {
-    arrow::internal::VisitSetBitRunsVoid(
-        array.buffers[0]->data(), array.offset + run.begin, run.size(),
-        [&](int64_t first, int64_t count) {
-          valid.Add({run.begin + first, run.begin + first + count});
-        });
-  }
-  return valid;
-}
-
-/// What `slots` span by the array's offsets, which must ascend from `least`.
-Result<Range> Span(const ArrayData& array, Range slots, int64_t least, int64_t limit) {
-  const int width =
-      array.type->id() == Type::LARGE_LIST || array.type->id() == Type::LARGE_BINARY ? 8 : 4;
-  const Range span{ArrowOffset(array, width, slots.begin), ArrowOffset(array, width, slots.end)};
-  if (span.begin < least || span.end < span.begin || span.end > limit) {
-    return Status::Invalid("an array's offsets are out of order");
-  }
-  return span;
-}
-
-Result<RowSet> SlotsBelow(const ArrayData& array, const RowSet& slots) {
-  RowSet below;
-  for (const Range run : slots.ranges()) {
-    if (array.type->id() == Type::STRUCT) {
-      below.Add(ChildSlots(array, run));
-    } else if (array.type->id() == Type::FIXED_SIZE_LIST) {
-      const auto& type =
-          arrow::internal::checked_cast<const arrow::FixedSizeListType&>(*array.type);
-      below.Add(ChildSlots(array, run, type.list_size()));
-    } else {
-      ARROW_ASSIGN_OR_RAISE(const Range items,
-                            Span(array, run, below.bounds().end, array.child_data[0]->length));
-      below.Add(items);
-    }
-  }
-  return below;
-}
-
 /// Converts `slots` from either form to the other, which is `type`. The other slots become empty.
 Result<DataPtr> ConvertValues(const ArrayData& array, const RowSet& slots,
                               const std::shared_ptr<arrow::DataType>& type) {
   ARROW_ASSIGN_OR_RAISE(const ValueType value_type, ValueType::Of(*type));
   Values converted(value_type);
-  const Bytes bytes = array.buffers[2] ? array.buffers[2]->span_as<uint8_t>() : Bytes();
   codec::JsonbEncoder encoder;
   for (const Range run : slots.ranges()) {
     converted.AppendBlank(run.begin - converted.count);
     for (int64_t slot = run.begin; slot < run.end; ++slot) {
-      ARROW_ASSIGN_OR_RAISE(const Range span, Span(array, {slot, slot + 1}, 0, std::ssize(bytes)));
-      const Bytes value = bytes.subspan(span.begin, span.size());
+      ARROW_ASSIGN_OR_RAISE(const Bytes value, CheckedValue(array, slot));
       ARROW_RETURN_NOT_OK(value_type.text ? codec::DecodeJsonb(value, converted.bytes)
                                           : encoder.Encode(AsText(value), converted.bytes));
       converted.EndValue();
@@ -89,23 +44,11 @@ Result<DataPtr> ConvertValues(const ArrayData& array, const RowSet& slots,
 }
 
 /// Gives an array of `to`, which is `field` or its stored form. What nulls hide is not looked at.
-Result<DataPtr> Convert(const Field& field, const Field& to, const DataPtr& array,
-                        const RowSet& slots) {
-  if (!HasJson(field)) return array;
-  const RowSet valid = ValidSlots(*array, slots);
-  if (IsJson(field)) return ConvertValues(*array, valid, to.type);
-  ARROW_ASSIGN_OR_RAISE(const RowSet below, SlotsBelow(*array, valid));
-  DataPtr converted = array->Copy();
-  converted->type = to.type;
-  for (size_t i = 0; i < field.children.size(); ++i) {
-    ARROW_ASSIGN_OR_RAISE(converted->child_data[i],
-                          Convert(field.children[i], to.children[i], array->child_data[i], below));
-  }
-  return converted;
-}
-
 Result<DataPtr> Convert(const Field& field, const Field& to, const DataPtr& array) {
-  return Convert(field, to, array, RowSet({0, array->length}));
+  const auto convert = [](const LeafSlots& leaf) {
+    return ConvertValues(leaf.array, leaf.slots, leaf.to.type);
+  };
+  return MapLeaves(field, to, array, RowSet({0, array->length}), {IsJson, convert});
 }
 
 struct JsonReader final : FieldReader {
@@ -146,6 +89,11 @@ class JsonWriter final : public FieldWriter {
     ARROW_ASSIGN_OR_RAISE(const DataPtr binary, In(Convert(field_, binary_, values->data()),
                                                    "column '", field_.name, "'"));
     return stored_->Write(rows, arrow::MakeArray(binary));
+  }
+
+  Result<bool> Carry(const ColumnMap& columns, int64_t source_rows, const RowSet& rows,
+                     int64_t first) override {
+    return stored_->Carry(columns, source_rows, rows, first);
   }
 
   Status Finish(int64_t rows) override { return stored_->Finish(rows); }

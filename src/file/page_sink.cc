@@ -12,6 +12,16 @@ constexpr int64_t kSmallBytes = 64 << 10;
 
 }  // namespace
 
+Status StoredBytes::AppendTo(io::WritableFile& target, const StopCheck& stop) const {
+  constexpr int64_t kBetweenPolls = 128 << 20;
+  for (Range left = bytes; left.size() > 0; left.begin += kBetweenPolls) {
+    ARROW_RETURN_NOT_OK(stop.Poll());
+    ARROW_RETURN_NOT_OK(
+        target.AppendFrom(*file, {left.begin, std::min(left.end, left.begin + kBetweenPolls)}));
+  }
+  return Status::OK();
+}
+
 // A quarter of the cache holds waiting rows, and as much again their buffers' room to grow. The
 // other half is for the pages being encoded, which can take six times their rows.
 PageSink::PageSink(std::unique_ptr<io::WritableFile> file, const WriterOptions& options,
@@ -75,14 +85,7 @@ Result<Page> PageSink::WritePage(const NewPage& page) {
     ARROW_RETURN_NOT_OK(Align());
     const int64_t start = size_;
     if (const auto* stored = std::get_if<StoredBytes>(&buffer)) {
-      ARROW_RETURN_NOT_OK(Flush());
-      constexpr int64_t kBetweenPolls = 128 << 20;
-      for (Range left = stored->bytes; left.size() > 0; left.begin += kBetweenPolls) {
-        ARROW_RETURN_NOT_OK(Poll());
-        ARROW_RETURN_NOT_OK(file_->AppendFrom(
-            *stored->file, {left.begin, std::min(left.end, left.begin + kBetweenPolls)}));
-      }
-      size_ += stored->bytes.size();
+      ARROW_RETURN_NOT_OK(Append(*stored));
     } else {
       const arrow::Buffer& bytes = *std::get<0>(buffer);
       ARROW_RETURN_NOT_OK(Append(Bytes(bytes.data(), bytes.size())));
@@ -96,6 +99,12 @@ Result<Range> PageSink::WriteBuffer(Bytes bytes) {
   const std::lock_guard lock(mutex_);
   ARROW_RETURN_NOT_OK(Align());
   return Append(bytes);
+}
+
+Result<Range> PageSink::WriteBuffer(StoredBytes stored) {
+  const std::lock_guard lock(mutex_);
+  ARROW_RETURN_NOT_OK(Align());
+  return Append(stored);
 }
 
 Result<int64_t> PageSink::AddGlobalBuffer(Bytes bytes) {
@@ -119,6 +128,13 @@ Result<Range> PageSink::Append(Bytes bytes) {
   }
   size_ += std::ssize(bytes);
   return Range{size_ - std::ssize(bytes), size_};
+}
+
+Result<Range> PageSink::Append(StoredBytes stored) {
+  ARROW_RETURN_NOT_OK(Flush());
+  ARROW_RETURN_NOT_OK(stored.AppendTo(*file_, options_.stop));
+  size_ += stored.bytes.size();
+  return Range{size_ - stored.bytes.size(), size_};
 }
 
 Status PageSink::Flush() {

@@ -5,8 +5,10 @@
 
 #include "base/memory.h"
 #include "base/task.h"
+#include "file/blob/externals.h"
 #include "file/container.h"
-#include "io/store.h"
+#include "io/uncommitted_files.h"
+#include "pennon/blob_options.h"
 #include "pennon/stop.h"
 
 namespace pennon::file {
@@ -21,12 +23,20 @@ struct WriterOptions {
   /// Whether a file of the same name gives way once this one is whole.
   bool replace = false;
   StopCheck stop;
+
+  BlobOptions blobs;
+  /// Without it, no blob can be given by its URI.
+  std::shared_ptr<const ExternalBlobs> externals;
+  /// Without one, all blobs go into the file itself.
+  io::UncommittedFiles* sidecar_owner = nullptr;
 };
 
 /// Bytes of another file, to be copied without being looked at.
 struct StoredBytes {
   io::ReadableFile* file;
   Range bytes;
+
+  Status AppendTo(io::WritableFile& target, const StopCheck& stop) const;
 };
 
 /// A page that has no place in a file yet.
@@ -45,6 +55,7 @@ class PageSink {
   /// `columns` is the number that will be added, which share the cache.
   PageSink(std::unique_ptr<io::WritableFile> file, const WriterOptions& options, int64_t columns);
 
+  const WriterOptions& options() const { return options_; }
   Version version() const { return options_.version; }
   /// How much one column may collect before it must submit.
   int64_t page_bytes() const { return page_bytes_; }
@@ -63,6 +74,7 @@ class PageSink {
 
   /// Writes bytes that no page lists, and returns where they lie. Thread-safe.
   Result<Range> WriteBuffer(Bytes bytes);
+  Result<Range> WriteBuffer(StoredBytes stored);
   /// Returns its index; the schema has index 0.
   Result<int64_t> AddGlobalBuffer(Bytes bytes);
 
@@ -87,6 +99,7 @@ class PageSink {
   /// These need the lock.
   Status Align();
   Result<Range> Append(Bytes bytes);
+  Result<Range> Append(StoredBytes stored);
   Status Flush();
 
   const WriterOptions options_;

@@ -74,7 +74,7 @@ int32_t ParseField(const proto::Message& message, Field& field) {
 
 void SerializeField(const Field& field, int32_t parent, uint32_t number, proto::Writer& out) {
   proto::Writer message;
-  message.Text(kName, field.name).Int(kId, field.id).Int(kParentId, parent);
+  message.Text(kName, field.name).Int(kId, field.id).Int(kParentId, field.id == -1 ? -1 : parent);
   message.Text(kLogicalType, field.logical_type).Int(kNullable, field.nullable).Raw(field.other);
   message.Text(kExtension, field.Setting(kExtensionName));
   SerializeMetadata(field.metadata, kMetadata, message);
@@ -119,7 +119,7 @@ bool Field::is_packed() const {
 }
 
 bool Field::is_blob() const {
-  return metadata.contains("lance-encoding:blob") || Setting(kExtensionName) == "lance.blob.v2";
+  return metadata.contains("lance-encoding:blob") || Setting(kExtensionName) == kBlobExtension;
 }
 
 std::shared_ptr<arrow::Field> Field::ToArrow() const {
@@ -205,14 +205,6 @@ int32_t Schema::MaxId() const {
 const Field* FindByName(std::span<const Field> fields, std::string_view name) {
   const auto found = std::ranges::find(fields, name, &Field::name);
   return found == fields.end() ? nullptr : &*found;
-}
-
-const Field* FindById(std::span<const Field> fields, int32_t id) {
-  for (const Field& field : fields) {
-    if (field.id == id) return &field;
-    if (const Field* found = FindById(field.children, id)) return found;
-  }
-  return nullptr;
 }
 
 int32_t AssignIds(std::span<Field> fields, int32_t first) {

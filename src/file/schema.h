@@ -16,6 +16,7 @@ using Metadata = std::map<std::string, std::string, std::less<>>;
 inline constexpr int kMaxSchemaDepth = 128;
 inline constexpr std::string_view kExtensionName = "ARROW:extension:name";
 inline constexpr std::string_view kExtensionMetadata = "ARROW:extension:metadata";
+inline constexpr std::string_view kBlobExtension = "lance.blob.v2";
 
 struct Field {
   int32_t id = -1;
@@ -69,8 +70,6 @@ struct Schema {
 
 /// Null if none of `fields` has that name.
 const Field* FindByName(std::span<const Field> fields, std::string_view name);
-/// Looks at every depth.
-const Field* FindById(std::span<const Field> fields, int32_t id);
 
 /// Numbers fields from `first`, parents first, and returns the next free id.
 int32_t AssignIds(std::span<Field> fields, int32_t first);

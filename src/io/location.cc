@@ -2,6 +2,7 @@
 
 #include <arrow/util/string.h>
 
+#include "base/task.h"
 #include "io/local_store.h"
 #include "io/remote/arrow_schemes.h"
 #include "io/s3/s3_store.h"
@@ -33,6 +34,17 @@ Status Location::WriteAll(std::string_view content) const {
   ARROW_ASSIGN_OR_RAISE(const auto file, store->Create(path));
   ARROW_RETURN_NOT_OK(file->Append(AsBytes(content)));
   return file->Close();
+}
+
+Status DeleteAll(std::span<const Location> files) {
+  constexpr int kAtOnce = 16;
+  std::vector<Status> outcomes(files.size());
+  Status status = ParallelFor(Threads::kWaiting, std::ssize(files), kAtOnce, [&](int64_t i) {
+    outcomes[i] = files[i].store->Delete(files[i].path);
+    return Status::OK();
+  });
+  for (const Status& outcome : outcomes) status &= outcome;
+  return status;
 }
 
 Result<Location> Locate(const std::string& uri, const StorageOptions& options,

@@ -23,6 +23,9 @@ struct Location {
   Status WriteAll(std::string_view content) const;
 };
 
+/// Tries them all, in parallel, and returns the first failure.
+Status DeleteAll(std::span<const Location> files);
+
 /// Takes a URI or a local path, which may be relative or start with `~/`. Makes no request.
 Result<Location> Locate(const std::string& uri, const StorageOptions& options,
                         std::shared_ptr<Traffic> traffic = std::make_shared<Traffic>());

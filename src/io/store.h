@@ -3,12 +3,14 @@
 
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "base/bytes.h"
 #include "base/row_set.h"
+#include "pennon/storage.h"
 
 namespace pennon::io {
 
@@ -97,6 +99,9 @@ class Store {
   virtual Traits traits() const = 0;
   /// Says why, if nothing can be committed to this store.
   virtual Status CheckWritable() const { return Status::OK(); }
+  /// Takes its credentials from what `current` gives at each request, which must be quick. Call it
+  /// before any request.
+  virtual void RenewFrom(const std::function<Result<StorageOptions>()>& /*current*/) {}
 
   /// Knowing the size saves a request; a missing file may then show only when it is read.
   virtual Result<std::shared_ptr<ReadableFile>> Open(const std::string& path,
@@ -104,6 +109,10 @@ class Store {
   virtual Result<FileStatus> Stat(const std::string& path) = 0;
   /// What lies directly in a directory, in any order. Nothing, if there is no such directory.
   virtual Result<std::vector<Entry>> List(const std::string& directory) = 0;
+  /// The same, but it may stop after the first few hundred in the order of their names.
+  virtual Result<std::vector<Entry>> ListFirst(const std::string& directory) {
+    return List(directory);
+  }
   /// Every file below a directory, at any depth and in any order. A symbolic link counts as a file.
   virtual Result<std::vector<TreeEntry>> ListTree(const std::string& directory);
 
@@ -124,6 +133,9 @@ class Store {
 
   /// A missing file is no failure.
   virtual Status Delete(const std::string& path) = 0;
+  /// Discards what dead writers began and never closed, which no listing shows, in and below a
+  /// directory that nobody writes to any more.
+  virtual Status AbortUploads(const std::string& /*directory*/) { return Status::OK(); }
   /// Removes a directory if there is one and it is empty.
   virtual void Prune(const std::string& /*directory*/) {}
 };

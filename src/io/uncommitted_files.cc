@@ -3,14 +3,24 @@
 #include "base/task.h"
 
 namespace pennon::io {
+namespace {
+
+/// Those whose paths start with `prefix`.
+std::vector<Location> Below(const std::map<std::string, Location>& files, std::string_view prefix) {
+  std::vector<Location> found;
+  for (auto at = files.lower_bound(std::string(prefix));
+       at != files.end() && at->first.starts_with(prefix); ++at) {
+    found.push_back(at->second);
+  }
+  return found;
+}
+
+}  // namespace
 
 UncommittedFiles::~UncommittedFiles() {
   if (!owned_) return;
-  // A file that cannot be deleted is an orphan for a later cleanup; the others still go.
-  ARROW_UNUSED(ParallelFor(Threads::kWaiting, std::ssize(files_), 16, [&](int64_t i) {
-    ARROW_UNUSED(files_[i].store->Delete(files_[i].path));
-    return Status::OK();
-  }));
+  // A file that cannot be deleted is an orphan for a later cleanup.
+  ARROW_UNUSED(DeleteAll(Below(files_, "")));
   for (; !directories_.empty(); directories_.pop_back()) {
     directories_.back().store->Prune(directories_.back().path);
   }
@@ -18,7 +28,8 @@ UncommittedFiles::~UncommittedFiles() {
 
 void UncommittedFiles::Track(Location file) {
   const std::lock_guard lock(mutex_);
-  files_.push_back(std::move(file));
+  std::string path = file.path;
+  files_.emplace(std::move(path), std::move(file));
 }
 
 void UncommittedFiles::TrackDirectory(Location directory) {
@@ -26,22 +37,34 @@ void UncommittedFiles::TrackDirectory(Location directory) {
   directories_.push_back(std::move(directory));
 }
 
-Status UncommittedFiles::CheckPresent() {
+Result<std::vector<Location>> UncommittedFiles::FindMissing() {
   constexpr int kAtOnce = 32;
   const std::lock_guard lock(mutex_);
-  const bool remote = !files_.empty() && files_[0].store->traits().remote;
-  if (remote && std::chrono::steady_clock::now() - start_ < std::chrono::minutes(1))
-    return Status::OK();
-  return ParallelFor(Threads::kWaiting, std::ssize(files_), remote ? kAtOnce : 1, [&](int64_t i) {
-    const Status status = files_[i].store->Stat(files_[i].path).status();
-    return IsNotFound(status) ? In(status, "a new file was removed before its commit") : status;
-  });
+  std::vector<Location> files = Below(files_, "");
+  const bool remote = !files.empty() && files[0].store->traits().remote;
+  if (remote && std::chrono::steady_clock::now() - start_ < std::chrono::minutes(1)) files.clear();
+  ARROW_RETURN_NOT_OK(
+      ParallelFor(Threads::kWaiting, std::ssize(files), remote ? kAtOnce : 1, [&](int64_t i) {
+        const Status status = files[i].store->Stat(files[i].path).status();
+        if (status.ok()) files[i] = {};
+        return IsNotFound(status) ? Status::OK() : status;
+      }));
+  std::erase_if(files, [](const Location& present) { return !present.store; });
+  return files;
 }
 
 void UncommittedFiles::Discard(const Location& file) {
   if (!file.store->Delete(file.path).ok()) return;
   const std::lock_guard lock(mutex_);
-  std::erase_if(files_, [&](const Location& tracked) { return tracked.path == file.path; });
+  files_.erase(file.path);
+}
+
+void UncommittedFiles::DiscardDirectory(const Location& directory) {
+  std::unique_lock lock(mutex_);
+  const std::vector<Location> files = Below(files_, directory.path + "/");
+  lock.unlock();
+  for (const Location& file : files) Discard(file);
+  if (!files.empty()) directory.store->Prune(directory.path);
 }
 
 }  // namespace pennon::io

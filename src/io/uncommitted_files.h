@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <vector>
 
@@ -22,12 +23,13 @@ class UncommittedFiles {
   /// Parents come before their children.
   void TrackDirectory(Location directory);
 
-  /// Fails if a tracked file is gone, as after another tool's cleanup. Where each look is a
+  /// The tracked files that are gone, as after another tool's cleanup. Where each look is a
   /// request, it looks only if the attempt is older than a minute.
-  Status CheckPresent();
+  Result<std::vector<Location>> FindMissing();
 
-  /// Removes one tracked file now.
+  /// Removes one tracked file now; or a tracked directory, with the tracked files in it.
   void Discard(const Location& file);
+  void DiscardDirectory(const Location& directory);
 
   /// Call before anything that may make a version or a checkpoint name the files.
   void Release() { owned_ = false; }
@@ -36,7 +38,7 @@ class UncommittedFiles {
 
  private:
   std::mutex mutex_;
-  std::vector<Location> files_;
+  std::map<std::string, Location> files_;
   std::vector<Location> directories_;
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::atomic<bool> owned_ = true;

@@ -110,6 +110,7 @@ class Alterer {
     if (field.nullable && alteration.nullable == false) tightened_.insert(top);
     field.nullable = alteration.nullable.value_or(field.nullable);
     if (!alteration.data_type || alteration.data_type->Equals(field.type)) return Status::OK();
+    if (field.is_blob()) return Status::Invalid("the blob field '", field.name, "' cannot be cast");
     cast_.insert(top);
     std::erase_if(field.metadata,
                   [](const auto& entry) { return entry.first.starts_with("ARROW:extension:"); });
@@ -181,7 +182,8 @@ class Alterer {
     constexpr int64_t kBatchRows = 1 << 16;
     const JobOptions options{.read_columns = schema->field_names(),
                              .batch_size = kBatchRows,
-                             .progress = [this](const Progress&) { return stop_.Poll(); }};
+                             .progress = [this](const Progress&) { return stop_.Poll(); },
+                             .blobs = {.allow_external_blob_outside_bases = true}};
     ARROW_ASSIGN_OR_RAISE(Outcome outcome, RunTransform(snapshot_, request, options));
     return std::move(outcome.snapshot);
   }
@@ -197,12 +199,17 @@ class Alterer {
 
   /// Reads the fragments that it has not yet seen in this state.
   Status CheckNoNulls(const table::Snapshot& head) {
-    const Fields strict = Altered(tightened_);
+    Fields strict = Altered(tightened_);
     const table::FieldIds ids = table::IdsOf(strict);
+    // A descriptor of format 2.0 does not show as null, so those blobs must be read.
+    const auto blobs = head.manifest().file_version == file::Version::k2_0
+                           ? file::BlobForm::kBytes
+                           : file::StoredForm(head.manifest().file_version);
+    for (Field& field : strict) field = file::WithBlobsAs(std::move(field), blobs);
     std::vector<sql::ColumnPath> tops;
     for (const Field& field : strict) tops.push_back({field.name});
     table::ScanPlan plan{.storage = head.storage(), .stop = stop_};
-    ARROW_ASSIGN_OR_RAISE(plan.projection, table::Projection::Nested(head.schema(), tops));
+    ARROW_ASSIGN_OR_RAISE(plan.projection, table::Projection::Nested(head.schema(), tops, blobs));
     for (const table::FragmentEntry& entry : head.manifest().fragments) {
       ARROW_ASSIGN_OR_RAISE(const table::Fragment fragment, entry.Parse());
       if (seen_.emplace(fragment.id, fragment.Signature(ids)).second)

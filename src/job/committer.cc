@@ -1,5 +1,6 @@
 #include "job/committer.h"
 
+#include "file/blob/extents.h"
 #include "table/commit/column_changes.h"
 #include "table/read/scan.h"
 #include "table/write/data_writer.h"
@@ -31,16 +32,14 @@ Result<bool> Committer::TryCommit(const StopCheck& stop) {
 }
 
 Status Committer::ForgetLostFiles() {
-  const table::Storage& storage = snapshot_.storage();
-  // Only a cleanup that was told to be unsafe removes young files, and each look is a request.
-  if (storage.remote() && std::chrono::steady_clock::now() - start_ < std::chrono::minutes(1))
-    return Status::OK();
-  for (auto& [id, receipt] : receipts_) {
-    if (!receipt.file) continue;
-    ARROW_ASSIGN_OR_RAISE(const io::Location place, storage.Resolve(*receipt.file));
-    const Status status = place.store->Stat(place.path).status();
-    if (!io::IsNotFound(status)) ARROW_RETURN_NOT_OK(status);
-    if (!status.ok()) receipt.signature.clear();
+  ARROW_ASSIGN_OR_RAISE(const auto missing, files_.FindMissing());
+  for (const io::Location& lost : missing) {
+    files_.Discard(lost);
+    for (auto& [id, receipt] : receipts_) {
+      if (!receipt.file) continue;
+      ARROW_ASSIGN_OR_RAISE(const io::Location place, snapshot_.storage().Resolve(*receipt.file));
+      if (lost.path.starts_with(file::SidecarFolder(place).path)) receipt.signature.clear();
+    }
   }
   return Status::OK();
 }

@@ -45,7 +45,6 @@ class Committer {
   const BoundSpec& bound_;
   io::UncommittedFiles& files_;
   const Replace replace_;
-  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   table::Snapshot snapshot_;
   table::History history_;
   std::vector<FragmentTask> tasks_;

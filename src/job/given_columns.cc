@@ -58,14 +58,16 @@ Result<table::Snapshot> AddNullColumns(const table::Snapshot& snapshot,
 
 Result<table::Snapshot> AddColumnsFromStream(const table::Snapshot& snapshot,
                                              arrow::RecordBatchReader& values,
-                                             const StopCheck& stop) {
+                                             const BlobOptions& blobs, const StopCheck& stop) {
   ARROW_RETURN_NOT_OK(snapshot.CheckWritable());
+  ARROW_RETURN_NOT_OK(table::CheckBlobOptions(blobs));
   const table::Manifest& manifest = snapshot.manifest();
   ARROW_RETURN_NOT_OK(table::CheckIndicesAllowRewrite(manifest, {}));
   Spec spec{.file_version = manifest.file_version, .stable_row_ids = manifest.stable_row_ids()};
   ARROW_ASSIGN_OR_RAISE(spec.targets, NewFields(snapshot, *values.schema(), true));
-  const table::DataSettings settings{
-      snapshot.storage(), spec.targets, {.version = spec.file_version, .stop = stop}};
+  const table::DataSettings settings{snapshot.storage(),
+                                     spec.targets,
+                                     {.version = spec.file_version, .stop = stop, .blobs = blobs}};
   ARROW_ASSIGN_OR_RAISE(const auto lease, table::Lease::Take(snapshot));
   const BoundSpec bound;
   io::UncommittedFiles files;

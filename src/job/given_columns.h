@@ -1,7 +1,7 @@
 // New columns that need no transform.
 #pragma once
 
-#include "pennon/stop.h"
+#include "pennon/table_options.h"
 #include "table/snapshot.h"
 
 namespace pennon::job {
@@ -14,6 +14,6 @@ Result<table::Snapshot> AddNullColumns(const table::Snapshot& snapshot,
 /// stream cannot be read again, so it is a conflict if other writers move those rows meanwhile.
 Result<table::Snapshot> AddColumnsFromStream(const table::Snapshot& snapshot,
                                              arrow::RecordBatchReader& values,
-                                             const StopCheck& stop);
+                                             const BlobOptions& blobs, const StopCheck& stop);
 
 }  // namespace pennon::job

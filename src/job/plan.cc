@@ -5,6 +5,7 @@
 #include <arrow/type.h>
 
 #include "file/conform.h"
+#include "file/formats.h"
 #include "table/commit/indices.h"
 #include "table/write/data_writer.h"
 
@@ -24,13 +25,7 @@ Status CheckOptions(const JobOptions& options) {
     return Status::Invalid("memory_limit is in bytes, and must be at least ", kLeastMemory);
   }
   if (options.conflict_retries < 0) return Status::Invalid("conflict_retries cannot be negative");
-  return Status::OK();
-}
-
-bool HasBlobs(const file::Field& top) {
-  bool blobs = false;
-  top.ForEach([&](const file::Field& field) { blobs = blobs || field.is_blob(); });
-  return blobs;
+  return table::CheckBlobOptions(options.blobs);
 }
 
 Status PlanInputs(const Request& request, const JobOptions& options, Spec& spec) {
@@ -52,7 +47,7 @@ Status PlanInputs(const Request& request, const JobOptions& options, Spec& spec)
     return Status::OK();
   }
   for (const file::Field& field : spec.schema.fields) {
-    if (!HasBlobs(field)) spec.read_columns.push_back(field.name);
+    if (!file::HasBlobs(field)) spec.read_columns.push_back(field.name);
   }
   return Status::OK();
 }
@@ -107,11 +102,11 @@ Status PlanTargets(const table::Snapshot& snapshot, const Request& request, cons
         spec.targets,
         ExistingFields(spec.schema, computed && request.columns.empty() ? computed->field_names()
                                                                         : request.columns));
-    ARROW_RETURN_NOT_OK(table::CheckWritableFields(spec.targets, spec.file_version));
+    ARROW_RETURN_NOT_OK(file::CheckStorable(spec.targets, spec.file_version));
   } else if (spec.kind == Kind::kCast) {
     ARROW_ASSIGN_OR_RAISE(file::Schema cast, file::Schema::FromArrow(*request.output_schema));
     spec.targets = std::move(cast.fields);
-    ARROW_RETURN_NOT_OK(table::CheckWritableFields(spec.targets, spec.file_version));
+    ARROW_RETURN_NOT_OK(file::CheckStorable(spec.targets, spec.file_version));
     ARROW_RETURN_NOT_OK(CheckComputes(*bound.inputs.schema(), spec.targets));
   } else if (const auto schema = request.output_schema ? request.output_schema : computed) {
     ARROW_ASSIGN_OR_RAISE(spec.targets, NewFields(snapshot, *schema, schema != computed));
@@ -141,7 +136,8 @@ Result<Spec> Plan(const table::Snapshot& snapshot, const Request& request,
             .schema = {manifest.schema.fields},
             .filter = options.filter,
             .batch_size = options.batch_size,
-            .memory_limit = options.memory_limit};
+            .memory_limit = options.memory_limit,
+            .blobs = options.blobs};
   ARROW_RETURN_NOT_OK(PlanInputs(request, options, spec));
   ARROW_ASSIGN_OR_RAISE(const BoundSpec bound, BoundSpec::Make(spec));
   ARROW_RETURN_NOT_OK(PlanTargets(snapshot, request, bound, spec));
@@ -165,6 +161,7 @@ Result<std::vector<file::Field>> NewFields(const table::Snapshot& snapshot,
     if (!declared) field = field->WithNullable(true);
   }
   ARROW_ASSIGN_OR_RAISE(file::Schema added, file::Schema::FromArrow(arrow::Schema(given)));
+  file::AdaptBlobs(added.fields, snapshot.manifest().file_version);
   for (const file::Field& top : added.fields) {
     bool untyped = false;
     top.ForEach(
@@ -175,7 +172,7 @@ Result<std::vector<file::Field>> NewFields(const table::Snapshot& snapshot,
     }
   }
   ARROW_RETURN_NOT_OK(table::CheckNewColumnNames(added.fields));
-  ARROW_RETURN_NOT_OK(table::CheckWritableFields(added.fields, snapshot.manifest().file_version));
+  ARROW_RETURN_NOT_OK(file::CheckStorable(added.fields, snapshot.manifest().file_version));
   return std::move(added.fields);
 }
 
@@ -183,15 +180,18 @@ Result<BoundSpec> BoundSpec::Make(const Spec& spec) {
   BoundSpec bound;
   ARROW_ASSIGN_OR_RAISE(bound.filter, table::Filter::Bind(spec.filter, spec.schema));
   std::vector<sql::ColumnPath> paths;
+  table::BlobsAs blobs;
   if (spec.expressions.empty()) {
+    // A cast leaves external blobs where they are.
+    blobs = spec.kind == Kind::kCast ? file::BlobForm::kValues : file::BlobForm::kBytes;
     ARROW_ASSIGN_OR_RAISE(
-        paths, In(table::ResolveColumns(spec.schema, spec.read_columns), "read_columns"));
+        paths, In(table::ResolveColumns(spec.schema, spec.read_columns, blobs), "read_columns"));
   } else {
     ARROW_ASSIGN_OR_RAISE(bound.computation,
                           table::Computation::Bind(spec.expressions, spec.schema));
     paths = bound.computation->inputs();
   }
-  ARROW_ASSIGN_OR_RAISE(bound.inputs, table::Projection::Nested(spec.schema, paths));
+  ARROW_ASSIGN_OR_RAISE(bound.inputs, table::Projection::Nested(spec.schema, paths, blobs));
   bound.read = bound.inputs.fields();
   if (bound.filter) {
     std::ranges::copy(bound.filter->inputs.fields(), std::back_inserter(bound.read));

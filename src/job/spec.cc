@@ -17,7 +17,8 @@ Result<Spec> Spec::Parse(std::string_view message) {
             .stable_row_ids = root.Int(5) != 0,
             .filter = std::string(root.Text(9)),
             .batch_size = root.Optional<int64_t>(11),
-            .memory_limit = root.Count(12)};
+            .memory_limit = root.Count(12),
+            .blobs = {static_cast<ExternalBlobMode>(root.Count(13, 2)), root.Int(14) != 0}};
   for (const Message& base : root.Subs(3)) spec.bases.push_back(table::BasePath::Parse(base));
   for (const Message& name : root.Subs(7)) spec.read_columns.emplace_back(name.bytes());
   for (const Message& column : root.Subs(8))
@@ -40,6 +41,7 @@ std::string Spec::Serialize() const {
   for (const auto& [name, text] : expressions) out.Sub(8, Writer().Text(1, name).Text(2, text));
   out.Text(9, filter);
   file::Schema{targets}.Serialize(out, 10, 0);
+  out.Int(13, blobs.external_blob_mode).Int(14, blobs.allow_external_blob_outside_bases);
   return out.Optional(11, batch_size).Int(12, memory_limit).Finish();
 }
 

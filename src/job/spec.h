@@ -34,6 +34,7 @@ struct Spec {
   /// By default, whatever suits the reading.
   std::optional<int64_t> batch_size;
   int64_t memory_limit = 0;
+  BlobOptions blobs;
 
   static Result<Spec> Parse(std::string_view message);
   std::string Serialize() const;

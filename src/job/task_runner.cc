@@ -30,7 +30,8 @@ TaskRunner::TaskRunner(const Spec& spec, const BoundSpec& bound, table::Storage 
                 spec.targets,
                 {.version = spec.file_version,
                  .cache_bytes = spec.memory_limit / 8 * 3 / tasks_at_once,
-                 .stop = workers.stop()}} {}
+                 .stop = workers.stop(),
+                 .blobs = spec.blobs}} {}
 
 table::ScanPlan TaskRunner::PlanScan(const FragmentTask& task) {
   const int64_t batches_at_once = workers_.count() + 2 * tasks_at_once_;

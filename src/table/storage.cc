@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <arrow/util/string.h>
+#include <arrow/util/uri.h>
 
 namespace pennon::table {
 namespace {
@@ -13,6 +14,9 @@ bool StaysInside(std::string_view path) {
 }
 
 bool IsUnder(std::string_view uri, std::string_view base) {
+  constexpr std::string_view kLocal = "file://";
+  if (uri.starts_with(kLocal)) uri.remove_prefix(kLocal.size());
+  if (base.starts_with(kLocal)) base.remove_prefix(kLocal.size());
   if (base.ends_with('/')) base.remove_suffix(1);
   return uri.starts_with(base) && (uri.size() == base.size() || uri[base.size()] == '/');
 }
@@ -49,22 +53,35 @@ Result<io::Location> Storage::Resolve(std::optional<uint32_t> base_id, std::stri
     return Corrupt(root().name(), " names the file '", path, "', which lies outside its base");
   }
   if (!base_id) return directory.empty() ? root() / path : root() / directory / path;
-  const auto base = std::ranges::find(bases(), *base_id, &BasePath::id);
-  if (base == bases().end())
-    return Corrupt(root().name(), " has no base path with the id ", *base_id);
+  ARROW_ASSIGN_OR_RAISE(const BasePath* base, FindBase(*base_id));
   ARROW_ASSIGN_OR_RAISE(const io::Location place, Follow(base->path));
   return base->is_dataset_root && !directory.empty() ? place / directory / path : place / path;
 }
 
-Result<io::Location> Storage::Follow(const std::string& uri) const {
+Result<const BasePath*> Storage::FindBase(uint32_t id) const {
+  const auto base = std::ranges::find(bases(), id, &BasePath::id);
+  if (base == bases().end()) return Corrupt(root().name(), " has no base path with the id ", id);
+  return &*base;
+}
+
+const StorageOptions* Storage::Listed(const std::string& uri) const {
+  // Decoded first, since an escaped dot leads out of a folder as well as a plain one.
+  if (arrow::util::UriUnescape(uri).find("/..") != std::string::npos) return nullptr;
   const StorageOptions* listed = nullptr;
   for (const auto& [base, options] : access().base_store_params) {
-    if (IsUnder(uri, base) && uri.find("/..") == std::string::npos) listed = &options;
+    if (IsUnder(uri, base)) listed = &options;
   }
-  ARROW_ASSIGN_OR_RAISE(
-      io::Location place,
-      io::Locate(uri, listed ? *listed : access().storage_options, shared_->traffic));
-  if (remote() && !place.store->traits().remote && listed == nullptr) {
+  return listed;
+}
+
+Result<io::Location> Storage::Reach(const std::string& uri) const {
+  const StorageOptions* listed = Listed(uri);
+  return io::Locate(uri, listed ? *listed : access().storage_options, shared_->traffic);
+}
+
+Result<io::Location> Storage::Follow(const std::string& uri) const {
+  ARROW_ASSIGN_OR_RAISE(io::Location place, Reach(uri));
+  if (remote() && !place.store->traits().remote && Listed(uri) == nullptr) {
     return Status::Invalid(root().name(), " points at the local path '", uri,
                            "'. To allow that, list the path or a folder above it in "
                            "base_store_params");

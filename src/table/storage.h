@@ -40,6 +40,10 @@ class Storage {
     return Resolve(file.base_id, kDataDirectory, file.path);
   }
 
+  Result<const BasePath*> FindBase(uint32_t id) const;
+
+  /// A URI that the caller names, with the options for its base.
+  Result<io::Location> Reach(const std::string& uri) const;
   /// A URI that the table's own content names, which must not lead from an object store to local
   /// files unless the caller has listed it in `base_store_params`.
   Result<io::Location> Follow(const std::string& uri) const;
@@ -49,6 +53,9 @@ class Storage {
                                    std::string_view directory) const;
 
  private:
+  /// Null unless `base_store_params` has the URI or a folder above it.
+  const StorageOptions* Listed(const std::string& uri) const;
+
   struct Shared {
     io::Location root;
     Access access;

@@ -24,5 +24,12 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture
+def outside(tmp_path):
+    from blobs import Outside
+
+    return Outside(tmp_path / "outside")
+
+
+@pytest.fixture
 def uri(tmp_path):
     return tmp_path / "table.lance"

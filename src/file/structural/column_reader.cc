@@ -1,6 +1,7 @@
 #include "file/structural/column_reader.h"
 
 #include "codec/levels.h"
+#include "file/structural/blob_page.h"
 
 namespace pennon::file::structural {
 
@@ -75,8 +76,7 @@ Status ColumnRead::Open(Part& part, io::ReadPlan& plan) const {
   }
   const PageParts parts{*leaf_.shape, page, *part.layout, part.buffers};
   ARROW_ASSIGN_OR_RAISE(
-      part.reader,
-      std::visit([&](const auto& form) { return MakePageReader(form, parts); }, part.layout->form));
+      part.reader, part.layout->blob_layers ? MakeBlobPageReader(parts) : MakePageReader(parts));
   constexpr int64_t kReaderBytes = 1024;
   file.cache().Insert(std::move(key), part.reader, kReaderBytes + part.reader->memory());
   part.buffers.clear();

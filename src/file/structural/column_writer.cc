@@ -182,7 +182,7 @@ Status ColumnWriter::FillTo(int64_t row, Level level) {
   const int64_t row_bytes = GuessRowBytes(shape_, 0, 1) * shape_.stride();
   while (segment_.rows.end < row) {
     const int64_t left = row - segment_.rows.end;
-    if (level == 0 || left * row_bytes < kWorthAPage) {
+    if (level == 0 || left * row_bytes < kWorthAPage || shape_.legacy_blob) {
       const int64_t rows = std::min(left, room() / row_bytes + 1);
       segment_.fresh.AppendBlank(rows * shape_.stride(), level);
       ARROW_RETURN_NOT_OK(Extend(rows));

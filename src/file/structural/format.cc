@@ -184,6 +184,7 @@ Status Check(const Field& field, Version version) {
 
 Result<std::string> Describe(const Page& page) {
   ARROW_ASSIGN_OR_RAISE(const Layout layout, Layout::Parse(page.encoding));
+  if (layout.blob_layers) return "blob";
   const auto* constant = std::get_if<Constant>(&layout.form);
   if (constant) return constant->value || page.buffers.size() % 2 == 1 ? "constant" : "all-null";
   if (const auto* zipped = std::get_if<FullZip>(&layout.form))

@@ -8,7 +8,7 @@ namespace {
 using proto::Message;
 using proto::Writer;
 
-enum Case : uint8_t { kMiniBlock = 1, kConstant = 2, kFullZip = 3 };
+enum Case : uint8_t { kMiniBlock = 1, kConstant = 2, kFullZip = 3, kBlob = 4 };
 
 constexpr int64_t kMaxEntries = int64_t{1} << 44;
 
@@ -73,13 +73,19 @@ Result<Layout> ParseForm(const Message& root) {
 
 Result<Layout> Layout::Parse(std::string_view message) {
   proto::Parser parser;
-  Result<Layout> layout = ParseForm(parser.Parse(message));
+  const Message root = parser.Parse(message);
+  Result<Layout> layout = ParseForm(root.Has(kBlob) ? root.Sub(kBlob).Sub(1) : root);
+  if (layout.ok() && root.Has(kBlob)) layout->blob_layers = ParseLayers(root.Sub(kBlob), 2);
   ARROW_RETURN_NOT_OK(parser.Check("a page's layout"));
   return layout;
 }
 
 std::string Layout::Serialize() const {
   Writer out;
+  if (blob_layers) {
+    out.Sub(1, Layout{layers, form}.Serialize()).Ints(2, *blob_layers);
+    return Writer().Sub(kBlob, out).Finish();
+  }
   if (const auto* page = std::get_if<MiniBlock>(&form)) {
     WriteEncoding(out, 1, page->rep);
     WriteEncoding(out, 2, page->def);

@@ -67,6 +67,8 @@ struct Layout {
   /// Innermost first.
   std::vector<Declared> layers;
   std::variant<Constant, MiniBlock, FullZip> form;
+  /// Only for a page of legacy blobs: its real layers. The rest is then of its descriptors.
+  std::optional<std::vector<Declared>> blob_layers;
 
   static Result<Layout> Parse(std::string_view message);
   std::string Serialize() const;

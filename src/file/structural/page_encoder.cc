@@ -1,6 +1,7 @@
 #include "file/structural/page_encoder.h"
 
 #include "codec/utf8.h"
+#include "file/structural/blob_page.h"
 #include "file/structural/page_writers.h"
 #include "file/structural/selection.h"
 
@@ -105,6 +106,7 @@ Result<NewPage> EncodePage(Leaf& leaf, const Hints& hints, Version version) {
 }  // namespace
 
 Status EncodePages(Leaf leaf, const Hints& hints, Version version, const EmitPage& emit) {
+  if (leaf.shape->legacy_blob) return EncodeBlobPages(std::move(leaf), version, emit);
   Result<NewPage> page = EncodePage(leaf, hints, version);
   // A page holds whole rows of the file, unless one row's dictionary needs several.
   const int64_t stride = leaf.shape->stride();

@@ -59,4 +59,9 @@ Result<std::unique_ptr<PageReader>> MakePageReader(const Constant& form, const P
 Result<std::unique_ptr<PageReader>> MakePageReader(const MiniBlock& form, const PageParts& parts);
 Result<std::unique_ptr<PageReader>> MakePageReader(const FullZip& form, const PageParts& parts);
 
+inline Result<std::unique_ptr<PageReader>> MakePageReader(const PageParts& parts) {
+  return std::visit([&](const auto& form) { return MakePageReader(form, parts); },
+                    parts.layout.form);
+}
+
 }  // namespace pennon::file::structural

@@ -4,6 +4,7 @@
 #include <arrow/util/checked_cast.h>
 
 #include "file/arrow_values.h"
+#include "file/blob/form.h"
 #include "file/hints.h"
 
 namespace pennon::file::structural {
@@ -35,6 +36,7 @@ Status NumberLevels(std::vector<Layer>& layers) {
 Status Complete(const Field& leaf, Shape& shape) {
   shape.id = leaf.id;
   shape.empty_struct = leaf.logical_type == "struct" && leaf.children.empty();
+  shape.legacy_blob = leaf.is_blob() && FormOf(leaf) == BlobForm::kLegacyDescriptors;
   std::ranges::reverse(shape.layers);
   ARROW_RETURN_NOT_OK(NumberLevels(shape.layers));
   if (leaf.type->id() == arrow::Type::DICTIONARY) {
@@ -51,6 +53,7 @@ Status Complete(const Field& leaf, Shape& shape) {
     shape.type.kind = ValueType::Kind::kVariable;
     shape.type.width = shape.type.item_width = 0;
   }
+  if (shape.legacy_blob) shape.key = "blob ";
   for (const Layer& layer : shape.layers) shape.key += layer.list() ? 'l' : 's';
   leaf.ForEach([&](const Field& part) { shape.key += ' ' + part.logical_type; });
   return Status::OK();
@@ -59,9 +62,6 @@ Status Complete(const Field& leaf, Shape& shape) {
 Status Collect(const Field& field, int child, Shape shape, std::vector<Shape>& shapes) {
   shape.settings = SettingsOf(field, std::move(shape.settings));
   Layer& layer = shape.layers.emplace_back(Layer{.nullable = field.nullable, .child = child});
-  if (field.is_blob()) {
-    return Status::NotImplemented("'", field.name, "' holds blobs, which Pennon cannot process");
-  }
   if (field.is_leaf()) return Complete(field, shapes.emplace_back(std::move(shape)));
   const arrow::Type::type id = field.type->id();
   if (id == arrow::Type::FIXED_SIZE_LIST) {

@@ -55,6 +55,8 @@ struct Shape {
   /// The `lance-encoding:` settings of the leaf and the fields around it, without that prefix.
   Metadata settings;
   bool empty_struct = false;
+  /// Whether its pages have the layout of `blob_page.h`.
+  bool legacy_blob = false;
   /// Equal for shapes that decode a page alike.
   std::string key;
 

@@ -14,6 +14,9 @@ namespace {
 using arrow::ArrayData;
 using Kind = Shape::Kind;
 
+/// The ColumnEncoding of blobs around plain values.
+constexpr std::string_view kBlobColumn{"\x1a\x04\x0a\x02\x0a\x00", 6};
+
 bool HasNull(const ArrayData& array, const RowSet& slots) {
   if (array.GetNullCount() == 0) return false;
   return std::ranges::any_of(slots.ranges(), [&](Range run) {
@@ -40,7 +43,7 @@ ColumnWriter::ColumnWriter(const Shape& shape, const Hints& hints, PageSink& sin
       hints_(hints),
       sink_(sink),
       column_(std::move(column)),
-      index_(sink.AddColumn()),
+      index_(sink.AddColumn(shape.blob ? Column{.encoding = std::string(kBlobColumn)} : Column{})),
       slots_(shape) {}
 
 Status ColumnWriter::Append(const ArrayData& array, const RowSet& slots) {

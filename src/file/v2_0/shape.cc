@@ -9,12 +9,10 @@ namespace pennon::file::v2_0 {
 namespace {
 
 Result<Shape> ShapeOf(const Field& field, const Metadata& inherited) {
-  if (field.is_blob()) {
-    return Status::NotImplemented("'", field.name, "' holds blobs, which Pennon cannot process");
-  }
   Shape shape{.id = field.id,
               .name = field.name,
               .nullable = field.nullable,
+              .blob = field.is_blob(),
               .arrow_type = field.type,
               .settings = SettingsOf(field, inherited),
               .key = field.logical_type};
@@ -29,7 +27,7 @@ Result<Shape> ShapeOf(const Field& field, const Metadata& inherited) {
     shape.kind = Shape::Kind::kList;
     shape.type = ValueType::Fixed(sizeof(int64_t));
     shape.offset_width = id == arrow::Type::LIST ? 4 : 8;
-  } else if (id == arrow::Type::STRUCT && (!field.is_packed() || field.children.empty())) {
+  } else if (id == arrow::Type::STRUCT && (!field.is_leaf() || field.children.empty())) {
     shape.kind = Shape::Kind::kStruct;
   } else if (field.is_leaf()) {
     ARROW_ASSIGN_OR_RAISE(shape.type, ValueType::Of(*field.type));

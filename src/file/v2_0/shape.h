@@ -25,6 +25,8 @@ struct Shape {
   int32_t id = -1;
   std::string name;
   bool nullable = false;
+  /// Whether the values are descriptors.
+  bool blob = false;
   std::shared_ptr<arrow::DataType> arrow_type;
   /// What a slot holds.
   ValueType type;

@@ -37,14 +37,14 @@ class Writer final : public FieldWriter {
     bool any_old = false;
     field.ForEach([&](const Field& part) { any_old = any_old || base.columns.contains(part.id); });
     if (!any_old) return writer;
-    OwnRows copied;
+    RereadingHooks hooks;
     const auto old = base.columns.find(field.id);
     if (old != base.columns.end() && old->second.file->version() == Version::k2_0 &&
         writer->shape_.kind != Shape::Kind::kStruct && field.is_leaf()) {
       writer->old_ = &old->second;
-      copied = std::bind_front(&Writer::FirstCopied, writer.get());
+      hooks.own = std::bind_front(&Writer::FirstCopied, writer.get());
     }
-    return FillByRereading(std::move(writer), field, base, sink, std::move(copied));
+    return FillByRereading(std::move(writer), field, base, sink, std::move(hooks));
   }
 
   Status Write(const RowSet& rows, const std::shared_ptr<arrow::Array>& values) override {
@@ -64,7 +64,7 @@ class Writer final : public FieldWriter {
   }
 
  private:
-  /// As `OwnRows`. The rows lie in one page.
+  /// As `RereadingHooks::own`. The rows lie in one page.
   Range FirstCopied(Range gap) const {
     for (const Page& page : old_->column->PagesOf(gap)) {
       const Range rows = Shared(gap, page.rows);

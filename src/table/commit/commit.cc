@@ -49,6 +49,12 @@ Status CheckSameTable(const Snapshot& known) {
   return CommitConflict("the table was deleted and made anew meanwhile");
 }
 
+Status CheckPresent(io::UncommittedFiles& files) {
+  ARROW_ASSIGN_OR_RAISE(const auto missing, files.FindMissing());
+  if (missing.empty()) return Status::OK();
+  return In(io::NotFound(missing[0].name()), "a new file was removed before its commit");
+}
+
 void WriteHint(const Snapshot& snapshot) {
   if (snapshot.storage().remote()) return;
   const io::Location hint =
@@ -97,7 +103,7 @@ Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFil
     ARROW_ASSIGN_OR_RAISE(std::optional<Change> change, derive(known));
     if (!change) return known;
     ARROW_RETURN_NOT_OK(stop.Poll());
-    if (race == 0) ARROW_RETURN_NOT_OK(files.CheckPresent());
+    if (race == 0) ARROW_RETURN_NOT_OK(CheckPresent(files));
     ARROW_ASSIGN_OR_RAISE(auto committed, TryCommit(known, *std::move(change), files));
     if (committed) {
       WriteHint(*committed);

@@ -51,6 +51,8 @@ Result<Change> Overwrite(const Snapshot& head, const NewTable& table,
   proto::Writer body;
   ARROW_RETURN_NOT_OK(AddFragments(fragments, next, body));
   next.schema.Serialize(body, 2, 3);
+  if (head.version() == 0) next.bases = table.bases;
+  for (const BasePath& base : table.bases) body.Sub(5, base.Serialize());
   return Change{std::move(next), Operation::kOverwrite, body.Finish()};
 }
 
@@ -107,6 +109,13 @@ Result<Change> Rewrite(const Snapshot& head, std::span<const RewriteGroup> group
   std::erase_if(next.fragments,
                 [&](const FragmentEntry& entry) { return replaced.contains(entry.id()); });
   return Change{std::move(next), Operation::kRewrite, body.Finish()};
+}
+
+Change AddBases(const Snapshot& head, std::span<const BasePath> added) {
+  Manifest next = head.manifest();
+  proto::Writer body;
+  for (const BasePath& base : added) body.Sub(1, next.bases.emplace_back(base).Serialize());
+  return {std::move(next), Operation::kUpdateBases, body.Finish()};
 }
 
 Result<Change> Restore(const Snapshot& head, const Snapshot& old) {

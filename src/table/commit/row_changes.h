@@ -14,6 +14,7 @@ struct NewTable {
   file::Version file_version = file::kDefaultVersion;
   /// Ignored unless the table is being created.
   bool stable_row_ids = false;
+  std::vector<BasePath> bases;
 };
 
 /// Also creates the table.
@@ -33,6 +34,9 @@ struct RewriteGroup {
 /// Each group must lie wholly inside or outside each index.
 Result<Change> Rewrite(const Snapshot& head, std::span<const RewriteGroup> groups,
                        LostCoverage& lost);
+
+/// `added` have ids that the head does not use.
+Change AddBases(const Snapshot& head, std::span<const BasePath> added);
 
 Result<Change> Restore(const Snapshot& head, const Snapshot& old);
 

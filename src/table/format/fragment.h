@@ -122,4 +122,9 @@ constexpr uint64_t RowAddress(int64_t fragment_id, int64_t row) {
   return static_cast<uint64_t>(fragment_id) << 32 | static_cast<uint64_t>(row);
 }
 
+/// The fragment's id and the row.
+constexpr std::pair<int64_t, int64_t> SplitAddress(uint64_t address) {
+  return {address >> 32, address & UINT32_MAX};
+}
+
 }  // namespace pennon::table

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "file/formats.h"
 #include "table/commit/history.h"
 #include "table/commit/row_changes.h"
 #include "table/lease.h"
@@ -83,7 +84,7 @@ Result<std::vector<Fragment>> RewriteRows(const Snapshot& snapshot, const Fragme
   const DataSettings settings{storage,
                               StoredFields(snapshot.schema(), sources),
                               {.version = snapshot.manifest().file_version, .stop = options.stop}};
-  ARROW_RETURN_NOT_OK(CheckWritableFields(settings.fields, settings.options.version));
+  ARROW_RETURN_NOT_OK(file::CheckStorable(settings.fields, settings.options.version));
   // Even shares, so that no small fragment is left over.
   const int64_t share =
       CeilDiv(left, std::max<int64_t>(1, left / options.target_rows_per_fragment));

@@ -3,33 +3,76 @@
 #include <algorithm>
 
 #include "base/task.h"
+#include "file/blob/extents.h"
+#include "file/formats.h"
 #include "table/commit/indices.h"
 #include "table/read/fragment_files.h"
 
 namespace pennon::table {
 namespace {
 
-/// The share of a fragment's bytes that lies in columns which are no longer its own.
-Result<double> DeadShare(const Storage& storage, const Fragment& fragment, const FieldIds& live) {
-  int64_t total = 0;
-  file::ColumnMap dead;
-  for (const DataFile& file : fragment.files) {
-    total += file.size;
-    std::shared_ptr<const file::FileReader> reader;
-    for (size_t i = 0; i < std::min(file.fields.size(), file.columns.size()); ++i) {
-      if (live.contains(file.fields[i]) || file.columns[i] < 0) continue;
-      if (!reader) {
-        ARROW_ASSIGN_OR_RAISE(reader, OpenDataFile(storage, file));
-        total += reader->bytes().size() - file.size;
-      }
-      dead[static_cast<int32_t>(dead.size())] = {reader, file.columns[i]};
-    }
+struct Waste {
+  double dead = 0;
+  double total = 0;
+};
+
+/// Adds a data file's blobs: those of its dead columns, and whatever no live one uses of its
+/// sidecars.
+Status AddBlobWaste(const std::shared_ptr<const file::FileReader>& reader, const DataFile& entry,
+                    const FieldIds& live, Waste& waste) {
+  ARROW_ASSIGN_OR_RAISE(const file::Descriptor own, reader->ReadDescriptor());
+  if (std::ranges::none_of(own.schema.fields, file::HasBlobs)) return Status::OK();
+  file::ColumnMap columns;
+  for (const int32_t id : file::ColumnIds(own.schema.fields, reader->version())) {
+    columns.emplace(id, file::ColumnSource{reader, static_cast<int32_t>(columns.size())});
   }
-  ARROW_RETURN_NOT_OK(file::LoadColumns(dead));
-  double bytes = 0;
-  for (const auto& [key, source] : dead)
-    bytes += static_cast<double>(source.column->stored_bytes());
-  return dead.empty() ? 0 : bytes / static_cast<double>(total);
+  ARROW_RETURN_NOT_OK(file::LoadColumns(columns));
+  std::set<int32_t> live_columns;
+  for (size_t i = 0; i < std::min(entry.fields.size(), entry.columns.size()); ++i) {
+    if (live.contains(entry.fields[i])) live_columns.insert(entry.columns[i]);
+  }
+  const auto count = [&](const file::ColumnSource& source, const file::BlobDescriptor& blob) {
+    const bool used = live_columns.contains(source.index);
+    if (blob.kind == file::BlobDescriptor::Kind::kInline && !used) waste.dead += double(blob.size);
+    if (blob.in_sidecar() && used) waste.dead -= double(blob.size);
+  };
+  for (const file::Field& field : own.schema.fields) {
+    if (!file::HasBlobs(field)) continue;
+    ARROW_RETURN_NOT_OK(file::VisitBlobs(field, columns, own.rows, RowSet({0, own.rows}), count));
+  }
+  const io::Location folder = file::SidecarFolder(reader->location());
+  ARROW_ASSIGN_OR_RAISE(const auto sidecars, folder.store->ListTree(folder.path));
+  for (const io::TreeEntry& sidecar : sidecars) {
+    waste.dead += double(sidecar.status.size);
+    waste.total += double(sidecar.status.size);
+  }
+  return Status::OK();
+}
+
+/// The share of a fragment's bytes that lies in columns or blobs which are no longer its own.
+Result<double> DeadShare(const Storage& storage, const Fragment& fragment, const FieldIds& live,
+                         const FieldIds& blobs) {
+  Waste waste;
+  for (const DataFile& file : fragment.files) {
+    file::ColumnMap dead;
+    bool has_blobs = false;
+    for (size_t i = 0; i < std::min(file.fields.size(), file.columns.size()); ++i) {
+      has_blobs = has_blobs || blobs.contains(file.fields[i]);
+      if (live.contains(file.fields[i]) || file.columns[i] < 0) continue;
+      dead[file.columns[i]].index = file.columns[i];
+    }
+    if (dead.empty() && !has_blobs) {
+      waste.total += double(file.size);
+      continue;
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto reader, OpenDataFile(storage, file));
+    waste.total += double(reader->bytes().size());
+    for (auto& [index, source] : dead) source.file = reader;
+    ARROW_RETURN_NOT_OK(file::LoadColumns(dead));
+    for (const auto& [index, source] : dead) waste.dead += double(source.column->stored_bytes());
+    ARROW_RETURN_NOT_OK(AddBlobWaste(reader, file, live, waste));
+  }
+  return waste.dead / std::max(waste.total, 1.0);
 }
 
 struct Assessment {
@@ -39,14 +82,14 @@ struct Assessment {
 };
 
 Result<Assessment> Assess(const Storage& storage, const FragmentEntry& entry, const FieldIds& live,
-                          const CompactionOptions& options) {
+                          const FieldIds& blobs, const CompactionOptions& options) {
   ARROW_ASSIGN_OR_RAISE(const int64_t rows, CountLiveRows(storage, entry));
   const auto physical = static_cast<double>(entry.physical_rows());
   if (physical - static_cast<double>(rows) > options.materialize_deletions_threshold * physical) {
     return Assessment{rows, true};
   }
   ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
-  ARROW_ASSIGN_OR_RAISE(const double dead, DeadShare(storage, fragment, live));
+  ARROW_ASSIGN_OR_RAISE(const double dead, DeadShare(storage, fragment, live, blobs));
   return Assessment{rows, dead > options.dead_bytes_threshold};
 }
 
@@ -63,12 +106,17 @@ Result<std::vector<FragmentGroup>> PlanCompaction(const Snapshot& snapshot,
   ARROW_ASSIGN_OR_RAISE(const IndexRules rules, IndexRules::Of(snapshot, options));
   const std::vector<FragmentEntry>& fragments = snapshot.manifest().fragments;
   const FieldIds live = IdsOf(snapshot.schema().fields);
+  FieldIds blobs;
+  for (const file::Field& field : snapshot.schema().fields) {
+    if (file::HasBlobs(field)) blobs.merge(IdsOf({&field, 1}));
+  }
   std::vector<Assessment> assessments(fragments.size());
   constexpr int kAtOnce = 8;
   ARROW_RETURN_NOT_OK(
       ParallelFor(Threads::kWaiting, std::ssize(fragments), kAtOnce, [&](int64_t i) {
         ARROW_RETURN_NOT_OK(options.stop.Poll());
-        return Assess(snapshot.storage(), fragments[i], live, options).Value(&assessments[i]);
+        return Assess(snapshot.storage(), fragments[i], live, blobs, options)
+            .Value(&assessments[i]);
       }));
 
   std::vector<FragmentGroup> groups;

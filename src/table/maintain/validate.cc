@@ -3,11 +3,31 @@
 #include <algorithm>
 
 #include "base/task.h"
+#include "file/blob/extents.h"
 #include "table/commit/indices.h"
 #include "table/read/fragment_reader.h"
 
 namespace pennon::table {
 namespace {
+
+Status CheckSidecars(const Storage& storage, const Fragment& fragment, const file::Field& field,
+                     const RowSet& rows) {
+  ARROW_ASSIGN_OR_RAISE(const auto columns, OpenColumns(storage, fragment, {&field, 1}));
+  std::map<std::pair<const file::FileReader*, uint32_t>, int64_t> needed;
+  ARROW_RETURN_NOT_OK(
+      file::VisitBlobs(field, columns, fragment.physical_rows, rows,
+                       [&](const file::ColumnSource& source, const file::BlobDescriptor& blob) {
+                         if (!blob.in_sidecar()) return;
+                         int64_t& end = needed[{source.file.get(), blob.id}];
+                         end = std::max(end, blob.position + blob.size);
+                       }));
+  for (const auto& [key, end] : needed) {
+    const io::Location sidecar = file::SidecarOf(key.first->location(), key.second);
+    ARROW_ASSIGN_OR_RAISE(const io::FileStatus status, sidecar.store->Stat(sidecar.path));
+    if (status.size < end) return Corrupt(sidecar.name(), " is cut short");
+  }
+  return Status::OK();
+}
 
 /// Also gives the stable ids of its live rows.
 Result<RowSequence> ValidateFragment(const Snapshot& snapshot, const Projection& all,
@@ -24,6 +44,10 @@ Result<RowSequence> ValidateFragment(const Snapshot& snapshot, const Projection&
   }
   ARROW_RETURN_NOT_OK(FragmentReader::Open(storage, fragment, all));
   ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(storage, fragment));
+  const RowSet live = deleted->Complement({0, fragment.physical_rows});
+  for (const file::Field& field : snapshot.schema().fields) {
+    if (file::HasBlobs(field)) ARROW_RETURN_NOT_OK(CheckSidecars(storage, fragment, field, live));
+  }
   RowSequence live_ids = RowSequence::Ids();
   if (!snapshot.manifest().stable_row_ids()) return live_ids;
   if (!fragment.row_ids)
@@ -31,7 +55,6 @@ Result<RowSequence> ValidateFragment(const Snapshot& snapshot, const Projection&
   ARROW_RETURN_NOT_OK(ReadRowVersions(storage, fragment, fragment.updated_at));
   ARROW_RETURN_NOT_OK(ReadRowVersions(storage, fragment, fragment.created_at));
   ARROW_ASSIGN_OR_RAISE(const RowSequence ids, ReadRowIds(storage, fragment));
-  const RowSet live = deleted->Complement({0, fragment.physical_rows});
   for (const Range rows : live.ranges()) live_ids.Append(ids, rows);
   return live_ids;
 }

@@ -1,6 +1,10 @@
 #include "table/read/fragment_files.h"
 
+#include <algorithm>
+
 #include "base/task.h"
+#include "file/blob/form.h"
+#include "table/external_blobs.h"
 #include "table/format/deletion_file.h"
 
 namespace pennon::table {
@@ -22,6 +26,8 @@ Result<std::shared_ptr<const file::FileReader>> OpenDataFile(const Storage& stor
 Result<file::ColumnMap> OpenColumns(const Storage& storage, const Fragment& fragment,
                                     std::span<const file::Field> fields) {
   const FieldIds wanted = IdsOf(fields);
+  const auto externals =
+      std::ranges::any_of(fields, file::HasBlobs) ? ExternalBlobsOf(storage) : nullptr;
   file::ColumnMap columns;
   std::vector<std::pair<const DataFile*, std::vector<file::ColumnSource*>>> needed;
   for (const DataFile& file : fragment.files) {
@@ -34,7 +40,9 @@ Result<file::ColumnMap> OpenColumns(const Storage& storage, const Fragment& frag
       }
       if (file.columns[i] == -1) continue;
       const auto [place, added] =
-          columns.emplace(file.fields[i], file::ColumnSource{.index = file.columns[i]});
+          columns.emplace(file.fields[i], file::ColumnSource{.index = file.columns[i],
+                                                             .externals = externals,
+                                                             .fragment_id = fragment.id});
       if (!added) {
         return Corrupt(storage.root().name(), ": fragment ", fragment.id, " has field ",
                        file.fields[i], " in two places");

@@ -39,7 +39,7 @@ Result<FragmentReader> FragmentReader::Open(const Storage& storage, const Fragme
                      field.name, "', which is not nullable");
     }
   }
-  ARROW_ASSIGN_OR_RAISE(reader.columns_, file::BatchReader::Make(projection.fields(), columns,
+  ARROW_ASSIGN_OR_RAISE(reader.columns_, file::BatchReader::Make(projection.forms(), columns,
                                                                  fragment.physical_rows));
   if (projection.needs_row_ids()) {
     ARROW_ASSIGN_OR_RAISE(RowSequence ids, ReadRowIds(storage, fragment));

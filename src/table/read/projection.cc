@@ -19,32 +19,42 @@ std::shared_ptr<arrow::Field> RowNumberField(std::string_view name) {
   return arrow::field(std::string(name), arrow::uint64());
 }
 
+file::Field InForm(const file::Field& field, BlobsAs blobs) {
+  return blobs ? file::WithBlobsAs(field, *blobs) : file::WithDescriptors(field);
+}
+
+std::shared_ptr<arrow::Field> Visible(const file::Field& field, BlobsAs blobs) {
+  return file::HasBlobs(field) ? InForm(field, blobs).ToArrow() : field.ToArrow();
+}
+
 /// Only the columns that `names` can mean, which spares a wide table most of the work.
 std::shared_ptr<arrow::Schema> SchemaFor(const file::Schema& schema,
-                                         std::span<const std::string> names) {
+                                         std::span<const std::string> names, BlobsAs blobs) {
   constexpr size_t kFewNames = 16;
-  if (names.size() > kFewNames) return SqlSchema(schema);
+  if (names.size() > kFewNames) return SqlSchema(schema, blobs);
   arrow::FieldVector fields;
   for (const std::string& name : names) {
     const file::Field* field = file::FindByName(schema.fields, name);
-    if (field == nullptr || std::ranges::count(names, name) > 1) return SqlSchema(schema);
-    fields.push_back(field->ToArrow());
+    if (field == nullptr || std::ranges::count(names, name) > 1) return SqlSchema(schema, blobs);
+    fields.push_back(Visible(*field, blobs));
   }
   return arrow::schema(std::move(fields));
 }
 
 }  // namespace
 
-std::shared_ptr<arrow::Schema> SqlSchema(const file::Schema& schema) {
-  arrow::FieldVector fields = file::ToArrow(schema.fields);
+std::shared_ptr<arrow::Schema> SqlSchema(const file::Schema& schema, BlobsAs blobs) {
+  arrow::FieldVector fields;
+  for (const file::Field& field : schema.fields) fields.push_back(Visible(field, blobs));
   for (const std::string_view name : {kRowId, kRowAddress}) {
     if (file::FindByName(schema.fields, name) == nullptr) fields.push_back(RowNumberField(name));
   }
   return arrow::schema(std::move(fields));
 }
 
-Result<Computation> Computation::Bind(const SqlColumns& columns, const file::Schema& schema) {
-  const auto visible = SqlSchema(schema);
+Result<Computation> Computation::Bind(const SqlColumns& columns, const file::Schema& schema,
+                                      BlobsAs blobs) {
+  const auto visible = SqlSchema(schema, blobs);
   Computation computation;
   arrow::FieldVector fields;
   for (const auto& [name, text] : columns) {
@@ -78,7 +88,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> Computation::Evaluate(
 Projection::Projection() : decoded_(arrow::schema(arrow::FieldVector())), schema_(decoded_) {}
 
 Result<Projection> Projection::Nested(const file::Schema& schema,
-                                      std::span<const sql::ColumnPath> paths) {
+                                      std::span<const sql::ColumnPath> paths, BlobsAs blobs) {
   Projection projection;
   std::vector<sql::ColumnPath> stored;
   for (const sql::ColumnPath& path : paths) {
@@ -89,7 +99,9 @@ Result<Projection> Projection::Nested(const file::Schema& schema,
     }
   }
   ARROW_ASSIGN_OR_RAISE(projection.fields_, file::Project(schema.fields, stored));
-  arrow::FieldVector decoded = file::ToArrow(projection.fields_);
+  for (const file::Field& field : projection.fields_)
+    projection.forms_.push_back(InForm(field, blobs));
+  arrow::FieldVector decoded = file::ToArrow(projection.forms_);
   if (projection.needs_row_ids_) decoded.push_back(RowNumberField(kRowId));
   if (projection.needs_addresses_) decoded.push_back(RowNumberField(kRowAddress));
   projection.decoded_ = arrow::schema(decoded);
@@ -107,14 +119,17 @@ Result<Projection> Projection::Nested(const file::Schema& schema,
 }
 
 Result<Projection> Projection::Of(const file::Schema& schema, const ScanOptions& options) {
+  const BlobsAs blobs = options.blob_handling == BlobHandling::kBytes
+                            ? BlobsAs(file::BlobForm::kBytes)
+                            : std::nullopt;
   std::vector<std::string> names;
   std::vector<sql::ColumnPath> picked;
   std::optional<Computation> computation;
   if (const auto* listed = std::get_if<std::vector<std::string>>(&options.columns)) {
     names = *listed;
-    ARROW_ASSIGN_OR_RAISE(picked, ResolveColumns(schema, names));
+    ARROW_ASSIGN_OR_RAISE(picked, ResolveColumns(schema, names, blobs));
   } else if (const auto* computed = std::get_if<SqlColumns>(&options.columns)) {
-    ARROW_ASSIGN_OR_RAISE(computation, Computation::Bind(*computed, schema));
+    ARROW_ASSIGN_OR_RAISE(computation, Computation::Bind(*computed, schema, blobs));
   } else {
     for (const file::Field& field : schema.fields)
       picked.push_back({names.emplace_back(field.name)});
@@ -128,7 +143,7 @@ Result<Projection> Projection::Of(const file::Schema& schema, const ScanOptions&
   std::vector<sql::ColumnPath> needed =
       computation ? computation->inputs() : std::vector<sql::ColumnPath>();
   needed.insert(needed.end(), picked.begin(), picked.end());
-  ARROW_ASSIGN_OR_RAISE(Projection projection, Nested(schema, needed));
+  ARROW_ASSIGN_OR_RAISE(Projection projection, Nested(schema, needed, blobs));
   arrow::FieldVector fields = computation ? computation->schema()->fields() : arrow::FieldVector();
   projection.picks_.clear();
   for (size_t i = 0; i < picked.size(); ++i) {
@@ -175,8 +190,9 @@ Result<std::optional<Filter>> Filter::Bind(std::string_view text, const file::Sc
 }
 
 Result<std::vector<sql::ColumnPath>> ResolveColumns(const file::Schema& schema,
-                                                    std::span<const std::string> names) {
-  const auto visible = SchemaFor(schema, names);
+                                                    std::span<const std::string> names,
+                                                    BlobsAs blobs) {
+  const auto visible = SchemaFor(schema, names, blobs);
   std::vector<sql::ColumnPath> paths;
   std::set<sql::ColumnPath> seen;
   for (const std::string& name : names) {

@@ -2,7 +2,7 @@
 
 #include <arrow/type.h>
 
-#include "file/schema.h"
+#include "file/blob/form.h"
 #include "pennon/table_options.h"
 #include "sql/expression.h"
 
@@ -11,13 +11,17 @@ namespace pennon::table {
 inline constexpr std::string_view kRowId = "_rowid";
 inline constexpr std::string_view kRowAddress = "_rowaddr";
 
+/// What a read gives for blobs; by default, their descriptors.
+using BlobsAs = std::optional<file::BlobForm>;
+
 /// The table's columns as SQL sees them: with `_rowid` and `_rowaddr`.
-std::shared_ptr<arrow::Schema> SqlSchema(const file::Schema& schema);
+std::shared_ptr<arrow::Schema> SqlSchema(const file::Schema& schema, BlobsAs blobs = {});
 
 /// Columns that SQL computes from a batch. Thread-safe.
 class Computation {
  public:
-  static Result<Computation> Bind(const SqlColumns& columns, const file::Schema& schema);
+  static Result<Computation> Bind(const SqlColumns& columns, const file::Schema& schema,
+                                  BlobsAs blobs = {});
 
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
   /// What a batch must hold.
@@ -38,11 +42,13 @@ class Projection {
 
   /// A column for each top-level name in `paths`. A struct has only the fields that are named.
   static Result<Projection> Nested(const file::Schema& schema,
-                                   std::span<const sql::ColumnPath> paths);
+                                   std::span<const sql::ColumnPath> paths, BlobsAs blobs = {});
   /// What a scan gives: a column for each name, so `point.x` is a column of that name.
   static Result<Projection> Of(const file::Schema& schema, const ScanOptions& options);
 
+  /// As the table has them, and as they are read.
   const std::vector<file::Field>& fields() const { return fields_; }
+  const std::vector<file::Field>& forms() const { return forms_; }
   bool needs_row_ids() const { return needs_row_ids_; }
   bool needs_addresses() const { return needs_addresses_; }
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
@@ -53,6 +59,7 @@ class Projection {
 
  private:
   std::vector<file::Field> fields_;
+  std::vector<file::Field> forms_;
   bool needs_row_ids_ = false;
   bool needs_addresses_ = false;
   /// Of `arrays`.
@@ -74,6 +81,7 @@ struct Filter {
 
 /// Resolves names such as `label`, `point.x` and `_rowid`. None may be given twice.
 Result<std::vector<sql::ColumnPath>> ResolveColumns(const file::Schema& schema,
-                                                    std::span<const std::string> names);
+                                                    std::span<const std::string> names,
+                                                    BlobsAs blobs = {});
 
 }  // namespace pennon::table

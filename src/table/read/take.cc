@@ -30,7 +30,60 @@ Status ReadPart(const Storage& storage, const Projection& projection, Part& part
   return Status::OK();
 }
 
+Status CheckLive(const Snapshot& snapshot, std::span<const int64_t> addresses) {
+  std::map<int64_t, std::shared_ptr<const RowSet>> deletions;
+  for (const int64_t address : addresses) {
+    const auto [id, row] = SplitAddress(address);
+    const FragmentEntry* entry = snapshot.manifest().FindFragment(id);
+    if (entry == nullptr || row >= entry->physical_rows()) {
+      return Status::IndexError("there is no row ", row, " in fragment ", id);
+    }
+    if (!deletions.contains(id)) {
+      ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry->Parse());
+      ARROW_ASSIGN_OR_RAISE(deletions[id], ReadDeletions(snapshot.storage(), fragment));
+    }
+    if (deletions[id]->Contains({row, row + 1})) {
+      return Status::IndexError("row ", row, " of fragment ", id, " is deleted");
+    }
+  }
+  return Status::OK();
+}
+
+Result<std::vector<int64_t>> AddressesOfStableIds(const Snapshot& snapshot,
+                                                  std::span<const int64_t> ids) {
+  std::map<uint64_t, int64_t> found;
+  for (const int64_t id : ids) found[id] = -1;
+  for (const FragmentEntry& entry : snapshot.manifest().fragments) {
+    ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
+    ARROW_ASSIGN_OR_RAISE(const RowSequence sequence, ReadRowIds(snapshot.storage(), fragment));
+    for (const auto& [rows, first] : sequence.runs()) {
+      for (auto at = found.lower_bound(first);
+           at != found.end() && std::cmp_less(at->first - first, rows.size()); ++at) {
+        const int64_t row = rows.begin + static_cast<int64_t>(at->first - first);
+        ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(snapshot.storage(), fragment));
+        if (deleted->Contains({row, row + 1})) continue;
+        at->second = static_cast<int64_t>(RowAddress(fragment.id, row));
+      }
+    }
+  }
+  std::vector<int64_t> addresses;
+  for (const int64_t id : ids) {
+    if (found[id] < 0) return Status::IndexError("there is no live row with the id ", id);
+    addresses.push_back(found[id]);
+  }
+  return addresses;
+}
+
 }  // namespace
+
+Result<std::vector<int64_t>> AddressesOf(const Snapshot& snapshot, const RowSelection& rows) {
+  if (rows.by == RowSelection::By::kPosition) return AddressesOfPositions(snapshot, rows.numbers);
+  if (rows.by == RowSelection::By::kId && snapshot.manifest().stable_row_ids()) {
+    return AddressesOfStableIds(snapshot, rows.numbers);
+  }
+  ARROW_RETURN_NOT_OK(CheckLive(snapshot, rows.numbers));
+  return rows.numbers;
+}
 
 Result<std::vector<int64_t>> AddressesOfPositions(const Snapshot& snapshot,
                                                   std::span<const int64_t> positions) {
@@ -68,11 +121,11 @@ Result<std::shared_ptr<arrow::Table>> Take(const Snapshot& snapshot, const Proje
                                            std::span<const int64_t> addresses) {
   std::vector<Part> parts;
   RowSet::Of({addresses.begin(), addresses.end()}).ForEach([&](int64_t address) {
-    const auto id = static_cast<int64_t>(static_cast<uint64_t>(address) >> 32);
+    const auto [id, row] = SplitAddress(address);
     if (parts.empty() || parts.back().entry->id() != id) {
       parts.push_back({snapshot.manifest().FindFragment(id)});
     }
-    parts.back().rows.Add(address & UINT32_MAX);
+    parts.back().rows.Add(row);
   });
   const Storage& storage = snapshot.storage();
   constexpr int kRemoteFragments = 16;

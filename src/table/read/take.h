@@ -9,6 +9,9 @@ namespace pennon::table {
 Result<std::vector<int64_t>> AddressesOfPositions(const Snapshot& snapshot,
                                                   std::span<const int64_t> positions);
 
+/// The addresses of `rows`. One that is not live is an error.
+Result<std::vector<int64_t>> AddressesOf(const Snapshot& snapshot, const RowSelection& rows);
+
 /// One row for each of `addresses`, which name live rows, in any order and perhaps repeatedly.
 Result<std::shared_ptr<arrow::Table>> Take(const Snapshot& snapshot, const Projection& projection,
                                            std::span<const int64_t> addresses);

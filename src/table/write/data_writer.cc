@@ -4,8 +4,10 @@
 #include <numeric>
 
 #include "base/random.h"
+#include "file/blob/extents.h"
 #include "file/conform.h"
 #include "file/formats.h"
+#include "table/external_blobs.h"
 #include "table/read/fragment_files.h"
 
 namespace pennon::table {
@@ -38,18 +40,21 @@ Result<DataWriter> DataWriter::Create(const DataSettings& settings, file::Base b
   std::iota(entry.columns.begin(), entry.columns.end(), 0);
   ARROW_ASSIGN_OR_RAISE(const io::Location place, settings.storage.Resolve(entry));
   files.Track(place);
-  ARROW_ASSIGN_OR_RAISE(writer.file_, file::FileWriter::Create(place, {settings.fields},
-                                                               settings.options, std::move(base)));
+  file::WriterOptions options = settings.options;
+  options.externals = ExternalBlobsOf(settings.storage);
+  options.sidecar_owner = &files;
+  ARROW_ASSIGN_OR_RAISE(
+      writer.file_, file::FileWriter::Create(place, {settings.fields}, options, std::move(base)));
   return writer;
 }
 
 Status DataWriter::Write(const RowSet& rows, const arrow::RecordBatch& values) {
-  ARROW_ASSIGN_OR_RAISE(const auto arrays, file::Conform(values, file_->schema().fields));
+  ARROW_ASSIGN_OR_RAISE(const auto arrays, file::Conform(values, file_->inputs()));
   return file_->Write(rows, arrays);
 }
 
 Status DataWriter::Carry(const Storage& storage, const Fragment& source, const RowSet& rows) {
-  const std::vector<file::Field>& fields = file_->schema().fields;
+  const std::vector<file::Field>& fields = file_->inputs();
   ARROW_ASSIGN_OR_RAISE(const file::ColumnMap columns, OpenColumns(storage, source, fields));
   const int64_t first = file_->rows();
   for (size_t i = 0; i < fields.size(); ++i) {
@@ -66,11 +71,16 @@ Result<DataFile> DataWriter::Finish(int64_t rows) {
 Status DiscardDataFile(const Storage& storage, const DataFile& file, io::UncommittedFiles& files) {
   ARROW_ASSIGN_OR_RAISE(const io::Location place, storage.Resolve(file));
   files.Discard(place);
+  files.DiscardDirectory(file::SidecarFolder(place));
   return Status::OK();
 }
 
-Status CheckWritableFields(std::span<const file::Field> fields, file::Version version) {
-  return file::CheckStorable(fields, version);
+Status CheckBlobOptions(const BlobOptions& options) {
+  if (options.external_blob_mode != ExternalBlobMode::kIngest ||
+      !options.allow_external_blob_outside_bases) {
+    return Status::OK();
+  }
+  return Status::Invalid("allow_external_blob_outside_bases is for references, not for ingesting");
 }
 
 Status CheckNewColumnNames(std::span<const file::Field> fields) {

@@ -51,8 +51,7 @@ class DataWriter {
 /// Removes a file that a `DataWriter` made, and that will not be committed after all.
 Status DiscardDataFile(const Storage& storage, const DataFile& file, io::UncommittedFiles& files);
 
-/// Refuses, before any work, fields that cannot be written to a table of this version.
-Status CheckWritableFields(std::span<const file::Field> fields, file::Version version);
+Status CheckBlobOptions(const BlobOptions& options);
 
 /// Refuses names that Lance reserves or cannot address.
 Status CheckNewColumnNames(std::span<const file::Field> fields);

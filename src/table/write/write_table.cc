@@ -3,9 +3,12 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
+#include "file/blob/form.h"
+#include "file/formats.h"
 #include "sql/column_path.h"
 #include "table/commit/history.h"
 #include "table/commit/row_changes.h"
+#include "table/external_blobs.h"
 #include "table/lease.h"
 #include "table/write/data_writer.h"
 
@@ -89,13 +92,19 @@ Result<NewTable> PlanTable(const Snapshot& start, bool append, const arrow::Sche
   if (options.enable_stable_row_ids && start.version() > 0 && !start.manifest().stable_row_ids()) {
     return Status::Invalid("stable row ids can only be enabled when a table is created");
   }
+  if (!options.initial_bases.empty() && start.version() > 0) {
+    return Status::Invalid("initial_bases is for a new table; add_bases adds to one that exists");
+  }
+  ARROW_RETURN_NOT_OK(CheckBlobOptions(options.blobs));
   NewTable table{.file_version = start.manifest().file_version,
                  .stable_row_ids = options.enable_stable_row_ids};
+  ARROW_ASSIGN_OR_RAISE(table.bases, NewBases({}, options.initial_bases));
   if (!options.data_storage_version.empty()) {
     ARROW_ASSIGN_OR_RAISE(table.file_version, file::ParseVersion(options.data_storage_version));
   }
   if (!append) {
     ARROW_ASSIGN_OR_RAISE(table.schema, file::Schema::FromArrow(given));
+    file::AdaptBlobs(table.schema.fields, table.file_version);
     ARROW_RETURN_NOT_OK(CheckNewColumnNames(table.schema.fields));
   } else if (table.file_version != start.manifest().file_version) {
     return Status::Invalid("the table is in format ", file::ToString(start.manifest().file_version),
@@ -103,7 +112,7 @@ Result<NewTable> PlanTable(const Snapshot& start, bool append, const arrow::Sche
   } else {
     ARROW_ASSIGN_OR_RAISE(table.schema.fields, FieldsToAppend(start.schema(), given));
   }
-  ARROW_RETURN_NOT_OK(CheckWritableFields(table.schema.fields, table.file_version));
+  ARROW_RETURN_NOT_OK(file::CheckStorable(table.schema.fields, table.file_version));
   return table;
 }
 
@@ -122,7 +131,9 @@ Result<Snapshot> WriteTable(const Storage& storage, arrow::RecordBatchReader& da
   const bool append = exists && options.mode == WriteMode::kAppend;
   ARROW_ASSIGN_OR_RAISE(const NewTable table, PlanTable(start, append, *data.schema(), options));
   const DataSettings settings{
-      start.storage(), table.schema.fields, {.version = table.file_version, .stop = options.stop}};
+      exists ? start.storage() : storage.WithBases(table.bases),
+      table.schema.fields,
+      {.version = table.file_version, .stop = options.stop, .blobs = options.blobs}};
 
   ARROW_ASSIGN_OR_RAISE(const auto lease, exists ? Lease::Take(start) : nullptr);
   io::UncommittedFiles files;
@@ -144,7 +155,8 @@ Result<Snapshot> WriteTable(const Storage& storage, arrow::RecordBatchReader& da
       ARROW_RETURN_NOT_OK(CheckAppendable(head, settings, written, history));
       return Append(head, fragments);
     }
-    if (head.version() > 0 && !exists && options.mode != WriteMode::kOverwrite) {
+    if (head.version() > 0 && !exists &&
+        (options.mode != WriteMode::kOverwrite || !table.bases.empty())) {
       return CommitConflict("another writer created ", storage.root().name(), " first");
     }
     return Overwrite(head, table, fragments);

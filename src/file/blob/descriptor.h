@@ -1,0 +1,46 @@
+// What pages hold in place of a blob's bytes.
+#pragma once
+
+#include <optional>
+
+#include "file/blob/form.h"
+#include "file/file_reader.h"
+
+namespace pennon::file {
+
+struct BlobDescriptor {
+  /// The numbers are the stored ones.
+  enum class Kind : uint8_t { kInline = 0, kPacked = 1, kDedicated = 2, kExternal = 3 };
+
+  Kind kind = Kind::kInline;
+  int64_t position = 0;
+  /// For an external blob, 0 means the whole object.
+  int64_t size = 0;
+  /// The sidecar's number, or the id of the base path of an external blob.
+  uint32_t id = 0;
+  std::string uri;
+
+  bool in_sidecar() const { return kind == Kind::kPacked || kind == Kind::kDedicated; }
+};
+
+/// Nothing stands for null.
+using BlobDescriptors = std::vector<std::optional<BlobDescriptor>>;
+
+/// One for each slot of an array in the `StoredForm` of `version`. The slots that are neither null
+/// nor among `slots` become empty blobs.
+Result<BlobDescriptors> ParseDescriptors(const arrow::ArrayData& array, const RowSet& slots,
+                                         Version version);
+
+Result<std::shared_ptr<arrow::ArrayData>> SerializeDescriptors(
+    const BlobDescriptors& descriptors, const std::shared_ptr<arrow::DataType>& type,
+    Version version);
+
+/// The format of the files that hold the blobs of `field`; any, if none does.
+Version BlobVersion(const Field& field, const ColumnMap& columns);
+
+/// Calls `visit` for every blob in `rows` of `field` that is not null. `columns` are loaded, and
+/// have `total` rows.
+Status VisitBlobs(const Field& field, const ColumnMap& columns, int64_t total, const RowSet& rows,
+                  const std::function<void(const ColumnSource&, const BlobDescriptor&)>& visit);
+
+}  // namespace pennon::file

@@ -1,0 +1,108 @@
+#include "file/blob/extents.h"
+
+#include "base/task.h"
+#include "io/lazy_file.h"
+
+namespace pennon::file {
+namespace {
+
+using Kind = BlobDescriptor::Kind;
+
+/// A table's own files never change, so with `cache` each is asked about once.
+Result<int64_t> SizeOf(const io::Location& location, Cache* cache) {
+  const std::string key = "size of " + location.name();
+  if (const auto known = cache ? cache->Find<int64_t>(key) : nullptr) return *known;
+  ARROW_ASSIGN_OR_RAISE(const io::FileStatus status, location.store->Stat(location.path));
+  if (cache) cache->Insert(key, std::make_shared<int64_t>(status.size), std::ssize(key));
+  return status.size;
+}
+
+}  // namespace
+
+io::Location SidecarFolder(const io::Location& data_file) {
+  constexpr std::string_view kSuffix = ".lance";
+  std::string_view stem = data_file.path;
+  if (stem.ends_with(kSuffix)) stem.remove_suffix(kSuffix.size());
+  return {data_file.store, std::string(stem)};
+}
+
+io::Location SidecarOf(const io::Location& data_file, uint32_t id) {
+  std::string name;
+  for (int bit = 0; bit < 32; ++bit) name += (id >> bit & 1) != 0 ? '1' : '0';
+  return SidecarFolder(data_file) / (name + ".blob");
+}
+
+Result<size_t> BlobExtents::Add(const ColumnSource& source, const BlobDescriptor& blob,
+                                int64_t row) {
+  const Blob added{{nullptr, {blob.position, blob.position + blob.size}},
+                   blob.kind == Kind::kExternal,
+                   row,
+                   &source};
+  const io::Location& data_file = source.file->location();
+  if (blob.in_sidecar()) return Add(SidecarOf(data_file, blob.id), added);
+  if (blob.kind == Kind::kInline) return Add(data_file, added);
+  if (!source.externals) return Blame(added, Status::Invalid("only its table can resolve it"));
+  Result<io::Location> location = source.externals->LocateStored({blob.id, blob.uri});
+  ARROW_RETURN_NOT_OK(Blame(added, location.status()));
+  return Add(*std::move(location), added);
+}
+
+size_t BlobExtents::AddExternal(io::Location location, Range bytes, int64_t row) {
+  return Add(std::move(location), {{nullptr, bytes}, true, row, nullptr});
+}
+
+size_t BlobExtents::Add(io::Location location, Blob blob) {
+  const auto [place, added] = objects_.try_emplace(location.name());
+  Object& object = place->second;
+  if (added) {
+    object.location = std::move(location);
+    if (blob.source != nullptr && place->first == blob.source->file->bytes().name()) {
+      object.file = io::OpenLazily(object.location, blob.source->file->bytes().size());
+    } else {
+      unmeasured_.emplace_back(&object, blobs_.size());
+    }
+  }
+  blob.extent.object = &object;
+  blobs_.push_back(blob);
+  return blobs_.size() - 1;
+}
+
+Status BlobExtents::Measure() {
+  constexpr int kAtOnce = 32;
+  const bool remote = !unmeasured_.empty() && unmeasured_[0].first->location.store->traits().remote;
+  ARROW_RETURN_NOT_OK(
+      ParallelFor(Threads::kWaiting, std::ssize(unmeasured_), remote ? kAtOnce : 1, [&](int64_t i) {
+        Object& object = *unmeasured_[i].first;
+        const Blob& blob = blobs_[unmeasured_[i].second];
+        const auto size =
+            SizeOf(object.location, blob.external ? nullptr : &blob.source->file->cache());
+        if (size.ok()) object.file = io::OpenLazily(object.location, *size);
+        return Blame(blob, size.status());
+      }));
+  for (Blob& blob : blobs_) {
+    auto& [object, bytes] = blob.extent;
+    const int64_t size = object->file->size();
+    if (blob.external && bytes.size() == 0) bytes.end = std::max(bytes.begin, size);
+    if (bytes.size() == 0 || bytes.end <= size) continue;
+    const Status outside =
+        Status::Invalid(object->file->name(), " has ", size, " bytes, and so not ", bytes.size(),
+                        " from position ", bytes.begin);
+    return Blame(blob, blob.source != nullptr ? Corrupt(outside.message()) : outside);
+  }
+  return Status::OK();
+}
+
+void BlobExtents::Schedule(size_t index, io::ReadPlan& plan, uint8_t* into) const {
+  const auto& [object, bytes] = (*this)[index];
+  plan.Add(*object->file, bytes.begin, MutableBytes(into, bytes.size()));
+}
+
+Status BlobExtents::Blame(const Blob& blob, const Status& status) {
+  if (status.ok()) return status;
+  const std::string_view what = blob.external ? "the external blob" : "the blob";
+  if (blob.source == nullptr) return In(status, what, " for row ", blob.row);
+  if (blob.source->fragment_id < 0) return In(status, what, " in row ", blob.row);
+  return In(status, what, " in row ", blob.row, " of fragment ", blob.source->fragment_id);
+}
+
+}  // namespace pennon::file

@@ -1,0 +1,59 @@
+// From descriptors to the bytes that they stand for.
+#pragma once
+
+#include <unordered_map>
+
+#include "file/blob/descriptor.h"
+#include "io/read_plan.h"
+
+namespace pennon::file {
+
+/// The folder of a data file's sidecars, and one of them.
+io::Location SidecarFolder(const io::Location& data_file);
+io::Location SidecarOf(const io::Location& data_file, uint32_t id);
+
+/// Where some blobs lie. Add them, then measure, then use them. Not thread-safe.
+class BlobExtents {
+ public:
+  struct Object {
+    io::Location location;
+    /// Not held open.
+    std::shared_ptr<io::ReadableFile> file;
+  };
+
+  struct Extent {
+    const Object* object;
+    Range bytes;
+  };
+
+  /// These return the blob's index. `row` is for messages, and `source` must outlive `Measure`.
+  Result<size_t> Add(const ColumnSource& source, const BlobDescriptor& blob, int64_t row);
+  /// An empty range is the whole object.
+  size_t AddExternal(io::Location location, Range bytes, int64_t row);
+
+  /// Learns the sizes of the objects, in parallel, and checks that each blob lies inside its own.
+  Status Measure();
+
+  const Extent& operator[](size_t index) const { return blobs_[index].extent; }
+  /// This object must outlive the plan's run.
+  void Schedule(size_t index, io::ReadPlan& plan, uint8_t* into) const;
+
+ private:
+  struct Blob {
+    Extent extent;
+    bool external;
+    int64_t row;
+    /// Null for a caller's URI.
+    const ColumnSource* source;
+  };
+
+  size_t Add(io::Location location, Blob blob);
+  static Status Blame(const Blob& blob, const Status& status);
+
+  std::unordered_map<std::string, Object> objects_;
+  /// Each with its first blob.
+  std::vector<std::pair<Object*, size_t>> unmeasured_;
+  std::vector<Blob> blobs_;
+};
+
+}  // namespace pennon::file

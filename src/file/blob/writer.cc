@@ -1,0 +1,229 @@
+#include "file/blob/writer.h"
+
+#include <set>
+
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
+
+#include "file/blob/placer.h"
+#include "file/blob/values.h"
+#include "file/formats.h"
+#include "file/leaves.h"
+
+namespace pennon::file {
+namespace {
+
+using ArrayPtr = std::shared_ptr<arrow::Array>;
+using DataPtr = std::shared_ptr<arrow::ArrayData>;
+using Kind = BlobDescriptor::Kind;
+
+/// Other files whose rows are being taken over.
+struct Origin {
+  const ColumnMap& columns;
+  int64_t total;
+  /// The rows that may be.
+  RowSet rows;
+  /// The packs that are worth linking, by their paths; found when the first pack is met.
+  std::optional<std::set<std::string>> full_packs;
+  /// The ids that linked sidecars have here.
+  std::map<std::string, uint32_t> linked;
+};
+
+class Writer final : public FieldWriter {
+ public:
+  Writer(const Field& field, const Base& base, PageSink& sink, Sidecars& sidecars)
+      : field_(field),
+        described_(WithBlobsAs(field, StoredForm(sink.version()))),
+        sink_(sink),
+        sidecars_(sidecars),
+        blank_{.deleted = base.deleted},
+        kept_{base.columns, base.rows, base.deleted.Complement({0, base.rows})} {}
+
+  Status Open(const Base& base) {
+    Status status;
+    bool any_old = false;
+    field_.ForEach([&](const Field& part) {
+      any_old = any_old || base.columns.contains(part.id);
+      if (!part.is_blob()) return;
+      const Result<BlobThresholds> thresholds = BlobThresholds::Of(part);
+      status &= thresholds.status();
+      if (thresholds.ok()) placers_.try_emplace(part.id, *thresholds, sink_, sidecars_);
+    });
+    ARROW_RETURN_NOT_OK(status);
+    ARROW_ASSIGN_OR_RAISE(stored_,
+                          FormatOf(sink_.version()).make_writer(described_, blank_, sink_));
+    // Format 2.0 has no null struct to put around a blob in a deleted row.
+    if (!any_old && !field_.is_blob() && sink_.version() == Version::k2_0) return Status::OK();
+    const auto adopt = std::bind_front(&Writer::Adopt, this, std::ref(kept_));
+    return FillByRereading(std::move(stored_), described_, base, sink_, {.revise = adopt})
+        .Value(&stored_);
+  }
+
+  Status Write(const RowSet& rows, const ArrayPtr& values) override {
+    const auto place = [&](const LeafSlots& leaf) { return Place(leaf, rows); };
+    ARROW_ASSIGN_OR_RAISE(const DataPtr described,
+                          In(MapLeaves(field_, described_, values->data(),
+                                       RowSet({0, values->length()}), {IsBlob, place}),
+                             "column '", field_.name, "'"));
+    return stored_->Write(rows, arrow::MakeArray(described));
+  }
+
+  Result<bool> Carry(const ColumnMap& columns, int64_t source_rows, const RowSet& rows,
+                     int64_t first) override {
+    Origin origin{columns, source_rows, rows};
+    ARROW_ASSIGN_OR_RAISE(const auto reader,
+                          BatchReader::Make({&described_, 1}, columns, source_rows));
+    ARROW_RETURN_NOT_OK(
+        reader.ReadEach(rows, sink_.page_bytes(), [&](const RowSet& some, const SomeRows& read) {
+          ARROW_ASSIGN_OR_RAISE(const ArrayPtr adopted, Adopt(origin, some, read.arrays[0]));
+          first += read.count;
+          return stored_->Write(RowSet({first - read.count, first}), adopted);
+        }));
+    return true;
+  }
+
+  Status Finish(int64_t rows) override {
+    ARROW_RETURN_NOT_OK(stored_->Finish(rows));
+    for (auto& [id, placer] : placers_) ARROW_RETURN_NOT_OK(placer.Finish());
+    return Status::OK();
+  }
+
+ private:
+  /// From a caller's values to descriptors.
+  Result<DataPtr> Place(const LeafSlots& leaf, const RowSet& rows) {
+    const WriterOptions& options = sink_.options();
+    const bool ingest = options.blobs.external_blob_mode == ExternalBlobMode::kIngest;
+    BlobPlacer& placer = placers_.at(leaf.field.id);
+    BlobDescriptors blobs(leaf.array.length);
+    BlobExtents ingested;
+    std::vector<BlobDescriptor*> targets;
+    for (const Range run : leaf.slots.ranges()) {
+      for (int64_t slot = run.begin; slot < run.end; ++slot) {
+        ARROW_ASSIGN_OR_RAISE(const BlobValue value, BlobValueAt(leaf.array, slot));
+        BlobDescriptor& blob = blobs[slot].emplace();
+        if (value.uri.empty()) {
+          ARROW_ASSIGN_OR_RAISE(blob, placer.Put(value.data));
+        } else if (!options.externals) {
+          return Status::Invalid("only a table can take a blob by its URI");
+        } else if (ingest) {
+          ARROW_ASSIGN_OR_RAISE(io::Location object, options.externals->LocateGiven(value.uri));
+          ingested.AddExternal(std::move(object), value.range,
+                               rows.Slice(leaf.row_of(slot), 1).bounds().begin);
+          targets.push_back(&blob);
+        } else if (sink_.version() < Version::k2_2) {
+          return Status::NotImplemented(
+              "a reference to an external blob needs format 2.2; set "
+              "external_blob_mode to ingest to copy its bytes");
+        } else {
+          ARROW_ASSIGN_OR_RAISE(
+              ExternalName name,
+              options.externals->Refer(value.uri, options.blobs.allow_external_blob_outside_bases));
+          blob = {Kind::kExternal, value.range.begin, value.range.size(), name.base_id,
+                  std::move(name.uri)};
+        }
+      }
+    }
+    ARROW_RETURN_NOT_OK(ingested.Measure());
+    ARROW_RETURN_NOT_OK(placer.Copy(ingested, targets));
+    return SerializeDescriptors(blobs, leaf.to.type, sink_.version());
+  }
+
+  /// From the descriptors in `rows` of another file to those of this one.
+  Result<ArrayPtr> Adopt(Origin& origin, const RowSet& rows, const ArrayPtr& descriptors) {
+    std::vector<int64_t> numbers;
+    RowSet wanted;
+    rows.ForEach([&](int64_t row) {
+      if (origin.rows.Contains({row, row + 1})) wanted.Add(std::ssize(numbers));
+      numbers.push_back(row);
+    });
+    const auto move = [&](const LeafSlots& leaf) { return Move(origin, leaf, numbers); };
+    ARROW_ASSIGN_OR_RAISE(
+        const DataPtr moved,
+        MapLeaves(described_, described_, descriptors->data(), wanted, {IsBlob, move}));
+    return arrow::MakeArray(moved);
+  }
+
+  Result<DataPtr> Move(Origin& origin, const LeafSlots& leaf, std::span<const int64_t> rows) {
+    const auto found = origin.columns.find(leaf.field.id);
+    if (found == origin.columns.end()) {
+      return SerializeDescriptors(BlobDescriptors(leaf.array.length), leaf.to.type,
+                                  sink_.version());
+    }
+    const ColumnSource& source = found->second;
+    auto blobs = ParseDescriptors(leaf.array, leaf.slots, sink_.version());
+    ARROW_RETURN_NOT_OK(source.Blame(blobs.status()));
+    BlobExtents copied;
+    std::vector<BlobDescriptor*> targets;
+    for (int64_t slot = 0; slot < leaf.array.length; ++slot) {
+      auto& blob = (*blobs)[slot];
+      if (!blob || blob->kind == Kind::kExternal) continue;
+      if (blob->size == 0) {
+        blob.emplace();
+        continue;
+      }
+      ARROW_ASSIGN_OR_RAISE(const bool linked, TryLink(origin, source, *blob));
+      if (linked) continue;
+      ARROW_RETURN_NOT_OK(copied.Add(source, *blob, rows[leaf.row_of(slot)]));
+      targets.push_back(&*blob);
+    }
+    ARROW_RETURN_NOT_OK(sidecars_.FinishLinks());
+    ARROW_RETURN_NOT_OK(copied.Measure());
+    ARROW_RETURN_NOT_OK(placers_.at(leaf.field.id).Copy(copied, targets));
+    return SerializeDescriptors(*blobs, leaf.to.type, sink_.version());
+  }
+
+  Result<bool> TryLink(Origin& origin, const ColumnSource& source, BlobDescriptor& blob) {
+    if (!blob.in_sidecar()) return false;
+    const io::Location sidecar = SidecarOf(source.file->location(), blob.id);
+    if (!sidecars_.CanLink(sidecar)) return false;
+    if (blob.kind == Kind::kPacked) {
+      if (!origin.full_packs) {
+        ARROW_ASSIGN_OR_RAISE(origin.full_packs, FindFullPacks(origin));
+      }
+      if (!origin.full_packs->contains(sidecar.path)) return false;
+    }
+    uint32_t& id = origin.linked[sidecar.path];
+    if (id == 0) id = sidecars_.Link(sidecar);
+    blob.id = id;
+    return true;
+  }
+
+  /// A link keeps the bytes that no row needs any more, so they must be few.
+  Result<std::set<std::string>> FindFullPacks(const Origin& origin) const {
+    constexpr double kFull = 0.9;
+    std::map<std::pair<const FileReader*, uint32_t>, double> used;
+    ARROW_RETURN_NOT_OK(VisitBlobs(field_, origin.columns, origin.total, origin.rows,
+                                   [&](const ColumnSource& source, const BlobDescriptor& blob) {
+                                     if (blob.kind != Kind::kPacked) return;
+                                     used[{source.file.get(), blob.id}] += double(blob.size);
+                                   }));
+    std::set<std::string> full;
+    for (const auto& [key, bytes] : used) {
+      const io::Location pack = SidecarOf(key.first->location(), key.second);
+      ARROW_ASSIGN_OR_RAISE(const io::FileStatus status, pack.store->Stat(pack.path));
+      if (bytes >= kFull * double(status.size)) full.insert(pack.path);
+    }
+    return full;
+  }
+
+  const Field field_;
+  const Field described_;
+  PageSink& sink_;
+  Sidecars& sidecars_;
+  /// The base of `stored_`, which must not copy pages.
+  const Base blank_;
+  Origin kept_;
+  std::map<int32_t, BlobPlacer> placers_;
+  std::unique_ptr<FieldWriter> stored_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<FieldWriter>> MakeBlobWriter(const Field& field, const Base& base,
+                                                    PageSink& sink, Sidecars& sidecars) {
+  auto writer = std::make_unique<Writer>(field, base, sink, sidecars);
+  ARROW_RETURN_NOT_OK(writer->Open(base));
+  return writer;
+}
+
+}  // namespace pennon::file

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "file/blob/externals.h"
+#include "pennon/table_options.h"
+#include "table/storage.h"
+
+namespace pennon::table {
+
+/// Resolves external blobs against the bases of `storage`.
+std::shared_ptr<const file::ExternalBlobs> ExternalBlobsOf(Storage storage);
+
+/// Gives `added` their ids among `bases`, and checks their names and paths.
+Result<std::vector<BasePath>> NewBases(std::span<const BasePath> bases,
+                                       std::span<const DatasetBasePath> added);
+
+}  // namespace pennon::table
