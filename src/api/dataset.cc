@@ -90,7 +90,7 @@ std::string Dataset::data_storage_version() const {
 }
 
 Result<int64_t> Dataset::LatestVersion() const {
-  ARROW_ASSIGN_OR_RAISE(const auto list, table::ListVersions(snapshot_->storage()));
+  ARROW_ASSIGN_OR_RAISE(const auto list, table::ListLatestVersions(snapshot_->storage()));
   if (list.versions.empty()) return Status::Invalid("there is no longer a table at ", uri());
   return list.versions.back();
 }

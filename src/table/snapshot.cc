@@ -15,11 +15,7 @@ Status NoTable(const Storage& storage) {
   return Status::Invalid("there is no Lance table at ", storage.root().name());
 }
 
-}  // namespace
-
-Result<VersionList> ListVersions(const Storage& storage) {
-  const io::Location directory = storage.root() / kVersionsDirectory;
-  ARROW_ASSIGN_OR_RAISE(const auto entries, directory.store->List(directory.path));
+Result<VersionList> VersionsAmong(std::span<const io::Entry> entries, const io::Location& directory) {
   VersionList list;
   for (const io::Entry& entry : entries) {
     const std::string_view name = entry.name;
@@ -39,6 +35,24 @@ Result<VersionList> ListVersions(const Storage& storage) {
   return list;
 }
 
+}  // namespace
+
+Result<VersionList> ListVersions(const Storage& storage) {
+  const io::Location directory = storage.root() / kVersionsDirectory;
+  ARROW_ASSIGN_OR_RAISE(const auto entries, directory.store->List(directory.path));
+  return VersionsAmong(entries, directory);
+}
+
+Result<VersionList> ListLatestVersions(const Storage& storage) {
+  constexpr size_t kSurelyAll = 100;
+  const io::Location directory = storage.root() / kVersionsDirectory;
+  ARROW_ASSIGN_OR_RAISE(const auto entries, directory.store->ListFirst(directory.path));
+  ARROW_ASSIGN_OR_RAISE(VersionList list, VersionsAmong(entries, directory));
+  const bool newest_first = list.naming == Naming::kV2 && !list.versions.empty();
+  if (newest_first || entries.size() < kSurelyAll) return list;
+  return ListVersions(storage);
+}
+
 io::Location ManifestLocation(const Storage& storage, Naming naming, int64_t version) {
   const auto number = static_cast<uint64_t>(version);
   std::string name = std::to_string(naming == Naming::kV1 ? number : ~number);
@@ -52,12 +66,16 @@ Snapshot::Snapshot(const Storage& storage, Naming naming, Manifest manifest)
       manifest_(std::make_shared<Manifest>(std::move(manifest))) {}
 
 Result<Snapshot> Snapshot::Open(const Storage& storage, const VersionRef& version) {
-  ARROW_ASSIGN_OR_RAISE(const VersionList list, ListVersions(storage));
+  ARROW_ASSIGN_OR_RAISE(VersionList list, ListLatestVersions(storage));
   if (list.versions.empty()) return NoTable(storage);
   int64_t number = list.versions.back();
   if (const auto* given = std::get_if<int64_t>(&version)) number = *given;
   if (const auto* name = std::get_if<std::string>(&version)) {
     ARROW_ASSIGN_OR_RAISE(number, TaggedVersion(storage, *name));
+  }
+  if (!std::ranges::binary_search(list.versions, number)) {
+    ARROW_ASSIGN_OR_RAISE(list, ListVersions(storage));
+    if (list.versions.empty()) return NoTable(storage);
   }
   if (!std::ranges::binary_search(list.versions, number)) {
     return Status::Invalid(storage.root().name(), " has no version ", number, "; the oldest is ",
@@ -82,7 +100,7 @@ Result<Snapshot> Snapshot::At(int64_t version) const {
 }
 
 Result<Snapshot> Snapshot::Latest() const {
-  ARROW_ASSIGN_OR_RAISE(const VersionList list, ListVersions(storage_));
+  ARROW_ASSIGN_OR_RAISE(const VersionList list, ListLatestVersions(storage_));
   if (list.versions.empty() && version() > 0) return NoTable(storage_);
   if (list.versions.empty() || (list.versions.back() == version() && list.naming == naming_)) {
     return *this;

@@ -23,6 +23,9 @@ struct VersionList {
 /// Always lists. Probing upward from the hint file could stop at a gap, short of the latest.
 Result<VersionList> ListVersions(const Storage& storage);
 
+/// The same, but it may lack old versions, which spares a long history most of its listing.
+Result<VersionList> ListLatestVersions(const Storage& storage);
+
 io::Location ManifestLocation(const Storage& storage, Naming naming, int64_t version);
 
 /// One version of a table. Immutable, and cheap to copy.

@@ -120,6 +120,31 @@ TEST_F(S3StoreTest, ListsMoreThanAPage) {
   ASSERT_OK_AND_ASSIGN(const auto entries, root_.store->List(root_.path));
   EXPECT_EQ(entries.size(), 1010);
   EXPECT_EQ(traffic_->reads, 2);
+
+  ASSERT_OK_AND_ASSIGN(const auto first, root_.store->ListFirst(root_.path));
+  EXPECT_EQ(traffic_->reads, 3);
+  ASSERT_EQ(first.size(), 256);
+  EXPECT_TRUE(std::ranges::equal(first, std::span(entries).first(first.size()), {}, &Entry::name,
+                                 &Entry::name));
+}
+
+TEST_F(S3StoreTest, AbortsTheUploadsBelowADirectory) {
+  const auto is_open = [&](const std::string& key) {
+    const s3::Reply reply = client_->Send({"GET", "", {{"prefix", key}, {"uploads", ""}}});
+    return reply.body.find("<Upload>") != std::string::npos;
+  };
+  ASSERT_OK((root_ / "job/a b+é").WriteAll("kept"));
+  for (const char* path : {"/top/job/a b+é", "/top/job/deep/er", "/top/job/deep/er", "/top/jobs"}) {
+    ASSERT_OK(client_->Call("begin", {"POST", path, {{"uploads", ""}}}));
+  }
+  ASSERT_TRUE(is_open("top/job/a b+é"));
+  ASSERT_OK(root_.store->AbortUploads("/top/job"));
+  EXPECT_FALSE(is_open("top/job/a b+é"));
+  EXPECT_FALSE(is_open("top/job/deep/er"));
+  EXPECT_TRUE(is_open("top/jobs"));
+  EXPECT_TRUE(Holds(root_ / "job/a b+é", "kept"));
+  ASSERT_OK(root_.store->AbortUploads("/top/"));
+  EXPECT_FALSE(HasOpenUpload());
 }
 
 TEST_F(S3StoreTest, ExactlyOneRivalCreatesAName) {

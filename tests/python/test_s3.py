@@ -204,6 +204,27 @@ def test_request_counts(bucket):
         assert sum(request.method == "PUT" for request in proxy.requests) == 4
 
 
+@pytest.mark.parametrize("v2_names", [True, False])
+def test_the_latest_of_many_versions(bucket, uri, v2_names):
+    table = pa.table({"id": [1]})
+    lance.write_dataset(table, uri, enable_v2_manifest_paths=v2_names)
+    for _ in range(299):
+        pennon.write_dataset(table[:0], uri, mode="append", storage_options={"fsync": "false"})
+    for path in [*uri.glob("data/*"), *uri.glob("_versions/*.manifest")]:
+        bucket.put(f"table.lance/{path.relative_to(uri)}", path.read_bytes())
+    with Proxy(bucket) as proxy:
+        opened = pennon.dataset(bucket.uri, storage_options=proxy.storage_options)
+        assert opened.version == opened.latest_version == 300
+        opened.add_columns({"y": "id"})
+        listings = [r.query for r in proxy.requests if r.query.get("prefix", "").endswith("ions/")]
+        assert listings
+        assert all("max-keys" in query for query in listings) == v2_names
+    assert theirs(bucket).version == len(ours(bucket).versions()) == 301
+    assert ours(bucket, version=1).to_table() == table
+    with pytest.raises(pennon.InvalidInputError, match="the oldest is 1 and the latest 301"):
+        ours(bucket, version=302)
+
+
 ENDINGS = {
     "open scan": "batches = table.to_batches(batch_size=1); next(batches)",
     "open upload": """

@@ -33,14 +33,28 @@ std::optional<Time> HeaderTime(std::string_view text) {
                     std::string(text.substr(17, 8)));
 }
 
+std::string PrefixOf(const std::string& directory) {
+  return (directory.ends_with('/') ? directory : directory + "/").substr(1);
+}
+
+bool HasEncodedKeys(std::string_view page) { return TextOf(page, "EncodingType") == "url"; }
+
+std::string DecodeKey(std::string key, bool encoded) {
+  if (!encoded) return key;
+  std::ranges::replace(key, '+', ' ');
+  return arrow::util::UriUnescape(key);
+}
+
+Status NotAListing(const Client& client, const std::string& directory) {
+  return Status::IOError("cannot list ", client.Name(directory),
+                         ": the reply is not an S3 listing. Is the endpoint right?");
+}
+
 /// False if the page makes no sense.
 bool AddPage(std::string_view page, const std::string& prefix, Listing& listing) {
-  const bool encoded = TextOf(page, "EncodingType") == "url";
+  const bool encoded = HasEncodedKeys(page);
   const auto relative = [&](std::string key) -> std::optional<std::string> {
-    if (encoded) {
-      std::ranges::replace(key, '+', ' ');
-      key = arrow::util::UriUnescape(key);
-    }
+    key = DecodeKey(std::move(key), encoded);
     if (!key.starts_with(prefix)) return std::nullopt;
     return key.substr(prefix.size());
   };
@@ -61,6 +75,33 @@ bool AddPage(std::string_view page, const std::string& prefix, Listing& listing)
   return true;
 }
 
+/// Those below `directory`, of the uploads that the server gives for `prefix`.
+Result<std::vector<OpenUpload>> UploadsAmong(const Client& client, const std::string& prefix,
+                                             const std::string& directory) {
+  Request request{"GET", "", {{"encoding-type", "url"}, {"prefix", prefix}, {"uploads", ""}}};
+  const std::string wanted = PrefixOf(directory);
+  std::vector<OpenUpload> uploads;
+  while (true) {
+    const Reply reply = client.Send(request);
+    if (!reply.ok()) return client.Failure("list the uploads in", directory, reply);
+    const auto page = Elements(reply.body, "ListMultipartUploadsResult");
+    if (page.size() != 1) break;
+    const bool encoded = HasEncodedKeys(page[0]);
+    for (const std::string_view upload : Elements(page[0], "Upload")) {
+      const std::string key = DecodeKey(TextOf(upload, "Key"), encoded);
+      std::string id = TextOf(upload, "UploadId");
+      // Without its id, an abort would delete the object.
+      if (key.starts_with(wanted) && !id.empty()) uploads.push_back({"/" + key, std::move(id)});
+    }
+    if (TextOf(page[0], "IsTruncated") != "true") return uploads;
+    const auto asked = request.query;
+    request.query["key-marker"] = DecodeKey(TextOf(page[0], "NextKeyMarker"), encoded);
+    request.query["upload-id-marker"] = TextOf(page[0], "NextUploadIdMarker");
+    if (request.query == asked) break;
+  }
+  return NotAListing(client, directory);
+}
+
 }  // namespace
 
 Result<FileStatus> StatObject(const Client& client, const std::string& path) {
@@ -77,10 +118,12 @@ Result<FileStatus> StatObject(const Client& client, const std::string& path) {
   return FileStatus{*size, *modified};
 }
 
-Result<Listing> ListObjects(const Client& client, const std::string& directory, bool recursive) {
-  const std::string prefix = (directory.ends_with('/') ? directory : directory + "/").substr(1);
+Result<Listing> ListObjects(const Client& client, const std::string& directory, bool recursive,
+                            std::optional<int64_t> enough) {
+  const std::string prefix = PrefixOf(directory);
   Request request{"GET", "", {{"encoding-type", "url"}, {"list-type", "2"}, {"prefix", prefix}}};
   if (!recursive) request.query.emplace("delimiter", "/");
+  if (enough) request.query.emplace("max-keys", std::to_string(*enough));
   Listing listing;
   while (true) {
     const Reply reply = client.Send(request);
@@ -88,11 +131,23 @@ Result<Listing> ListObjects(const Client& client, const std::string& directory, 
     const auto page = Elements(reply.body, "ListBucketResult");
     if (page.size() != 1 || !AddPage(page[0], prefix, listing)) break;
     if (TextOf(page[0], "IsTruncated") == "false") return listing;
+    // A page can be short, as after many deletions in a versioned bucket.
+    if (enough && std::ssize(listing.files) + std::ssize(listing.directories) >= *enough) {
+      return listing;
+    }
     const std::string next = TextOf(page[0], "NextContinuationToken");
     if (next.empty() || std::exchange(request.query["continuation-token"], next) == next) break;
   }
-  return Status::IOError("cannot list ", client.Name(directory),
-                         ": the reply is not an S3 listing. Is the endpoint right?");
+  return NotAListing(client, directory);
+}
+
+Result<std::vector<OpenUpload>> ListUploads(const Client& client, const std::string& directory) {
+  const std::string prefix = PrefixOf(directory);
+  ARROW_ASSIGN_OR_RAISE(auto uploads, UploadsAmong(client, prefix, directory));
+  if (!uploads.empty() || prefix.empty() || !client.settings().endpoint) return uploads;
+  // MinIO takes a prefix for a whole name, unless it is empty. A server that does not may well keep
+  // us from looking outside the directory.
+  return UploadsAmong(client, "", directory).ValueOr(std::move(uploads));
 }
 
 }  // namespace pennon::io::s3

@@ -14,7 +14,16 @@ struct Listing {
 };
 
 /// Names are relative to `directory`. The empty objects that some tools make to stand for
-/// directories are left out.
-Result<Listing> ListObjects(const Client& client, const std::string& directory, bool recursive);
+/// directories are left out. It may stop once it has the first `enough` names.
+Result<Listing> ListObjects(const Client& client, const std::string& directory, bool recursive,
+                            std::optional<int64_t> enough = std::nullopt);
+
+struct OpenUpload {
+  std::string path;
+  std::string id;
+};
+
+/// The multipart uploads in and below a directory. MinIO adds those of its other buckets.
+Result<std::vector<OpenUpload>> ListUploads(const Client& client, const std::string& directory);
 
 }  // namespace pennon::io::s3

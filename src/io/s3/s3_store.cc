@@ -14,6 +14,16 @@ constexpr std::string_view kDynamoRefusal =
     "Pennon reads s3+ddb:// but does not write to it: its writers agree through DynamoDB, and a "
     "commit that went past them could be overwritten";
 
+constexpr int64_t kFirstNames = 256;
+
+Result<std::vector<Entry>> EntriesOf(Result<Listing> listing) {
+  ARROW_RETURN_NOT_OK(listing);
+  std::vector<Entry> entries;
+  for (TreeEntry& file : listing->files) entries.push_back({std::move(file.path), false});
+  for (std::string& name : listing->directories) entries.push_back({std::move(name), true});
+  return entries;
+}
+
 class S3Store final : public Store {
  public:
   S3Store(std::shared_ptr<const Client> client, bool writable)
@@ -33,11 +43,11 @@ class S3Store final : public Store {
   Result<FileStatus> Stat(const std::string& path) override { return StatObject(*client_, path); }
 
   Result<std::vector<Entry>> List(const std::string& directory) override {
-    ARROW_ASSIGN_OR_RAISE(Listing listing, ListObjects(*client_, directory, false));
-    std::vector<Entry> entries;
-    for (TreeEntry& file : listing.files) entries.push_back({std::move(file.path), false});
-    for (std::string& name : listing.directories) entries.push_back({std::move(name), true});
-    return entries;
+    return EntriesOf(ListObjects(*client_, directory, false));
+  }
+
+  Result<std::vector<Entry>> ListFirst(const std::string& directory) override {
+    return EntriesOf(ListObjects(*client_, directory, false, kFirstNames));
   }
 
   Result<std::vector<TreeEntry>> ListTree(const std::string& directory) override {
@@ -81,6 +91,18 @@ class S3Store final : public Store {
     ARROW_RETURN_NOT_OK(CheckTarget(path));
     const Status status = client_->Call("delete", {"DELETE", path}).status();
     return IsNotFound(status) ? Status::OK() : status;
+  }
+
+  Status AbortUploads(const std::string& directory) override {
+    ARROW_RETURN_NOT_OK(CheckWritable());
+    ARROW_ASSIGN_OR_RAISE(const auto uploads, ListUploads(*client_, directory));
+    Status status;
+    for (const auto& [path, id] : uploads) {
+      const Reply reply = client_->Send({"DELETE", path, {{"uploadId", id}}});
+      if (reply.ok() || reply.code == "NoSuchUpload") continue;
+      status &= client_->Failure("abort the upload of", path, reply);
+    }
+    return status;
   }
 
  private:
