@@ -4,6 +4,7 @@
 
 #include "api/guard.h"
 #include "file/conform.h"
+#include "file/metadata.h"
 #include "pennon/file.h"
 
 namespace pennon {
@@ -53,6 +54,7 @@ Status LanceFileWriter::Write(const arrow::RecordBatch& batch) {
 }
 
 Status LanceFileWriter::AddSchemaMetadata(const std::string& key, const std::string& value) {
+  ARROW_RETURN_NOT_OK(file::CheckUtf8({{key, value}}));
   return state_->Run([&](file::FileWriter& writer) {
     writer.metadata()[key] = value;
     return Status::OK();

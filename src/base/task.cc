@@ -1,5 +1,7 @@
 #include "base/task.h"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <cstdlib>
@@ -76,6 +78,8 @@ struct Task::State {
 
   std::function<Status()> work;
   const int32_t ticket = NextTicket();
+  /// The one whose threads may run it; 0 if only its waiter may.
+  pid_t process = 0;
   Status status;
   std::atomic<bool> claimed = false;
   std::atomic<bool> done = false;
@@ -86,6 +90,7 @@ struct Task::State {
 Task::Task(Threads threads, std::function<Status()> work) : state_(std::make_shared<State>()) {
   state_->work = std::move(work);
   if (threads == Threads::kNone) return;
+  state_->process = getpid();
   // If no thread can be had, the waiter does the work.
   ARROW_UNUSED(PoolOf(threads).Spawn({.priority = state_->ticket}, [state = state_] {
     if (state->Claim()) state->Run();
@@ -98,7 +103,8 @@ Task::~Task() {
   if (!state_) return;
   if (state_->Claim()) {
     state_->work = nullptr;
-  } else {
+  } else if (!done() && state_->process == getpid()) {
+    // A forked child lacks the thread that would end it.
     state_->AwaitDone();
   }
 }

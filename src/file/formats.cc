@@ -2,6 +2,7 @@
 
 #include "file/blob/form.h"
 #include "file/json.h"
+#include "file/metadata.h"
 #include "file/structural/format.h"
 #include "file/v2_0/format.h"
 
@@ -23,8 +24,13 @@ std::vector<int32_t> ColumnIds(std::span<const Field> fields, Version version) {
 Status CheckStorable(std::span<const Field> fields, Version version) {
   for (const Field& field : fields) {
     const Field stored = WithBinaryJson(WithBlobsAs(field, StoredForm(version)));
-    ARROW_RETURN_NOT_OK(In(CheckBlobs(field, version) & FormatOf(version).check(stored, version),
-                           "column '", field.name, "'"));
+    Status packed;
+    field.ForEach([&](const Field& part) {
+      if (part.logical_type == "struct") packed &= CheckPacked(part.metadata);
+    });
+    ARROW_RETURN_NOT_OK(
+        In(packed & CheckBlobs(field, version) & FormatOf(version).check(stored, version),
+           "column '", field.name, "'"));
   }
   return Status::OK();
 }

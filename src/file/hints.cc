@@ -12,11 +12,15 @@ class Settings {
  public:
   explicit Settings(const Metadata& settings) : settings_(settings) {}
 
-  /// The value in lower case, which is one of `choices`; or empty.
-  std::string Word(std::string_view key, std::initializer_list<std::string_view> choices) {
+  enum class Case : uint8_t { kLower, kAny };
+
+  /// The value in lower case, which is one of `choices`; or empty. `spelling` is what Lance takes.
+  std::string Word(std::string_view key, Case spelling,
+                   std::initializer_list<std::string_view> choices) {
     const auto found = settings_.find(key);
     if (found == settings_.end()) return "";
-    std::string word = arrow::internal::AsciiToLower(found->second);
+    std::string word =
+        spelling == Case::kAny ? arrow::internal::AsciiToLower(found->second) : found->second;
     if (std::ranges::count(choices, word) == 0) {
       Refuse(*found, "one of " + arrow::internal::JoinStrings(std::vector(choices), ", "));
     }
@@ -63,21 +67,22 @@ Hints::Choice ChoiceOf(std::string_view word, std::string_view off, std::string_
 }  // namespace
 
 Result<Hints> Hints::Parse(const Metadata& settings) {
+  using enum Settings::Case;
   Settings in(settings);
   Hints hints;
-  const std::string compression = in.Word("compression", {"none", "fsst", "lz4", "zstd"});
+  const std::string compression = in.Word("compression", kLower, {"none", "fsst", "lz4", "zstd"});
   hints.plain = compression == "none";
   hints.fsst = compression == "fsst";
   hints.general = in.Compressor(compression, "compression-level");
-  hints.byte_split = ChoiceOf(in.Word("bss", {"off", "on", "auto"}), "off", "on");
-  hints.full_zip =
-      ChoiceOf(in.Word("structural-encoding", {"miniblock", "fullzip"}), "miniblock", "fullzip");
+  hints.byte_split = ChoiceOf(in.Word("bss", kAny, {"off", "on", "auto"}), "off", "on");
+  hints.full_zip = ChoiceOf(in.Word("structural-encoding", kAny, {"miniblock", "fullzip"}),
+                            "miniblock", "fullzip");
   hints.max_runs = in.Number("rle-threshold", 0.0).value_or(hints.max_runs);
   hints.string_chunk_bytes =
       in.Number<int64_t>("minichunk-size", 1).value_or(hints.string_chunk_bytes);
   hints.dictionary_divisor = in.Number("dict-divisor", 1.0).value_or(hints.dictionary_divisor);
   hints.dictionary_ratio = in.Number("dict-size-ratio", 0.0).value_or(hints.dictionary_ratio);
-  const std::string inner = in.Word("dict-values-compression", {"none", "lz4", "zstd"});
+  const std::string inner = in.Word("dict-values-compression", kAny, {"none", "lz4", "zstd"});
   hints.dictionary_compression =
       in.Compressor(inner.empty() ? "lz4" : inner, "dict-values-compression-level");
   ARROW_RETURN_NOT_OK(in.status());

@@ -10,6 +10,8 @@
 #include <arrow/util/checked_cast.h>
 #include <arrow/util/key_value_metadata.h>
 
+#include "file/metadata.h"
+
 namespace pennon::file {
 namespace {
 
@@ -148,6 +150,12 @@ TypePtr ParseLeaf(std::string_view text, int depth) {
                           std::string(text == "-" ? "" : text));
 }
 
+/// Whether it names a vector or a dictionary of the null type.
+bool HoldsNullType(std::string_view logical_type) {
+  return logical_type.find("fixed_size_list:null:") != std::string_view::npos ||
+         logical_type.starts_with("dict:null:");
+}
+
 /// Empty if Lance has no name for it.
 std::string LogicalTypeOf(const DataType& type) {
   const auto of_struct = [&] { return type.field(0)->type()->storage_id() == Type::STRUCT; };
@@ -243,7 +251,9 @@ Result<Field> ConvertField(const arrow::Field& source, int depth) {
     ARROW_ASSIGN_OR_RAISE(field.children,
                           In(ConvertFields(type->fields(), depth + 1), "field '", field.name, "'"));
   }
-  if (!field.UpdateType().ok()) {
+  ARROW_RETURN_NOT_OK(In(CheckUtf8(field.metadata), "field '", field.name, "'"));
+  if (const Status typed = field.UpdateType(); !typed.ok()) {
+    if (HoldsNullType(field.logical_type)) return typed;
     return Status::NotImplemented("field '", field.name, "': Lance cannot store the type ",
                                   source.type()->ToString());
   }
@@ -285,6 +295,11 @@ Result<TypePtr> ParseLogicalType(std::string_view logical_type, arrow::FieldVect
     if (kind == "fixed_size_list:struct" && size > 0 && children[0]->type()->id() == Type::STRUCT) {
       return arrow::fixed_size_list(children[0], size);
     }
+  }
+  if (HoldsNullType(logical_type)) {
+    return Status::NotImplemented(
+        "Pennon does not support a fixed-size list or a dictionary of the null type ('",
+        logical_type, "'); cast its items to another type");
   }
   return Status::NotImplemented("the type '", logical_type, "' with ", children.size(),
                                 " child fields is not one that Pennon knows");

@@ -1,19 +1,15 @@
 #include "file/schema.h"
 
-#include <array>
 #include <unordered_map>
 
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
-#include <arrow/util/string.h>
 
-#include "codec/utf8.h"
 #include "file/logical_type.h"
+#include "file/metadata.h"
 
 namespace pennon::file {
 namespace {
-
-using arrow::internal::AsciiEqualsCaseInsensitive;
 
 enum FieldNumber : uint8_t {
   kName = 2,
@@ -30,11 +26,6 @@ std::shared_ptr<arrow::KeyValueMetadata> MetadataToArrow(const Metadata& metadat
   auto converted = std::make_shared<arrow::KeyValueMetadata>();
   for (const auto& [key, value] : metadata) converted->Append(key, value);
   return converted;
-}
-
-bool IsUtf8(std::string_view text) {
-  const std::array<int64_t, 2> offsets{0, std::ssize(text)};
-  return codec::AllValidUtf8(AsBytes(text).data(), offsets.data(), 1);
 }
 
 /// Returns the id of its parent.
@@ -112,11 +103,7 @@ std::string_view Field::Setting(std::string_view key) const {
   return found == metadata.end() ? std::string_view() : found->second;
 }
 
-bool Field::is_packed() const {
-  return logical_type == "struct" &&
-         (AsciiEqualsCaseInsensitive(Setting("lance-encoding:packed"), "true") ||
-          AsciiEqualsCaseInsensitive(Setting("packed"), "true"));
-}
+bool Field::is_packed() const { return logical_type == "struct" && SaysPacked(metadata); }
 
 bool Field::is_blob() const {
   return metadata.contains("lance-encoding:blob") || Setting(kExtensionName) == kBlobExtension;
@@ -138,6 +125,7 @@ Result<Schema> Schema::FromArrow(const arrow::Schema& schema) {
   Schema converted;
   ARROW_ASSIGN_OR_RAISE(converted.fields, FieldsFromArrow(schema.fields()));
   converted.metadata = MetadataFromArrow(schema.metadata().get());
+  ARROW_RETURN_NOT_OK(In(CheckUtf8(converted.metadata), "the schema"));
   AssignIds(converted.fields, 0);
   return converted;
 }

@@ -99,7 +99,8 @@ class LocalWritableFile final : public WritableFile {
       : path_(std::move(path)), file_(std::move(file)), sync_(sync), traffic_(std::move(traffic)) {}
 
   ~LocalWritableFile() override {
-    if (!closed_) unlink(path_.c_str());
+    // A forked child leaves the file to its parent.
+    if (!closed_ && getpid() == process_) unlink(path_.c_str());
   }
 
   Status Append(Bytes bytes) override {
@@ -152,6 +153,7 @@ class LocalWritableFile final : public WritableFile {
   FileDescriptor file_;
   const Sync sync_;
   const std::shared_ptr<Traffic> traffic_;
+  const pid_t process_ = getpid();
   int64_t size_ = 0;
   int64_t written_back_ = 0;
   bool closed_ = false;

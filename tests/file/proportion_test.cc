@@ -117,6 +117,36 @@ TEST_F(Proportion, LevelsThatArePackedToNothingAndThenCompressed) {
                                   {arrow::Buffer::FromString(""), std::move(block).ToBuffer()}}));
 }
 
+TEST_F(Proportion, AConstantListPageWithFarMoreLevelsThanRows) {
+  const Compression zstd{codec::Compressor::kZstd};
+  const Encoding encoding{.bits = 16, .general = zstd};
+  ASSERT_OK_AND_ASSIGN(const Schema schema,
+                       Schema::FromArrow(arrow::Schema({field("a", list(arrow::int8()))})));
+  // The first is decoded and found to start too many rows. The second is not decoded at all.
+  for (const auto& [starts, claimed] : {std::pair{8 << 20, 8 << 20}, {0, 1 << 28}}) {
+    const std::vector<structural::Level> levels(8 << 20, starts > 0 ? 1 : 0);
+    ByteVector block;
+    ASSERT_OK(
+        Deflate(zstd, {reinterpret_cast<const uint8_t*>(levels.data()), 2 * levels.size()}, block));
+    const structural::Constant form{.rep = encoding, .rep_count = claimed};
+    ASSERT_OK_AND_ASSIGN(auto file, store_->CreateOver(place_.path));
+    PageSink sink(std::move(file), {}, 1);
+    ASSERT_OK(sink.Write(sink.AddColumn(),
+                         {1,
+                          Layout{{Declared::kNullableItem, Declared::kValidList}, form}.Serialize(),
+                          {std::move(block).ToBuffer(), arrow::Buffer::FromString("")}}));
+    ASSERT_OK(sink.Finish({schema, 1}));
+    ASSERT_OK_AND_ASSIGN(const OpenFile open, OpenFile::Open(place_));
+    ASSERT_OK_AND_ASSIGN(const BatchReader reader, open.ReaderOf(open.fields()));
+    const test::PeakMemory peak;
+    EXPECT_THAT(reader.Read(RowSet({0, 1}), 1 << 20),
+                FailsWith(ErrorKind::kCorruptData,
+                          starts > 0 ? "do not match its rows" : "too many levels"));
+    EXPECT_LT(peak.bytes(), 48 << 20);
+    ASSERT_OK(store_->Delete(place_.path));
+  }
+}
+
 TEST_F(Proportion, ADictionaryOfManyWideNulls) {
   const v2_0::Encoding encoding{.dictionary = v2_0::Array(), .dictionary_size = 1000};
   ExpectRefused(WithPage("dict:fixed_size_binary:100000000:int8:false", {1, encoding.Serialize()},

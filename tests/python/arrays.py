@@ -66,12 +66,38 @@ NESTED = [
     pa.list_(pa.dictionary(pa.int32(), pa.string())),
     pa.list_(pa.null()),
 ]
+
+
+def required(name, kind):
+    return pa.field(name, kind, nullable=False)
+
+
+STRICT = pa.struct([required("x", pa.int32()), required("name", pa.string())])
+TAGGED = pa.struct([required("tags", pa.list_(required("item", pa.string())))])
+NOT_NULL = [
+    pa.list_(required("item", pa.int64())),
+    pa.list_(required("item", pa.list_(required("item", pa.int16())))),
+    pa.list_(required("item", STRICT)),
+    STRICT,
+    TAGGED,
+    pa.struct([("inner", STRICT)]),
+    pa.struct([required("inner", STRICT), required("vector", pa.list_(pa.float32(), 70))]),
+    pa.struct([required("inner", TAGGED)]),
+    pa.struct([("inner", pa.struct([required("deep", TAGGED), required("n", pa.int8())]))]),
+    pa.struct([("groups", pa.list_(required("item", TAGGED)))]),
+    pa.list_(pa.struct([required("inner", STRICT), required("more", TAGGED)])),
+    pa.struct([required("kind", pa.dictionary(pa.int16(), pa.string()))]),
+]
 EXTENSIONS = [pa.fixed_shape_tensor(pa.float32(), [2, 3]), pa.uuid()]
 ONLY_2_2 = [
     pa.map_(pa.string(), pa.int32()),
     pa.map_(pa.int64(), pa.list_(pa.string())),
     pa.list_(pa.map_(pa.string(), POINT)),
     pa.list_(POINT, 3),
+    pa.list_(required("item", STRICT), 2),
+    pa.list_(required("item", TAGGED), 2),
+    pa.struct([required("pairs", pa.list_(required("item", STRICT), 2))]),
+    pa.map_(pa.string(), required("value", STRICT)),
     pa.list_(pa.list_(POINT, 2)),
     pa.list_(pa.struct([("tags", pa.list_(pa.string()))]), 2),
     pa.list_(pa.struct([("pairs", pa.list_(pa.list_(POINT, 2))), ("n", pa.int8())]), 3),
@@ -79,7 +105,7 @@ ONLY_2_2 = [
 
 
 def types_of(version):
-    everywhere = SCALARS + VECTORS + DICTIONARIES + NESTED + EXTENSIONS
+    everywhere = SCALARS + VECTORS + DICTIONARIES + NESTED + NOT_NULL + EXTENSIONS
     return everywhere + (ONLY_2_2 if version == "2.2" else [])
 
 

@@ -1,5 +1,6 @@
 """Tables on a real MinIO, with pylance on the other side."""
 
+import json
 import pickle
 import subprocess
 import sys
@@ -70,6 +71,50 @@ def test_add_and_update(bucket):
         "y": [10 * i + 1 for i in ids],
     }
     theirs(bucket).validate()
+
+
+def test_the_life_of_a_table(bucket):
+    first = numbers(bucket.uri, storage_options=bucket.storage_options).to_table()
+    table = ours(bucket)
+
+    def check(expected):
+        table.validate()
+        judge = theirs(bucket)
+        judge.validate()
+        assert judge.version == table.version
+        assert_same(judge.to_table(), expected)
+        assert_same(table.to_table(), expected)
+
+    table.tags.create("first")
+    table.delete("id >= 10 and id < 60")
+    kept = pa.concat_tables([first[:10], first[60:]])
+    check(kept)
+    table.alter_columns({"path": "x", "name": "y", "data_type": pa.int32()})
+    table.drop_columns(["text"])
+    altered = pa.table({"id": kept["id"], "y": kept["x"].cast(pa.int32())})
+    check(altered)
+    assert table.optimize.compact_files().fragments_added == len(table.get_fragments()) == 1
+    check(altered)
+    table.tags.create("compact")
+    assert theirs(bucket).tags.get_version("compact") == table.version
+
+    table = table.checkout_version("first")
+    table.restore()
+    check(first)
+    table.tags.delete("first")
+    before = sum(bucket.objects().values())
+    removed = table.cleanup_old_versions(retain_versions=1, error_if_tagged_old_versions=False)
+    assert removed.bytes_removed == before - sum(bucket.objects().values()) > 0
+    check(first)
+    assert len(theirs(bucket).versions()) == 2
+    assert_same(theirs(bucket).checkout_version("compact").to_table(), altered)
+    files = [key for key in bucket.objects() if "/data/" in key]
+    assert (len(files), bucket.uploads()) == (4 + 1, [])
+
+    lost = theirs(bucket).get_fragments()[0].metadata.files[0].path
+    bucket.delete(f"table.lance/data/{lost}")
+    with pytest.raises(pennon.PennonError, match=lost):
+        ours(bucket).validate()
 
 
 def test_an_update_has_the_server_copy_large_pages(bucket):
@@ -223,6 +268,28 @@ def test_the_latest_of_many_versions(bucket, uri, v2_names):
     assert ours(bucket, version=1).to_table() == table
     with pytest.raises(pennon.InvalidInputError, match="the oldest is 1 and the latest 301"):
         ours(bucket, version=302)
+
+
+@pytest.mark.parametrize("remote", [True, False])
+def test_a_forked_child_leaves_an_open_file_to_its_parent(bucket, uri, remote):
+    program = """
+        import json, os, signal, sys, pyarrow, pennon.file
+        options = {"storage_options": json.loads(sys.argv[2]), "data_cache_bytes": 1 << 20}
+        writer = pennon.file.LanceFileWriter(sys.argv[1], **options)
+        for _ in range(8):
+            for _ in range(4):
+                writer.write_batch(pyarrow.record_batch({"noise": [os.urandom(1 << 20)]}))
+            if os.fork() == 0:
+                signal.alarm(30)
+                del writer
+                sys.exit()
+            assert os.wait()[1] == 0
+        writer.close()
+    """
+    path, options = (bucket.uri, bucket.storage_options) if remote else (str(uri), {})
+    command = [sys.executable, "-c", textwrap.dedent(program), path, json.dumps(options)]
+    subprocess.run(command, check=True, timeout=300)
+    assert LanceFileReader(path, storage_options=options).read_all().to_table().num_rows == 32
 
 
 ENDINGS = {

@@ -52,15 +52,67 @@ def test_a_profile(bucket, monkeypatch, tmp_path):
     round_trip(bucket, keyless(bucket))
 
 
-def test_temporary_credentials(bucket):
+def temporary_keys(bucket):
     body = b"Action=AssumeRole&Version=2011-06-15&DurationSeconds=900"
     issued = ElementTree.fromstring(bucket.server.call("POST", "/", body=body, service="sts"))
-    options = {
+    return {
         "access_key_id": issued.findtext(".//{*}AccessKeyId"),
         "secret_access_key": issued.findtext(".//{*}SecretAccessKey"),
         "session_token": issued.findtext(".//{*}SessionToken"),
     }
-    round_trip(bucket, keyless(bucket) | options)
+
+
+def test_temporary_credentials(bucket):
+    round_trip(bucket, keyless(bucket) | temporary_keys(bucket))
+
+
+EXPIRED = (400, b"<Error><Code>ExpiredToken</Code></Error>")
+
+
+@pytest.fixture
+def renew_profile(bucket, monkeypatch, tmp_path):
+    """Puts new temporary keys in the default profile, and gives their token."""
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "credentials"))
+
+    def renew():
+        keys = temporary_keys(bucket)
+        lines = [f"aws_{key} = {value}\n" for key, value in keys.items()]
+        (tmp_path / "credentials").write_text("".join(["[default]\n", *lines]))
+        return keys["session_token"]
+
+    return renew
+
+
+def test_expired_credentials_are_renewed(bucket, renew_profile):
+    old = renew_profile()
+    with Proxy(bucket) as proxy:
+        options = keyless(bucket) | {"aws_endpoint": proxy.endpoint}
+        round_trip(bucket, options)
+        new = renew_profile()
+        proxy.fault = lambda r: EXPIRED if r.headers["x-amz-security-token"] == old else None
+        assert pennon.dataset(bucket.uri, storage_options=options).count_rows() == 2
+    assert proxy.requests[-1].headers["x-amz-security-token"] == new
+
+
+def test_credentials_are_kept_when_their_source_fails(bucket, renew_profile, tmp_path):
+    renew_profile()
+    with Proxy(bucket) as proxy:
+        options = keyless(bucket) | {"aws_endpoint": proxy.endpoint}
+        round_trip(bucket, options)
+        (tmp_path / "credentials").unlink()
+        proxy.requests.clear()
+        # The pauses before the seventh send outlast the time for which expired keys are cached.
+        proxy.fault = lambda request: EXPIRED if len(proxy.requests) < 7 else None
+        assert pennon.dataset(bucket.uri, storage_options=options).count_rows() == 2
+
+
+def test_given_credentials_that_expired_fail_at_once(bucket):
+    with Proxy(bucket) as proxy:
+        proxy.fault = lambda request: EXPIRED
+        options = proxy.storage_options | {"aws_session_token": "old"}
+        with pytest.raises(pennon.StorageError, match="ExpiredToken"):
+            pennon.dataset(bucket.uri, storage_options=options)
+    assert len(proxy.requests) == 1
 
 
 def test_a_public_bucket(bucket):

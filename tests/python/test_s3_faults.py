@@ -6,6 +6,7 @@ import pytest
 
 import pennon
 from http_proxy import Proxy
+from pennon.file import LanceFileWriter
 from support import assert_same, noise, numbers
 
 
@@ -97,6 +98,19 @@ def test_a_refused_upload_is_aborted(bucket, proxy, step):
             {"noise": noise(20, 1 << 20)}, bucket.uri, storage_options=proxy.storage_options
         )
     assert (bucket.objects(), bucket.uploads()) == ({}, [])
+
+
+def test_an_old_file_of_the_same_size_is_not_taken_for_the_new_one(bucket, proxy):
+    def write():
+        with LanceFileWriter(bucket.uri, storage_options=proxy.storage_options) as writer:
+            writer.write_batch(pa.table({"noise": noise(10, 1 << 20)}))
+
+    write()
+    replies = iter(["drop", (404, b"<Error><Code>NoSuchUpload</Code></Error>")])
+    proxy.fault = lambda r: next(replies) if r.method == "POST" and "uploadId" in r.query else None
+    with pytest.raises(pennon.StorageError, match="did not confirm"):
+        write()
+    assert (list(bucket.objects()), bucket.uploads()) == (["table.lance"], [])
 
 
 def test_an_upload_outlives_its_connections(bucket, proxy):

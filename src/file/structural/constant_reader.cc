@@ -1,6 +1,7 @@
 // Constant and all-null pages. A value that is not inline has a buffer: the number of Arrow buffers
 // of an array of one, their sizes (all u32), and then their bytes.
 
+#include "codec/compression.h"
 #include "codec/levels.h"
 #include "file/structural/blocks.h"
 #include "file/structural/page_reader.h"
@@ -26,12 +27,19 @@ Result<Bytes> ValueInBuffer(const ValueType& type, Bytes buffer) {
   return text.subspan(begin, end - begin);
 }
 
+Status OutOfProportion() { return Corrupt("a constant page claims too many levels for its size"); }
+
 Status LoadLevels(const std::optional<Encoding>& encoding, Bytes buffer, int64_t count,
-                  PoolVector<Level>& levels) {
+                  PoolVector<Level>& levels, Allowance& allowance) {
   ARROW_RETURN_NOT_OK(CheckLevelEncoding(encoding));
   if (buffer.empty()) return Status::OK();
-  if (encoding) return DecodeLevels(*encoding, buffer, count, levels);
-  return DecodeLevels({.bits = 16}, buffer, std::ssize(buffer) / 2, levels);
+  if (!encoding) return DecodeLevels({.bits = 16}, buffer, std::ssize(buffer) / 2, levels);
+  int64_t inflated = 0;
+  if (encoding->general) {
+    ARROW_ASSIGN_OR_RAISE(inflated, codec::DecompressedSize(encoding->general->compressor, buffer));
+  }
+  if (!allowance.Spend(inflated + count * int64_t{sizeof(Level)}).ok()) return OutOfProportion();
+  return DecodeLevels(*encoding, buffer, count, levels);
 }
 
 class ConstantReader final : public PageReader {
@@ -53,10 +61,13 @@ class ConstantReader final : public PageReader {
       value_.Push(value);
       if (type.boolean) value_.bytes[0] &= 1;
     }
+    // The levels are decoded whole, whatever rows are wanted, so they get a part of one row's
+    // limit.
+    Allowance allowance(Allowance::ForOneRow(parts.page.stored_bytes()) / 4);
     if (buffers.size() >= 2) {
       buffers = buffers.last(2);
-      ARROW_RETURN_NOT_OK(LoadLevels(form.rep, buffers[0], form.rep_count, rep_));
-      ARROW_RETURN_NOT_OK(LoadLevels(form.def, buffers[1], form.def_count, def_));
+      ARROW_RETURN_NOT_OK(LoadLevels(form.rep, buffers[0], form.rep_count, rep_, allowance));
+      ARROW_RETURN_NOT_OK(LoadLevels(form.def, buffers[1], form.def_count, def_, allowance));
     }
     if (!def_.empty()) {
       ARROW_ASSIGN_OR_RAISE(const auto map, LevelMap::Make(parts.shape, parts.layout.layers));
@@ -66,7 +77,7 @@ class ConstantReader final : public PageReader {
         codec::CountLevels(def_.data(), def_.size(), 0, 0) > 0) {
       return Corrupt("a page of nulls has a row that is not null");
     }
-    return FindRows(parts.shape, parts.page.rows.size());
+    return FindRows(parts.shape, parts.page.rows.size(), allowance);
   }
 
   std::unique_ptr<PageRead> Start(PageRequest request) const override {
@@ -91,16 +102,20 @@ class ConstantReader final : public PageReader {
     const RowSet rows_;
   };
 
-  Status FindRows(const Shape& shape, int64_t rows) {
-    for (int64_t entry = 0; entry < rep_.size(); ++entry) {
-      if (rep_[entry] == shape.max_rep()) row_starts_.Push(entry);
-    }
+  Status FindRows(const Shape& shape, int64_t rows, Allowance& allowance) {
     const int64_t entries = shape.has_lists() ? rep_.size() : rows;
-    if (row_starts_.size() != (shape.has_lists() ? rows : 0) ||
-        (!def_.empty() && def_.size() != entries)) {
+    const int64_t starts =
+        codec::CountLevels(rep_.data(), rep_.size(), shape.max_rep(), shape.max_rep());
+    if (starts != (shape.has_lists() ? rows : 0) || (!def_.empty() && def_.size() != entries)) {
       return Corrupt("a constant page's levels do not match its rows");
     }
-    if (shape.has_lists()) row_starts_.Push(entries);
+    if (!shape.has_lists()) return Status::OK();
+    if (!allowance.Spend(rows, sizeof(int64_t)).ok()) return OutOfProportion();
+    row_starts_.Reserve(rows + 1);
+    for (int64_t entry = 0; entry < entries; ++entry) {
+      if (rep_[entry] == shape.max_rep()) row_starts_.Push(entry);
+    }
+    row_starts_.Push(entries);
     return Status::OK();
   }
 

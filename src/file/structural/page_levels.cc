@@ -1,10 +1,15 @@
 // A page declares only the nulls and empty lists that it has, but Lance's readers need more:
 //
-// - A struct above a list must be declared alike on all pages, so it follows the schema.
+// - A struct above a list must be declared alike on all pages, so it follows the schema: it may be
+//   null if it or a struct around it may.
 // - A list right inside a struct that may be null must be declared as one that may be null.
 // - Older readers also need nested lists to be declared alike on all pages.
 // - A dictionary column's page without any value must declare a leaf that may be null, or the slots
 //   under a null struct come back as indices into an empty dictionary.
+// - A struct inside one that may be null must be declared so too. A page without any value comes
+// back
+//   as nulls even in a non-nullable field, and only its struct's nulls hide them. Those are read
+//   from the first field's page, which may well have values.
 
 #include "file/structural/page_levels.h"
 
@@ -14,6 +19,14 @@ namespace pennon::file::structural {
 namespace {
 
 bool StructAboveList(const Layer& layer) { return !layer.list() && layer.rep > 0; }
+
+/// Whether the schema lets this struct be null, or one around it with no list in between.
+bool MayBeNull(const Shape& shape, size_t layer) {
+  for (; layer < shape.layers.size() && !shape.layers[layer].list(); ++layer) {
+    if (shape.layers[layer].nullable) return true;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -31,8 +44,9 @@ Result<PageLevels> PageLevels::Of(const Leaf& leaf) {
     const bool null =
         count(layer.null, layer.null) > 0 || (i == 0 && shape.dictionary && levels.valid == 0);
     if (!layer.list()) {
-      levels.layers[i] =
-          null || (StructAboveList(layer) && layer.nullable) ? kNullableItem : kValidItem;
+      const bool needed =
+          StructAboveList(layer) ? MayBeNull(shape, i) : i > 0 && outer == kNullableItem;
+      levels.layers[i] = null || needed ? kNullableItem : kValidItem;
       continue;
     }
     const bool nested = shape.max_rep() > 1;
@@ -55,9 +69,12 @@ Result<PageLevels> PageLevels::Of(const Leaf& leaf) {
 
 bool MayJoin(const Shape& shape, std::span<const Declared> layers) {
   if (!shape.has_lists()) return true;
-  return std::ranges::equal(shape.layers, layers, [](const Layer& layer, Declared declared) {
-    return !StructAboveList(layer) || layer.nullable == (declared == Declared::kNullableItem);
-  });
+  if (layers.size() != shape.layers.size()) return false;
+  for (size_t i = 0; i < layers.size(); ++i) {
+    const bool nullable = layers[i] == Declared::kNullableItem;
+    if (StructAboveList(shape.layers[i]) && nullable != MayBeNull(shape, i)) return false;
+  }
+  return true;
 }
 
 }  // namespace pennon::file::structural

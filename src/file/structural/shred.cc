@@ -36,10 +36,7 @@ class Shredder {
     MarkNulls(shape_.layers[0], *array);
     out.AppendLevels(rep_.data(), def_.empty() ? nullptr : def_.data(), entries_);
     out.rows += rows;
-    if (shape_.dictionary) {
-      return AppendFromArrowDictionary(shape_.dictionary->items, *array, slots_, out.values,
-                                       out.dictionary);
-    }
+    if (shape_.dictionary) return AppendIndices(shape_.dictionary->items, *array, out);
     for (const Range range : slots_.ranges()) {
       ARROW_RETURN_NOT_OK(AppendFromArrow(shape_.type, *array, range, out.values));
     }
@@ -58,6 +55,25 @@ class Shredder {
       }
     }
     while (entry < entries_) skip(entry++);
+  }
+
+  Status AppendIndices(const ValueType& items, const ArrayData& array, Leaf& out) const {
+    if (def_.empty() || shape_.layers.size() == 1) {
+      return AppendFromArrowDictionary(items, array, slots_, out.values, out.dictionary);
+    }
+    // An index that a null struct hides may point anywhere, as into an empty dictionary.
+    RowSet shown;
+    const auto note = [&](int64_t entry, int64_t slot) {
+      if (def_[entry] == 0) shown.Add({slot, slot + 1});
+    };
+    Walk(shape_.layers[0], note, [](int64_t) {});
+    Values indices(shape_.type);
+    ARROW_RETURN_NOT_OK(AppendFromArrowDictionary(items, array, shown, indices, out.dictionary));
+    const auto* from = reinterpret_cast<const uint32_t*>(indices.bytes.data());
+    auto* to = reinterpret_cast<uint32_t*>(out.values.Grow(slots_.size()));
+    const auto spread = [&](int64_t entry, int64_t) { *to++ = def_[entry] == 0 ? *from++ : 0; };
+    Walk(shape_.layers[0], spread, [](int64_t) {});
+    return Status::OK();
   }
 
   void MarkNulls(const Layer& layer, const ArrayData& array) {

@@ -5,6 +5,7 @@
 #ifdef ARROW_S3
 
 #include <mutex>
+#include <utility>
 
 #include <arrow/filesystem/s3fs.h>
 
@@ -19,11 +20,14 @@ using Clock = std::chrono::steady_clock;
 
 /// The SDK renews keys minutes before they expire.
 constexpr auto kKeepKeys = std::chrono::seconds(10);
+/// Spares the source of the keys a request from each thread that finds them expired.
+constexpr auto kKeepExpiredKeys = std::chrono::seconds(1);
 
 struct Provider {
   std::optional<fs::S3Options> chain;
   Credentials latest;
   Clock::time_point asked;
+  bool expired = false;
 };
 
 struct Sdk {
@@ -71,13 +75,16 @@ Result<Credentials> AmbientCredentials() {
   Sdk& sdk = PerProcess<Sdk>();
   const std::lock_guard lock(sdk.mutex);
   Provider& provider = sdk.providers[AmbientIdentity()];
+  const auto keep = provider.expired ? kKeepExpiredKeys : kKeepKeys;
   // Uploads still have to be aborted at exit, after the SDK has been stopped.
   if (!provider.latest.key.empty() &&
-      (Clock::now() < provider.asked + kKeepKeys || fs::IsS3Finalized())) {
+      (Clock::now() < provider.asked + keep || fs::IsS3Finalized())) {
     return provider.latest;
   }
   ARROW_RETURN_NOT_OK(fs::EnsureS3Initialized());
-  if (!provider.chain) provider.chain = fs::S3Options::Defaults();
+  // A new chain has nothing cached.
+  if (std::exchange(provider.expired, false) || !provider.chain)
+    provider.chain = fs::S3Options::Defaults();
   // Each getter asks anew, so the keys may be renewed between two of them.
   for (std::string key = provider.chain->GetAccessKey(); !key.empty();) {
     Credentials credentials{key, provider.chain->GetSecretKey(), provider.chain->GetSessionToken()};
@@ -86,10 +93,19 @@ Result<Credentials> AmbientCredentials() {
     provider.asked = Clock::now();
     return provider.latest = std::move(credentials);
   }
-  provider = {};
+  provider.chain.reset();
+  provider.asked = Clock::now();
+  if (!provider.latest.key.empty()) return provider.latest;
   return Status::IOError(
       "no AWS credentials were found. Pass aws_access_key_id and aws_secret_access_key, set up a "
       "profile or a role, or pass aws_skip_signature=true for a public bucket");
+}
+
+void ReportExpired(const Credentials& credentials) {
+  Sdk& sdk = PerProcess<Sdk>();
+  const std::lock_guard lock(sdk.mutex);
+  Provider& provider = sdk.providers[AmbientIdentity()];
+  if (provider.latest == credentials) provider.expired = true;
 }
 
 Result<ArrowMount> MountThroughArrow(const std::string& scheme, const std::string& bucket,
@@ -138,6 +154,8 @@ Result<Credentials> AmbientCredentials() {
       "this build's Arrow has no S3 support, so profiles and roles are not read. ",
       "Pass aws_access_key_id and aws_secret_access_key");
 }
+
+void ReportExpired(const Credentials& /*credentials*/) {}
 
 Result<ArrowMount> MountThroughArrow(const std::string& /*scheme*/, const std::string& /*bucket*/,
                                      const StorageOptions& /*options*/) {

@@ -53,7 +53,13 @@ bool MayPass(const Reply& reply) {
   if (reply.delivery != Delivery::kAnswered) return reply.delivery != Delivery::kRefused;
   return (reply.status >= 500 && reply.status != 501 && reply.status != 507) ||
          reply.status == 408 || reply.status == 409 || reply.status == 429 ||
-         reply.code == "RequestTimeout";
+         reply.code == "RequestTimeout" || reply.renewable;
+}
+
+bool SaysExpired(const Request& request, const Reply& reply) {
+  // The reply to a HEAD has no body to name its error in.
+  return reply.code == "ExpiredToken" || reply.code == "TokenRefreshRequired" ||
+         (request.method == "HEAD" && reply.status == 400);
 }
 
 /// The bucket's region, if the request may have failed for naming another. Else empty.
@@ -118,7 +124,8 @@ Reply Client::SendOnce(const Request& request, const std::string& region) const 
   }
   HttpRequest http{request.method,  url.ToString() + (query.empty() ? "" : "?") + query,
                    request.headers, request.body,
-                   request.into,    request.once};
+                   request.into,    request.once,
+                   request.slow};
   // Opening and finishing an upload can be repeated, but not without our knowing.
   if (request.method == "POST") http.once = true;
   http.headers["host"] = url.host;
@@ -146,6 +153,10 @@ Reply Client::SendOnce(const Request& request, const std::string& region) const 
   }
   // Only these two parts are quoted: the rest can repeat the request's headers.
   reply.code = TextOf(reply.body, "Code");
+  if (!settings_.credentials && !credentials.token.empty() && SaysExpired(request, reply)) {
+    ReportExpired(credentials);
+    reply.renewable = true;
+  }
   reply.failure = "HTTP " + std::to_string(reply.status);
   for (const std::string& part : {reply.code, TextOf(reply.body, "Message")}) {
     if (part.empty()) continue;

@@ -15,6 +15,8 @@ struct Request {
   std::span<const Target> into;
   /// Never send it again if the server may have acted on it.
   bool once = false;
+  /// As `HttpRequest::slow`.
+  bool slow = false;
 };
 
 /// The outcome of a request's last send.
@@ -23,6 +25,8 @@ struct Reply : HttpReply {
   std::string code;
   /// Whether the server may have acted on a send without saying so.
   bool doubtful = false;
+  /// Whether its credentials had expired, and a later send may get new ones.
+  bool renewable = false;
 };
 
 /// Thread-safe, and cheap to make: connections and what is known of a server belong to the process.

@@ -18,7 +18,7 @@
 namespace pennon::io::s3 {
 namespace {
 
-constexpr long kStallSeconds = 60;
+constexpr int kSlowStalls = 15;
 /// Far above the longest listing, manifest tail or error.
 constexpr size_t kMostBodyBytes = 64 << 20;
 
@@ -147,7 +147,7 @@ const char* SystemCertificates() {
   return nullptr;
 }
 
-void Configure(CURL* curl, const Transport& transport) {
+void Configure(CURL* curl, const Transport& transport, bool slow) {
   static const char* const certificates = SystemCertificates();
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
@@ -159,7 +159,8 @@ void Configure(CURL* curl, const Transport& transport) {
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, long{transport.timeout->count()});
   } else {
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, kStallSeconds);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME,
+                     long{transport.stall.count() * (slow ? kSlowStalls : 1)});
   }
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, transport.verify ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, transport.verify ? 2L : 0L);
@@ -239,7 +240,7 @@ HttpReply Exchange(const Transport& transport, const HttpRequest& request) {
   if (!curl) return {Delivery::kRefused, "the process is ending, or libcurl did not start"};
 
   Transfer transfer{request, handles};
-  Configure(curl.get(), transport);
+  Configure(curl.get(), transport, request.slow);
   Configure(curl.get(), transfer);
   curl_easy_setopt(curl.get(), CURLOPT_HTTPHEADER, headers.get());
   const CURLcode code = curl_easy_perform(curl.get());

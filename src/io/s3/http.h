@@ -16,6 +16,7 @@ struct Transport {
   std::chrono::milliseconds connect_timeout{};
   /// For a whole exchange. Without it, one ends only when it stalls.
   std::optional<std::chrono::milliseconds> timeout;
+  std::chrono::seconds stall{60};
   bool verify = true;
   std::optional<std::string> ca_file;
   std::optional<std::string> proxy;
@@ -32,6 +33,8 @@ struct HttpRequest {
   std::span<const Target> into;
   /// Rules out a second send, which libcurl makes by itself when a reused connection breaks.
   bool once = false;
+  /// The server may work for minutes before it replies, so it may stall that much longer.
+  bool slow = false;
 };
 
 enum class Delivery : uint8_t {

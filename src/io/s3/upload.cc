@@ -17,6 +17,7 @@ Request CopyFrom(const CopySource& source, Request request) {
 }  // namespace
 
 Upload::~Upload() {
+  if (getpid() != process_) return;
   // What cannot be removed now is left to a later cleanup, or to the bucket's lifecycle rules.
   ARROW_UNUSED(CatchOutOfMemory([&] {
     if (!id_.empty()) Abort(id_);
@@ -94,17 +95,23 @@ Status Upload::Finish(std::span<const std::string> tags, int64_t size) {
             "</ETag></Part>";
   }
   body += "</CompleteMultipartUpload>";
-  const Reply reply = Publish(
-      {"POST", path_, {{"uploadId", id_}}, {{"content-type", "application/xml"}}, AsBytes(body)});
+  const Reply reply = Publish({.method = "POST",
+                               .path = path_,
+                               .query = {{"uploadId", id_}},
+                               .headers = {{"content-type", "application/xml"}},
+                               .body = AsBytes(body),
+                               .slow = true});
   if (reply.ok() && !Elements(reply.body, "CompleteMultipartUploadResult").empty()) {
     return Conclude(Status::OK());
   }
   // An earlier send whose reply was lost may have finished it.
   if (reply.ok() || (reply.doubtful && reply.code == "NoSuchUpload")) {
-    const Result<FileStatus> status = StatObject(*client_, path_);
-    return Conclude(status.ok() && status->size == size
-                        ? Status::OK()
-                        : Status::IOError("the server did not confirm ", client_->Name(path_)));
+    // Under a shared name, an object of this size may be an older one.
+    if (ownership_ == Ownership::kExclusive) {
+      const Result<FileStatus> status = StatObject(*client_, path_);
+      if (status.ok() && status->size == size) return Conclude(Status::OK());
+    }
+    return Status::IOError("the server did not confirm ", client_->Name(path_));
   }
   return Conclude(client_->Failure("write", path_, reply));
 }

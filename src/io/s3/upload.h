@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include "io/s3/client.h"
 
 namespace pennon::io::s3 {
@@ -50,6 +52,8 @@ class Upload {
   const std::shared_ptr<const Client> client_;
   const std::string path_;
   const Ownership ownership_;
+  /// A forked child's copy leaves the upload to its parent.
+  const pid_t process_ = getpid();
   /// Of a multipart upload that is open.
   std::string id_;
   bool may_have_landed_ = false;
