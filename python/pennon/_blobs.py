@@ -186,3 +186,7 @@ class BlobFile(io.BufferedReader):
         content = bytearray(length)
         self._blob.read_at(offset, memoryview(content))
         return bytes(content)
+
+    def read_ranges(self, ranges: Iterable[tuple[int, int]]) -> list[bytes]:
+        """`read_range` for each offset and length."""
+        return [self.read_range(offset, length) for offset, length in ranges]

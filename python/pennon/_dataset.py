@@ -140,6 +140,8 @@ class Dataset:
         buffer_size: int = 512 << 10,
     ) -> list[BlobFile | None]:
         """A lazy file for each row, or `None` for a null. A row that is not live is an error."""
+        if type(buffer_size) is not int or buffer_size < 0:
+            raise InvalidInputError(f"buffer_size must be a number of bytes, not {buffer_size!r}")
         rows = _selection(ids=ids, addresses=addresses, indices=indices)
         blobs = self._native.take_blobs(blob_column, *rows)
         return [None if blob is None else BlobFile(blob, buffer_size) for blob in blobs]
@@ -338,7 +340,12 @@ def write_dataset(
         _native.WriteOptions(),
         mode=to_choice("mode", _native.WriteMode, mode),
         initial_bases=to_bases(initial_bases or []),
-        blobs=to_blob_options({"external_blob_mode": external_blob_mode, "allow_external_blob_outside_bases": allow_external_blob_outside_bases}),
+        blobs=to_blob_options(
+            {
+                "external_blob_mode": external_blob_mode,
+                "allow_external_blob_outside_bases": allow_external_blob_outside_bases,
+            }
+        ),
         max_rows_per_file=max_rows_per_file,
         max_bytes_per_file=max_bytes_per_file,
         data_storage_version=data_storage_version,

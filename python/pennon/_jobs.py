@@ -85,7 +85,9 @@ def run_job(
     progress = rest.pop("progress", None)
     names = None if read_columns is None else to_names("read_columns", read_columns)
     blobs = to_blob_options(rest)
-    settings = fill(_native.JobOptions(), read_columns=names, filter=filter, access=access, blobs=blobs, **rest)
+    settings = fill(
+        _native.JobOptions(), read_columns=names, filter=filter, access=access, blobs=blobs, **rest
+    )
     with reporting(True if progress is None else progress, "Backfilling") as report:
         return start(native, settings, report)
 

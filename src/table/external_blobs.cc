@@ -37,6 +37,16 @@ std::string Spell(const io::ObjectUri& uri) {
   return uri.scheme + "://" + uri.authority + arrow::internal::JoinStrings(parts, "/");
 }
 
+/// Nothing unless the object lies below that folder.
+std::optional<std::string> PathBelow(const std::string& folder_uri, const io::ObjectUri& object) {
+  const Result<io::ObjectUri> folder = Parse(folder_uri);
+  if (!folder.ok() || folder->scheme != object.scheme || folder->authority != object.authority ||
+      !object.path.starts_with(folder->path + "/")) {
+    return std::nullopt;
+  }
+  return object.path.substr(folder->path.size() + 1);
+}
+
 class TableExternals final : public file::ExternalBlobs {
  public:
   explicit TableExternals(Storage storage) : storage_(std::move(storage)) {}
@@ -47,15 +57,16 @@ class TableExternals final : public file::ExternalBlobs {
     if (!codec::AllValidUtf8(AsBytes(object.path).data(), whole.data(), 1)) {
       return Status::Invalid("the path of ", Spell(object), " is not UTF-8");
     }
+    if (InOwnFolder(object)) {
+      return Status::Invalid(uri,
+                             " lies in one of the table's own folders, where a cleanup could "
+                             "remove it. Move it, or set external_blob_mode to ingest");
+    }
     std::optional<file::ExternalName> best;
     for (const BasePath& base : storage_.bases()) {
-      const Result<io::ObjectUri> folder = Parse(base.path);
-      if (base.is_dataset_root || base.id == 0 || !folder.ok() || folder->scheme != object.scheme ||
-          folder->authority != object.authority || !object.path.starts_with(folder->path + "/")) {
-        continue;
-      }
-      std::string rest = object.path.substr(folder->path.size() + 1);
-      if (!best || rest.size() < best->uri.size()) best = {base.id, std::move(rest)};
+      if (base.is_dataset_root || base.id == 0) continue;
+      std::optional<std::string> rest = PathBelow(base.path, object);
+      if (rest && (!best || rest->size() < best->uri.size())) best = {base.id, *std::move(rest)};
     }
     if (best) return *std::move(best);
     if (outside_bases) return file::ExternalName{0, Spell(object)};
@@ -85,6 +96,13 @@ class TableExternals final : public file::ExternalBlobs {
   }
 
  private:
+  bool InOwnFolder(const io::ObjectUri& object) const {
+    const std::string path = PathBelow(storage_.root().name(), object).value_or("");
+    const size_t slash = path.find('/');
+    return slash != std::string::npos &&
+           (path[0] == '_' || path.substr(0, slash) == kDataDirectory);
+  }
+
   const Storage storage_;
 };
 

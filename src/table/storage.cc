@@ -13,12 +13,13 @@ bool StaysInside(std::string_view path) {
          std::ranges::count(arrow::internal::SplitString(path, '/'), "..") == 0;
 }
 
-bool IsUnder(std::string_view uri, std::string_view base) {
+/// One spelling of a URI or a path, which ends with a slash. Only a URI has escapes.
+std::string AsFolder(std::string_view uri) {
   constexpr std::string_view kLocal = "file://";
-  if (uri.starts_with(kLocal)) uri.remove_prefix(kLocal.size());
-  if (base.starts_with(kLocal)) base.remove_prefix(kLocal.size());
-  if (base.ends_with('/')) base.remove_suffix(1);
-  return uri.starts_with(base) && (uri.size() == base.size() || uri[base.size()] == '/');
+  std::string plain =
+      uri.find("://") < uri.find('/') ? arrow::util::UriUnescape(uri) : std::string(uri);
+  if (plain.starts_with(kLocal)) plain.erase(0, kLocal.size());
+  return plain.ends_with('/') ? plain : plain + "/";
 }
 
 }  // namespace
@@ -65,11 +66,15 @@ Result<const BasePath*> Storage::FindBase(uint32_t id) const {
 }
 
 const StorageOptions* Storage::Listed(const std::string& uri) const {
-  // Decoded first, since an escaped dot leads out of a folder as well as a plain one.
-  if (arrow::util::UriUnescape(uri).find("/..") != std::string::npos) return nullptr;
+  const std::string wanted = AsFolder(uri);
+  if (wanted.find("/../") != std::string::npos) return nullptr;
   const StorageOptions* listed = nullptr;
+  size_t longest = 0;
   for (const auto& [base, options] : access().base_store_params) {
-    if (IsUnder(uri, base)) listed = &options;
+    const std::string folder = AsFolder(base);
+    if (folder.size() <= longest || !wanted.starts_with(folder)) continue;
+    listed = &options;
+    longest = folder.size();
   }
   return listed;
 }

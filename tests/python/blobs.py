@@ -49,7 +49,9 @@ class Outside:
 
     def values(self, rows, seed=0, kinds=(*KINDS, "null", "empty")):
         picks = np.random.default_rng(seed).permutation(np.resize(kinds, rows))
-        given, read = zip(*(self.value(k, 1000 * seed + i) for i, k in enumerate(picks)), strict=True)
+        given, read = zip(
+            *(self.value(k, 1000 * seed + i) for i, k in enumerate(picks)), strict=True
+        )
         return list(given), list(read)
 
     def table(self, uri, rows=60, engine=lance, per_fragment=20, **options):

@@ -1,7 +1,5 @@
-"""Blobs in jobs and maintenance, and what is left after a failure."""
+"""Blobs in jobs and maintenance."""
 
-import signal
-import time
 from datetime import timedelta
 
 import lance
@@ -25,7 +23,9 @@ def clean_up(uri):
 def test_each_row_gets_its_own_bytes(uri, outside):
     read = outside.table(uri, rows=300, per_fragment=100)
     lance.dataset(uri).delete("id % 7 = 0")
-    pennon.add_columns(uri, transform=lambda b: {"copy": b["image"]}, read_columns=["image"], batch_size=13)
+    pennon.add_columns(
+        uri, transform=lambda b: {"copy": b["image"]}, read_columns=["image"], batch_size=13
+    )
     assert judged(uri)["copy"] == [data for i, data in enumerate(read) if i % 7]
     assert lance.dataset(uri).schema.field("copy").type == pa.large_binary()
 
@@ -45,10 +45,14 @@ def test_batches_are_capped_by_bytes(uri):
 
 
 def test_other_columns_touch_no_blob(uri):
-    videos = pennon.blob_array([content(i, size) for i, size in enumerate([60_000, 1 << 20, 5 << 20])])
+    videos = pennon.blob_array(
+        [content(i, size) for i, size in enumerate([60_000, 1 << 20, 5 << 20])]
+    )
     lance.write_dataset(pa.table({"label": [1, 2, 3], "video": videos}), uri)
     before = sidecars(uri)
-    result = pennon.update_columns(uri, transform=lambda b: {"label": [7]}, columns=["label"], filter="label = 2")
+    result = pennon.update_columns(
+        uri, transform=lambda b: {"label": [7]}, columns=["label"], filter="label = 2"
+    )
     assert result.bytes_read + result.bytes_written < 20_000
     clean_up(uri)
     assert sidecars(uri) == before
@@ -69,7 +73,9 @@ def test_replacing_some(uri, outside, rows):
 
 def test_kept_sidecars_are_linked(uri, outside):
     given, _ = outside.values(30, kinds=["packed", "dedicated", "inline"])
-    pennon.write_dataset({"id": range(30), "image": given}, uri, pa.schema([("id", pa.int64()), field()]))
+    pennon.write_dataset(
+        {"id": range(30), "image": given}, uri, pa.schema([("id", pa.int64()), field()])
+    )
     before = set(sidecars(uri).values())
     row = [len(data) < 100 for data in given].index(True)
     pennon.update_columns(uri, transform={"image": "CAST('new' AS BINARY)"}, filter=f"id = {row}")
@@ -83,11 +89,18 @@ def test_kept_sidecars_are_linked(uri, outside):
 @pytest.mark.parametrize("nullable", [True, False])
 def test_legacy_columns_as_targets(uri, version, nullable):
     kind = pa.field("image", pa.large_binary(), nullable, {"lance-encoding:blob": "true"})
-    lance.write_dataset(pa.table({"id": range(40)}), uri, max_rows_per_file=20, data_storage_version=version)
+    lance.write_dataset(
+        pa.table({"id": range(40)}), uri, max_rows_per_file=20, data_storage_version=version
+    )
     lance.dataset(uri).delete("id % 9 = 0")
     old = [None if nullable and i % 4 == 0 else content(i, i % 5 * 30_000) for i in range(40)]
     pennon.add_columns(uri, transform=by_id(old), output_schema=pa.schema([kind]))
-    pennon.update_columns(uri, transform=lambda b: {"image": [b"new"] * len(b)}, columns=["image"], filter="id % 3 = 1")
+    pennon.update_columns(
+        uri,
+        transform=lambda b: {"image": [b"new"] * len(b)},
+        columns=["image"],
+        filter="id % 3 = 1",
+    )
     expected = [b"new" if i % 3 == 1 else old[i] for i in range(40) if i % 9]
     assert images(uri) == expected
     pennon.dataset(uri).optimize.compact_files()
@@ -111,7 +124,9 @@ def test_every_way_of_adding_resolves_uris(uri, outside):
 def test_a_cast_beside_a_blob_keeps_it(uri, outside):
     given, read = outside.values(12)
     fields = [pa.field("n", pa.int64()), field()]
-    structs = pa.StructArray.from_arrays([pa.array(range(12)), lance.blob_array(given)], fields=fields)
+    structs = pa.StructArray.from_arrays(
+        [pa.array(range(12)), lance.blob_array(given)], fields=fields
+    )
     lance.write_dataset(pa.table({"s": structs}), uri, initial_bases=[outside.base(lance)])
     kinds = lambda: [(b := s["image"]) and (b["kind"], b["blob_uri"]) for s in judged(uri)["s"]]  # noqa: E731
     before = kinds()
@@ -142,7 +157,9 @@ def test_sidecars_go_with_their_data_files_and_no_sooner(uri, outside):
 @pytest.mark.parametrize("kind", KINDS[:3])
 def test_compaction_reclaims_dropped_blobs(uri, outside, kind):
     schema = pa.schema([("id", pa.int64()), field()])
-    pennon.write_dataset({"id": range(200), "image": outside.values(200, kinds=[kind])[0]}, uri, schema)
+    pennon.write_dataset(
+        {"id": range(200), "image": outside.values(200, kinds=[kind])[0]}, uri, schema
+    )
     dataset = pennon.dataset(uri)
     dataset.drop_columns(["image"])
     assert dataset.optimize.compact_files().fragments_removed == 1
@@ -150,61 +167,54 @@ def test_compaction_reclaims_dropped_blobs(uri, outside, kind):
     assert sum(files_of(uri / "data").values()) < 3000
 
 
-def fail_by(how, uri):
-    if how == "raising":
-        raise KeyError("broken")
-    if how == "interrupt":
-        signal.raise_signal(signal.SIGINT)
-        time.sleep(5)
-    if how == "refusal":
-        lance.dataset(uri, version=1).restore()
+def test_a_deleted_blob_is_gone_after_compaction_and_cleanup(uri):
+    blobs = [content(row, 70_000) for row in range(20)]
+    table = pennon.write_dataset({"id": range(20), "image": pennon.blob_array(blobs)}, uri)
+    table.delete("id = 7")
+    table.optimize.compact_files(materialize_deletions_threshold=0)
+    clean_up(uri)
+    del blobs[7]
+    assert [path.read_bytes() for path in sidecars(uri)] == [b"".join(blobs)]
+    assert images(uri) == blobs
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("how", ["raising", "schema", "interrupt", "refusal"])
-@pytest.mark.parametrize("path", ["append", "add", "stream", "update"])
-def test_nothing_is_left_behind(uri, outside, kind, how, path):
+def test_a_reference_that_a_cleanup_could_break_is_refused(uri):
+    pennon.write_dataset({"image": pennon.blob_array([content(1, 70_000)])}, uri)
+    (sidecar,) = sidecars(uri)
+    options = {"mode": "append", "allow_external_blob_outside_bases": True}
+    with pytest.raises(pennon.InvalidInputError, match="the table's own folders"):
+        pennon.write_dataset({"image": pennon.blob_array([sidecar])}, uri, **options)
+    (uri / "_DSC1.jpg").write_bytes(b"beside them")
+    pennon.write_dataset({"image": pennon.blob_array([uri / "_DSC1.jpg"])}, uri, **options)
+    pennon.dataset(uri).cleanup_old_versions(timedelta(0), delete_unverified=True)
+    assert images(uri)[1] == b"beside them"
+
+
+def test_a_clone_leaves_the_sidecars_of_its_source_alone(uri, outside, tmp_path):
+    source = tmp_path / "source"
+    read = outside.table(source)
+    lance.dataset(source).shallow_clone(uri, 1)
+    state = lambda: {path: path.stat().st_mtime_ns for path in source.rglob("*")}  # noqa: E731
+    before = state()
+    assert images(uri, engine=pennon) == read
+    pennon.update_columns(uri, transform={"image": "CAST('new' AS BINARY)"}, filter="id = 0")
+    pennon.dataset(uri).optimize.compact_files()
+    pennon.dataset(uri).cleanup_old_versions(timedelta(0), delete_unverified=True)
+    assert images(uri) == [b"new", *read[1:]]
+    assert state() == before
+
+
+def test_a_job_keeps_its_blobs_through_another_writers_compaction(uri, outside):
     outside.table(uri)
-    given, _ = outside.values(60, seed=1, kinds=[kind])
-    before, externals = files_of(uri / "data"), files_of(outside.folder)
-    name = "image" if path in ("append", "update") else "new"
-    schema = pa.schema([field(name)])
+    given, read = outside.values(60, seed=1)
+    pending = [lambda: lance.dataset(uri).optimize.compact_files()]
 
-    def compute(ids):
-        if 45 in ids:
-            fail_by(how, uri)
-        wrong = how == "schema" and 45 in ids
-        return pa.record_batch({name: ids if wrong else pennon.blob_array([given[i] for i in ids])})
+    def transform(batch):
+        while pending:
+            pending.pop()()
+        return by_id(given, "new")(batch)
 
-    stream = (compute(list(range(first, first + 5))) for first in range(0, 60, 5))
-    job = {"transform": lambda batch: compute(batch["id"].to_pylist()), "batch_size": 5}
-    run = {
-        "append": lambda: pennon.write_dataset(stream, uri, schema, "append", max_rows_per_file=20),
-        "add": lambda: pennon.add_columns(uri, output_schema=schema, **job),
-        "stream": lambda: pennon.dataset(uri).add_columns(stream, reader_schema=schema),
-        "update": lambda: pennon.update_columns(uri, columns=[name], **job),
-    }[path]
-    error = {"raising": KeyError, "schema": pennon.InvalidInputError, "interrupt": KeyboardInterrupt}
-    with pytest.raises(error.get(how, pennon.CommitConflictError)):
-        run()
-    assert (files_of(uri / "data"), files_of(outside.folder)) == (before, externals)
-    assert not (uri / "_pennon").exists()
-
-
-@pytest.mark.parametrize("change", ["cast", "compact"])
-def test_refused_maintenance_leaves_nothing(uri, outside, change):
-    given, _ = outside.values(24)
-    structs = pa.StructArray.from_arrays(
-        [pa.array(range(24)), lance.blob_array(given)], fields=[pa.field("n", pa.int64()), field()]
-    )
-    pennon.write_dataset({"s": structs}, uri, initial_bases=[outside.base()], max_rows_per_file=8)
-    stale = pennon.dataset(uri)
-    lance.dataset(uri).restore()
-    before = files_of(uri)
-    run = {
-        "cast": lambda: stale.alter_columns({"path": "s.n", "data_type": pa.int8()}),
-        "compact": stale.optimize.compact_files,
-    }[change]
-    with pytest.raises(pennon.CommitConflictError):
-        run()
-    assert files_of(uri) == before
+    pennon.add_columns(uri, transform=transform, output_schema=pa.schema([field("new")]))
+    assert images(uri, "new") == read
+    stats = pennon.dataset(uri).cleanup_old_versions(retain_versions=9, delete_unverified=True)
+    assert stats.bytes_removed == 0

@@ -55,10 +55,14 @@ def test_nested(uri, outside, writer, reader):
     blobs = lance.blob_array(given)
     hidden = [row % 5 == 0 for row in range(24)]
     fields = [pa.field("n", pa.int64()), field()]
-    structs = pa.StructArray.from_arrays([pa.array(range(24)), blobs], fields=fields, mask=pa.array(hidden))
+    structs = pa.StructArray.from_arrays(
+        [pa.array(range(24)), blobs], fields=fields, mask=pa.array(hidden)
+    )
     offsets = [0, *[0] * 16, *range(3, 25, 3)]
     lists = pa.ListArray.from_arrays(offsets, blobs, type=pa.list_(field("item")))
-    writer.write_dataset(pa.table({"s": structs, "l": lists}), uri, initial_bases=[outside.base(writer)])
+    writer.write_dataset(
+        pa.table({"s": structs, "l": lists}), uri, initial_bases=[outside.base(writer)]
+    )
     assert images(uri, "s", reader) == [
         None if hidden[n] else {"n": n, "image": read[n]} for n in range(24)
     ]
@@ -79,7 +83,9 @@ def test_legacy(uri, writer, reader, version):
     writer.write_dataset(data, uri, data_storage_version=version)
     assert images(uri, engine=reader) == values
     assert images(uri, "s", reader) == structs.to_pylist()
-    assert [f and f.read() for f in reader.dataset(uri).take_blobs("image", indices=[*range(15)])] == values
+    assert [
+        f and f.read() for f in reader.dataset(uri).take_blobs("image", indices=[*range(15)])
+    ] == values
     assert pennon.dataset(uri).to_table().equals(lance.dataset(uri).to_table())
     assert pennon.dataset(uri).schema == lance.dataset(uri).schema
     (path,) = uri.glob("data/*.lance")
@@ -94,7 +100,9 @@ def test_absolute_and_ingested(tmp_path, outside):
         pennon.write_dataset(data, tmp_path / "refused")
     assert not (tmp_path / "refused").exists()
     for writer, reader in [(lance, pennon), (pennon, lance)]:
-        writer.write_dataset(data, tmp_path / writer.__name__, allow_external_blob_outside_bases=True)
+        writer.write_dataset(
+            data, tmp_path / writer.__name__, allow_external_blob_outside_bases=True
+        )
         assert images(tmp_path / writer.__name__, engine=reader) == read
     pennon.write_dataset(data, tmp_path / "ingested", external_blob_mode="ingest")
     for path in outside.folder.iterdir():
@@ -119,7 +127,9 @@ def test_the_longest_base_wins_and_can_come_later(uri, outside):
 
 def test_a_missing_object_names_the_row_and_the_uri(uri, outside):
     outside.table(uri)
-    row, blob = next((i, b) for i, b in enumerate(judged(uri)["image"]) if i > 20 and b and b["kind"] == 3)
+    row, blob = next(
+        (i, b) for i, b in enumerate(judged(uri)["image"]) if i > 20 and b and b["kind"] == 3
+    )
     (outside.folder / blob["blob_uri"]).unlink()
     dataset = pennon.dataset(uri)
     assert dataset.to_table().num_rows == 60
@@ -136,12 +146,29 @@ def test_a_deleted_row_is_an_error_not_a_gap(uri, outside, stable):
     ids = judged(uri, [], with_row_id=True)["_rowid"]
     lance.dataset(uri).delete("id = 25")
     dataset = pennon.dataset(uri)
-    assert [data for _, data in dataset.read_blobs("image", ids=[ids[41], ids[2]])] == [read[41], read[2]]
+    assert [data for _, data in dataset.read_blobs("image", ids=[ids[41], ids[2]])] == [
+        read[41],
+        read[2],
+    ]
     for fetch in (dataset.take_blobs, dataset.read_blobs):
         with pytest.raises(pennon.InvalidInputError, match=r"deleted|no live row"):
             fetch("image", ids=[ids[2], ids[25], ids[41]])
         with pytest.raises(pennon.InvalidInputError, match="not a blob column"):
             fetch("id", indices=[0])
+
+
+def test_a_blob_file_is_a_file(uri):
+    data = b"one\ntwo\n" + content(1, 100_000)
+    table = pennon.write_dataset({"image": pennon.blob_array([b"before", data, b"after"])}, uri)
+    with table.take_blobs("image", indices=[1], buffer_size=1000)[0] as file:
+        assert (file.readline(), file.tell(), file.size()) == (b"one\n", 4, len(data))
+        assert file.read_ranges([(5000, 3), (0, 0)]) == [data[5000:5003], b""]
+        assert (file.seek(4, 1), file.read(5000), file.read()) == (8, data[8:5008], data[5008:])
+        assert (file.seek(10, 2), file.read(1)) == (len(data) + 10, b"")
+        with pytest.raises(pennon.InvalidInputError, match="do not hold"):
+            file.read_range(len(data), 1)
+    with pytest.raises(pennon.InvalidInputError, match="buffer_size"):
+        table.take_blobs("image", indices=[1], buffer_size=-1)
 
 
 def test_a_large_blob_is_never_loaded_whole(uri, outside):
@@ -200,7 +227,9 @@ def test_descriptions_cannot_be_written(uri, outside, tmp_path):
         with pytest.raises(pennon.InvalidInputError, match="all_binary"):
             pennon.write_dataset(pennon.dataset(uri), target, mode=mode)
     with pytest.raises(pennon.UnsupportedError, match=r"needs format 2\.2"):
-        pennon.write_dataset({"b": pennon.blob_array([b""])}, tmp_path / "old", data_storage_version="2.1")
+        pennon.write_dataset(
+            {"b": pennon.blob_array([b""])}, tmp_path / "old", data_storage_version="2.1"
+        )
 
 
 @pytest.mark.parametrize("kind", KINDS[1:3])

@@ -1,5 +1,7 @@
 #include "file/blob/extents.h"
 
+#include <algorithm>
+
 #include "base/task.h"
 #include "io/lazy_file.h"
 
@@ -69,7 +71,8 @@ size_t BlobExtents::Add(io::Location location, Blob blob) {
 
 Status BlobExtents::Measure() {
   constexpr int kAtOnce = 32;
-  const bool remote = !unmeasured_.empty() && unmeasured_[0].first->location.store->traits().remote;
+  const bool remote = std::ranges::any_of(
+      unmeasured_, [](const auto& each) { return each.first->location.store->traits().remote; });
   ARROW_RETURN_NOT_OK(
       ParallelFor(Threads::kWaiting, std::ssize(unmeasured_), remote ? kAtOnce : 1, [&](int64_t i) {
         Object& object = *unmeasured_[i].first;

@@ -17,12 +17,16 @@ using ArrayPtr = std::shared_ptr<arrow::Array>;
 using DataPtr = std::shared_ptr<arrow::ArrayData>;
 using Kind = BlobDescriptor::Kind;
 
+constexpr double kMostOfAPack = 0.9;
+
 /// Other files whose rows are being taken over.
 struct Origin {
   const ColumnMap& columns;
   int64_t total;
   /// The rows that may be.
   RowSet rows;
+  /// The least share of a pack that they must use for it to be linked, with the rest of its bytes.
+  double least_use;
   /// The packs that are worth linking, by their paths; found when the first pack is met.
   std::optional<std::set<std::string>> full_packs;
   /// The ids that linked sidecars have here.
@@ -37,7 +41,7 @@ class Writer final : public FieldWriter {
         sink_(sink),
         sidecars_(sidecars),
         blank_{.deleted = base.deleted},
-        kept_{base.columns, base.rows, base.deleted.Complement({0, base.rows})} {}
+        kept_{base.columns, base.rows, base.deleted.Complement({0, base.rows}), kMostOfAPack} {}
 
   Status Open(const Base& base) {
     Status status;
@@ -70,7 +74,8 @@ class Writer final : public FieldWriter {
 
   Result<bool> Carry(const ColumnMap& columns, int64_t source_rows, const RowSet& rows,
                      int64_t first) override {
-    Origin origin{columns, source_rows, rows};
+    // After a compaction and a cleanup, no byte of a deleted blob may remain.
+    Origin origin{columns, source_rows, rows, 1};
     ARROW_ASSIGN_OR_RAISE(const auto reader,
                           BatchReader::Make({&described_, 1}, columns, source_rows));
     ARROW_RETURN_NOT_OK(
@@ -188,9 +193,7 @@ class Writer final : public FieldWriter {
     return true;
   }
 
-  /// A link keeps the bytes that no row needs any more, so they must be few.
   Result<std::set<std::string>> FindFullPacks(const Origin& origin) const {
-    constexpr double kFull = 0.9;
     std::map<std::pair<const FileReader*, uint32_t>, double> used;
     ARROW_RETURN_NOT_OK(VisitBlobs(field_, origin.columns, origin.total, origin.rows,
                                    [&](const ColumnSource& source, const BlobDescriptor& blob) {
@@ -201,7 +204,7 @@ class Writer final : public FieldWriter {
     for (const auto& [key, bytes] : used) {
       const io::Location pack = SidecarOf(key.first->location(), key.second);
       ARROW_ASSIGN_OR_RAISE(const io::FileStatus status, pack.store->Stat(pack.path));
-      if (bytes >= kFull * double(status.size)) full.insert(pack.path);
+      if (bytes >= origin.least_use * double(status.size)) full.insert(pack.path);
     }
     return full;
   }
