@@ -21,6 +21,7 @@ void BindMaintenance(nb::module_& module, nb::class_<Dataset>& dataset);
 void BindBlobOptions(nb::module_& module);
 void BindBlobs(nb::module_& module, nb::class_<Dataset>& dataset);
 void BindFiles(nb::module_& module);
+void BindNamespaces(nb::module_& module);
 
 /// Lets the children that this process forks exit cleanly.
 void GuardForks();

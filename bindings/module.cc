@@ -23,5 +23,6 @@ NB_MODULE(_native, module) {       // NOLINT
   BindJobs(module);
   BindDataset(module);
   BindFiles(module);
+  BindNamespaces(module);
   GuardForks();
 }

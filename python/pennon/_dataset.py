@@ -1,6 +1,6 @@
 """Opening, reading and writing tables."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Unpack
 
@@ -13,20 +13,19 @@ from pennon._arguments import (
     Uri,
     copy_fields,
     fill,
-    to_access,
     to_bases,
     to_blob_options,
     to_choice,
     to_names,
     to_positions,
     to_schema,
-    to_uri,
     to_version,
 )
 from pennon._blobs import BlobFile, DatasetBasePath
 from pennon._data import to_stream
 from pennon._jobs import RunOptions, run_job
 from pennon._maintenance import CleanupStats, Optimizer, Tags, to_alteration
+from pennon._place import Place, PlaceOptions
 from pennon._scanner import Columns, Fragment, Scanner, ScanOptions, scan_options
 from pennon._transforms import declared_schema
 from pennon.errors import InvalidInputError
@@ -38,16 +37,16 @@ class Dataset:
     Get one from `pennon.dataset` or `pennon.write_dataset`.
     """
 
-    def __init__(self, native: _native.Dataset, access: _native.Access) -> None:
+    def __init__(self, native: _native.Dataset, place: Place, access: _native.Access) -> None:
         self._native = native
+        self._place = place.pinned(native.uri)
         self._access = access
 
     def __repr__(self) -> str:
         return f"<pennon.Dataset {self.uri!r}, version {self.version}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        access = self._access
-        return _open, (self.uri, self.version, access.storage_options, access.base_store_params)
+        return _open, (self._place, self.version)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.scanner().__arrow_c_stream__(requested_schema)
@@ -82,7 +81,7 @@ class Dataset:
 
     def checkout_version(self, version: int | str) -> "Dataset":
         """Another version, by its number or a tag."""
-        return Dataset(self._native.checkout(to_version(version)), self._access)
+        return Dataset(self._native.checkout(to_version(version)), self._place, self._access)
 
     def get_fragments(self) -> list[Fragment]:
         return [
@@ -180,6 +179,10 @@ class Dataset:
         )
         if is_sql or callable(transforms):
             _refuse("a transform", reader_schema=reader_schema)
+            _refuse(
+                "an open dataset",
+                **{name: options.get(name) for name in PlaceOptions.__annotations__},
+            )
             schema = declared_schema(transforms)
             self._native = run_job(
                 lambda native, settings, report: self._native.add_columns(
@@ -279,30 +282,41 @@ def _selection(**ways: Iterable[int] | None) -> tuple[_native.RowsBy, list[int]]
     return _native.RowsBy[given[0]], to_positions(ways[given[0]])
 
 
-def _open(
-    uri: Uri,
-    version: int | str | None,
-    storage_options: StorageOptions | None,
-    base_store_params: BaseStoreParams | None,
-) -> Dataset:
-    access = to_access(storage_options, base_store_params)
-    return Dataset(_native.Dataset.open(to_uri(uri), to_version(version), access), access)
+def _open(place: Place, version: int | str | None) -> Dataset:
+    uri, access = place.resolve()
+    return Dataset(_native.Dataset.open(uri, to_version(version), access), place, access)
 
 
 def dataset(
-    uri: Uri,
+    uri: Uri | None = None,
     version: int | str | None = None,
     *,
     storage_options: StorageOptions | None = None,
     base_store_params: BaseStoreParams | None = None,
+    namespace_impl: str | None = None,
+    namespace_properties: Mapping[str, str] | None = None,
+    namespace_client: object | None = None,
+    table_id: Sequence[str] | None = None,
 ) -> Dataset:
-    """Opens a table at a version or a tag; by default, the latest."""
-    return _open(uri, version, storage_options, base_store_params)
+    """Opens a table at a version or a tag; by default, the latest.
+
+    A namespace and a `table_id` can take the place of `uri`. See `docs/namespaces.md`.
+    """
+    place = Place(
+        uri,
+        storage_options=storage_options,
+        base_store_params=base_store_params,
+        namespace_impl=namespace_impl,
+        namespace_properties=namespace_properties,
+        namespace_client=namespace_client,
+        table_id=table_id,
+    )
+    return _open(place, version)
 
 
 def write_dataset(
     data_obj: Any,
-    uri: Uri | Dataset,
+    uri: Uri | Dataset | None = None,
     schema: pa.Schema | None = None,
     mode: str = "create",
     *,
@@ -315,6 +329,10 @@ def write_dataset(
     allow_external_blob_outside_bases: bool = False,
     storage_options: StorageOptions | None = None,
     base_store_params: BaseStoreParams | None = None,
+    namespace_impl: str | None = None,
+    namespace_properties: Mapping[str, str] | None = None,
+    namespace_client: object | None = None,
+    table_id: Sequence[str] | None = None,
 ) -> Dataset:
     """Writes rows with one commit or none, and returns the new version.
 
@@ -326,24 +344,35 @@ def write_dataset(
         max_rows_per_file: The most rows in a fragment; 1,048,576.
         data_storage_version: The file format. By default the table's own, or `2.2`.
         initial_bases: Folders of external blobs, for a new table. See `docs/blobs.md`.
+        table_id: In a namespace, which declares the table if it is new. See `docs/namespaces.md`.
     """
-    access = to_access(storage_options, base_store_params)
+    where: dict[str, Any] = {
+        "storage_options": storage_options,
+        "base_store_params": base_store_params,
+        "namespace_impl": namespace_impl,
+        "namespace_properties": namespace_properties,
+        "namespace_client": namespace_client,
+        "table_id": table_id,
+    }
     if isinstance(uri, Dataset):
-        _refuse(
-            "an open dataset", storage_options=storage_options, base_store_params=base_store_params
-        )
-        access = uri._access
-        uri = uri.uri
+        _refuse("an open dataset", **where)
+    place = uri._place if isinstance(uri, Dataset) else Place(uri, creating=True, **where)
     options = fill(
         _native.WriteOptions(),
         mode=to_choice("mode", _native.WriteMode, mode),
         initial_bases=to_bases(initial_bases or []),
-        blobs=to_blob_options({"external_blob_mode": external_blob_mode, "allow_external_blob_outside_bases": allow_external_blob_outside_bases}),
+        blobs=to_blob_options(
+            {
+                "external_blob_mode": external_blob_mode,
+                "allow_external_blob_outside_bases": allow_external_blob_outside_bases,
+            }
+        ),
         max_rows_per_file=max_rows_per_file,
         max_bytes_per_file=max_bytes_per_file,
         data_storage_version=data_storage_version,
         enable_stable_row_ids=enable_stable_row_ids,
-        access=access,
     )
     stream = to_stream(data_obj, None if schema is None else to_schema("schema", schema))
-    return Dataset(_native.Dataset.write(to_uri(uri), *stream, options), access)
+    location, access = (uri.uri, uri._access) if isinstance(uri, Dataset) else place.resolve()
+    options.access = access
+    return Dataset(_native.Dataset.write(location, *stream, options), place, access)

@@ -9,16 +9,13 @@ import pyarrow as pa
 
 from pennon import _native
 from pennon._arguments import (
-    BaseStoreParams,
-    StorageOptions,
     Uri,
     copy_fields,
     fill,
-    to_access,
     to_blob_options,
     to_names,
-    to_uri,
 )
+from pennon._place import Place, PlaceOptions
 from pennon._progress import Progress, reporting
 from pennon._transforms import Transform, declared_schema, to_native
 from pennon.errors import InvalidInputError
@@ -39,11 +36,9 @@ class RunOptions(TypedDict, total=False):
     allow_external_blob_outside_bases: bool | None
 
 
-class JobOptions(RunOptions, total=False):
+class JobOptions(RunOptions, PlaceOptions, total=False):
     batch_size: int | None
     read_version: int | str | None
-    storage_options: StorageOptions | None
-    base_store_params: BaseStoreParams | None
 
 
 @dataclass(frozen=True)
@@ -71,6 +66,7 @@ def run_job(
     read_columns: Iterable[str] | None,
     filter: str | None,
     options: Mapping[str, Any],
+    access: _native.Access | None = None,
 ) -> _Result:
     """Calls `start` with the engine's transform, options and progress callback."""
     for name in options.keys() - JobOptions.__annotations__.keys():
@@ -81,17 +77,18 @@ def run_job(
         raise InvalidInputError("the filter is empty; pass None to match every row")
     rest = dict(options)
     native = to_native(transform, rest.pop("fn_constructor_kwargs", None), schema)
-    access = to_access(rest.pop("storage_options", None), rest.pop("base_store_params", None))
     progress = rest.pop("progress", None)
     names = None if read_columns is None else to_names("read_columns", read_columns)
     blobs = to_blob_options(rest)
-    settings = fill(_native.JobOptions(), read_columns=names, filter=filter, access=access, blobs=blobs, **rest)
+    settings = fill(
+        _native.JobOptions(), read_columns=names, filter=filter, access=access, blobs=blobs, **rest
+    )
     with reporting(True if progress is None else progress, "Backfilling") as report:
         return start(native, settings, report)
 
 
 def add_columns(
-    uri: Uri,
+    uri: Uri | None = None,
     *,
     transform: Transform,
     read_columns: Iterable[str] | None = None,
@@ -111,21 +108,24 @@ def add_columns(
         options: See `docs/backfills.md`.
     """
     schema = declared_schema(transform, output_schema)
+    rest = dict(options)
+    location, access = Place.take(uri, rest).resolve()
     result = run_job(
         lambda native, settings, report: _native.add_columns(
-            to_uri(uri), native, settings, report, schema
+            location, native, settings, report, schema
         ),
         transform,
         schema,
         read_columns,
         filter,
-        options,
+        rest,
+        access,
     )
     return copy_fields(JobResult, result)
 
 
 def update_columns(
-    uri: Uri,
+    uri: Uri | None = None,
     *,
     transform: Transform,
     columns: Iterable[str] | None = None,
@@ -140,14 +140,17 @@ def update_columns(
     """
     schema = declared_schema(transform)
     names = to_names("columns", (schema.names if schema else []) if columns is None else columns)
+    rest = dict(options)
+    location, access = Place.take(uri, rest).resolve()
     result = run_job(
         lambda native, settings, report: _native.update_columns(
-            to_uri(uri), native, settings, report, names
+            location, native, settings, report, names
         ),
         transform,
         schema,
         read_columns,
         filter,
-        options,
+        rest,
+        access,
     )
     return copy_fields(JobResult, result)

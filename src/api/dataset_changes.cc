@@ -17,7 +17,7 @@ Result<Dataset> Dataset::Write(const std::string& uri, arrow::RecordBatchReader&
 Result<Dataset> Dataset::AddColumns(const Transform& transform, const JobOptions& options,
                                     const std::shared_ptr<arrow::Schema>& output_schema) const {
   if (options.read_version.index() != 0 || !options.access.storage_options.empty() ||
-      !options.access.base_store_params.empty()) {
+      !options.access.base_store_params.empty() || options.access.catalog) {
     return Status::Invalid("an open dataset has its own version and storage options");
   }
   const job::Request request{.transform = transform, .output_schema = output_schema};

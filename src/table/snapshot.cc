@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "table/catalog/managed.h"
 #include "table/refs.h"
 
 namespace pennon::table {
@@ -18,6 +19,7 @@ Status NoTable(const Storage& storage) {
 }  // namespace
 
 Result<VersionList> ListVersions(const Storage& storage) {
+  if (IsManaged(storage)) return ListManaged(storage, false);
   const io::Location directory = storage.root() / kVersionsDirectory;
   ARROW_ASSIGN_OR_RAISE(const auto entries, directory.store->List(directory.path));
   VersionList list;

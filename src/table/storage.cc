@@ -5,6 +5,8 @@
 #include <arrow/util/string.h>
 #include <arrow/util/uri.h>
 
+#include "io/vended.h"
+
 namespace pennon::table {
 namespace {
 
@@ -27,7 +29,7 @@ Result<Storage> Storage::Open(const std::string& uri, const Access& access, int6
   Shared shared{.access = access,
                 .cache = std::make_shared<Cache>(cache_bytes),
                 .traffic = std::make_shared<io::Traffic>()};
-  ARROW_ASSIGN_OR_RAISE(shared.root, io::Locate(uri, access.storage_options, shared.traffic));
+  ARROW_ASSIGN_OR_RAISE(shared.root, io::LocateWith(uri, access, shared.traffic));
   Storage storage;
   storage.shared_ = std::make_shared<Shared>(std::move(shared));
   return storage.WithBases({});
@@ -76,7 +78,8 @@ const StorageOptions* Storage::Listed(const std::string& uri) const {
 
 Result<io::Location> Storage::Reach(const std::string& uri) const {
   const StorageOptions* listed = Listed(uri);
-  return io::Locate(uri, listed ? *listed : access().storage_options, shared_->traffic);
+  if (listed != nullptr) return io::Locate(uri, *listed, shared_->traffic);
+  return io::LocateWith(uri, access(), shared_->traffic);
 }
 
 Result<io::Location> Storage::Follow(const std::string& uri) const {

@@ -7,6 +7,7 @@
 #include <arrow/io/interfaces.h>
 
 #include "base/memory.h"
+#include "io/location.h"
 #include "io/remote/object_uri.h"
 #include "io/remote/options.h"
 #include "io/remote/per_process.h"
@@ -45,16 +46,24 @@ std::string WithoutQueries(std::string text) {
 struct Source {
   ArrowMount mount;
   std::shared_ptr<Traffic> traffic;
+  std::function<Result<StorageOptions>()> renewed;
+
+  /// Arrow fixes a file system's credentials, so new ones take a new mount.
+  Result<std::shared_ptr<const Source>> Renewed() const;
 
   std::string Name(const std::string& path) const { return mount.name + QuotePath(path); }
 
   /// Runs one request on this process's file system, and words its failure.
   template <typename Request>
   auto Ask(const std::string& path, Request request) const {
+    using Answer = std::invoke_result_t<Request, fs::FileSystem&, std::string>;
+    const auto fresh = renewed ? Renewed() : std::shared_ptr<const Source>();
+    if (!fresh.ok()) return Answer(In(fresh.status(), "cannot read ", Name(path)));
+    const Source& current = *fresh ? **fresh : *this;
     ++traffic->reads;
-    auto result = [&]() -> std::invoke_result_t<Request, fs::FileSystem&, std::string> {
+    auto result = [&]() -> Answer {
       try {
-        ARROW_ASSIGN_OR_RAISE(const Connection* connection, Connect());
+        ARROW_ASSIGN_OR_RAISE(const Connection* connection, current.Connect());
         return request(*connection->files, connection->PathOf(path));
       } catch (const std::exception& error) {
         // A cloud's SDK throws through Arrow when a reply lacks what it expects.
@@ -64,8 +73,9 @@ struct Source {
     if (IsNotFound(result.status())) {
       result = NotFound(Name(path));
     } else if (!result.ok()) {
-      result = Status::IOError("cannot read ", Name(path), ": ",
-                               WithoutQueries(Redact(result.status().message(), mount.secrets)));
+      result =
+          Status::IOError("cannot read ", Name(path), ": ",
+                          WithoutQueries(Redact(result.status().message(), current.mount.secrets)));
     }
     return result;
   }
@@ -133,6 +143,10 @@ class ArrowStore final : public Store {
   std::string Name(const std::string& path) const override { return source_->Name(path); }
   Traits traits() const override { return kRemoteTraits; }
   Status CheckWritable() const override { return Status::NotImplemented(source_->mount.refusal); }
+  void RenewFrom(const std::function<Result<StorageOptions>()>& current) override {
+    source_ = std::make_shared<Source>(Source{source_->mount, source_->traffic, current});
+  }
+  const std::shared_ptr<const Source>& source() const { return source_; }
 
   /// A given size is not trusted, since Arrow does not notice when S3 sends too few bytes.
   Result<std::shared_ptr<ReadableFile>> Open(const std::string& path,
@@ -176,8 +190,16 @@ class ArrowStore final : public Store {
   Status Delete(const std::string& /*path*/) override { return CheckWritable(); }
 
  private:
-  const std::shared_ptr<const Source> source_;
+  std::shared_ptr<const Source> source_;
 };
+
+Result<std::shared_ptr<const Source>> Source::Renewed() const {
+  ARROW_ASSIGN_OR_RAISE(const StorageOptions options, renewed());
+  ARROW_ASSIGN_OR_RAISE(const Location top, Locate(mount.name, options, traffic));
+  const auto* store = dynamic_cast<const ArrowStore*>(top.store.get());
+  if (store == nullptr) return Status::NotImplemented("this store cannot renew its credentials");
+  return store->source();
+}
 
 }  // namespace
 

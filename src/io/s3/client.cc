@@ -87,6 +87,12 @@ Client::Client(std::string scheme, std::string bucket, Settings settings,
       settings_(std::move(settings)),
       traffic_(std::move(traffic)) {}
 
+Client Client::Renewing(std::function<Result<StorageOptions>()> current) const {
+  Settings settings = settings_;
+  settings.renewed = std::move(current);
+  return {scheme_, bucket_, std::move(settings), traffic_};
+}
+
 std::string Client::Name(const std::string& path) const {
   return scheme_ + "://" + bucket_ + QuotePath(path);
 }
@@ -125,8 +131,9 @@ Reply Client::SendOnce(const Request& request, const std::string& region) const 
   if (settings_.requester_pays) http.headers["x-amz-request-payer"] = "requester";
   Credentials credentials;
   if (!settings_.anonymous) {
-    const Status found =
-        (settings_.credentials ? *settings_.credentials : AmbientCredentials()).Value(&credentials);
+    const auto given = settings_.CurrentCredentials();
+    if (!given.ok()) return {{Delivery::kRefused, given.status().message()}};
+    const Status found = (*given ? **given : AmbientCredentials()).Value(&credentials);
     if (!found.ok()) return {{Delivery::kRefused, found.message()}};
     Sign(http, url.path, query, credentials, region, settings_.sign_payload);
   }
@@ -149,7 +156,9 @@ Reply Client::SendOnce(const Request& request, const std::string& region) const 
   reply.failure = "HTTP " + std::to_string(reply.status);
   for (const std::string& part : {reply.code, TextOf(reply.body, "Message")}) {
     if (part.empty()) continue;
-    reply.failure += ", " + Redact(part, {credentials.secret, credentials.token}).substr(0, 500);
+    const std::string vended_key = settings_.renewed ? credentials.key : "";
+    reply.failure +=
+        ", " + Redact(part, {credentials.secret, credentials.token, vended_key}).substr(0, 500);
   }
   return reply;
 }

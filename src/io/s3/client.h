@@ -31,6 +31,9 @@ class Client {
   Client(std::string scheme, std::string bucket, Settings settings,
          std::shared_ptr<Traffic> traffic);
 
+  /// The same, with the credentials that `current` gives at each request.
+  Client Renewing(std::function<Result<StorageOptions>()> current) const;
+
   const std::string& bucket() const { return bucket_; }
   const Settings& settings() const { return settings_; }
   Traffic& traffic() const { return *traffic_; }

@@ -24,6 +24,9 @@ class S3Store final : public Store {
   Status CheckWritable() const override {
     return writable_ ? Status::OK() : Status::NotImplemented(kDynamoRefusal);
   }
+  void RenewFrom(const std::function<Result<StorageOptions>()>& current) override {
+    client_ = std::make_shared<Client>(client_->Renewing(current));
+  }
 
   Result<std::shared_ptr<ReadableFile>> Open(const std::string& path,
                                              std::optional<int64_t> size) override {
@@ -90,7 +93,7 @@ class S3Store final : public Store {
     return CheckWritable();
   }
 
-  const std::shared_ptr<const Client> client_;
+  std::shared_ptr<const Client> client_;
   const bool writable_;
 };
 

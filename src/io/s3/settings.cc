@@ -101,4 +101,14 @@ Result<Settings> Settings::Read(const StorageOptions& options) {
   return settings;
 }
 
+Result<std::optional<Credentials>> Settings::CurrentCredentials() const {
+  if (!renewed) return credentials;
+  ARROW_ASSIGN_OR_RAISE(const StorageOptions options, renewed());
+  OptionReader reader(options, {"aws_"});
+  std::optional<Credentials> current = ReadCredentials(reader);
+  // Other keys must never stand in for a catalog's.
+  if (credentials && !current) return Status::IOError("the renewed credentials are incomplete");
+  return current;
+}
+
 }  // namespace pennon::io::s3

@@ -1,6 +1,8 @@
 // How to reach S3, from `storage_options` and the environment.
 #pragma once
 
+#include <functional>
+
 #include "io/remote/options.h"
 #include "io/s3/http.h"
 
@@ -23,6 +25,8 @@ struct Settings {
   std::string region;
   /// Nothing if they are to be looked for where the AWS SDK looks.
   std::optional<Credentials> credentials;
+  /// If set, it gives the options that hold the credentials for each request.
+  std::function<Result<StorageOptions>()> renewed;
   bool anonymous = false;
   bool sign_payload = false;
   bool requester_pays = false;
@@ -37,6 +41,9 @@ struct Settings {
   std::chrono::seconds retry_timeout{};
 
   static Result<Settings> Read(const StorageOptions& options);
+
+  /// `credentials`, or what has taken their place.
+  Result<std::optional<Credentials>> CurrentCredentials() const;
 };
 
 /// Whether `name` can stand for a region or a bucket in a URL as it is.

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "base/random.h"
+#include "table/catalog/managed.h"
 
 namespace pennon::table {
 namespace {
@@ -83,7 +84,9 @@ Result<std::optional<Snapshot>> TryCommit(const Snapshot& head, Change change,
   const std::string content = manifest.Serialize();
   files.Release();
   const Result<bool> landed =
-      Publish(ManifestLocation(storage, head.naming(), manifest.version), content);
+      IsManaged(storage)
+          ? PublishManaged(head, content)
+          : Publish(ManifestLocation(storage, head.naming(), manifest.version), content);
   if (landed.ok() && *landed) return Snapshot(storage, head.naming(), std::move(manifest));
   if (landed.ok() || KindOf(landed.status()) != ErrorKind::kCommitUnknown) files.Reclaim();
   ARROW_RETURN_NOT_OK(landed);

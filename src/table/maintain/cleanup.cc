@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "base/task.h"
+#include "table/catalog/managed.h"
 #include "table/commit/indices.h"
 #include "table/lease.h"
 #include "table/refs.h"
@@ -223,6 +224,10 @@ Result<CleanupStats> CleanUp(const Snapshot& snapshot, const CleanupOptions& opt
   ARROW_RETURN_NOT_OK(snapshot.CheckWritable());
   if (snapshot.manifest().on_branch()) {
     return Status::NotImplemented("Pennon cannot clean up a branch, whose tags it does not see");
+  }
+  if (IsManaged(snapshot.storage())) {
+    return Status::NotImplemented(
+        "Pennon cannot clean up a table whose versions its namespace manages");
   }
   Cleanup cleanup(snapshot.storage(), options);
   ARROW_RETURN_NOT_OK(In(cleanup.Plan(), "nothing was removed"));

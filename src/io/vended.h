@@ -1,0 +1,15 @@
+// Storage options that a catalog hands out.
+#pragma once
+
+#include "io/location.h"
+
+namespace pennon::io {
+
+/// `own`, overridden under any spelling of a key. Credentials come whole from one of the two.
+StorageOptions Overlay(StorageOptions own, const StorageOptions& vended);
+
+/// As `Locate`, for a store that follows the credentials of the catalog, if there is one.
+Result<Location> LocateWith(const std::string& uri, const Access& access,
+                            std::shared_ptr<Traffic> traffic);
+
+}  // namespace pennon::io
