@@ -28,8 +28,10 @@ def ends(suffix):
 class Catalog(Proxy):
     """Pennon comes through here. `judge` is pylance's client, which goes straight to the server."""
 
-    def __init__(self, port):
-        super().__init__(SimpleNamespace(server=SimpleNamespace(port=port), storage_options={}))
+    def __init__(self, port, tls):
+        super().__init__(
+            SimpleNamespace(server=SimpleNamespace(port=port), storage_options={}), tls
+        )
         self.judge = RestNamespace(uri=f"http://127.0.0.1:{port}")
 
     def place(self, *table_id, **properties):
@@ -44,11 +46,11 @@ class Catalog(Proxy):
 
 
 @contextmanager
-def rest_catalog(root, **properties):
+def rest_catalog(root, tls=None, **properties):
     backend = {"root": str(root), **properties}
     with (
         RestAdapter("dir", backend, host="127.0.0.1", port=0) as server,
-        Catalog(server.port) as proxy,
+        Catalog(server.port, tls) as proxy,
     ):
         yield proxy
 

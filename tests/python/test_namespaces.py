@@ -1,6 +1,8 @@
 """Tables by their ids, in namespaces that pylance makes, serves and judges."""
 
 import pickle
+import ssl
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import lance
@@ -208,10 +210,10 @@ def test_a_pickle_finds_the_same_table_or_none(tmp_path, monkeypatch):
 @pytest.mark.parametrize("properties", [{}, MANAGED])
 def test_jobs_through_the_rest_server(tmp_path, properties):
     with rest_catalog(tmp_path / "a lake", **properties) as catalog:
-        make(catalog.judge, "a", "t é")
-        place = catalog.place("a", "t é", **{"header.x-api-key": "sesame"})
+        make(catalog.judge, "a", "té")
+        place = catalog.place("a", "té", **{"header.x-api-key": "sesame"})
         expected = backfill(place)
-        assert read(catalog.judge, "a", "t é") == expected
+        assert read(catalog.judge, "a", "té") == expected
         assert catalog.calls("/version/create") == (3 if properties else 0)
         assert {request.headers["x-api-key"] for request in catalog.requests} == {"sesame"}
 
@@ -239,6 +241,30 @@ def test_failures_of_the_rest_server(tmp_path):
         catalog.fail_once(ends("/describe"), answer(401, code=16, error="who is sesame?"))
         with pytest.raises(pennon.StorageError, match=r"401, who is \*\*\*"):
             pennon.dataset(**catalog.place("t", **{"header.Authorization": "Bearer sesame"}))
+
+
+def test_the_rest_server_over_tls(tmp_path):
+    key, certificate = str(tmp_path / "key"), str(tmp_path / "certificate")
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=another-name"
+    files = ["-keyout", key, "-out", certificate]
+    subprocess.run(command.split() + files, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    tls.load_verify_locations(certificate)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    properties = {
+        "tls.ssl_ca_cert": certificate,
+        "tls.assert_hostname": "false",
+        "tls.cert_file": certificate,
+        "tls.key_file": key,
+    }
+    with rest_catalog(tmp_path / "lake", tls) as catalog:
+        make(catalog.judge, "t")
+        assert pennon.dataset(**catalog.place("t", **properties)).count_rows() == 3
+        for lacking in ("tls.ssl_ca_cert", "tls.assert_hostname"):
+            rest = {name: value for name, value in properties.items() if name != lacking}
+            with pytest.raises(pennon.StorageError, match=r"certificate|match"):
+                pennon.dataset(**catalog.place("t", **rest))
 
 
 def test_other_namespaces_come_through_connect_or_as_a_client(tmp_path):

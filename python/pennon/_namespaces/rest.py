@@ -84,7 +84,7 @@ def _configure(properties: Mapping[str, str]) -> Configuration:
             "without a password or a query"
         )
     # Only the caller knows which requests may be repeated.
-    settings: Any = Configuration(host=uri.rstrip("/"), retries=False)
+    settings = Configuration(host=uri.rstrip("/"), retries=False)
     for key, name in _TLS_FILES.items():
         if key in properties:
             if not os.path.isfile(properties[key]):
@@ -95,11 +95,10 @@ def _configure(properties: Mapping[str, str]) -> Configuration:
         raise InvalidInputError("namespace property 'tls.assert_hostname' must be true or false")
     if checked == "false":
         settings.assert_hostname = False
-    configured: Configuration = settings
-    return configured
+    return settings
 
 
-def _translate(error: Any) -> Exception:
+def _translate(error: Any) -> Any:
     """Goes by the status, since a proxy may have answered. Quotes only the error's own message."""
     status = error.status or 0
     if status < 300:
@@ -112,5 +111,4 @@ def _translate(error: Any) -> Exception:
         message, unsupported = "", False
     otherwise = ErrorCode.SERVICE_UNAVAILABLE if status >= 500 else ErrorCode.INVALID_INPUT
     code = ErrorCode.UNSUPPORTED if unsupported else _CODE_OF_STATUS.get(status, otherwise)
-    translated: Exception = from_error_code(code, f"HTTP {status}{message}")
-    return translated
+    return from_error_code(code, f"HTTP {status}{message}")

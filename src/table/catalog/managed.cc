@@ -82,7 +82,7 @@ Result<VersionList> ListManaged(const Storage& storage, bool only_latest) {
 Result<bool> PublishManaged(const Snapshot& head, const std::string& content) {
   const int64_t version = head.version() + 1;
   io::Location upload = ManifestLocation(head.storage(), head.naming(), version);
-  upload.path += "-" + RandomUuid();
+  upload.path.append("-").append(RandomUuid());
   ARROW_RETURN_NOT_OK(upload.WriteAll(content));
   Result<bool> landed = Propose(head.storage(),
                                 {.version = version,
