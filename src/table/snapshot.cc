@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "table/catalog/managed.h"
 #include "table/refs.h"
 
 namespace pennon::table {
@@ -38,12 +39,14 @@ Result<VersionList> VersionsAmong(std::span<const io::Entry> entries, const io::
 }  // namespace
 
 Result<VersionList> ListVersions(const Storage& storage) {
+  if (IsManaged(storage)) return ListManaged(storage, false);
   const io::Location directory = storage.root() / kVersionsDirectory;
   ARROW_ASSIGN_OR_RAISE(const auto entries, directory.store->List(directory.path));
   return VersionsAmong(entries, directory);
 }
 
 Result<VersionList> ListLatestVersions(const Storage& storage) {
+  if (IsManaged(storage)) return ListManaged(storage, true);
   constexpr size_t kSurelyAll = 100;
   const io::Location directory = storage.root() / kVersionsDirectory;
   ARROW_ASSIGN_OR_RAISE(const auto entries, directory.store->ListFirst(directory.path));
