@@ -1,0 +1,139 @@
+"""Values, types and quantities as short text. None of it is escaped for HTML."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+if TYPE_CHECKING:
+    from pennon._jobs import JobResult
+
+_CELL_LENGTH = 60
+_LIST_ITEMS = 4
+# What moves the cursor, starts an escape sequence or reorders a line; and halves of characters.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """One line, with control characters spelled as Python spells them."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def size_text(size: float) -> str:
+    if size < 1000:
+        return f"{size:.0f} B"
+    for unit in ("kB", "MB", "GB", "TB", "PB"):  # noqa: B007
+        size /= 1000
+        if size < 999.95:
+            break
+    return f"{size:.1f} {unit}"
+
+
+def is_blob(field: pa.Field) -> bool:
+    metadata = field.metadata or {}
+    return (
+        getattr(field.type, "extension_name", None) == "lance.blob.v2"
+        or metadata.get(b"ARROW:extension:name") == b"lance.blob.v2"
+        or metadata.get(b"lance-encoding:blob") == b"true"
+    )
+
+
+def type_text(field: pa.Field) -> str:
+    """As the command line's `--type` spells it, where that can."""
+    kind = field.type
+    if is_blob(field):
+        return "blob"
+    if pa.types.is_floating(kind):
+        return f"float{kind.bit_width}"
+    if pa.types.is_date32(kind):
+        return "date"
+    if pa.types.is_fixed_size_list(kind):
+        return f"{type_text(kind.value_field)}[{kind.list_size}]"
+    if pa.types.is_list(kind):
+        return f"list<{type_text(kind.value_field)}>"
+    if pa.types.is_struct(kind):
+        return f"struct<{', '.join(f'{child.name}: {type_text(child)}' for child in kind)}>"
+    return str(kind)
+
+
+def unwrapped(value: pa.Scalar) -> pa.Scalar:
+    """What a dictionary's or an extension type's value stands for."""
+    while value.is_valid and isinstance(value, pa.DictionaryScalar | pa.ExtensionScalar):
+        value = value.value
+    return value
+
+
+def temporal_text(value: pa.Scalar) -> str:
+    """Python's own types would lose nanoseconds, and fail beyond the year 9999."""
+    text: str = value.cast(pa.string()).as_py()
+    return f"{text} {value.type.unit}" if pa.types.is_duration(value.type) else text
+
+
+def _listed(texts: Iterable[str], count: int) -> str:
+    more = [f"... {count - _LIST_ITEMS:,} more"] if count > _LIST_ITEMS else []
+    return ", ".join([*islice(texts, _LIST_ITEMS), *more])
+
+
+def _value_text(value: pa.Scalar) -> str:
+    value = unwrapped(value)
+    if not value.is_valid:
+        return "null"
+    if isinstance(value, pa.StringScalar | pa.LargeStringScalar):
+        # A character takes at most four bytes.
+        return bytes(memoryview(value)[: 4 * _CELL_LENGTH + 4]).decode(errors="ignore")
+    if isinstance(value, pa.BinaryScalar):
+        content = memoryview(value)
+        return f"0x{content.hex()}" if len(content) <= 16 else f"<{size_text(len(content))}>"
+    if isinstance(value, pa.ListScalar):
+        return f"[{_listed(map(_value_text, value.values), len(value))}]"
+    if isinstance(value, pa.StructScalar):
+        fields = (f"{field.name}: {_value_text(value[i])}" for i, field in enumerate(value.type))
+        return f"{{{_listed(fields, len(value))}}}"
+    if pa.types.is_temporal(value.type):
+        return temporal_text(value)
+    if pa.types.is_floating(value.type):
+        return f"{value.as_py():.{15 if value.type == pa.float64() else 6}g}"
+    return str(value.cast(pa.string()).as_py())
+
+
+def _blob_text(descriptor: pa.StructScalar) -> str:
+    stored = descriptor.as_py()
+    if stored is None:
+        return "null"
+    return f"<blob, {stored.get('blob_uri') or size_text(stored['size'])}>"
+
+
+def cell_texts(column: pa.ChunkedArray, field: pa.Field) -> Iterator[str]:
+    """One printable line for each value of a scan of `field`. Long values are cut."""
+    for value in column:
+        text = _blob_text(value) if is_blob(field) else _value_text(value)
+        yield printable(text if len(text) <= _CELL_LENGTH else text[: _CELL_LENGTH - 3] + "...")
+
+
+def result_facts(result: "JobResult") -> list[tuple[str, str]]:
+    """A job's figures with their labels, less those that are nearly always zero and are so now."""
+    rare = {
+        "Appended meanwhile, and left alone": result.rows_pending,
+        "In the source, with no match": result.rows_unmatched,
+        "Failed, and left alone": result.rows_failed,
+    }
+    return [
+        *((label, counted(rows, "row")) for label, rows in rare.items() if rows),
+        *pruned_facts(result.indices_pruned),
+        ("Read", size_text(result.bytes_read)),
+        ("Written", size_text(result.bytes_written)),
+        ("Time", f"{result.seconds['total']:.2f} s"),
+    ]
+
+
+def pruned_facts(indices_pruned: dict[str, int]) -> list[tuple[str, str]]:
+    return [
+        (f"Index {name} no longer covers", counted(fragments, "fragment"))
+        for name, fragments in indices_pruned.items()
+    ]

@@ -1,0 +1,5 @@
+"""The `pennon` command; see `docs/cli.md`. `main` is all that Python callers may use."""
+
+from pennon.cli._app import main
+
+__all__ = ["main"]

@@ -1,0 +1,157 @@
+"""`add-columns`, `update-columns` and `merge-columns`."""
+
+import sys
+from contextlib import ExitStack, redirect_stdout
+from dataclasses import fields
+from typing import Annotated, Any
+
+import pyarrow as pa
+from typer import Argument, Option
+
+from pennon import JobResult
+from pennon._display.text import counted, result_facts
+from pennon.cli._inputs import Input, merge_source
+from pennon.cli._job_options import Cluster, Computation, Job
+from pennon.cli._options import Filter, Json, Table
+from pennon.cli._output import show_json, show_summary
+from pennon.cli._transforms import blamed
+from pennon.cli._values import to_fields, to_names
+from pennon.errors import InvalidInputError
+
+_ERRORS_SHOWN = 5
+
+
+def _show(result: JobResult, job: Job, as_json: bool) -> None:
+    if as_json:
+        values = {field.name: getattr(result, field.name) for field in fields(result)}
+        return show_json(values | {"errors": result.errors.to_pylist(), "dry_run": job.dry_run})
+    extent = (
+        f"{counted(result.rows_updated, 'row')} in {counted(result.fragments_written, 'fragment')}"
+    )
+    if job.dry_run:
+        return show_summary(f"Would write {extent}. Nothing was changed.")
+    failures = [
+        (f"Row address {failure['_rowaddr']}", failure["message"])
+        for failure in result.errors.slice(0, _ERRORS_SHOWN).to_pylist()
+    ]
+    headline = f"Wrote {extent}. The table is at version {result.version}."
+    show_summary(headline, [*result_facts(result), *failures])
+
+
+def _compute(
+    operation: str, table: Table, how: Computation, job: Job, cluster: Cluster, **more: Any
+) -> JobResult:
+    arguments = table.access | job.arguments() | cluster.arguments() | more
+    # What a transform prints is not the result.
+    with redirect_stdout(sys.stderr), ExitStack() as stack:
+        if how.transform:
+            stack.enter_context(blamed(how.traceback))
+        arguments |= how.arguments()
+        if more.get("columns", ()) is None and how.transform:
+            _require_schema(arguments["transform"])
+        result: JobResult = getattr(cluster.engine(), operation)(table.uri, **arguments)
+    return result
+
+
+def _require_schema(transform: object) -> None:
+    if getattr(transform, "output_schema", None) is None:
+        raise InvalidInputError("--columns must name the columns that the transform computes")
+
+
+def add_columns(
+    table: Table,
+    how: Computation,
+    job: Job,
+    cluster: Cluster,
+    filter: Filter = None,
+    types: Annotated[
+        list[str] | None,
+        Option(
+            "--type",
+            metavar="NAME=TYPE",
+            help="The type of each new column. By default, that of its first values.",
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Add columns that SQL or Python computes.
+
+    Rows that do not meet --filter get null. The job makes one commit or none.
+
+    Examples:
+      pennon add-columns events.lance --set "hours = arr_delay / 60.0"
+      pennon add-columns images.lance --transform embed.py:Embedder --read content --job-id v2
+      pennon add-columns images.lance --transform embed.py:Embedder --ray --num-gpus 1
+    """
+    schema = pa.schema(to_fields(types)) if types else None
+    result = _compute("add_columns", table, how, job, cluster, filter=filter, output_schema=schema)
+    _show(result, job, as_json)
+
+
+def update_columns(
+    table: Table,
+    how: Computation,
+    job: Job,
+    cluster: Cluster,
+    filter: Filter = None,
+    columns: Annotated[
+        list[str] | None,
+        Option("--columns", "-c", metavar="NAMES", help="The columns that --transform computes."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Recompute columns with SQL or Python.
+
+    Rows that do not meet --filter keep their values. The job makes one commit or none.
+
+    Examples:
+      pennon update-columns events.lance --set "late = arr_delay > 15" --filter "month = 7"
+      pennon update-columns events.lance --transform rules.py:is_late --columns late --dry-run
+    """
+    names = to_names(columns)
+    result = _compute("update_columns", table, how, job, cluster, filter=filter, columns=names)
+    _show(result, job, as_json)
+
+
+def merge_columns(
+    table: Table,
+    sources: Annotated[
+        list[str],
+        Argument(metavar="SOURCE...", help="What `pennon import` takes, or a Lance table."),
+    ],
+    on: Annotated[
+        list[str],
+        Option(metavar="NAMES", help="The key columns; or _rowid, _rowaddr or _rowoffset."),
+    ],
+    job: Job,
+    cluster: Cluster,
+    reading: Input,
+    right_on: Annotated[
+        list[str] | None, Option(metavar="NAMES", help="The source's names for the key.")
+    ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Write into columns that the table has.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Join columns from a file or a table, by a key.
+
+    The source's other columns are added, or with --overwrite replace the values of the matching
+    rows. The job makes one commit or none.
+
+    Examples:
+      pennon merge-columns events.lance labels.csv --on id
+      pennon merge-columns events.lance fixes.parquet --on id --right-on event --overwrite
+    """
+    keys = to_names(on) or []
+    source_keys = to_names(right_on) or keys
+    if len(keys) != len(source_keys):
+        raise InvalidInputError("--right-on must name as many columns as --on")
+    arguments = table.access | job.arguments() | cluster.arguments()
+    schema = table.open(job.read_version).schema
+    with merge_source(sources, reading, table, schema, keys, source_keys) as source:
+        with redirect_stdout(sys.stderr):
+            result = cluster.engine().merge_columns(
+                table.uri, overwrite=overwrite, **(source | arguments)
+            )
+    _show(result, job, as_json)

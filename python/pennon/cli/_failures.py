@@ -1,0 +1,85 @@
+"""From an exception to one line and an exit code."""
+
+import re
+
+import pyarrow as pa
+import typer
+
+from pennon import errors
+from pennon.cli._output import tell
+
+
+class TransformError(Exception):
+    """The user's own code raised."""
+
+
+# The first that fits applies. `docs/cli.md` promises these numbers.
+_EXIT_CODES: dict[type[Exception], int] = {
+    TransformError: 1,
+    typer.TyperException: 2,
+    errors.InvalidInputError: 2,
+    errors.CommitConflictError: 3,
+    errors.CorruptDataError: 5,
+    errors.UnsupportedError: 6,
+    errors.CommitUnknownError: 7,
+    OSError: 4,
+    errors.PennonError: 1,
+    MemoryError: 1,
+    pa.ArrowNotImplementedError: 6,
+    pa.ArrowException: 2,
+    UnicodeError: 2,
+}
+EXPECTED = tuple(_EXIT_CODES)
+"""Any other exception is a fault of Pennon's, and keeps its traceback."""
+
+# The engine's messages name Python's arguments.
+_FLAGS = {
+    "overwrite=True": "--overwrite",
+    "output_schema": "--type",
+    "read_columns": "--read",
+    "fn_constructor_kwargs": "--init",
+    "storage_options": "--storage-option",
+    "the mode append or overwrite": "--mode append or --mode overwrite",
+} | {
+    name: "--" + name.replace("_", "-")
+    for name in (
+        "allow_external_blob_outside_bases",
+        "base_store_params",
+        "batch_size",
+        "checkpoint_seconds",
+        "conflict_retries",
+        "dead_bytes_threshold",
+        "external_blob_mode",
+        "materialize_deletions_threshold",
+        "max_errors",
+        "max_rows_per_file",
+        "memory_limit",
+        "on_error",
+        "read_version",
+        "retain_versions",
+        "right_on",
+        "target_rows_per_fragment",
+        "transform_version",
+    )
+}
+_UNQUOTED_ARGUMENT = re.compile(rf"(?<!\S)({'|'.join(_FLAGS)})(?![\w'])")
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, typer.TyperException):
+        context = getattr(error, "ctx", None)
+        hint = f" See '{context.command_path} --help'." if context else ""
+        return " ".join(error.format_message().split()) + hint
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    first, *rest = (str(error) or type(error).__name__).split("\n")
+    if isinstance(error, errors.PennonError):
+        first = _UNQUOTED_ARGUMENT.sub(lambda found: _FLAGS[found[0]], first)
+    # A SQL error goes on with the expression, and a caret that means nothing on one line.
+    return " ".join([first, *(line.strip() for line in rest if line.strip(" ^"))])
+
+
+def report(error: Exception) -> int:
+    """Tells the user of an `EXPECTED` error, and returns the exit code."""
+    tell("error", _message(error))
+    return next(code for kind, code in _EXIT_CODES.items() if isinstance(error, kind))

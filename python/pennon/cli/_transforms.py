@@ -1,0 +1,77 @@
+"""Loading the user's Python transform, and reporting its exceptions."""
+
+import importlib
+import importlib.util
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pennon.cli._failures import TransformError
+from pennon.errors import InvalidInputError, PennonError
+
+FILE_MODULE = "__transform__"
+"""The name of a file's module. Its own name might be that of another, such as `select`."""
+
+
+def _run_file(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(FILE_MODULE, path.resolve())
+    if not (path.is_file() and spec and spec.loader):
+        raise InvalidInputError(f"--transform: there is no file {path}")
+    sys.path.append(str(path.resolve().parent))  # It may import its neighbours.
+    module = sys.modules[FILE_MODULE] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _import(name: str) -> ModuleType:
+    sys.path.append(str(Path.cwd()))
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise  # The module is there, and lacks another.
+        raise InvalidInputError(f"--transform: there is no module {name!r}") from None
+
+
+def load(reference: str) -> Callable[..., Any]:
+    """`file.py:name` or `module:name`."""
+    place, _, name = reference.rpartition(":")
+    if not (place and name):
+        raise InvalidInputError(f"--transform takes file.py:name or module:name, not {reference!r}")
+    found: Any = _run_file(Path(place)) if place.endswith(".py") else _import(place)
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    if not callable(found):
+        raise InvalidInputError(f"--transform: {place} has no function or class {name!r}")
+    transform: Callable[..., Any] = found
+    return transform
+
+
+def _described(error: BaseException) -> str:
+    error = getattr(error, "cause", None) or error  # Ray wraps it.
+    places = list(getattr(error, "__notes__", []))
+    own = [
+        f"at {Path(frame.f_code.co_filename).name}, line {line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not frame.f_globals.get("__name__", "").startswith(("pennon.", "importlib", "contextlib"))
+    ]
+    where = "; ".join(own[:1] + places)
+    return f"{type(error).__name__}: {error}" + (f" ({where})" if where else "")
+
+
+@contextmanager
+def blamed(show_traceback: bool) -> Iterator[None]:
+    """Takes any exception but Pennon's for the transform's. Its `OSError` is not the store's."""
+    try:
+        yield
+    except PennonError:
+        raise
+    except (Exception, SystemExit) as error:
+        if show_traceback:
+            traceback.print_exception(error)
+        hint = "" if show_traceback else "; --traceback shows more"
+        raise TransformError(f"the transform raised {_described(error)}{hint}") from error
