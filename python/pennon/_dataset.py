@@ -25,6 +25,7 @@ from pennon._arguments import (
 )
 from pennon._blobs import BlobFile, DatasetBasePath
 from pennon._data import to_stream
+from pennon._display import dataset_html
 from pennon._jobs import RunOptions, run_job
 from pennon._maintenance import CleanupStats, Optimizer, Tags, to_alteration
 from pennon._scanner import Columns, Fragment, Scanner, ScanOptions, scan_options
@@ -44,6 +45,9 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<pennon.Dataset {self.uri!r}, version {self.version}>"
+
+    def _repr_html_(self) -> str:
+        return dataset_html(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         access = self._access

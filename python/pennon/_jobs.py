@@ -19,6 +19,7 @@ from pennon._arguments import (
     to_names,
     to_uri,
 )
+from pennon._display import result_html
 from pennon._progress import Progress, reporting
 from pennon._transforms import Transform, declared_schema, to_native
 from pennon.errors import InvalidInputError
@@ -62,6 +63,9 @@ class JobResult:
     """How many fragments each index no longer covers, by the index's name."""
     seconds: dict[str, float]
     """By stage. The stages overlap, and `read`, `transform` and `write` add up over threads."""
+
+    def _repr_html_(self) -> str:
+        return result_html(self)
 
 
 def run_job(

@@ -1,4 +1,4 @@
-"""The `pennon` command; see `docs/cli.md`. `main` is all that Python callers may use."""
+"""The `pennon` command; see `docs/command-line.md`. `main` is all that Python callers may use."""
 
 from pennon.cli._app import main
 

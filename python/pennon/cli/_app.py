@@ -13,7 +13,12 @@ from pennon.cli._commands import backfill, export, import_, info, look, upkeep
 from pennon.cli._declare import declare
 
 _COMMANDS = {
-    "Backfill": [backfill.add_columns, backfill.update_columns, backfill.merge_columns, upkeep.jobs],
+    "Backfill": [
+        backfill.add_columns,
+        backfill.update_columns,
+        backfill.merge_columns,
+        upkeep.jobs,
+    ],
     "Look": [info.info, look.head, look.versions],
     "Move data": [import_.import_, export.export],
     "Maintain": [upkeep.compact, upkeep.cleanup, upkeep.validate],

@@ -13,7 +13,7 @@ class TransformError(Exception):
     """The user's own code raised."""
 
 
-# The first that fits applies. `docs/cli.md` promises these numbers.
+# The first that fits applies. `docs/command-line.md` promises these numbers.
 _EXIT_CODES: dict[type[Exception], int] = {
     TransformError: 1,
     typer.TyperException: 2,

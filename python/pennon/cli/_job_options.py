@@ -104,14 +104,6 @@ class Job:
     conflict_retries: Annotated[
         int | None, _job("Rounds of redoing work after other writers; 10.")
     ] = None
-    external_blob_mode: Annotated[
-        Literal["reference", "ingest"] | None,
-        _job("Whether a blob's URI is stored, or the bytes that it points at."),
-    ] = None
-    outside_bases: Annotated[
-        bool,
-        _job("Let a stored URI point anywhere.", "--allow-external-blob-outside-bases"),
-    ] = False
     quiet: Annotated[bool, _job("Show no progress bar.", "--no-progress")] = False
 
     def arguments(self) -> dict[str, Any]:
@@ -122,8 +114,6 @@ class Job:
             memory_limit=to_bytes("--memory-limit", self.memory_limit),
             read_version=to_version(self.read_version),
             conflict_retries=self.conflict_retries,
-            external_blob_mode=self.external_blob_mode,
-            allow_external_blob_outside_bases=self.outside_bases or None,
             progress=not self.quiet,
         )
 

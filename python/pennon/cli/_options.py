@@ -1,7 +1,7 @@
 """The arguments and options that most commands take."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -55,3 +55,29 @@ class Table:
 
     def open(self, version: str | None = None) -> pennon.Dataset:
         return pennon.dataset(self.uri, to_version(version), **self.access)
+
+
+@dataclass(frozen=True)
+class Blobs:
+    """What becomes of a blob that is given as a URI."""
+
+    external_blob_mode: Annotated[
+        Literal["reference", "ingest"] | None,
+        Option(
+            help="Store a blob's URI, or the bytes that it points at. A folder is ingested.",
+            rich_help_panel="Storage",
+        ),
+    ] = None
+    outside_bases: Annotated[
+        bool,
+        Option(
+            "--allow-external-blob-outside-bases",
+            help="Let a stored URI point anywhere.",
+            rich_help_panel="Storage",
+        ),
+    ] = False
+
+    def arguments(self, ingest: bool = False) -> dict[str, Any]:
+        mode = self.external_blob_mode or ("ingest" if ingest else None)
+        both = {"external_blob_mode": mode, "allow_external_blob_outside_bases": self.outside_bases}
+        return {name: value for name, value in both.items() if value}

@@ -57,7 +57,9 @@ def _described(error: BaseException) -> str:
     own = [
         f"at {Path(frame.f_code.co_filename).name}, line {line}"
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if not frame.f_globals.get("__name__", "").startswith(("pennon.", "importlib", "contextlib"))
+        if not frame.f_globals.get("__name__", "").startswith(
+            ("pennon.", "importlib", "contextlib")
+        )
     ]
     where = "; ".join(own[:1] + places)
     return f"{type(error).__name__}: {error}" + (f" ({where})" if where else "")

@@ -10,15 +10,16 @@ from typer import Argument, Option
 
 from pennon import JobResult
 from pennon._display.text import counted, result_facts
-from pennon.cli._inputs import Input, merge_source
+from pennon.cli._inputs import Input, Target, is_table, open_source
 from pennon.cli._job_options import Cluster, Computation, Job
-from pennon.cli._options import Filter, Json, Table
+from pennon.cli._options import Blobs, Filter, Json, Table
 from pennon.cli._output import show_json, show_summary
 from pennon.cli._transforms import blamed
 from pennon.cli._values import to_fields, to_names
 from pennon.errors import InvalidInputError
 
 _ERRORS_SHOWN = 5
+_ROW_KEYS = ("_rowid", "_rowaddr", "_rowoffset")
 
 
 def _show(result: JobResult, job: Job, as_json: bool) -> None:
@@ -63,6 +64,7 @@ def add_columns(
     how: Computation,
     job: Job,
     cluster: Cluster,
+    blobs: Blobs,
     filter: Filter = None,
     types: Annotated[
         list[str] | None,
@@ -84,8 +86,8 @@ def add_columns(
       pennon add-columns images.lance --transform embed.py:Embedder --ray --num-gpus 1
     """
     schema = pa.schema(to_fields(types)) if types else None
-    result = _compute("add_columns", table, how, job, cluster, filter=filter, output_schema=schema)
-    _show(result, job, as_json)
+    more = {"filter": filter, "output_schema": schema} | blobs.arguments()
+    _show(_compute("add_columns", table, how, job, cluster, **more), job, as_json)
 
 
 def update_columns(
@@ -93,6 +95,7 @@ def update_columns(
     how: Computation,
     job: Job,
     cluster: Cluster,
+    blobs: Blobs,
     filter: Filter = None,
     columns: Annotated[
         list[str] | None,
@@ -108,9 +111,18 @@ def update_columns(
       pennon update-columns events.lance --set "late = arr_delay > 15" --filter "month = 7"
       pennon update-columns events.lance --transform rules.py:is_late --columns late --dry-run
     """
-    names = to_names(columns)
-    result = _compute("update_columns", table, how, job, cluster, filter=filter, columns=names)
-    _show(result, job, as_json)
+    more = {"filter": filter, "columns": to_names(columns)} | blobs.arguments()
+    _show(_compute("update_columns", table, how, job, cluster, **more), job, as_json)
+
+
+def _merge_target(schema: pa.Schema, keys: list[str], source_keys: list[str]) -> Target:
+    known = {field.name: field for field in schema}
+    key_types = known | {name: pa.field(name, pa.uint64()) for name in _ROW_KEYS}
+    for key, source_key in zip(keys, source_keys, strict=True):
+        if key not in key_types:
+            raise InvalidInputError(f"the table has no column {key!r}; it has {', '.join(known)}")
+        known[source_key] = key_types[key]
+    return Target(known, source_keys)
 
 
 def merge_columns(
@@ -125,6 +137,7 @@ def merge_columns(
     ],
     job: Job,
     cluster: Cluster,
+    blobs: Blobs,
     reading: Input,
     right_on: Annotated[
         list[str] | None, Option(metavar="NAMES", help="The source's names for the key.")
@@ -148,10 +161,16 @@ def merge_columns(
     if len(keys) != len(source_keys):
         raise InvalidInputError("--right-on must name as many columns as --on")
     arguments = table.access | job.arguments() | cluster.arguments()
-    schema = table.open(job.read_version).schema
-    with merge_source(sources, reading, table, schema, keys, source_keys) as source:
-        with redirect_stdout(sys.stderr):
-            result = cluster.engine().merge_columns(
-                table.uri, overwrite=overwrite, **(source | arguments)
-            )
+    arguments |= {"on": keys, "right_on": to_names(right_on), "overwrite": overwrite}
+    with redirect_stdout(sys.stderr), ExitStack() as stack:
+        if len(sources) == 1 and ("://" in sources[0] or is_table(sources[0])):
+            reading.allow_only([], "a Lance table or a URI")
+            data = sources[0]
+            arguments |= blobs.arguments()
+        else:
+            target = _merge_target(table.open(job.read_version).schema, keys, source_keys)
+            source = stack.enter_context(open_source(sources, reading, target))
+            data = pa.RecordBatchReader.from_batches(source.schema, source.batches)
+            arguments |= blobs.arguments(ingest=source.links_to_files)
+        result = cluster.engine().merge_columns(table.uri, data, **arguments)
     _show(result, job, as_json)

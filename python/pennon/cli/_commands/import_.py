@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 import pennon
 from pennon._display.text import counted, type_text
-from pennon.cli._inputs import Input, import_source
-from pennon.cli._options import Json, Table
+from pennon.cli._inputs import Input, Target, open_source
+from pennon.cli._options import Blobs, Json, Table
 from pennon.cli._output import Tally, show_json, show_summary
 from pennon.errors import InvalidInputError
 
@@ -30,6 +30,7 @@ def import_(
     ],
     table: Table,
     reading: Input,
+    blobs: Blobs,
     mode: Annotated[
         Literal["create", "append", "overwrite"], Option(help="Only create needs a new table.")
     ] = "create",
@@ -55,7 +56,7 @@ def import_(
       pennon import photos/ photos.lance
     """
     known = _schema_if_any(table) if mode == "append" else pa.schema([])
-    with import_source(sources, reading, table, known) as source:
+    with open_source(sources, reading, Target({each.name: each for each in known})) as source:
         tally = Tally("Importing", source.rows)
         with tally.watching(source.batches) as batches:
             dataset = pennon.write_dataset(
@@ -66,7 +67,7 @@ def import_(
                 max_rows_per_file=max_rows_per_file,
                 data_storage_version=data_storage_version,
                 enable_stable_row_ids=stable_row_ids,
-                **source.blob_options,
+                **blobs.arguments(ingest=source.links_to_files),
                 **table.access,
             )
     types = {field.name: type_text(field) for field in dataset.schema}

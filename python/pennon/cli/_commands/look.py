@@ -36,7 +36,9 @@ def _to_json(value: pa.Scalar) -> object:
 
 def _show_rows(rows: pa.Table, schema: pa.Schema) -> None:
     # The table's own field tells a blob's descriptor from a struct.
-    fields = [schema.field(each.name) if each.name in schema.names else each for each in rows.schema]
+    fields = [
+        schema.field(each.name) if each.name in schema.names else each for each in rows.schema
+    ]
     texts = [list(cell_texts(column, field)) for column, field in zip(rows, fields, strict=True)]
     widths = (
         2 + max(map(cell_len, [field.name, *cells]))

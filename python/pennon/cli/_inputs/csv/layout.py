@@ -1,0 +1,126 @@
+"""Where the table lies in a file: its delimiter and its header, told from the first rows."""
+
+import csv
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from pennon.cli._inputs.csv import dates, numbers
+from pennon.cli._inputs.files import File, encoding_of
+from pennon.cli._inputs.options import Input
+from pennon.cli._output import tell
+from pennon.errors import InvalidInputError
+
+_SAMPLE_LINES = 200
+_DELIMITERS = ",;\t|"
+_VALUE = re.compile(f"{numbers.ANY}|{dates.ANY}", re.IGNORECASE)
+
+_Rows = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    encoding: str
+    delimiter: str
+    header_row: int
+    """Rows count from 1, as a spreadsheet shows them."""
+    names: list[str]
+    """Trimmed, and empty where the header has none."""
+    is_plain: bool
+    """Whether Arrow can read the start of the file as it is."""
+
+
+def folded(name: str) -> str:
+    """The same for names that differ in case or spacing."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def _rows(lines: Sequence[str], delimiter: str) -> list[list[str]]:
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
+    return [[cell.strip() for cell in row] for row in rows]
+
+
+def _regularity(rows: _Rows) -> int:
+    """How many rows have the commonest number of cells, if that makes a table."""
+    widths = [len(row) for row in rows if any(row) and not (len(row) == 1 and row[0][0] == "#")]
+    most = max(Counter(width for width in widths if width > 1).values(), default=0)
+    return most if 2 * most >= len(widths) else 0
+
+
+def _delimiter(file: File, lines: Sequence[str], options: Input) -> str:
+    if (given := options.delimiter) is not None:
+        given = "\t" if given in ("tab", r"\t") else given
+        if len(given) != 1 or not given.isascii() or given in '"\r\n':
+            raise InvalidInputError(f"--delimiter takes one character, or tab, not {given!r}")
+        return given
+    if declared := re.fullmatch(r'"?sep=([\t!#-~])"?\s*', lines[0]):
+        return declared[1]
+    start = (options.header_row or 1) - 1
+    scores = {each: _regularity(_rows(lines, each)[start:]) for each in _DELIMITERS}
+    best = [each for each in _DELIMITERS if scores[each] == max(scores.values())]
+    if len(best) == 1 or not scores[best[0]]:
+        return best[0]
+    if "\t" in best:  # No one types a tab into every row.
+        return "\t"
+    raise file.error(f"both {best[0]!r} and {best[1]!r} split it evenly; give the --delimiter")
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _below_titles(rows: _Rows) -> list[int]:
+    """The positions of the rows that may be the header."""
+    width = max(map(_filled, rows))
+
+    def is_title(i: int) -> bool:
+        row = rows[i]
+        if _filled(row) == 1:  # But pandas leaves the first of two names empty.
+            return width > 2 or (width == 2 and bool(row[0])) or row[0].startswith("sep=")
+        # Such details as `Exported:,yesterday` end with an empty row.
+        rest = next((each for each in rows[i:] if _filled(each) not in (1, 2)), None)
+        return width > 2 and rest is not None and not any(rest)
+
+    return [i for i, row in enumerate(rows) if any(row) and not is_title(i)]
+
+
+def _header_row(file: File, rows: _Rows, expected: Collection[str]) -> int:
+    candidates = _below_titles(rows)
+    if not candidates:
+        raise file.error("it has no header; --header-row says where that is")
+    wanted = set(map(folded, expected))
+    hits = {i: len(wanted.intersection(map(folded, rows[i]))) for i in candidates}
+    # Only near the top, since a cell of data may happen to hold a column's name.
+    best = max(candidates, key=lambda i: hits[i] if i < candidates[0] + 10 else 0)
+    if not hits[best] and (value := next(filter(_VALUE.fullmatch, rows[best]), None)):
+        raise file.error(
+            f"{value!r} looks like a value, not a column's name; add a header, or say where it "
+            "is with --header-row",
+            best + 1,
+        )
+    if any(map(any, rows[:best])):
+        tell("note", f"{file.name}: the header is in row {best + 1}; --header-row names another")
+    return best + 1
+
+
+def layout_of(file: File, options: Input, expected: Collection[str]) -> Layout:
+    """`expected` are names that the header may have."""
+    csv.field_size_limit(2**31 - 1)
+    encoding = encoding_of(file, options.encoding)
+    with file.text(encoding) as text:
+        lines = list(islice(text, _SAMPLE_LINES + (options.header_row or 0)))
+    if not any(map(str.strip, lines)):
+        raise file.error("it is empty")
+    delimiter = _delimiter(file, lines, options)
+    rows = _rows(lines, delimiter)
+    header_row = options.header_row or _header_row(file, rows, expected)
+    if header_row > len(rows) or not any(rows[header_row - 1]):
+        raise file.error("--header-row names an empty row", header_row)
+    spans_lines = any(line.count('"') % 2 for line in lines[:header_row])  # Arrow skips lines.
+    names = [" ".join(name.split()) for name in rows[header_row - 1]]
+    return Layout(
+        encoding, delimiter, header_row, names, encoding == "utf-8-sig" and not spans_lines
+    )
