@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
@@ -12,17 +12,20 @@ from pennon.cli import _failures
 from pennon.cli._commands import backfill, export, import_, info, look, upkeep
 from pennon.cli._declare import declare
 
-_COMMANDS = {
-    "Backfill": [
-        backfill.add_columns,
-        backfill.update_columns,
-        backfill.merge_columns,
-        upkeep.jobs,
-    ],
-    "Look": [info.info, look.head, look.versions],
-    "Move data": [import_.import_, export.export],
-    "Maintain": [upkeep.compact, upkeep.cleanup, upkeep.validate],
-}
+_COMMANDS: list[Callable[..., None]] = [
+    backfill.add_columns,
+    backfill.update_columns,
+    backfill.merge_columns,
+    upkeep.jobs,
+    info.info,
+    look.head,
+    look.versions,
+    import_.import_,
+    export.export,
+    upkeep.compact,
+    upkeep.cleanup,
+    upkeep.validate,
+]
 
 
 def _show_version(asked: bool) -> None:
@@ -45,13 +48,13 @@ def _pennon(
 def _application() -> typer.Typer:
     app = typer.Typer(
         add_completion=False,
+        rich_markup_mode=None,
         pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["--help", "-h"]},
+        context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
     )
     app.callback(invoke_without_command=True)(_pennon)
-    for panel, commands in _COMMANDS.items():
-        for command in commands:
-            declare(app, command, panel)
+    for command in _COMMANDS:
+        declare(app, command)
     return app
 
 

@@ -6,25 +6,34 @@ from collections.abc import Callable
 from typing import Any
 
 import typer
-from rich.markup import escape
 from typer.core import TyperCommand
 
 
 class _Command(TyperCommand):
-    def format_help(self, ctx: Any, formatter: Any) -> None:
-        """Prints the examples as they are: Rich would wrap them, and they are there to be copied."""
-        examples, self.epilog = self.epilog, None
-        super().format_help(ctx, formatter)
-        formatter.write(f" Examples:{examples}")
+    """Plain help. Typer's panels cut long flags short, and wrap examples that are to be copied."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
+            if record := parameter.get_help_record(ctx):
+                title = getattr(parameter, "rich_help_panel", None) or usual
+                sections.setdefault(title, []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        formatter.write(f"\nExamples:{self.epilog}")
 
 
-def declare(app: typer.Typer, function: Callable[..., None], panel: str) -> None:
+def declare(app: typer.Typer, function: Callable[..., None]) -> None:
     """Adds a command, whose docstring is its help and ends with `Examples:`.
 
     A parameter that is a dataclass stands for its fields, so that commands can share options.
     """
     parameters = inspect.signature(function).parameters
-    groups = {
+    groups: dict[str, Any] = {
         name: parameter.annotation
         for name, parameter in parameters.items()
         if dataclasses.is_dataclass(parameter.annotation)
@@ -45,13 +54,11 @@ def declare(app: typer.Typer, function: Callable[..., None], panel: str) -> None
     command.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     description, examples = (inspect.getdoc(function) or "").split("\n\nExamples:")
-    paragraphs = (paragraph.replace("\n", " ") for paragraph in description.split("\n\n"))
     app.command(
         function.__name__.strip("_").replace("_", "-"),
         cls=_Command,
-        help=escape("\n\n".join(paragraphs)),
+        help=description,
         epilog=examples,
-        rich_help_panel=panel,
     )(command)
 
 

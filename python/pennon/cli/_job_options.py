@@ -73,7 +73,7 @@ class Computation:
         return _given(
             transform=to_pairs("--set", self.expressions)
             if self.transform is None
-            else _transforms.load(self.transform),
+            else _transforms.load(self.transform, init),
             read_columns=to_names(self.read),
             fn_constructor_kwargs=init or None,
             batch_size=self.batch_size,

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import pennon
 from pennon.cli._values import to_literal, to_pairs, to_version
+from pennon.errors import InvalidInputError
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Version = Annotated[
@@ -51,6 +52,8 @@ class Table:
     def access(self) -> dict[str, Any]:
         """As the keyword arguments of the Python API."""
         bases = self.base_store_params and to_literal(self.base_store_params)
+        if not isinstance(bases, dict | None):
+            raise InvalidInputError('--base-store-params takes JSON: {"URI": {"KEY": "VALUE"}}')
         return {"storage_options": self.storage_options, "base_store_params": bases}
 
     def open(self, version: str | None = None) -> pennon.Dataset:

@@ -2,9 +2,10 @@
 
 import importlib
 import importlib.util
+import inspect
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +16,7 @@ from pennon.errors import InvalidInputError, PennonError
 
 FILE_MODULE = "__transform__"
 """The name of a file's module. Its own name might be that of another, such as `select`."""
+_NOT_THE_USERS = ("pennon.", "importlib", "contextlib")
 
 
 def _run_file(path: Path) -> ModuleType:
@@ -37,8 +39,17 @@ def _import(name: str) -> ModuleType:
         raise InvalidInputError(f"--transform: there is no module {name!r}") from None
 
 
-def load(reference: str) -> Callable[..., Any]:
-    """`file.py:name` or `module:name`."""
+def _check_constructor(kind: type, init: Mapping[str, Any]) -> None:
+    try:
+        inspect.signature(kind).bind(**init)
+    except TypeError as error:
+        raise InvalidInputError(f"--init does not suit {kind.__name__}: {error}") from None
+    except ValueError:  # A class that is written in C has no signature.
+        pass
+
+
+def load(reference: str, init: Mapping[str, Any]) -> Callable[..., Any]:
+    """`file.py:name` or `module:name`. A class must take `init`."""
     place, _, name = reference.rpartition(":")
     if not (place and name):
         raise InvalidInputError(f"--transform takes file.py:name or module:name, not {reference!r}")
@@ -47,6 +58,8 @@ def load(reference: str) -> Callable[..., Any]:
         found = getattr(found, part, None)
     if not callable(found):
         raise InvalidInputError(f"--transform: {place} has no function or class {name!r}")
+    if inspect.isclass(found):
+        _check_constructor(found, init)
     transform: Callable[..., Any] = found
     return transform
 
@@ -57,9 +70,7 @@ def _described(error: BaseException) -> str:
     own = [
         f"at {Path(frame.f_code.co_filename).name}, line {line}"
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if not frame.f_globals.get("__name__", "").startswith(
-            ("pennon.", "importlib", "contextlib")
-        )
+        if not frame.f_globals.get("__name__", "").startswith(_NOT_THE_USERS)
     ]
     where = "; ".join(own[:1] + places)
     return f"{type(error).__name__}: {error}" + (f" ({where})" if where else "")

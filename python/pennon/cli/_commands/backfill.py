@@ -129,7 +129,7 @@ def merge_columns(
     table: Table,
     sources: Annotated[
         list[str],
-        Argument(metavar="SOURCE...", help="What `pennon import` takes, or a Lance table."),
+        Argument(metavar="SOURCE", help="What `pennon import` takes, or a Lance table."),
     ],
     on: Annotated[
         list[str],

@@ -24,7 +24,7 @@ def import_(
     sources: Annotated[
         list[str],
         Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="Parquet, Arrow, CSV or JSON Lines files; a folder; or - for standard input.",
         ),
     ],

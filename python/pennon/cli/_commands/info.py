@@ -127,10 +127,10 @@ def _map(facts: _Facts) -> Iterator[RenderableType]:
 
 
 def info(table: Table, version: Version = None, as_json: Json = False) -> None:
-    """Show the columns, their sizes and encodings, the indexes, and a map of the fragments.
+    """Show the columns, the indexes and a map of the fragments.
 
-    The map has a row for each column, coloured by the version that last wrote it in each fragment.
-    It shows what a backfill has covered.
+    Each column comes with its size and encodings. The map has a row for each, coloured by the
+    version that last wrote it in each fragment. It shows what a backfill has covered.
 
     Examples:
       pennon info events.lance

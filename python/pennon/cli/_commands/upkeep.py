@@ -110,7 +110,7 @@ def cleanup(
     yes: Annotated[bool, Option("--yes", help="Delete. Without it, only show.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Show what deleting old versions would free, and with --yes delete them.
+    """Delete old versions; without --yes, only show them.
 
     By default, versions older than two weeks go. What a tag, a branch or a job needs always stays.
 

@@ -110,7 +110,9 @@ class Sheet:
                     skip_rows=0 if self._copy else self.layout.header_row,
                 ),
                 arrow_csv.ParseOptions(
-                    self.layout.delimiter, newlines_in_values=True, ignore_empty_lines=False
+                    delimiter=self.layout.delimiter,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
                 ),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
