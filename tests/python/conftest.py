@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from command_line import cli  # noqa: F401
 from minio_server import bucket, minio  # noqa: F401
 
 # No library may look for a cloud's metadata service, or use the developer's account or proxy.

@@ -68,8 +68,8 @@ _UNQUOTED_ARGUMENT = re.compile(rf"(?<!\S)({'|'.join(_FLAGS)})(?![\w'])")
 def _message(error: Exception) -> str:
     if isinstance(error, typer.TyperException):
         context = getattr(error, "ctx", None)
-        hint = f" See '{context.command_path} --help'." if context else ""
-        return " ".join(error.format_message().split()) + hint
+        hint = f"; see '{context.command_path} --help'" if context else ""
+        return " ".join(error.format_message().split()).rstrip(".") + hint
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     first, *rest = (str(error) or type(error).__name__).split("\n")

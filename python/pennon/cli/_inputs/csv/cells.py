@@ -18,6 +18,7 @@ from pyarrow import csv as arrow_csv
 
 from pennon.cli._inputs.csv.layout import Layout
 from pennon.cli._inputs.files import File
+from pennon.cli._inputs.options import Input
 from pennon.errors import InvalidInputError
 
 _BLOCK = 4 << 20
@@ -58,10 +59,11 @@ def _is_suspect(raw: pa.Array) -> bool:
 
 
 class Sheet:
-    def __init__(self, file: File, layout: Layout, last_row: int | None) -> None:
+    def __init__(self, file: File, layout: Layout, options: Input) -> None:
         self.file = file
         self.layout = layout
-        self._last_row = last_row
+        self._last_row = options.last_row
+        self._skips_spaces = layout.delimiter != " " and not options.keep_spaces
         self._copy: Path | None = None
         self._block = _BLOCK
 
@@ -70,7 +72,7 @@ class Sheet:
         named = max(i for i, name in enumerate(names, 1) if name)
         with self.file.text(self.layout.encoding) as text:
             reader = csv.reader(
-                text, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True
+                text, delimiter=delimiter, skipinitialspace=self._skips_spaces, strict=True
             )
             try:
                 for row, cells in enumerate(islice(reader, self._last_row), 1):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import time
 from shlex import quote
 
 import pyarrow as pa
@@ -152,6 +153,10 @@ class Column:
             text = pc.ascii_lower(text)
             for words in (_TRUE, _FALSE):
                 text = pc.if_else(pc.is_in(text, pa.array(words)), words[0], text)
+        elif pa.types.is_time(kind):
+            return pa.array([each and time.fromisoformat(each) for each in text.to_pylist()]).cast(
+                kind
+            )
         elif pa.types.is_nested(kind) and not is_blob(field):
             return pa.array([each and json.loads(each) for each in text.to_pylist()]).cast(kind)
         return cast(text, field)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from statistics import median_high
 
 from pennon.cli._inputs.csv import dates, numbers
 from pennon.cli._inputs.files import File, encoding_of
@@ -43,9 +44,13 @@ def _rows(lines: Sequence[str], delimiter: str) -> list[list[str]]:
     return [[cell.strip() for cell in row] for row in rows]
 
 
+def _widths(rows: _Rows) -> list[int]:
+    return [len(row) for row in rows if any(row) and not (len(row) == 1 and row[0][0] == "#")]
+
+
 def _regularity(rows: _Rows) -> int:
     """How many rows have the commonest number of cells, if that makes a table."""
-    widths = [len(row) for row in rows if any(row) and not (len(row) == 1 and row[0][0] == "#")]
+    widths = _widths(rows)
     most = max(Counter(width for width in widths if width > 1).values(), default=0)
     return most if 2 * most >= len(widths) else 0
 
@@ -74,17 +79,14 @@ def _filled(row: Sequence[str]) -> int:
 
 def _below_titles(rows: _Rows) -> list[int]:
     """The positions of the rows that may be the header."""
-    width = max(map(_filled, rows))
+    width = min(max(map(_filled, rows)), median_high(_widths(rows) or [1]))
 
-    def is_title(i: int) -> bool:
-        row = rows[i]
+    def is_title(row: Sequence[str]) -> bool:
         if _filled(row) == 1:  # But pandas leaves the first of two names empty.
             return width > 2 or (width == 2 and bool(row[0])) or row[0].startswith("sep=")
-        # Such details as `Exported:,yesterday` end with an empty row.
-        rest = next((each for each in rows[i:] if _filled(each) not in (1, 2)), None)
-        return width > 2 and rest is not None and not any(rest)
+        return _filled(row) == 2 < width and (row[0].endswith(":") or row[0].startswith("# "))
 
-    return [i for i, row in enumerate(rows) if any(row) and not is_title(i)]
+    return [i for i, row in enumerate(rows) if any(row) and not is_title(row)]
 
 
 def _header_row(file: File, rows: _Rows, expected: Collection[str]) -> int:

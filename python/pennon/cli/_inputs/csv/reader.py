@@ -116,7 +116,7 @@ def read_csv(files: Sequence[File], options: Input, target: Target, scratch: Pat
 
     places: dict[Sheet, dict[str, int]] = {}
     for file in files:
-        sheet = Sheet(file, layout_of(file, options, expected), options.last_row)
+        sheet = Sheet(file, layout_of(file, options, expected), options)
         places[sheet] = _positions(sheet, expected, chosen)
         expected |= dict.fromkeys(places[sheet])
     names = chosen or list(dict.fromkeys(name for each in places.values() for name in each))
