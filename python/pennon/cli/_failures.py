@@ -38,6 +38,7 @@ _FLAGS = {
     "output_schema": "--type",
     "read_columns": "--read",
     "fn_constructor_kwargs": "--init",
+    "namespace_properties": "--namespace-property",
     "storage_options": "--storage-option",
     "the mode append or overwrite": "--mode append or --mode overwrite",
 } | {
@@ -54,6 +55,7 @@ _FLAGS = {
         "max_errors",
         "max_rows_per_file",
         "memory_limit",
+        "namespace_impl",
         "on_error",
         "read_version",
         "retain_versions",

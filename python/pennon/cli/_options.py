@@ -22,39 +22,53 @@ Filter = Annotated[
 ]
 
 
+def _storage(help: str, *flags: str, metavar: str | None = None) -> Any:
+    return Option(*flags, help=help, metavar=metavar, rich_help_panel="Storage")
+
+
 @dataclass(frozen=True)
 class Table:
     """Where the table is, and how to reach it."""
 
-    uri: Annotated[str, Argument(metavar="TABLE", help="The table's path or URI.")]
+    name: Annotated[
+        str, Argument(metavar="TABLE", help="Its path or URI; or in a namespace, its id, as a/b.")
+    ]
     storage_option: Annotated[
         list[str] | None,
-        Option(
-            metavar="KEY=VALUE",
-            help="A setting of the store, such as region=eu-west-1. May be repeated.",
-            rich_help_panel="Storage",
-        ),
+        _storage("A setting of the store. May be repeated.", metavar="KEY=VALUE"),
     ] = None
     base_store_params: Annotated[
-        str | None,
-        Option(
-            metavar="JSON",
-            help="Settings for the table's other base paths, by their URIs.",
-            rich_help_panel="Storage",
-        ),
+        str | None, _storage("Settings for its other base paths, by their URIs.", metavar="JSON")
+    ] = None
+    namespace_impl: Annotated[
+        str | None, _storage("The kind of namespace, such as dir or rest.", metavar="NAME")
+    ] = None
+    namespace_property: Annotated[
+        list[str] | None,
+        _storage("A setting of the namespace. May be repeated.", metavar="KEY=VALUE"),
     ] = None
 
     @property
-    def storage_options(self) -> dict[str, str] | None:
-        return to_pairs("--storage-option", self.storage_option) or None
+    def uri(self) -> Any:
+        """`None` in a namespace."""
+        return None if self.namespace_impl else self.name
 
     @property
     def access(self) -> dict[str, Any]:
-        """As the keyword arguments of the Python API."""
+        """The keyword arguments of the Python API that go with `uri`."""
         bases = self.base_store_params and to_literal(self.base_store_params)
         if not isinstance(bases, dict | None):
             raise InvalidInputError('--base-store-params takes JSON: {"URI": {"KEY": "VALUE"}}')
-        return {"storage_options": self.storage_options, "base_store_params": bases}
+        if self.namespace_property and not self.namespace_impl:
+            raise InvalidInputError("--namespace-property needs --namespace-impl")
+        arguments = {
+            "storage_options": to_pairs("--storage-option", self.storage_option),
+            "base_store_params": bases,
+            "namespace_impl": self.namespace_impl,
+            "namespace_properties": to_pairs("--namespace-property", self.namespace_property),
+            "table_id": self.namespace_impl and self.name.split("/"),
+        }
+        return {name: value for name, value in arguments.items() if value}
 
     def open(self, version: str | None = None) -> pennon.Dataset:
         return pennon.dataset(self.uri, to_version(version), **self.access)
@@ -66,18 +80,10 @@ class Blobs:
 
     external_blob_mode: Annotated[
         Literal["reference", "ingest"] | None,
-        Option(
-            help="Store a blob's URI, or the bytes that it points at. A folder is ingested.",
-            rich_help_panel="Storage",
-        ),
+        _storage("Store a blob's URI, or the bytes that it points at. A folder is ingested."),
     ] = None
     outside_bases: Annotated[
-        bool,
-        Option(
-            "--allow-external-blob-outside-bases",
-            help="Let a stored URI point anywhere.",
-            rich_help_panel="Storage",
-        ),
+        bool, _storage("Let a stored URI point anywhere.", "--allow-external-blob-outside-bases")
     ] = False
 
     def arguments(self, ingest: bool = False) -> dict[str, Any]:

@@ -31,9 +31,9 @@ def jobs(
     if table.base_store_params:
         raise InvalidInputError("--base-store-params does not apply: jobs are kept in the table")
     if abort is not None:
-        pennon.abort_job(table.uri, abort, storage_options=table.storage_options)
+        pennon.abort_job(table.uri, abort, **table.access)
         return show_json({"aborted": abort}) if as_json else show_summary(f"Aborted {abort}.")
-    listed = pennon.list_jobs(table.uri, storage_options=table.storage_options)
+    listed = pennon.list_jobs(table.uri, **table.access)
     if as_json:
         return show_json([asdict(job) for job in listed])
     if not listed:
