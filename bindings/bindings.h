@@ -26,5 +26,7 @@ void BindNamespaces(nb::module_& module);
 /// Lets the children that this process forks exit cleanly.
 void GuardForks();
 void BindJobs(nb::module_& module);
+void BindTasks(nb::module_& module);
+void BindStagedJobs(nb::module_& module);
 
 }  // namespace pennon::python

@@ -16,6 +16,7 @@ void BindOptions(nb::module_& module) {
       .def_rw("fragments", &ScanOptions::fragments)
       .def_rw("with_row_id", &ScanOptions::with_row_id)
       .def_rw("with_row_address", &ScanOptions::with_row_address)
+      .def_rw("memory_limit", &ScanOptions::memory_limit)
       .def_rw("blob_handling", &ScanOptions::blob_handling);
 
   nb::enum_<WriteMode>(module, "WriteMode")
@@ -98,12 +99,40 @@ void BindWriting(nb::class_<Dataset>& dataset) {
             const ReaderPtr data = ReadIterator(schema, std::move(batches));
             return Released([&] { return Dataset::Write(uri, *data, Interruptible(options)); });
           })
+      .def_static("write_from_parts",
+                  [](const std::string& uri, nb::handle schema, const nb::callable& write_parts,
+                     const WriteOptions& options) {
+                    const SchemaPtr columns = ImportSchema(schema);
+                    const auto call = [&](const std::string& job) {
+                      return CallForParts(write_parts, job);
+                    };
+                    return Released([&] {
+                      return Dataset::Write(uri, *columns, call, Interruptible(options));
+                    });
+                  })
+      .def_static(
+          "write_part",
+          [](const nb::bytes& job, nb::handle schema, nb::iterator batches, const Access& access) {
+            const ReaderPtr data = ReadIterator(schema, std::move(batches));
+            const std::string bytes = FromBytes(job);
+            return ToBytes(
+                Released([&] { return Dataset::WritePart(bytes, *data, access, Interrupts()); }));
+          })
+      .def("merge",
+           [](const Dataset& self, nb::handle schema, nb::iterator batches,
+              const MergeOptions& options, const std::optional<nb::callable>& progress) {
+             const ReaderPtr source = ReadIterator(schema, std::move(batches));
+             return RunJob(options, progress, {},
+                           [&](const MergeOptions& all) { return self.Merge(*source, all); })
+                 .dataset;
+           })
       .def("add_columns",
            [](const Dataset& self, const PythonTransform& transform, const JobOptions& options,
               const std::optional<nb::callable>& progress,
+              const std::optional<nb::callable>& executor,
               const std::optional<nb::object>& output_schema) {
              const SchemaPtr schema = output_schema ? ImportSchema(*output_schema) : nullptr;
-             return RunJob(options, progress, [&](const JobOptions& all) {
+             return RunJob(options, progress, executor, [&](const JobOptions& all) {
                return self.AddColumns(ToTransform(transform), all, schema);
              });
            })

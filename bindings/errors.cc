@@ -13,11 +13,17 @@ constexpr std::string_view kCarriedMessage = "Python raised an exception";
 struct CarriedError final : arrow::StatusDetail {
   static constexpr const char* kTypeId = "pennon::python::CarriedError";
 
-  explicit CarriedError(nb::python_error error) : error(std::move(error)) {}
+  explicit CarriedError(nb::python_error raised) : error(std::move(raised)) {
+    const nb::object format = nb::module_::import_("traceback").attr("format_exception_only");
+    const nb::object text = nb::str("").attr("join")(format(error.value())).attr("strip")();
+    summary = nb::cast<nb::bytes>(text.attr("encode")("utf-8", "backslashreplace")).c_str();
+  }
   const char* type_id() const override { return kTypeId; }
-  std::string ToString() const override { return std::string(kCarriedMessage); }
+  std::string ToString() const override { return summary; }
 
   nb::python_error error;
+  /// Made while the GIL is held.
+  std::string summary;
 };
 
 const char* ClassName(ErrorKind kind) {
@@ -39,12 +45,11 @@ const char* ClassName(ErrorKind kind) {
   }
 }
 
-/// Messages quote stored names, which may be any bytes.
+}  // namespace
+
 nb::object Text(std::string_view text) {
   return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "backslashreplace");
 }
-
-}  // namespace
 
 void Raise(const arrow::Status& status) {
   const std::string_view message = status.message();
@@ -74,8 +79,10 @@ void RaiseLater(const arrow::Status& status) {
 }
 
 arrow::Status Carry(nb::python_error error) {
-  return {arrow::StatusCode::UnknownError, std::string(kCarriedMessage),
-          std::make_shared<CarriedError>(std::move(error))};
+  const arrow::StatusCode code = error.matches(PyExc_MemoryError) ? arrow::StatusCode::OutOfMemory
+                                 : error.matches(PyExc_Exception) ? arrow::StatusCode::UnknownError
+                                                                  : arrow::StatusCode::Cancelled;
+  return {code, std::string(kCarriedMessage), std::make_shared<CarriedError>(std::move(error))};
 }
 
 void Resume(PyThreadState* thread) {

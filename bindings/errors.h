@@ -16,6 +16,9 @@ namespace pennon::python {
 
 namespace nb = nanobind;
 
+/// Messages quote stored names, which may be any bytes.
+nb::object Text(std::string_view text);
+
 /// Raises the Python exception that the status carries, or else the one for its kind. Needs the
 /// GIL.
 [[noreturn]] void Raise(const arrow::Status& status);

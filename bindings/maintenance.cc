@@ -2,6 +2,7 @@
 
 #include "bindings.h"
 #include "pennon/dataset.h"
+#include "tasks.h"
 
 namespace pennon::python {
 namespace {
@@ -96,10 +97,13 @@ void BindMaintenance(nb::module_& module, nb::class_<Dataset>& dataset) {
              return Released([&] { return self.DropColumns(columns); });
            })
       .def("restore", [](const Dataset& self) { return Released([&] { return self.Restore(); }); })
-      .def("compact_files",
-           [](const Dataset& self, const CompactionOptions& options) {
-             return AsPair(Released([&] { return self.CompactFiles(Interruptible(options)); }));
-           })
+      .def(
+          "compact_files",
+          [](const Dataset& self, const CompactionOptions& options,
+             const std::optional<nb::callable>& executor) {
+            const Executor run = ToExecutor(executor);
+            return AsPair(Released([&] { return self.CompactFiles(Interruptible(options), run); }));
+          })
       .def("cleanup",
            [](const Dataset& self, const CleanupOptions& options) {
              return Released([&] { return self.CleanupOldVersions(Interruptible(options)); });

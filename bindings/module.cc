@@ -20,7 +20,9 @@ NB_MODULE(_native, module) {       // NOLINT
       .def_rw("base_store_params", &Access::base_store_params);
 
   BindBlobOptions(module);
+  BindTasks(module);
   BindJobs(module);
+  BindStagedJobs(module);
   BindDataset(module);
   BindFiles(module);
   BindNamespaces(module);

@@ -3,6 +3,7 @@
 
 #include "bindings.h"
 #include "pennon/job_options.h"
+#include "tasks.h"
 
 namespace pennon::python {
 
@@ -15,8 +16,10 @@ Transform ToTransform(const PythonTransform& transform);
 arrow::Status Report(const std::optional<nb::callable>& progress, const Progress& now);
 
 /// Runs a job without the GIL, reporting to `progress` and letting Ctrl-C in.
-template <typename Job>
-auto RunJob(JobOptions options, const std::optional<nb::callable>& progress, const Job& job) {
+template <typename Options, typename Job>
+auto RunJob(Options options, const std::optional<nb::callable>& progress,
+            const std::optional<nb::callable>& executor, const Job& job) {
+  options.executor = ToExecutor(executor);
   arrow::Status last;
   options.progress = [&](const Progress& now) {
     arrow::Status status = Report(progress, now);

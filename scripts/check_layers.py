@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 LAYERS = ["base", "io", "codec", "file", "sql", "table", "job", "api"]
 # Public headers that hold only plain types or interfaces, and so serve any layer.
-PLAIN = re.compile(r"pennon/(catalog|error|export|stop|storage|\w+_options)\.h")
+PLAIN = re.compile(r"pennon/(catalog|error|executor|export|stop|storage|\w+_options)\.h")
 
 
 def allowed(path: Path, header: str) -> bool:

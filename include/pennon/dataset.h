@@ -6,6 +6,7 @@
 #include "pennon/export.h"
 #include "pennon/job_options.h"
 #include "pennon/maintenance_options.h"
+#include "pennon/merge_options.h"
 
 namespace pennon {
 
@@ -27,6 +28,17 @@ class PENNON_EXPORT Dataset {
   /// Reads `data` on the calling thread, and is done with each batch before it takes the next.
   static arrow::Result<Dataset> Write(const std::string& uri, arrow::RecordBatchReader& data,
                                       const WriteOptions& options = {});
+
+  /// The same for data of that `schema` which other processes write. `write_parts` has `WritePart`
+  /// called with `job`, and returns the parts in the order of their rows.
+  static arrow::Result<Dataset> Write(
+      const std::string& uri, const arrow::Schema& schema,
+      const std::function<arrow::Result<std::vector<std::string>>(const std::string& job)>&
+          write_parts,
+      const WriteOptions& options = {});
+  static arrow::Result<std::string> WritePart(std::string_view job, arrow::RecordBatchReader& data,
+                                              const Access& access = {},
+                                              const StopCheck& stop = {});
 
   std::string uri() const;
   int64_t version() const;
@@ -71,6 +83,11 @@ class PENNON_EXPORT Dataset {
   /// Writes no data.
   arrow::Result<Dataset> AddNullColumns(const arrow::Schema& columns) const;
 
+  /// As `pennon::MergeColumns`, on this version. The options that say which table and version to
+  /// open must be left unset.
+  arrow::Result<Changed<JobResult>> Merge(arrow::RecordBatchReader& source,
+                                          const MergeOptions& options) const;
+
   /// Reports how many rows it deleted, and commits nothing if none. Rows appended meanwhile stay.
   arrow::Result<Changed<int64_t>> Delete(const std::string& predicate,
                                          const StopCheck& stop = {}) const;
@@ -83,8 +100,8 @@ class PENNON_EXPORT Dataset {
   arrow::Result<Dataset> Restore() const;
 
   /// Rewrites small and wasteful fragments. Their rows move to the end of the table.
-  arrow::Result<Changed<CompactionMetrics>> CompactFiles(
-      const CompactionOptions& options = {}) const;
+  arrow::Result<Changed<CompactionMetrics>> CompactFiles(const CompactionOptions& options = {},
+                                                         const Executor& executor = {}) const;
   /// Never removes what a kept version, a tag, a branch or a running job needs.
   arrow::Result<CleanupStats> CleanupOldVersions(const CleanupOptions& options = {}) const;
   /// Checks that this version's files are there and agree with it. It decodes only the descriptors

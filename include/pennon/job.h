@@ -19,4 +19,19 @@ PENNON_EXPORT arrow::Result<JobResult> UpdateColumns(const std::string& uri,
                                                      const std::vector<std::string>& columns,
                                                      const JobOptions& options = {});
 
+/// Runs one task of a `TaskSet`, on any machine. `transform` serves the tasks that call a function.
+PENNON_EXPORT arrow::Result<std::string> RunTask(std::string_view job, std::string_view task,
+                                                 const Access& access = {},
+                                                 const PerWorker& transform = {},
+                                                 const StopCheck& stop = {});
+
+/// The jobs that hold files in the table, and those with a `job_id` that have committed.
+PENNON_EXPORT arrow::Result<std::vector<JobInfo>> ListJobs(const std::string& uri,
+                                                           const Access& access = {});
+
+/// Removes a job's files and frees its id. What it has committed stays, and a driver that still
+/// runs it fails. If one may be committing just now, this commits an empty version to shut it out.
+PENNON_EXPORT arrow::Status AbortJob(const std::string& uri, const std::string& job_id,
+                                     const Access& access = {});
+
 }  // namespace pennon

@@ -8,6 +8,7 @@
 #include <arrow/result.h>
 #include <arrow/type_fwd.h>
 
+#include "pennon/executor.h"
 #include "pennon/table_options.h"
 
 namespace pennon {
@@ -35,6 +36,13 @@ struct Progress {
   int64_t fragments_total = 0;
 };
 
+enum class OnError : uint8_t {
+  kFail,
+  /// A batch on which the transform fails is narrowed down to the rows that fail alone. They keep
+  /// their values, and the result lists them.
+  kSkip,
+};
+
 struct JobOptions {
   /// What a function is given: columns, nested fields, `_rowaddr` and `_rowid`. By default, all
   /// top-level columns but blobs, which come as their bytes. SQL reads what it names.
@@ -52,6 +60,20 @@ struct JobOptions {
   VersionRef read_version;
   /// Rounds of redoing work after other writers.
   int conflict_retries = 10;
+  /// Makes the job resumable: the same call goes on where it stopped, from any machine. Once the
+  /// job has committed, the call returns the recorded result and does nothing.
+  std::string job_id;
+  /// With a `job_id`: the most work that a worker loses in a crash; 30 by default.
+  std::optional<double> checkpoint_seconds;
+  /// With a `job_id`, a function needs one. A job refuses to go on under another.
+  std::string transform_version;
+  OnError on_error = OnError::kFail;
+  /// With `kSkip`: one failed row more ends the job.
+  std::optional<int64_t> max_errors;
+  /// Runs the tasks elsewhere. The transform here then only says whether it is SQL.
+  Executor executor;
+  /// Splits larger fragments among several tasks.
+  std::optional<int64_t> rows_per_task;
   /// Validates, and counts rows and fragments. Calls nothing and writes nothing.
   bool dry_run = false;
   /// Called about ten times a second and at the end, on the thread that started the job, between
@@ -61,12 +83,22 @@ struct JobOptions {
   Access access;
 };
 
+struct RowError {
+  uint64_t row_address = 0;
+  std::string message;
+};
+
 struct JobResult {
   /// The version that the job made, or else the one that it last saw.
   int64_t version = 0;
   int64_t rows_updated = 0;
-  /// Matching rows that were appended while the job ran, and have no new values.
+  /// Matching rows that were appended while the job ran, and have no new values. A staged job also
+  /// counts the rows that an update moved away from their addresses.
   int64_t rows_pending = 0;
+  /// Rows of a source that matched no live row.
+  int64_t rows_unmatched = 0;
+  /// The rows that were skipped.
+  std::vector<RowError> errors;
   int64_t fragments_written = 0;
   int64_t bytes_read = 0;
   int64_t bytes_written = 0;
@@ -82,6 +114,21 @@ struct JobResult {
     double commit = 0;
     double total = 0;
   } seconds;
+};
+
+struct JobInfo {
+  /// One that starts with `~` was made up, for a job that was given none.
+  std::string job_id;
+  /// Such as `update_columns`.
+  std::string operation;
+  bool committed = false;
+  /// The table's physical rows that need no more work; or the rows in a staged job's parts.
+  int64_t rows_done = 0;
+  int64_t rows_total = 0;
+  int64_t bytes_held = 0;
+  /// The version that it made, or else the one that it began on.
+  int64_t version = 0;
+  std::chrono::system_clock::time_point updated;
 };
 
 }  // namespace pennon

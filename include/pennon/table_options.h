@@ -35,6 +35,8 @@ struct ScanOptions {
   bool with_row_address = false;
   /// A filter always sees descriptions.
   BlobHandling blob_handling = BlobHandling::kDescriptions;
+  /// For the batches that are read ahead. One batch holds at most a quarter, or else a single row.
+  int64_t memory_limit = int64_t{512} << 20;
   StopCheck stop;
 };
 

@@ -8,10 +8,13 @@ import pyarrow.fs  # noqa: F401  # isort: skip
 from pennon import _native
 from pennon._blobs import Blob, BlobFile, DatasetBasePath, blob_array, blob_field
 from pennon._dataset import Dataset, dataset, write_dataset
-from pennon._jobs import JobResult, add_columns, update_columns
+from pennon._jobs import add_columns, update_columns
 from pennon._maintenance import CleanupStats, CompactionMetrics
+from pennon._merge import merge_columns
 from pennon._progress import Progress
+from pennon._results import JobInfo, JobResult, abort_job, list_jobs
 from pennon._scanner import Fragment, Scanner
+from pennon._staged import AlignmentPlan, StagedJob
 from pennon._transforms import BatchUDF, batch_udf
 from pennon.errors import (
     CommitConflictError,
@@ -26,6 +29,7 @@ from pennon.errors import (
 __version__: str = _native.version()
 
 __all__ = [
+    "AlignmentPlan",
     "BatchUDF",
     "Blob",
     "BlobFile",
@@ -38,18 +42,23 @@ __all__ = [
     "DatasetBasePath",
     "Fragment",
     "InvalidInputError",
+    "JobInfo",
     "JobResult",
     "PennonError",
     "Progress",
     "Scanner",
+    "StagedJob",
     "StorageError",
     "UnsupportedError",
     "__version__",
+    "abort_job",
     "add_columns",
     "batch_udf",
     "blob_array",
     "blob_field",
     "dataset",
+    "list_jobs",
+    "merge_columns",
     "update_columns",
     "write_dataset",
 ]

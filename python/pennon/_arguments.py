@@ -1,5 +1,6 @@
 """From Python's arguments to the engine's."""
 
+import difflib
 import os
 import reprlib
 from collections.abc import Iterable, Mapping
@@ -31,6 +32,16 @@ def fill(options: _Record, **values: object) -> _Record:
         except TypeError:
             raise InvalidInputError(f"{name} cannot be {reprlib.repr(value)}") from None
     return options
+
+
+def refuse_unknown(options: Mapping[str, object], known: type) -> None:
+    """`known` is the `TypedDict` of the options."""
+    for name in options.keys() - known.__annotations__.keys():
+        nearest = difflib.get_close_matches(name, known.__annotations__, n=1)
+        hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
+        raise InvalidInputError(f"there is no option {name!r}{hint}")
+    if options.get("job_id") == "":
+        raise InvalidInputError("the job_id is empty")
 
 
 def copy_fields(kind: type[_Record], source: object) -> _Record:

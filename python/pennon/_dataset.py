@@ -13,6 +13,7 @@ from pennon._arguments import (
     Uri,
     copy_fields,
     fill,
+    refuse_unknown,
     to_bases,
     to_blob_options,
     to_choice,
@@ -24,11 +25,12 @@ from pennon._arguments import (
 from pennon._blobs import BlobFile, DatasetBasePath
 from pennon._data import to_stream
 from pennon._display import dataset_html
-from pennon._jobs import RunOptions, run_job
+from pennon._jobs import RunOptions, TransformJob
 from pennon._maintenance import CleanupStats, Optimizer, Tags, to_alteration
+from pennon._merge import Keys, MergeRunOptions, merge_options, open_source
 from pennon._place import Place, PlaceOptions
+from pennon._progress import reporting
 from pennon._scanner import Columns, Fragment, Scanner, ScanOptions, scan_options
-from pennon._transforms import declared_schema
 from pennon.errors import InvalidInputError
 
 
@@ -189,16 +191,13 @@ class Dataset:
                 "an open dataset",
                 **{name: options.get(name) for name in PlaceOptions.__annotations__},
             )
-            schema = declared_schema(transforms)
-            self._native = run_job(
-                lambda native, settings, report: self._native.add_columns(
-                    native, settings, report, schema
-                ),
-                transforms,
-                schema,
-                read_columns,
-                None,
-                {"batch_size": batch_size, **options},
+            job = TransformJob(
+                transforms, None, read_columns, None, {"batch_size": batch_size, **options}
+            )
+            self._native = job.run(
+                lambda *args: self._native.add_columns(*args, None, job.schema),
+                self.uri,
+                self._access,
             )
             return
         rest: dict[str, Any] = dict(options)
@@ -210,6 +209,24 @@ class Dataset:
             self._native = self._native.add_nulls(to_schema("transforms", transforms))
         else:
             self._native = self._native.add_stream(*to_stream(transforms, reader_schema), blobs)
+
+    def merge(
+        self,
+        data_obj: Any,
+        left_on: Keys,
+        right_on: Keys | None = None,
+        schema: pa.Schema | None = None,
+        *,
+        overwrite: bool = False,
+        **options: Unpack[MergeRunOptions],
+    ) -> None:
+        """As `pennon.merge_columns`. `schema` is that of the data, if it should be cast."""
+        refuse_unknown(options, MergeRunOptions)
+        settings = merge_options(left_on, right_on, overwrite, options)
+        given = None if schema is None else to_schema("schema", schema)
+        stream = open_source(data_obj, self._access, settings.job.memory_limit, given)
+        with reporting(options.get("progress"), "Merging") as report:
+            self._native = self._native.merge(*stream, settings, report)
 
     def delete(self, predicate: str) -> dict[str, int]:
         """Deletes the rows that match, and returns `num_deleted_rows`. None commits nothing."""

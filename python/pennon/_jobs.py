@@ -1,27 +1,22 @@
-"""Backfills on local threads."""
+"""Backfills that compute their values from the table's rows."""
 
-import difflib
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, TypedDict, TypeVar, Unpack
+from contextlib import suppress
+from typing import Any, Literal, TypedDict, TypeVar, Unpack
 
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import (
-    Uri,
-    copy_fields,
-    fill,
-    to_blob_options,
-    to_names,
-)
+from pennon._arguments import Uri, fill, refuse_unknown, to_blob_options, to_choice, to_names
+from pennon._fingerprint import fingerprint
 from pennon._place import Place, PlaceOptions
-from pennon._display import result_html
 from pennon._progress import Progress, reporting
-from pennon._transforms import Transform, declared_schema, to_native
-from pennon.errors import InvalidInputError
+from pennon._results import JobResult, to_result
+from pennon._transforms import NativeTransform, Transform, checkpoint_id, declared_schema, to_native
+from pennon.errors import InvalidInputError, PennonError
 
 _Result = TypeVar("_Result")
+Executor = Callable[[_native.TaskSet], None]
 
 
 class RunOptions(TypedDict, total=False):
@@ -33,6 +28,11 @@ class RunOptions(TypedDict, total=False):
     dry_run: bool
     progress: bool | Callable[[Progress], object] | None
     fn_constructor_kwargs: Mapping[str, Any] | None
+    job_id: str | None
+    checkpoint_seconds: float | None
+    transform_version: str | None
+    on_error: Literal["fail", "skip"] | None
+    max_errors: int | None
     external_blob_mode: str | None
     allow_external_blob_outside_bases: bool | None
 
@@ -42,53 +42,70 @@ class JobOptions(RunOptions, PlaceOptions, total=False):
     read_version: int | str | None
 
 
-@dataclass(frozen=True)
-class JobResult:
-    """What a job did; or, after a dry run, the rows and fragments that it would write."""
+class TransformJob:
+    """A call's arguments, checked and in the engine's form. `options` have no `PlaceOptions`."""
 
-    version: int
-    """The version that the job made, or else the one that it last saw."""
-    rows_updated: int
-    rows_pending: int
-    """Matching rows that were appended while the job ran, and have no new values."""
-    fragments_written: int
-    bytes_read: int
-    bytes_written: int
-    indices_pruned: dict[str, int]
-    """How many fragments each index no longer covers, by the index's name."""
-    seconds: dict[str, float]
-    """By stage. The stages overlap, and `read`, `transform` and `write` add up over threads."""
+    def __init__(
+        self,
+        transform: Transform,
+        output_schema: pa.Schema | None,
+        read_columns: Iterable[str] | None,
+        filter: str | None,
+        options: Mapping[str, Any],
+    ) -> None:
+        refuse_unknown(options, JobOptions)
+        if filter is not None and not str(filter).strip():
+            raise InvalidInputError("the filter is empty; pass None to match every row")
+        rest = dict(options)
+        constructor_kwargs = rest.pop("fn_constructor_kwargs", None)
+        self.schema = declared_schema(transform, output_schema)
+        self.transform: NativeTransform = to_native(transform, constructor_kwargs, self.schema)
+        self._progress = rest.pop("progress", None)
+        self._passing_id = checkpoint_id(transform)
+        if self._passing_id and rest.get("job_id"):
+            raise InvalidInputError("give either a job_id or a checkpoint_file, not both")
+        rest["job_id"] = rest.get("job_id") or self._passing_id
+        if rest["job_id"] and callable(transform) and rest.get("transform_version") is None:
+            rest["transform_version"] = fingerprint(transform, constructor_kwargs)
+        self.options = fill(
+            _native.JobOptions(),
+            read_columns=None if read_columns is None else to_names("read_columns", read_columns),
+            filter=filter,
+            blobs=to_blob_options(rest),
+            on_error=to_choice("on_error", _native.OnError, rest.pop("on_error", None)),
+            **rest,
+        )
 
-    def _repr_html_(self) -> str:
-        return result_html(self)
+    def run(self, start: Callable[..., _Result], uri: str, access: _native.Access) -> _Result:
+        """Calls `start` with the engine's transform, options and progress callback."""
+        with reporting(self._progress, "Backfilling") as report:
+            result = start(self.transform, self.options, report)
+        if self._passing_id and not self.options.dry_run:
+            with suppress(PennonError):  # The job has succeeded, and may have left no record.
+                _native.abort_job(uri, self._passing_id, access)
+        return result
 
+    def add(self, uri: str, access: _native.Access, executor: Executor | None = None) -> JobResult:
+        self.options.access = access
+        return to_result(
+            self.run(
+                lambda *args: _native.add_columns(uri, *args, executor, self.schema), uri, access
+            )
+        )
 
-def run_job(
-    start: Callable[..., _Result],
-    transform: Transform,
-    schema: pa.Schema | None,
-    read_columns: Iterable[str] | None,
-    filter: str | None,
-    options: Mapping[str, Any],
-    access: _native.Access | None = None,
-) -> _Result:
-    """Calls `start` with the engine's transform, options and progress callback."""
-    for name in options.keys() - JobOptions.__annotations__.keys():
-        nearest = difflib.get_close_matches(name, JobOptions.__annotations__, n=1)
-        hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
-        raise InvalidInputError(f"there is no option {name!r}{hint}")
-    if filter is not None and not str(filter).strip():
-        raise InvalidInputError("the filter is empty; pass None to match every row")
-    rest = dict(options)
-    native = to_native(transform, rest.pop("fn_constructor_kwargs", None), schema)
-    progress = rest.pop("progress", None)
-    names = None if read_columns is None else to_names("read_columns", read_columns)
-    blobs = to_blob_options(rest)
-    settings = fill(
-        _native.JobOptions(), read_columns=names, filter=filter, access=access, blobs=blobs, **rest
-    )
-    with reporting(True if progress is None else progress, "Backfilling") as report:
-        return start(native, settings, report)
+    def update(
+        self,
+        uri: str,
+        access: _native.Access,
+        columns: Iterable[str] | None,
+        executor: Executor | None = None,
+    ) -> JobResult:
+        declared = self.schema.names if self.schema else []
+        names = to_names("columns", declared if columns is None else columns)
+        self.options.access = access
+        return to_result(
+            self.run(lambda *args: _native.update_columns(uri, *args, executor, names), uri, access)
+        )
 
 
 def add_columns(
@@ -111,21 +128,9 @@ def add_columns(
             of the first batch.
         options: See `docs/backfills.md`.
     """
-    schema = declared_schema(transform, output_schema)
     rest = dict(options)
-    location, access = Place.take(uri, rest).resolve()
-    result = run_job(
-        lambda native, settings, report: _native.add_columns(
-            location, native, settings, report, schema
-        ),
-        transform,
-        schema,
-        read_columns,
-        filter,
-        rest,
-        access,
-    )
-    return copy_fields(JobResult, result)
+    place = Place.take(uri, rest)
+    return TransformJob(transform, output_schema, read_columns, filter, rest).add(*place.resolve())
 
 
 def update_columns(
@@ -142,19 +147,7 @@ def update_columns(
     Other rows keep their values, and other columns keep their files. `columns` may be left out if
     the transform is SQL or declares its schema. The other arguments are those of `add_columns`.
     """
-    schema = declared_schema(transform)
-    names = to_names("columns", (schema.names if schema else []) if columns is None else columns)
     rest = dict(options)
-    location, access = Place.take(uri, rest).resolve()
-    result = run_job(
-        lambda native, settings, report: _native.update_columns(
-            location, native, settings, report, names
-        ),
-        transform,
-        schema,
-        read_columns,
-        filter,
-        rest,
-        access,
-    )
-    return copy_fields(JobResult, result)
+    place = Place.take(uri, rest)
+    job = TransformJob(transform, None, read_columns, filter, rest)
+    return job.update(*place.resolve(), columns)

@@ -81,7 +81,7 @@ class Optimizer:
             dead_bytes_threshold=dead_bytes_threshold,
             compact_indexed=compact_indexed,
         )
-        self._dataset._native, metrics = self._dataset._native.compact_files(options)
+        self._dataset._native, metrics = self._dataset._native.compact_files(options, None)
         return copy_fields(CompactionMetrics, metrics)
 
 

@@ -17,6 +17,7 @@ class Progress:
     rows_scanned: int
     """Physical rows, matching or not."""
     rows_total: int
+    """0 while a merge reads its source."""
     rows_updated: int
     fragments_done: int
     fragments_total: int
@@ -45,7 +46,11 @@ def _bar(description: str) -> Iterator[_Report]:
     def report(now: _native.Progress) -> None:
         rate = now.rows_updated / (bar.tasks[0].elapsed or 1)
         bar.update(
-            task, completed=now.rows_scanned, total=now.rows_total, rows=now.rows_updated, rate=rate
+            task,
+            completed=now.rows_scanned,
+            total=now.rows_total or None,
+            rows=now.rows_updated,
+            rate=rate,
         )
         # Not before the first report, so that a refused job shows only its error.
         bar.start()
@@ -60,9 +65,10 @@ def _bar(description: str) -> Iterator[_Report]:
 
 @contextmanager
 def reporting(
-    progress: bool | Callable[[Progress], object], description: str
+    progress: bool | Callable[[Progress], object] | None, description: str
 ) -> Iterator[_Report | None]:
-    """`True` is a bar where someone can see it: on a terminal or in a notebook."""
+    """`True`, the default, is a bar where someone can see it: on a terminal or in a notebook."""
+    progress = True if progress is None else progress
     if callable(progress):
         yield lambda now: progress(copy_fields(Progress, now))
     elif not isinstance(progress, bool):

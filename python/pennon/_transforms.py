@@ -1,15 +1,17 @@
 """The forms that a transform may take."""
 
+import hashlib
 import inspect
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
-from pennon._arguments import to_schema, to_sql_columns
+from pennon._arguments import Uri, to_schema, to_sql_columns
 from pennon._data import to_batch
-from pennon.errors import InvalidInputError, UnsupportedError
+from pennon.errors import InvalidInputError
 
 Transform = Mapping[str, str] | Callable[..., Any]
 _Function = Callable[[pa.RecordBatch], Any]
@@ -22,14 +24,33 @@ class BatchUDF:
 
     func: _Function
     output_schema: pa.Schema | None = None
+    checkpoint_file: Uri | None = None
 
     def __call__(self, batch: pa.RecordBatch) -> Any:
         return self.func(batch)
 
 
-def batch_udf(output_schema: pa.Schema | None = None) -> Callable[[_Function], BatchUDF]:
-    """Declares the columns that the decorated function returns."""
-    return lambda func: BatchUDF(func, output_schema)
+def batch_udf(
+    output_schema: pa.Schema | None = None, checkpoint_file: Uri | None = None
+) -> Callable[[_Function], BatchUDF]:
+    """Declares the columns that the decorated function returns.
+
+    `checkpoint_file` stands for a `job_id` that is forgotten once the job has committed. It is only
+    a name, since checkpoints are kept in the table.
+    """
+    return lambda func: BatchUDF(func, output_schema, checkpoint_file)
+
+
+def checkpoint_id(transform: Transform) -> str | None:
+    """The `job_id` that the `checkpoint_file` of our `BatchUDF`, or of pylance's, stands for."""
+    if type(transform).__name__ != "BatchUDF":
+        return None
+    cache = getattr(transform, "cache", None)
+    path = getattr(transform, "checkpoint_file", None) if cache is None else cache.path
+    if path is None:
+        return None
+    name = os.path.basename(path).encode("ascii", "ignore").decode()
+    return f"{name[:40]}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:8]}".lstrip("~")
 
 
 def declared_schema(transform: Transform, output_schema: Any = None) -> pa.Schema | None:
@@ -60,8 +81,6 @@ def to_native(
         )
     if is_class and "__call__" not in dir(transform):
         raise InvalidInputError("a transform that is a class needs a __call__ method")
-    if type(transform).__name__ == "BatchUDF" and getattr(transform, "cache", None) is not None:
-        raise UnsupportedError("Pennon cannot use pylance's checkpoint_file")
 
     def make() -> _Function:
         function = transform(**(constructor_kwargs or {})) if is_class else transform

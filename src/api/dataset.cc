@@ -21,6 +21,8 @@ Result<table::ScanPlan> PlanScan(const table::Snapshot& snapshot, const ScanOpti
                        .offset = options.offset,
                        .limit = options.limit.value_or(INT64_MAX),
                        .batch_rows = options.batch_size,
+                       .batch_bytes = std::max<int64_t>(options.memory_limit / 4, 1),
+                       .ahead_bytes = options.memory_limit / 2,
                        .stop = options.stop};
   ARROW_ASSIGN_OR_RAISE(plan.projection, table::Projection::Of(snapshot.schema(), options));
   ARROW_ASSIGN_OR_RAISE(plan.filter, table::Filter::Bind(options.filter, snapshot.schema()));

@@ -2,11 +2,24 @@
 
 #include "api/guard.h"
 #include "job/given_columns.h"
-#include "job/local.h"
+#include "job/remote_rows.h"
+#include "job/staged/merge.h"
+#include "job/transform_job.h"
 #include "pennon/dataset.h"
 #include "table/write/write_table.h"
 
 namespace pennon {
+namespace {
+
+Status CheckUnset(const VersionRef& version, const Access& access) {
+  if (version.index() == 0 && access.storage_options.empty() && access.base_store_params.empty() &&
+      !access.catalog) {
+    return Status::OK();
+  }
+  return Status::Invalid("an open dataset has its own version and storage options");
+}
+
+}  // namespace
 
 Result<Dataset> Dataset::Write(const std::string& uri, arrow::RecordBatchReader& data,
                                const WriteOptions& options) {
@@ -14,12 +27,24 @@ Result<Dataset> Dataset::Write(const std::string& uri, arrow::RecordBatchReader&
   return Of(Guarded([&] { return table::WriteTable(storage, data, options); }));
 }
 
+Result<Dataset> Dataset::Write(const std::string& uri, const arrow::Schema& schema,
+                               const job::WriteElsewhere& write_parts,
+                               const WriteOptions& options) {
+  ARROW_ASSIGN_OR_RAISE(const auto storage, table::Storage::Open(uri, options.access));
+  return Of(Guarded([&] { return job::WriteFromParts(storage, schema, write_parts, options); }));
+}
+
+Result<std::string> Dataset::WritePart(std::string_view job, arrow::RecordBatchReader& data,
+                                       const Access& access, const StopCheck& stop) {
+  ARROW_ASSIGN_OR_RAISE(const auto envelope, job::Envelope::Parse(job));
+  ARROW_ASSIGN_OR_RAISE(const auto result,
+                        Guarded([&] { return job::WriteRows(envelope, data, access, stop); }));
+  return result.Serialize();
+}
+
 Result<Dataset> Dataset::AddColumns(const Transform& transform, const JobOptions& options,
                                     const std::shared_ptr<arrow::Schema>& output_schema) const {
-  if (options.read_version.index() != 0 || !options.access.storage_options.empty() ||
-      !options.access.base_store_params.empty() || options.access.catalog) {
-    return Status::Invalid("an open dataset has its own version and storage options");
-  }
+  ARROW_RETURN_NOT_OK(CheckUnset(options.read_version, options.access));
   const job::Request request{.transform = transform, .output_schema = output_schema};
   ARROW_ASSIGN_OR_RAISE(job::Outcome outcome,
                         Guarded([&] { return job::RunTransform(*snapshot_, request, options); }));
@@ -29,6 +54,16 @@ Result<Dataset> Dataset::AddColumns(const Transform& transform, const JobOptions
 Result<Dataset> Dataset::AddColumns(arrow::RecordBatchReader& values, const BlobOptions& blobs,
                                     const StopCheck& stop) const {
   return Of(Guarded([&] { return job::AddColumnsFromStream(*snapshot_, values, blobs, stop); }));
+}
+
+Result<Changed<JobResult>> Dataset::Merge(arrow::RecordBatchReader& source,
+                                          const MergeOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckUnset(options.job.read_version, options.job.access));
+  MergeOptions pinned = options;
+  if (options.job.on == std::vector<std::string>{"_rowoffset"}) pinned.job.read_version = version();
+  ARROW_ASSIGN_OR_RAISE(job::Outcome outcome,
+                        Guarded([&] { return job::Merge(*snapshot_, source, pinned); }));
+  return Changed<JobResult>{*Of(std::move(outcome.snapshot)), std::move(outcome.result)};
 }
 
 Result<Dataset> Dataset::AddNullColumns(const arrow::Schema& columns) const {

@@ -2,6 +2,7 @@
 
 #include "api/guard.h"
 #include "job/alter.h"
+#include "job/remote_rows.h"
 #include "pennon/dataset.h"
 #include "table/commit/row_changes.h"
 #include "table/maintain/cleanup.h"
@@ -39,9 +40,12 @@ Result<Dataset> Dataset::Restore() const {
   return Of(Guarded([&] { return table::Commit(*snapshot_, derive, files); }));
 }
 
-Result<Changed<CompactionMetrics>> Dataset::CompactFiles(const CompactionOptions& options) const {
-  ARROW_ASSIGN_OR_RAISE(auto compacted,
-                        Guarded([&] { return table::Compact(*snapshot_, options); }));
+Result<Changed<CompactionMetrics>> Dataset::CompactFiles(const CompactionOptions& options,
+                                                         const Executor& executor) const {
+  ARROW_ASSIGN_OR_RAISE(auto compacted, Guarded([&] {
+                          return executor ? job::CompactElsewhere(*snapshot_, options, executor)
+                                          : table::Compact(*snapshot_, options);
+                        }));
   return Changed<CompactionMetrics>{*Of(std::move(compacted.snapshot)), compacted.metrics};
 }
 

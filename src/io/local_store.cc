@@ -19,6 +19,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kTemporary = ".tmp_";
+
 /// Gives `from` the name `to` unless that is taken. Sets `errno` and returns false otherwise.
 bool LinkExclusively(const std::string& from, const std::string& to) {
   if (link(from.c_str(), to.c_str()) == 0) return true;
@@ -29,7 +31,9 @@ bool LinkExclusively(const std::string& from, const std::string& to) {
 
 /// Beside `path`, under a name that Lance's readers skip and its cleanup collects.
 std::string TemporaryName(const std::string& path) {
-  return fs::path(path).replace_filename(".tmp_" + RandomUuid());
+  constexpr size_t kLongestTarget = 100;
+  const std::string target = fs::path(path).filename().string().substr(0, kLongestTarget);
+  return fs::path(path).replace_filename(std::string(kTemporary) + target + "_" + RandomUuid());
 }
 
 /// Written under a temporary name, and renamed when it is whole.
@@ -116,6 +120,8 @@ class LocalStore final : public Store {
     ARROW_ASSIGN_OR_RAISE(const std::string staged, Stage(path, bytes));
     const bool created = LinkExclusively(staged, path);
     Status status = created || errno == EEXIST ? Status::OK() : SystemError("create", path);
+    // Whoever took the name may have swept the temporary file.
+    if (IsNotFound(status) && Stat(path).ok()) status = Status::OK();
     // Over a network, the reply to a link that was made can be lost.
     const int code = arrow::internal::ErrnoFromStatus(status);
     if (code == EIO || code == ETIMEDOUT) status = WithKind(ErrorKind::kCommitUnknown, status);
@@ -179,6 +185,12 @@ Result<std::string> PathOf(const std::string& uri) {
 }
 
 }  // namespace
+
+std::string_view TargetOfTemporary(std::string_view name) {
+  if (!name.starts_with(kTemporary)) return {};
+  name.remove_prefix(kTemporary.size());
+  return name.substr(0, name.rfind('_'));
+}
 
 Result<Location> LocateLocal(const std::string& uri, const StorageOptions& options,
                              std::shared_ptr<Traffic> traffic) {

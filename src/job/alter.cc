@@ -6,7 +6,7 @@
 
 #include "file/conform.h"
 #include "file/logical_type.h"
-#include "job/local.h"
+#include "job/transform_job.h"
 #include "table/commit/history.h"
 #include "table/read/scan.h"
 #include "table/write/data_writer.h"

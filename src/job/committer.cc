@@ -1,131 +1,130 @@
 #include "job/committer.h"
 
+#include <algorithm>
+
 #include "file/blob/extents.h"
-#include "table/commit/column_changes.h"
 #include "table/read/scan.h"
 #include "table/write/data_writer.h"
 
 namespace pennon::job {
 
+Status CheckStillFits(const Spec& spec, std::span<const file::Field> read,
+                      const table::Snapshot& head, table::History& history) {
+  ARROW_RETURN_NOT_OK(history.AdvanceTo(head));
+  ARROW_RETURN_NOT_OK(history.CheckFields(read, spec.kind == Kind::kCast));
+  if (spec.kind == Kind::kUpdate) ARROW_RETURN_NOT_OK(history.CheckFields(spec.targets, true));
+  for (const file::Field& field : spec.targets) {
+    if (spec.kind != Kind::kAdd || !file::FindByName(head.schema().fields, field.name)) continue;
+    return CommitConflict("another writer added a column named '", field.name, "'");
+  }
+  if (head.manifest().file_version != spec.file_version ||
+      head.manifest().stable_row_ids() != spec.stable_row_ids) {
+    return CommitConflict("another writer changed how the table is stored");
+  }
+  return Status::OK();
+}
+
 Committer::Committer(const table::Snapshot& planned, const Spec& spec, const BoundSpec& bound,
-                     io::UncommittedFiles& files, Replace replace)
+                     Settings settings)
     : spec_(spec),
       bound_(bound),
-      files_(files),
-      replace_(std::move(replace)),
+      settings_(std::move(settings)),
       snapshot_(planned),
-      history_(planned) {
-  for (const table::FragmentEntry& entry : planned.manifest().fragments) tasks_.push_back({entry});
+      history_(planned),
+      ledger_(bound.watched),
+      publisher_(spec, settings_.folder, settings_.replace) {}
+
+Status Committer::Resume(const table::Snapshot& later) {
+  ARROW_RETURN_NOT_OK(AdvanceTo(later));
+  history_.ForgetAppends();
+  snapshot_ = later;
+  return Status::OK();
 }
 
-void Committer::Accept(Receipt receipt) {
-  const int64_t id = receipt.fragment_id;
-  receipts_.emplace(id, std::move(receipt));
+Status Committer::AdvanceTo(const table::Snapshot& head) {
+  ARROW_RETURN_NOT_OK(CheckStillFits(spec_, bound_.read, head, history_));
+  const bool sees_addresses =
+      bound_.inputs.needs_addresses() || (bound_.inputs.needs_row_ids() && !spec_.stable_row_ids);
+  // SQL and casts cost less than the proof that their inputs are the same.
+  if (bound_.computation || spec_.kind == Kind::kCast || sees_addresses) return Status::OK();
+  for (; compactions_followed_ < history_.compactions().size(); ++compactions_followed_) {
+    ARROW_RETURN_NOT_OK(
+        ledger_.Follow(head.storage(), history_.compactions()[compactions_followed_]));
+  }
+  return Status::OK();
 }
 
-Result<bool> Committer::TryCommit(const StopCheck& stop) {
-  ARROW_RETURN_NOT_OK(ForgetLostFiles());
-  const auto derive = [this](const table::Snapshot& head) { return Derive(head); };
-  ARROW_ASSIGN_OR_RAISE(snapshot_, table::Commit(snapshot_, derive, files_, stop));
-  result_.version = snapshot_.version();
-  return tasks_.empty();
+Result<std::vector<FragmentTask>> Committer::Tasks() { return Review(snapshot_); }
+
+Result<std::vector<FragmentTask>> Committer::Review(const table::Snapshot& head) {
+  complete_.clear();
+  appended_.clear();
+  std::vector<FragmentTask> tasks;
+  for (const table::FragmentEntry& entry : head.manifest().fragments) {
+    if (history_.IsAppended(entry.id()) && !ledger_.Knows(entry.id()) &&
+        !spec_.needs_every_fragment()) {
+      appended_.push_back(entry);
+      continue;
+    }
+    ARROW_ASSIGN_OR_RAISE(const Receipt* receipt,
+                          ledger_.Review(head.storage(), entry, settings_.rows_per_task, tasks));
+    if (receipt != nullptr) complete_.push_back(receipt);
+  }
+  return tasks;
+}
+
+Result<std::optional<JobResult>> Committer::TryCommit(const JobResult& costs,
+                                                      const StopCheck& stop) {
+  if (!settings_.folder) ARROW_RETURN_NOT_OK(ForgetLostFiles());
+  return publisher_.TryCommit(
+      snapshot_, [&](const table::Snapshot& head) { return Propose(head, costs); }, stop);
+}
+
+Result<std::optional<Proposal>> Committer::Propose(const table::Snapshot& head,
+                                                   const JobResult& costs) {
+  ARROW_RETURN_NOT_OK(AdvanceTo(head));
+  ARROW_ASSIGN_OR_RAISE(const auto tasks, Review(head));
+  if (!tasks.empty()) return std::nullopt;
+  if (!settings_.folder) {
+    const std::set<const Receipt*> needed(complete_.begin(), complete_.end());
+    ARROW_RETURN_NOT_OK(Discard([&](const Receipt& each) { return !needed.contains(&each); }));
+  }
+  Proposal proposal{complete_, costs};
+  ARROW_ASSIGN_OR_RAISE(proposal.result.rows_pending, CountPending(head));
+  return proposal;
 }
 
 Status Committer::ForgetLostFiles() {
-  ARROW_ASSIGN_OR_RAISE(const auto missing, files_.FindMissing());
-  for (const io::Location& lost : missing) {
-    files_.Discard(lost);
-    for (auto& [id, receipt] : receipts_) {
-      if (!receipt.file) continue;
-      ARROW_ASSIGN_OR_RAISE(const io::Location place, snapshot_.storage().Resolve(*receipt.file));
-      if (lost.path.starts_with(file::SidecarFolder(place).path)) receipt.signature.clear();
-    }
+  ARROW_ASSIGN_OR_RAISE(const auto missing, files().FindMissing());
+  if (missing.empty()) return Status::OK();
+  for (const io::Location& lost : missing) files().Discard(lost);
+  return Discard([&](const Receipt& receipt) {
+    const auto place = snapshot_.storage().Resolve(receipt.file.value_or(table::DataFile()));
+    return place.ok() && std::ranges::any_of(missing, [&](const io::Location& lost) {
+             return lost.path.starts_with(file::SidecarFolder(*place).path);
+           });
+  });
+}
+
+Status Committer::Discard(const std::function<bool(const Receipt&)>& drop) {
+  for (const table::DataFile& file : ledger_.Drop(drop)) {
+    ARROW_RETURN_NOT_OK(table::DiscardDataFile(snapshot_.storage(), file, files()));
   }
   return Status::OK();
-}
-
-Result<std::optional<table::Change>> Committer::Derive(const table::Snapshot& head) {
-  ARROW_RETURN_NOT_OK(history_.AdvanceTo(head));
-  ARROW_RETURN_NOT_OK(history_.CheckFields(bound_.read, spec_.kind == Kind::kCast));
-  if (spec_.kind == Kind::kUpdate) ARROW_RETURN_NOT_OK(history_.CheckFields(spec_.targets, true));
-  if (head.manifest().file_version != spec_.file_version ||
-      head.manifest().stable_row_ids() != spec_.stable_row_ids) {
-    return CommitConflict("another writer changed how the table is stored");
-  }
-  ARROW_RETURN_NOT_OK(Reconcile(head));
-  if (!tasks_.empty()) return std::nullopt;
-
-  std::vector<table::ColumnFile> files;
-  for (const auto& [id, receipt] : receipts_) {
-    if (receipt.file)
-      files.push_back({id, &*receipt.file, receipt.changed ? &*receipt.changed : nullptr});
-  }
-  result_.fragments_written = std::ssize(files);
-  if (spec_.kind == Kind::kUpdate) {
-    if (files.empty()) return std::nullopt;
-    return table::UpdateColumns(head, spec_.targets, files, result_.indices_pruned);
-  }
-  if (spec_.kind == Kind::kCast) return replace_(head, spec_.targets, files);
-  if (spec_.targets.empty()) {
-    return Status::Invalid(
-        "no row matched, so the new columns have no type; give it in output_schema");
-  }
-  return table::MergeColumns(head, spec_.targets, files);
-}
-
-Status Committer::Reconcile(const table::Snapshot& head) {
-  tasks_.clear();
-  result_ = {};
-  std::map<int64_t, Receipt> unseen = std::exchange(receipts_, {});
-  std::vector<table::FragmentEntry> appended;
-  for (const table::FragmentEntry& entry : head.manifest().fragments) {
-    if (const auto receipt = unseen.find(entry.id()); receipt != unseen.end()) {
-      ARROW_ASSIGN_OR_RAISE(const auto rows, Recount(receipt->second, head, entry));
-      if (rows) {
-        result_.rows_updated += *rows;
-        receipts_.insert(unseen.extract(receipt));
-        continue;
-      }
-    } else if (history_.IsAppended(entry.id()) && !spec_.needs_every_fragment()) {
-      appended.push_back(entry);
-      continue;
-    }
-    tasks_.push_back({entry});
-  }
-  for (const auto& [id, receipt] : unseen) {
-    if (receipt.file)
-      ARROW_RETURN_NOT_OK(table::DiscardDataFile(head.storage(), *receipt.file, files_));
-  }
-  return tasks_.empty() ? CountPending(head, std::move(appended)) : Status::OK();
-}
-
-Result<std::optional<int64_t>> Committer::Recount(const Receipt& receipt,
-                                                  const table::Snapshot& head,
-                                                  const table::FragmentEntry& entry) const {
-  ARROW_ASSIGN_OR_RAISE(const table::Fragment fragment, entry.Parse());
-  ARROW_ASSIGN_OR_RAISE(const int64_t live, table::CountLiveRows(head.storage(), entry));
-  const int64_t deleted_since = fragment.physical_rows - live - receipt.deleted_rows;
-  // Rows can come back only by a restore, and the file has filler in their place.
-  if (fragment.Signature(bound_.watched) != receipt.signature || deleted_since < 0)
-    return std::nullopt;
-  if (deleted_since == 0 || !receipt.changed) return std::min(receipt.rows_updated, live);
-  ARROW_ASSIGN_OR_RAISE(const auto deleted, table::ReadDeletions(head.storage(), fragment));
-  return receipt.changed->Minus(*deleted).size();
 }
 
 // Each fragment is counted once, so that a busy appender cannot keep the commit waiting.
-Status Committer::CountPending(const table::Snapshot& head,
-                               std::vector<table::FragmentEntry> appended) {
-  for (table::FragmentEntry& entry : appended) {
-    const int64_t id = entry.id();
-    if (!pending_.contains(id)) {
-      ARROW_ASSIGN_OR_RAISE(pending_[id], table::CountRows({.storage = head.storage(),
-                                                            .fragments = {std::move(entry)},
-                                                            .filter = bound_.filter}));
+Result<int64_t> Committer::CountPending(const table::Snapshot& head) {
+  int64_t rows = 0;
+  for (const table::FragmentEntry& entry : appended_) {
+    if (!pending_.contains(entry.id())) {
+      ARROW_ASSIGN_OR_RAISE(pending_[entry.id()], table::CountRows({.storage = head.storage(),
+                                                                    .fragments = {entry},
+                                                                    .filter = bound_.filter}));
     }
-    result_.rows_pending += pending_[id];
+    rows += pending_[entry.id()];
   }
-  return Status::OK();
+  return rows;
 }
 
 }  // namespace pennon::job

@@ -1,57 +1,66 @@
 #pragma once
 
-#include "io/uncommitted_files.h"
-#include "job/plan.h"
-#include "table/commit/commit.h"
-#include "table/commit/history.h"
+#include "job/ledger.h"
+#include "job/publisher.h"
 
 namespace pennon::job {
 
-/// Collects a job's receipts and commits them on top of whatever other writers have done. It goes
-/// by states: a receipt stands while its fragment has the same files for the job's columns. Not
-/// thread-safe; its arguments must outlive it.
+/// Collects a transform job's receipts, says what is left to do after whatever other writers have
+/// done, and commits. Not thread-safe; `spec` and `bound` must outlive it.
 class Committer {
  public:
-  /// `spec.targets` must be known by the time of `TryCommit`.
+  struct Settings {
+    std::optional<table::JobFolder> folder;
+    int64_t rows_per_task = INT64_MAX;
+    Replace replace;
+  };
+
+  /// `planned` is the version that `spec` fits.
   Committer(const table::Snapshot& planned, const Spec& spec, const BoundSpec& bound,
-            io::UncommittedFiles& files, Replace replace = {});
+            Settings settings);
 
-  /// The tasks that must run before the next `TryCommit`: at first, one for every fragment.
-  const std::vector<FragmentTask>& tasks() const { return tasks_; }
-  /// The version that they come from.
+  /// The version that tasks come from.
   const table::Snapshot& snapshot() const { return snapshot_; }
+  io::UncommittedFiles& files() { return publisher_.files(); }
 
-  void Accept(Receipt receipt);
+  void Accept(Receipt receipt) { ledger_.Add(std::move(receipt)); }
 
-  /// Returns false if other writers have made more `tasks()` necessary. An update that changes no
-  /// row returns true without a commit.
-  Result<bool> TryCommit(const StopCheck& stop);
+  /// Goes on from a later version, and takes the rows that were appended until then for its own.
+  Status Resume(const table::Snapshot& later);
 
-  /// After `TryCommit` has returned true: the version, and the counts of rows and fragments.
-  const JobResult& result() const { return result_; }
+  /// What can be done now. Rows that are computed in pieces need a join afterwards.
+  Result<std::vector<FragmentTask>> Tasks();
+
+  /// Gives nothing if other writers have made more `Tasks()` necessary. `costs` go into the result.
+  Result<std::optional<JobResult>> TryCommit(const JobResult& costs, const StopCheck& stop);
 
  private:
-  /// Voids the receipts whose files are gone, as Lance's cleanup may remove what no version names.
+  /// A conflict if the job cannot go on at `head`.
+  Status AdvanceTo(const table::Snapshot& head);
+  /// Fills `complete_` and `appended_`.
+  Result<std::vector<FragmentTask>> Review(const table::Snapshot& head);
+  Result<std::optional<Proposal>> Propose(const table::Snapshot& head, const JobResult& costs);
+  /// Drops the receipts whose files are gone, as Lance's cleanup may remove what no version names.
   Status ForgetLostFiles();
-  Result<std::optional<table::Change>> Derive(const table::Snapshot& head);
-  /// Drops the receipts that no longer stand, and lists what must be computed or is pending.
-  Status Reconcile(const table::Snapshot& head);
-  /// Nothing if the receipt no longer stands; else how many of its rows are still live.
-  Result<std::optional<int64_t>> Recount(const Receipt& receipt, const table::Snapshot& head,
-                                         const table::FragmentEntry& entry) const;
-  Status CountPending(const table::Snapshot& head, std::vector<table::FragmentEntry> appended);
+  Status Discard(const std::function<bool(const Receipt&)>& drop);
+  Result<int64_t> CountPending(const table::Snapshot& head);
 
   const Spec& spec_;
   const BoundSpec& bound_;
-  io::UncommittedFiles& files_;
-  const Replace replace_;
+  const Settings settings_;
   table::Snapshot snapshot_;
   table::History history_;
-  std::vector<FragmentTask> tasks_;
-  std::map<int64_t, Receipt> receipts_;
+  size_t compactions_followed_ = 0;
+  Ledger ledger_;
+  Publisher publisher_;
+  std::vector<const Receipt*> complete_;
+  std::vector<table::FragmentEntry> appended_;
   /// The matching rows of appended fragments, by their ids.
   std::map<int64_t, int64_t> pending_;
-  JobResult result_;
 };
+
+/// A conflict unless the job's columns and the way in which the table is stored are as planned.
+Status CheckStillFits(const Spec& spec, std::span<const file::Field> read,
+                      const table::Snapshot& head, table::History& history);
 
 }  // namespace pennon::job

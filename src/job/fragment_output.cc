@@ -1,38 +1,71 @@
 #include "job/fragment_output.h"
 
+#include "base/roaring.h"
 #include "table/read/fragment_files.h"
 
 namespace pennon::job {
 
+FragmentOutput::FragmentOutput(const Spec& spec, const table::DataSettings& settings,
+                               const table::Fragment& fragment, io::UncommittedFiles& files,
+                               std::optional<int64_t> packed_from)
+    : spec_(spec),
+      settings_(settings),
+      fragment_(fragment),
+      files_(files),
+      receipt_{.fragment_id = fragment.id,
+               .rows = {packed_from.value_or(0), 0},
+               .packed = packed_from.has_value()} {}
+
 Status FragmentOutput::Open() {
   if (writer_) return Status::OK();
+  if (receipt_.packed) return table::DataWriter::Create(settings_, files_).Value(&writer_);
   return table::DataWriter::CreateFor(fragment_, spec_.kind == Kind::kUpdate, settings_, files_)
       .Value(&writer_);
 }
 
-Status FragmentOutput::Write(const RowSet& rows, const arrow::RecordBatch& values) {
-  // The driver holds every receipt, so each stays small.
-  constexpr size_t kMostRanges = 1024;
+Result<RowSet> FragmentOutput::Admit(const RowSet& rows) {
   ARROW_RETURN_NOT_OK(Open());
-  rows_ += rows.size();
-  if (changed_) changed_->Add(rows);
-  if (changed_ && changed_->ranges().size() > kMostRanges && !spec_.stable_row_ids)
-    changed_.reset();
-  return writer_->Write(rows, values);
+  changed_.Add(rows);
+  return receipt_.packed ? RowSet({changed_.size() - rows.size(), changed_.size()}) : rows;
 }
 
-Result<Receipt> FragmentOutput::Finish(const table::FieldIds& watched) {
+Status FragmentOutput::Write(const RowSet& rows, const arrow::RecordBatch& values) {
+  ARROW_ASSIGN_OR_RAISE(const RowSet place, Admit(rows));
+  return writer_->Write(place, values);
+}
+
+Status FragmentOutput::Copy(const RowSet& rows, const table::StoredRows& source,
+                            const RowSet& from) {
+  if (rows.empty()) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const RowSet place, Admit(rows));
+  return writer_->Copy(place, source, from);
+}
+
+Result<Receipt> FragmentOutput::Finish(const table::FieldIds& watched, int64_t end) {
+  // The driver holds every receipt, so each stays small.
+  constexpr size_t kMostRanges = 1024;
   ARROW_ASSIGN_OR_RAISE(const auto deleted, table::ReadDeletions(settings_.storage, fragment_));
-  Receipt receipt{.fragment_id = fragment_.id,
-                  .signature = fragment_.Signature(watched),
-                  .deleted_rows = deleted->size(),
-                  .rows_updated = rows_,
-                  .changed = std::move(changed_)};
-  if (spec_.needs_every_fragment()) ARROW_RETURN_NOT_OK(Open());
-  if (writer_) {
-    ARROW_ASSIGN_OR_RAISE(receipt.file, writer_->Finish(fragment_.physical_rows));
+  receipt_.rows.end = end;
+  receipt_.signature = fragment_.Signature(watched);
+  receipt_.deleted_rows = deleted->size();
+  receipt_.rows_updated = changed_.size();
+  if (spec_.needs_every_fragment()) {
+    if (const RowSet left = deleted->Complement(receipt_.rows).Minus(changed_); !left.empty()) {
+      return Status::Invalid("the new columns are not all nullable, and row ", left.bounds().begin,
+                             " of fragment ", fragment_.id, " gets no value");
+    }
+    if (!receipt_.packed) ARROW_RETURN_NOT_OK(Open());
   }
-  return receipt;
+  if (changed_.ranges().size() > kMostRanges && !spec_.stable_row_ids) {
+    ARROW_RETURN_NOT_OK(writer_->Attach(AsBytes(SerializeRoaring(changed_))));
+  } else {
+    receipt_.changed = std::move(changed_);
+  }
+  if (writer_) {
+    ARROW_ASSIGN_OR_RAISE(receipt_.file,
+                          writer_->Finish(receipt_.packed ? receipt_.rows_updated : end));
+  }
+  return std::move(receipt_);
 }
 
 }  // namespace pennon::job

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "job/receipt.h"
 #include "job/spec.h"
 #include "table/write/data_writer.h"
 
@@ -9,26 +10,32 @@ namespace pennon::job {
 /// is not created until there is a value. Not thread-safe; its arguments must outlive it.
 class FragmentOutput {
  public:
-  /// `settings.fields` are the targets, and need not be known before the first call.
+  /// `settings.fields` are the targets, and need not be known before the first call. With
+  /// `packed_from`, it answers for the rows from that one, and stores only the changed ones.
   FragmentOutput(const Spec& spec, const table::DataSettings& settings,
-                 const table::Fragment& fragment, io::UncommittedFiles& files)
-      : spec_(spec), settings_(settings), fragment_(fragment), files_(files) {}
+                 const table::Fragment& fragment, io::UncommittedFiles& files,
+                 std::optional<int64_t> packed_from = {});
 
-  /// `rows` are live, and come after all earlier ones.
+  /// The rows of these three are live, and come after all earlier ones.
   Status Write(const RowSet& rows, const arrow::RecordBatch& values);
+  Status Copy(const RowSet& rows, const table::StoredRows& source, const RowSet& from);
+  void Skip(Failure failure) { receipt_.failures.push_back(std::move(failure)); }
 
-  Result<Receipt> Finish(const table::FieldIds& watched);
+  /// Answers for the rows up to `end`.
+  Result<Receipt> Finish(const table::FieldIds& watched, int64_t end);
 
  private:
   Status Open();
+  /// Gives the place of these rows in the file.
+  Result<RowSet> Admit(const RowSet& rows);
 
   const Spec& spec_;
   const table::DataSettings& settings_;
   const table::Fragment& fragment_;
   io::UncommittedFiles& files_;
   std::optional<table::DataWriter> writer_;
-  int64_t rows_ = 0;
-  std::optional<RowSet> changed_{std::in_place};
+  RowSet changed_;
+  Receipt receipt_;
 };
 
 }  // namespace pennon::job

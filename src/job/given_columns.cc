@@ -42,7 +42,9 @@ class RowSource {
 
 Result<table::Snapshot> AddNullColumns(const table::Snapshot& snapshot,
                                        const arrow::Schema& schema) {
-  ARROW_ASSIGN_OR_RAISE(const auto fields, NewFields(snapshot, schema, true));
+  ARROW_ASSIGN_OR_RAISE(
+      const auto fields,
+      NewFields(snapshot.schema(), snapshot.manifest().file_version, schema, true));
   for (const file::Field& field : fields) {
     if (!field.nullable)
       return Status::Invalid("'", field.name, "' must be nullable to start as null");
@@ -64,20 +66,20 @@ Result<table::Snapshot> AddColumnsFromStream(const table::Snapshot& snapshot,
   const table::Manifest& manifest = snapshot.manifest();
   ARROW_RETURN_NOT_OK(table::CheckIndicesAllowRewrite(manifest, {}));
   Spec spec{.file_version = manifest.file_version, .stable_row_ids = manifest.stable_row_ids()};
-  ARROW_ASSIGN_OR_RAISE(spec.targets, NewFields(snapshot, *values.schema(), true));
+  ARROW_ASSIGN_OR_RAISE(spec.targets,
+                        NewFields(snapshot.schema(), spec.file_version, *values.schema(), true));
   const table::DataSettings settings{snapshot.storage(),
                                      spec.targets,
                                      {.version = spec.file_version, .stop = stop, .blobs = blobs}};
   ARROW_ASSIGN_OR_RAISE(const auto lease, table::Lease::Take(snapshot));
   const BoundSpec bound;
-  io::UncommittedFiles files;
-  Committer committer(snapshot, spec, bound, files);
+  Committer committer(snapshot, spec, bound, {});
   RowSource source(values);
-  for (const FragmentTask& task : committer.tasks()) {
-    ARROW_ASSIGN_OR_RAISE(const table::Fragment fragment, task.fragment.Parse());
+  for (const table::FragmentEntry& entry : manifest.fragments) {
+    ARROW_ASSIGN_OR_RAISE(const table::Fragment fragment, entry.Parse());
     ARROW_ASSIGN_OR_RAISE(const auto deleted, table::ReadDeletions(snapshot.storage(), fragment));
     const RowSet live = deleted->Complement({0, fragment.physical_rows});
-    FragmentOutput output(spec, settings, fragment, files);
+    FragmentOutput output(spec, settings, fragment, committer.files());
     RowSet rows;
     for (int64_t left = live.size(); left > 0; left -= rows.size()) {
       ARROW_RETURN_NOT_OK(stop.Poll());
@@ -88,13 +90,13 @@ Result<table::Snapshot> AddColumnsFromStream(const table::Snapshot& snapshot,
       rows = live.From(rows.bounds().end, piece->num_rows());
       ARROW_RETURN_NOT_OK(output.Write(rows, *piece));
     }
-    ARROW_ASSIGN_OR_RAISE(Receipt receipt, output.Finish({}));
+    ARROW_ASSIGN_OR_RAISE(Receipt receipt, output.Finish({}, fragment.physical_rows));
     committer.Accept(std::move(receipt));
   }
   const int64_t rows = source.taken();
   ARROW_ASSIGN_OR_RAISE(const auto surplus, source.Next(1));
   if (surplus) return Status::Invalid("the new columns have more rows than the table's ", rows);
-  ARROW_ASSIGN_OR_RAISE(const bool done, committer.TryCommit(stop));
+  ARROW_ASSIGN_OR_RAISE(const auto done, committer.TryCommit({}, stop));
   if (!done)
     return CommitConflict(
         "another writer moved or added rows, which the new columns have no values for");

@@ -15,14 +15,25 @@ namespace {
 constexpr int64_t kDefaultBatchSize = 1024;
 constexpr int64_t kLeastMemory = 1 << 20;
 constexpr int kMostConcurrency = 1024;
+constexpr double kDefaultCheckpointSeconds = 30;
 
 Status CheckOptions(const JobOptions& options) {
   if (options.batch_size.value_or(1) < 1) return Status::Invalid("batch_size must be positive");
   if (options.concurrency.value_or(1) < 1 || options.concurrency > kMostConcurrency) {
     return Status::Invalid("concurrency must be from 1 to ", kMostConcurrency);
   }
-  if (options.memory_limit < kLeastMemory) {
-    return Status::Invalid("memory_limit is in bytes, and must be at least ", kLeastMemory);
+  ARROW_RETURN_NOT_OK(CheckMemoryLimit(options.memory_limit));
+  if (options.rows_per_task.value_or(1) < 1)
+    return Status::Invalid("rows_per_task must be positive");
+  if (options.job_id.empty() &&
+      (options.checkpoint_seconds || !options.transform_version.empty())) {
+    return Status::Invalid("checkpoint_seconds and transform_version are for a job with a job_id");
+  }
+  if (!(options.checkpoint_seconds.value_or(0) >= 0)) {
+    return Status::Invalid("checkpoint_seconds cannot be negative");
+  }
+  if (options.max_errors && (options.on_error != OnError::kSkip || options.max_errors < 0)) {
+    return Status::Invalid("max_errors needs on_error to be skip, and cannot be negative");
   }
   if (options.conflict_retries < 0) return Status::Invalid("conflict_retries cannot be negative");
   return table::CheckBlobOptions(options.blobs);
@@ -41,7 +52,7 @@ Status PlanInputs(const Request& request, const JobOptions& options, Spec& spec)
   if (function ? !*function : !std::get<PerWorker>(request.transform).make) {
     return Status::Invalid("the transform is empty");
   }
-  spec.batch_size = spec.batch_size.value_or(kDefaultBatchSize);
+
   if (options.read_columns) {
     spec.read_columns = *options.read_columns;
     return Status::OK();
@@ -50,33 +61,6 @@ Status PlanInputs(const Request& request, const JobOptions& options, Spec& spec)
     if (!file::HasBlobs(field)) spec.read_columns.push_back(field.name);
   }
   return Status::OK();
-}
-
-Result<std::vector<file::Field>> ExistingFields(const file::Schema& schema,
-                                                std::span<const std::string> names) {
-  if (names.empty())
-    return Status::Invalid("columns must name the columns that the function computes");
-  ARROW_ASSIGN_OR_RAISE(const auto paths, table::ResolveColumns(schema, names));
-  std::vector<file::Field> fields;
-  for (size_t i = 0; i < paths.size(); ++i) {
-    const file::Field* field = file::FindByName(schema.fields, paths[i][0]);
-    if (field == nullptr) return Status::Invalid("'", names[i], "' cannot be written");
-    if (paths[i].size() > 1) {
-      return Status::Invalid("'", names[i], "' is part of a column; update '", field->name,
-                             "' whole");
-    }
-    if (field->name != names[i]) {
-      return Status::Invalid("there is no column '", names[i], "'; did you mean '", field->name,
-                             "'?");
-    }
-    if (field->metadata.contains("computed_column")) {
-      return Status::Invalid("'", field->name,
-                             "' is a LanceDB computed column, whose values only its own definition "
-                             "may set");
-    }
-    fields.push_back(*field);
-  }
-  return fields;
 }
 
 /// SQL must give exactly the targets, in types that they can store.
@@ -109,59 +93,84 @@ Status PlanTargets(const table::Snapshot& snapshot, const Request& request, cons
     ARROW_RETURN_NOT_OK(file::CheckStorable(spec.targets, spec.file_version));
     ARROW_RETURN_NOT_OK(CheckComputes(*bound.inputs.schema(), spec.targets));
   } else if (const auto schema = request.output_schema ? request.output_schema : computed) {
-    ARROW_ASSIGN_OR_RAISE(spec.targets, NewFields(snapshot, *schema, schema != computed));
+    ARROW_ASSIGN_OR_RAISE(
+        spec.targets, NewFields(snapshot.schema(), spec.file_version, *schema, schema != computed));
   }
   if (spec.needs_every_fragment() && !spec.filter.empty()) {
     return Status::Invalid(
         "with a filter the other rows get null, so new columns must be nullable");
   }
+  if (spec.needs_every_fragment() && spec.max_errors) {
+    return Status::Invalid("skipped rows get null, so new columns must be nullable");
+  }
   if (computed) ARROW_RETURN_NOT_OK(CheckComputes(*computed, spec.targets));
-  return table::CheckIndicesAllowRewrite(snapshot.manifest(), spec.kind == Kind::kUpdate
-                                                                  ? table::IdsOf(spec.targets)
-                                                                  : table::FieldIds());
+  return table::CheckIndicesAllowRewrite(snapshot.manifest(), OverwrittenIds(spec));
 }
 
 }  // namespace
 
+Status CheckMemoryLimit(int64_t memory_limit) {
+  if (memory_limit >= kLeastMemory) return Status::OK();
+  return Status::Invalid("memory_limit is in bytes, and must be at least ", kLeastMemory);
+}
+
+Status Tune(const Request& request, const JobOptions& options, Spec& spec) {
+  constexpr double kLongest = 1e9;
+  ARROW_RETURN_NOT_OK(CheckOptions(options));
+  spec.batch_size = options.batch_size;
+  if (!std::holds_alternative<SqlColumns>(request.transform)) {
+    spec.batch_size = options.batch_size.value_or(kDefaultBatchSize);
+  }
+  spec.memory_limit = std::min(options.memory_limit, proto::Message::kMaxCount - 1);
+  spec.checkpoint_milliseconds = static_cast<int64_t>(
+      1000 * std::min(options.checkpoint_seconds.value_or(kDefaultCheckpointSeconds), kLongest));
+  spec.max_errors.reset();
+  if (options.on_error == OnError::kSkip) spec.max_errors = options.max_errors.value_or(INT64_MAX);
+  return Status::OK();
+}
+
 Result<Spec> Plan(const table::Snapshot& snapshot, const Request& request,
                   const JobOptions& options) {
-  ARROW_RETURN_NOT_OK(CheckOptions(options));
   ARROW_RETURN_NOT_OK(snapshot.CheckWritable());
   const table::Manifest& manifest = snapshot.manifest();
   Spec spec{.kind = request.kind,
-            .uri = snapshot.storage().root().name(),
-            .bases = manifest.bases,
+
             .file_version = manifest.file_version,
             .stable_row_ids = manifest.stable_row_ids(),
             .schema = {manifest.schema.fields},
             .filter = options.filter,
-            .batch_size = options.batch_size,
-            .memory_limit = options.memory_limit,
             .blobs = options.blobs};
+  ARROW_RETURN_NOT_OK(Tune(request, options, spec));
   ARROW_RETURN_NOT_OK(PlanInputs(request, options, spec));
   ARROW_ASSIGN_OR_RAISE(const BoundSpec bound, BoundSpec::Make(spec));
   ARROW_RETURN_NOT_OK(PlanTargets(snapshot, request, bound, spec));
 
   table::FieldIds used = bound.watched;
-  if (spec.kind == Kind::kUpdate) used.merge(table::IdsOf(spec.targets));
+  used.merge(OverwrittenIds(spec));
   std::erase_if(spec.schema.fields,
                 [&](const file::Field& field) { return !used.contains(field.id); });
   return spec;
 }
 
-Result<std::vector<file::Field>> NewFields(const table::Snapshot& snapshot,
+Status CheckNamesAreFree(const file::Schema& table, std::span<const file::Field> fields) {
+  for (const file::Field& field : fields) {
+    if (file::FindByName(table.fields, field.name) == nullptr) continue;
+    return Status::Invalid("the table already has a column '", field.name,
+                           "'; update_columns overwrites one");
+  }
+  return Status::OK();
+}
+
+Result<std::vector<file::Field>> NewFields(const file::Schema& table, file::Version version,
                                            const arrow::Schema& schema, bool declared) {
   if (schema.num_fields() == 0) return Status::Invalid("there is no column to add");
   arrow::FieldVector given = schema.fields();
   for (auto& field : given) {
-    if (file::FindByName(snapshot.schema().fields, field->name()) != nullptr) {
-      return Status::Invalid("the table already has a column '", field->name(),
-                             "'; update_columns overwrites one");
-    }
     if (!declared) field = field->WithNullable(true);
   }
   ARROW_ASSIGN_OR_RAISE(file::Schema added, file::Schema::FromArrow(arrow::Schema(given)));
-  file::AdaptBlobs(added.fields, snapshot.manifest().file_version);
+  ARROW_RETURN_NOT_OK(CheckNamesAreFree(table, added.fields));
+  file::AdaptBlobs(added.fields, version);
   for (const file::Field& top : added.fields) {
     bool untyped = false;
     top.ForEach(
@@ -172,8 +181,35 @@ Result<std::vector<file::Field>> NewFields(const table::Snapshot& snapshot,
     }
   }
   ARROW_RETURN_NOT_OK(table::CheckNewColumnNames(added.fields));
-  ARROW_RETURN_NOT_OK(file::CheckStorable(added.fields, snapshot.manifest().file_version));
+  ARROW_RETURN_NOT_OK(file::CheckStorable(added.fields, version));
   return std::move(added.fields);
+}
+
+Result<std::vector<file::Field>> ExistingFields(const file::Schema& schema,
+                                                std::span<const std::string> names) {
+  if (names.empty())
+    return Status::Invalid("columns must name the columns that the function computes");
+  ARROW_ASSIGN_OR_RAISE(const auto paths, table::ResolveColumns(schema, names));
+  std::vector<file::Field> fields;
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const file::Field* field = file::FindByName(schema.fields, paths[i][0]);
+    if (field == nullptr) return Status::Invalid("'", names[i], "' cannot be written");
+    if (paths[i].size() > 1) {
+      return Status::Invalid("'", names[i], "' is part of a column; update '", field->name,
+                             "' whole");
+    }
+    if (field->name != names[i]) {
+      return Status::Invalid("there is no column '", names[i], "'; did you mean '", field->name,
+                             "'?");
+    }
+    if (field->metadata.contains("computed_column")) {
+      return Status::Invalid("'", field->name,
+                             "' is a LanceDB computed column, whose values only its own definition "
+                             "may set");
+    }
+    fields.push_back(*field);
+  }
+  return fields;
 }
 
 Result<BoundSpec> BoundSpec::Make(const Spec& spec) {
@@ -197,7 +233,7 @@ Result<BoundSpec> BoundSpec::Make(const Spec& spec) {
     std::ranges::copy(bound.filter->inputs.fields(), std::back_inserter(bound.read));
   }
   bound.watched = table::IdsOf(bound.read);
-  if (spec.kind == Kind::kUpdate) bound.watched.merge(table::IdsOf(spec.targets));
+  bound.watched.merge(OverwrittenIds(spec));
   return bound;
 }
 

@@ -25,13 +25,24 @@ struct Request {
   Replace replace;
 };
 
+Status CheckMemoryLimit(int64_t memory_limit);
+
+/// Checks the options, and sets the parts of `spec` that may differ from one run to the next.
+Status Tune(const Request& request, const JobOptions& options, Spec& spec);
+
 Result<Spec> Plan(const table::Snapshot& snapshot, const Request& request,
                   const JobOptions& options);
 
 /// The fields for new columns. Unless `declared`, `schema` is that of a result, and all are
 /// nullable.
-Result<std::vector<file::Field>> NewFields(const table::Snapshot& snapshot,
+Result<std::vector<file::Field>> NewFields(const file::Schema& table, file::Version version,
                                            const arrow::Schema& schema, bool declared);
+
+Status CheckNamesAreFree(const file::Schema& table, std::span<const file::Field> fields);
+
+/// The top-level fields of these names, which must be such that a job may overwrite them.
+Result<std::vector<file::Field>> ExistingFields(const file::Schema& schema,
+                                                std::span<const std::string> names);
 
 /// A spec, made ready to run. Thread-safe.
 struct BoundSpec {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/roaring.h"
-
 namespace pennon::job {
 
 using proto::Message;
@@ -13,13 +11,17 @@ Result<Spec> Spec::Parse(std::string_view message) {
   proto::Parser parser;
   const Message root = parser.Parse(message);
   Spec spec{.kind = static_cast<Kind>(root.Count(1, 4)),
-            .uri = std::string(root.Text(2)),
+
             .stable_row_ids = root.Int(5) != 0,
             .filter = std::string(root.Text(9)),
+            .blobs = {static_cast<ExternalBlobMode>(root.Count(13, 2)), root.Int(14) != 0},
+            .join = static_cast<Join>(root.Count(2, 4)),
             .batch_size = root.Optional<int64_t>(11),
             .memory_limit = root.Count(12),
-            .blobs = {static_cast<ExternalBlobMode>(root.Count(13, 2)), root.Int(14) != 0}};
-  for (const Message& base : root.Subs(3)) spec.bases.push_back(table::BasePath::Parse(base));
+            .checkpoint_milliseconds = root.Count(15),
+            .max_errors = root.Optional<int64_t>(16),
+            .dry_run = root.Int(17) != 0};
+  for (const Message& name : root.Subs(3)) spec.source_keys.emplace_back(name.bytes());
   for (const Message& name : root.Subs(7)) spec.read_columns.emplace_back(name.bytes());
   for (const Message& column : root.Subs(8))
     spec.expressions.emplace_back(column.Text(1), column.Text(2));
@@ -33,8 +35,8 @@ Result<Spec> Spec::Parse(std::string_view message) {
 
 std::string Spec::Serialize() const {
   Writer out;
-  out.Int(1, kind).Text(2, uri);
-  for (const table::BasePath& base : bases) out.Sub(3, base.Serialize());
+  out.Int(1, kind).Int(2, join);
+  for (const std::string& name : source_keys) out.Sub(3, name);
   out.Int(4, file_version).Int(5, stable_row_ids);
   schema.Serialize(out, 6, 0);
   for (const std::string& name : read_columns) out.Sub(7, name);
@@ -42,6 +44,7 @@ std::string Spec::Serialize() const {
   out.Text(9, filter);
   file::Schema{targets}.Serialize(out, 10, 0);
   out.Int(13, blobs.external_blob_mode).Int(14, blobs.allow_external_blob_outside_bases);
+  out.Int(15, checkpoint_milliseconds).Optional(16, max_errors).Int(17, dry_run);
   return out.Optional(11, batch_size).Int(12, memory_limit).Finish();
 }
 
@@ -50,32 +53,8 @@ bool Spec::needs_every_fragment() const {
          (kind == Kind::kAdd && !std::ranges::all_of(targets, &file::Field::nullable));
 }
 
-Result<FragmentTask> FragmentTask::Parse(std::string_view message) {
-  ARROW_ASSIGN_OR_RAISE(const auto fragment, In(table::Fragment::Parse(message), "a task"));
-  return FragmentTask{table::FragmentEntry(fragment)};
-}
-
-Result<Receipt> Receipt::Parse(std::string_view message) {
-  proto::Parser parser;
-  const Message root = parser.Parse(message);
-  Receipt receipt{.fragment_id = root.Count(1),
-                  .signature = std::string(root.Text(2)),
-                  .deleted_rows = root.Count(3),
-                  .rows_updated = root.Count(5)};
-  if (root.Has(4)) receipt.file = table::DataFile::Parse(root.Sub(4));
-  if (root.Has(6)) {
-    ARROW_ASSIGN_OR_RAISE(receipt.changed, ParseRoaring(AsBytes(root.Text(6))));
-  }
-  ARROW_RETURN_NOT_OK(parser.Check("a receipt"));
-  return receipt;
-}
-
-std::string Receipt::Serialize() const {
-  Writer out;
-  out.Int(1, fragment_id).Text(2, signature).Int(3, deleted_rows).Int(5, rows_updated);
-  if (file) out.Sub(4, file->Serialize());
-  if (changed) out.Sub(6, SerializeRoaring(*changed));
-  return out.Finish();
+table::FieldIds OverwrittenIds(const Spec& spec) {
+  return spec.kind == Kind::kUpdate ? table::IdsOf(spec.targets) : table::FieldIds();
 }
 
 }  // namespace pennon::job

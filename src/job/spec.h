@@ -1,13 +1,13 @@
-// A job as data: what every task shares, a task, and the receipt that it yields. Their serialized
-// forms hold no credentials, and do not grow with the number of fragments.
+// A job as data: what all its tasks share. The serialized form holds no credentials, and does not
+// grow with the number of fragments.
 #pragma once
 
-#include "base/row_set.h"
 #include "pennon/table_options.h"
 #include "table/format/manifest.h"
 
 namespace pennon::job {
 
+/// The numbers of these two are stored.
 enum class Kind : uint8_t {
   kAdd = 1,
   kUpdate = 2,
@@ -15,56 +15,53 @@ enum class Kind : uint8_t {
   kCast = 3,
 };
 
+/// How a staged job's values find their rows.
+enum class Join : uint8_t {
+  /// A transform job.
+  kNone = 0,
+  kOffset = 1,
+  /// Also `_rowid`, where it is not stable.
+  kAddress = 2,
+  /// Also a stable `_rowid`.
+  kKey = 3,
+};
+
 struct Spec {
   Kind kind = Kind::kAdd;
-  std::string uri;
-  std::vector<table::BasePath> bases;
   file::Version file_version = file::kDefaultVersion;
   bool stable_row_ids = false;
 
   /// The top-level columns that the job reads, filters on or overwrites, as they were planned.
   file::Schema schema;
-  /// What a function is given; or else what SQL computes.
+  /// What a function is given, or a staged job's keys; or else what SQL computes.
   std::vector<std::string> read_columns;
   SqlColumns expressions;
   std::string filter;
   /// New columns are numbered from 0. They are unknown while this is empty.
   std::vector<file::Field> targets;
+  BlobOptions blobs;
 
+  Join join = Join::kNone;
+  /// What the source calls each of `read_columns`.
+  std::vector<std::string> source_keys;
+
+  /// The rest may differ from one run of a job to the next.
   /// By default, whatever suits the reading.
   std::optional<int64_t> batch_size;
   int64_t memory_limit = 0;
-  BlobOptions blobs;
+  int64_t checkpoint_milliseconds = 0;
+  /// Set if failing rows are skipped.
+  std::optional<int64_t> max_errors;
+  bool dry_run = false;
 
   static Result<Spec> Parse(std::string_view message);
   std::string Serialize() const;
 
-  /// Whether even a fragment without a matching row needs a file.
+  /// Whether every live row needs a value.
   bool needs_every_fragment() const;
 };
 
-/// One fragment's share of a job. Running it twice is safe, since each attempt has its own file.
-struct FragmentTask {
-  table::FragmentEntry fragment;
-
-  static Result<FragmentTask> Parse(std::string_view message);
-  std::string Serialize() const { return std::string(fragment.bytes()); }
-};
-
-struct Receipt {
-  int64_t fragment_id = 0;
-  /// The files of the input, filter and target columns that the task saw; see
-  /// `Fragment::Signature`.
-  std::string signature;
-  int64_t deleted_rows = 0;
-  /// None if no row matched.
-  std::optional<table::DataFile> file;
-  int64_t rows_updated = 0;
-  /// Which they are. It may be left out to save space, but not with stable row ids.
-  std::optional<RowSet> changed;
-
-  static Result<Receipt> Parse(std::string_view message);
-  std::string Serialize() const;
-};
+/// The table's fields whose values the job replaces.
+table::FieldIds OverwrittenIds(const Spec& spec);
 
 }  // namespace pennon::job

@@ -13,6 +13,8 @@ class Stopwatch {
     return std::chrono::duration<double>(now - std::exchange(last_, now)).count();
   }
 
+  double Elapsed() const { return Stopwatch(*this).Lap(); }
+
  private:
   std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
 };

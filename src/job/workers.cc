@@ -8,6 +8,38 @@
 #include "job/stopwatch.h"
 
 namespace pennon::job {
+namespace {
+
+template <typename Work>
+auto Caught(const Work& work) -> decltype(work()) {
+  try {
+    return CatchOutOfMemory(work);
+  } catch (const std::exception& error) {
+    return Status::UnknownError("the transform threw an exception: ", error.what());
+  }
+}
+
+Status CheckShape(const arrow::RecordBatch* values, int64_t rows) {
+  if (values == nullptr) return Status::Invalid("the transform returned nothing");
+  if (values->num_rows() == rows) return Status::OK();
+  if (values->num_columns() == 0) return Status::Invalid("the transform returned no columns");
+  return Status::Invalid("column '", values->column_name(0), "': the transform returned ",
+                         values->num_rows(), " rows for a batch of ", rows);
+}
+
+/// A failure from another language has its own words in its detail.
+std::string Describe(const Status& failure) {
+  constexpr size_t kLongest = 1000;
+  const bool foreign = failure.IsUnknownError() && failure.detail();
+  return (foreign ? failure.detail()->ToString() : failure.message()).substr(0, kLongest);
+}
+
+}  // namespace
+
+Status AtRows(const Status& status, int64_t fragment_id, const RowSet& rows) {
+  return In(status, "fragment ", fragment_id, ", rows ", rows.bounds().begin, " to ",
+            rows.bounds().end - 1);
+}
 
 Status Workers::Run(const std::function<Status()>& job, const std::function<Status()>& tick) {
   Status outcome;
@@ -25,40 +57,40 @@ Status Workers::Run(const std::function<Status()>& job, const std::function<Stat
     }
     Serve(&tick);
   }
-  if (outcome.IsCancelled() && failure_.ok() && !broken_.ok()) return broken_;
   // An unknown commit matters more than whatever else went wrong.
   if (outcome.ok() || failure_.ok() || KindOf(outcome) == ErrorKind::kCommitUnknown) return outcome;
   return failure_;
 }
 
-std::future<Result<Workers::Batch>> Workers::Call(Batch rows) {
+Workers::Reply Workers::Call(int64_t fragment_id, RowSet rows, Batch inputs) {
   const std::lock_guard lock(mutex_);
-  queue_.push_back({std::move(rows)});
+  queue_.push_back({fragment_id, std::move(rows), std::move(inputs)});
   changed_.notify_one();
   return queue_.back().result.get_future();
 }
 
 void Workers::Fail(const Status& cause) {
   const std::lock_guard lock(mutex_);
-  // A task whose call was skipped must not stop the one that is about to report why.
-  if (cause.IsCancelled() && !broken_.ok() && !broken_.IsCancelled()) return;
-  if (failure_.ok() || failure_.IsCancelled()) failure_ = cause;
-  stopped_ = true;
+  if (!failure_.ok()) return;
+  failure_ = cause;
+  stopped_ = Clock::now();
 }
 
-StopCheck Workers::stop() const {
-  return StopCheck(
-      [this] { return stopped_ ? Status::Cancelled("the job has failed") : Status::OK(); });
+StopCheck Workers::stop(std::chrono::milliseconds grace) const {
+  return StopCheck([this, grace] {
+    const Clock::time_point stopped = stopped_;
+    const bool over = stopped != Clock::time_point::max() && Clock::now() >= stopped + grace;
+    return over ? Status::Cancelled("the job has failed") : Status::OK();
+  });
 }
 
 void Workers::Serve(const std::function<Status()>* tick) {
-  using Clock = std::chrono::steady_clock;
   constexpr auto kBetweenTicks = std::chrono::milliseconds(100);
   BatchFunction function;
   Clock::time_point next_tick = Clock::now() + kBetweenTicks;
   while (true) {
     if (Clock::now() >= next_tick) {
-      if (tick != nullptr && !stopped_) {
+      if (tick != nullptr && stop().Poll().ok()) {
         if (const Status status = (*tick)(); !status.ok()) Fail(status);
       }
       next_tick = Clock::now() + kBetweenTicks;
@@ -69,37 +101,48 @@ void Workers::Serve(const std::function<Status()>* tick) {
     if (queue_.empty()) continue;
     Pending call = std::move(queue_.front());
     queue_.pop_front();
-    const bool skip = !broken_.ok() || !failure_.ok();
     lock.unlock();
-    Result<Batch> result =
-        skip ? Status::Cancelled("the job has failed") : Apply(function, call.rows);
-    if (!result.ok()) {
-      lock.lock();
-      if (!skip && broken_.ok()) broken_ = result.status();
-      lock.unlock();
-    }
+    Result<std::vector<Computed>> result = Apply(function, call);
+    if (!result.ok()) Fail(result.status());
     call.result.set_value(std::move(result));
   }
 }
 
-Result<Workers::Batch> Workers::Apply(BatchFunction& function, const Batch& rows) {
+Result<std::vector<Computed>> Workers::Apply(BatchFunction& function, const Pending& call) {
+  ARROW_RETURN_NOT_OK(stop().Poll());
   Stopwatch watch;
-  Result<Batch> result;
-  try {
-    if (!function) {
-      ARROW_ASSIGN_OR_RAISE(function, transform_.make());
-    }
-    result = function(rows);
-  } catch (const std::exception& error) {
-    return Status::UnknownError("the transform threw an exception: ", error.what());
+  if (!function) {
+    const Status made = Caught(transform_.make).Value(&function);
+    ARROW_RETURN_NOT_OK(AtRows(made, call.fragment_id, call.rows));
   }
+  std::vector<Computed> computed;
+  ARROW_RETURN_NOT_OK(Narrow(function, call.fragment_id, call.rows, call.inputs, computed));
   seconds_ += watch.Lap();
-  if (!result.ok() || (*result && (*result)->num_rows() == rows->num_rows())) return result;
-  if (!*result) return Status::Invalid("the transform returned nothing");
-  const arrow::RecordBatch& values = **result;
-  if (values.num_columns() == 0) return Status::Invalid("the transform returned no columns");
-  return Status::Invalid("column '", values.column_name(0), "': the transform returned ",
-                         values.num_rows(), " rows for a batch of ", rows->num_rows());
+  return computed;
+}
+
+Status Workers::Narrow(const BatchFunction& function, int64_t fragment_id, const RowSet& rows,
+                       const Batch& inputs, std::vector<Computed>& out) {
+  Result<Batch> values = Caught([&] { return function(inputs); });
+  if (values.ok()) {
+    out.push_back({rows, *std::move(values)});
+    return AtRows(CheckShape(out.back().values.get(), rows.size()), fragment_id, rows);
+  }
+  const Status& failure = values.status();
+  if (!max_errors_ || failure.IsCancelled() || failure.IsOutOfMemory()) {
+    return AtRows(failure, fragment_id, rows);
+  }
+  if (rows.size() == 1) {
+    out.push_back({rows, nullptr, Describe(failure)});
+    if (++errors_ <= *max_errors_) return Status::OK();
+    return AtRows(In(failure, "one failure more than max_errors allows"), fragment_id, rows);
+  }
+  for (const Range half : {Range{0, rows.size() / 2}, Range{rows.size() / 2, rows.size()}}) {
+    ARROW_RETURN_NOT_OK(stop().Poll());
+    ARROW_RETURN_NOT_OK(Narrow(function, fragment_id, rows.Slice(half.begin, half.size()),
+                               inputs->Slice(half.begin, half.size()), out));
+  }
+  return Status::OK();
 }
 
 }  // namespace pennon::job

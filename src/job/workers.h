@@ -6,9 +6,21 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "base/row_set.h"
 #include "pennon/job_options.h"
 
 namespace pennon::job {
+
+/// What the transform made of some rows.
+struct Computed {
+  RowSet rows;
+  /// Null for a row that was skipped.
+  std::shared_ptr<arrow::RecordBatch> values;
+  std::string failure;
+};
+
+/// Says in a failure which rows it is about.
+Status AtRows(const Status& status, int64_t fragment_id, const RowSet& rows);
 
 /// The threads that call a job's transform. The thread that starts the job is the first of them,
 /// which suits whatever is bound to a thread: a GPU context, a signal handler, a debugger. The job
@@ -16,8 +28,11 @@ namespace pennon::job {
 class Workers {
  public:
   using Batch = std::shared_ptr<arrow::RecordBatch>;
+  using Reply = std::future<Result<std::vector<Computed>>>;
 
-  Workers(PerWorker transform, int count) : transform_(std::move(transform)), count_(count) {}
+  /// With `max_errors`, it skips that many failing rows.
+  Workers(PerWorker transform, int count, std::optional<int64_t> max_errors = {})
+      : transform_(std::move(transform)), count_(count), max_errors_(max_errors) {}
 
   /// Runs `job`, and serves its calls until it ends. `tick` is called now and then on this thread.
   /// Returns the first failure, unless the job succeeded all the same.
@@ -26,35 +41,43 @@ class Workers {
   int count() const { return count_; }
 
   /// Queues a call. Thread-safe. The result is `Cancelled` if the job fails first.
-  std::future<Result<Batch>> Call(Batch rows);
+  Reply Call(int64_t fragment_id, RowSet rows, Batch inputs);
 
   /// Records why the job must end, unless it has a reason already, and stops it. Thread-safe.
   void Fail(const Status& cause);
-  StopCheck stop() const;
+  /// Fails from `grace` after the job has.
+  StopCheck stop(std::chrono::milliseconds grace = {}) const;
 
   /// The time spent in the transform, on all threads.
   double seconds() const { return seconds_; }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Pending {
-    Batch rows;
-    std::promise<Result<Batch>> result;
+    int64_t fragment_id;
+    RowSet rows;
+    Batch inputs;
+    std::promise<Result<std::vector<Computed>>> result;
   };
 
   void Serve(const std::function<Status()>* tick);
-  Result<Batch> Apply(BatchFunction& function, const Batch& rows);
+  Result<std::vector<Computed>> Apply(BatchFunction& function, const Pending& call);
+  /// Halves the rows for as long as the function fails on them and they may be skipped.
+  Status Narrow(const BatchFunction& function, int64_t fragment_id, const RowSet& rows,
+                const Batch& inputs, std::vector<Computed>& out);
 
   const PerWorker transform_;
   const int count_;
-  std::atomic<bool> stopped_ = false;
+  const std::optional<int64_t> max_errors_;
+  std::atomic<Clock::time_point> stopped_ = Clock::time_point::max();
   std::atomic<double> seconds_ = 0;
+  std::atomic<int64_t> errors_ = 0;
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Pending> queue_;
   Status failure_;
-  /// Set by a failed call, after which no other should start.
-  Status broken_;
   bool ended_ = false;
 };
 

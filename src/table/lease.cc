@@ -5,6 +5,7 @@
 
 #include <arrow/util/string.h>
 
+#include "base/process.h"
 #include "base/random.h"
 
 namespace pennon::table {
@@ -29,8 +30,9 @@ bool ParseNumber(std::string_view text, int64_t& number) {
 
 Result<std::unique_ptr<Lease>> Lease::Take(const Snapshot& snapshot) {
   const io::Location& root = snapshot.storage().root();
-  const std::string name = arrow::internal::JoinToString(
-      kFormat, "-", snapshot.version(), "-", Clock::to_time_t(Clock::now()), "-", RandomUuid());
+  const std::string name = arrow::internal::JoinToString(kFormat, "-", snapshot.version(), "-",
+                                                         Clock::to_time_t(Clock::now()), "-",
+                                                         ProcessTag(), "-", RandomUuid());
   std::unique_ptr<Lease> lease(new Lease(root, root / kLeases / name));
   // Each lease that ends prunes the folders, perhaps just as they are being made.
   constexpr int kAttempts = 20;
@@ -41,17 +43,25 @@ Result<std::unique_ptr<Lease>> Lease::Take(const Snapshot& snapshot) {
 }
 
 Lease::Lease(io::Location root, io::Location file)
-    : root_(std::move(root)), file_(std::move(file)), renewer_([this](const std::stop_token& stop) {
+    : root_(std::move(root)),
+      file_(std::move(file)),
+      process_(ProcessTag()),
+      renewer_(std::make_unique<std::jthread>([this](const std::stop_token& stop) {
         std::mutex mutex;
         std::unique_lock lock(mutex);
         std::condition_variable_any ended;
         while (!ended.wait_for(lock, stop, kRenewal, [&] { return stop.stop_requested(); })) {
           ARROW_UNUSED(Touch(file_));  // There are many more chances before it expires.
         }
-      }) {}
+      })) {}
 
 Lease::~Lease() {
-  renewer_ = {};
+  // A forked child has neither the thread nor the lease.
+  if (process_ != ProcessTag()) {
+    std::ignore = renewer_.release();
+    return;
+  }
+  renewer_.reset();
   ARROW_UNUSED(file_.store->Delete(file_.path));  // Or else it expires.
   for (const std::string_view directory : {kLeases, kOwnDirectory})
     root_.store->Prune((root_ / directory).path);
@@ -74,6 +84,10 @@ Result<Leases> ReadLeases(const Storage& storage) {
         !ParseNumber(parts[2], start)) {
       return Status::NotImplemented((directory / name).name(),
                                     " is not a lease that this release knows");
+    }
+    if (HasEnded(parts[3])) {
+      leases.expired.push_back(directory / name);
+      continue;
     }
     leases.oldest_version = std::min(leases.oldest_version, version);
     leases.earliest_start = std::min(leases.earliest_start, Clock::from_time_t(start));

@@ -1,8 +1,8 @@
 // Tells Pennon's cleanup that an operation is running. A lease is an empty file,
 //
-//     _pennon/leases/v1-{version}-{start in Unix seconds}-{uuid}
+//     _pennon/leases/v1-{version}-{start in Unix seconds}-{process}-{uuid}
 //
-// which counts until it has not been touched for an hour, as after a crash.
+// which counts until its process is known to have ended, or it has not been touched for an hour.
 #pragma once
 
 #include <thread>
@@ -24,7 +24,8 @@ class Lease {
 
   const io::Location root_;
   const io::Location file_;
-  std::jthread renewer_;
+  const std::string process_;
+  std::unique_ptr<std::jthread> renewer_;
 };
 
 /// What the running operations need, all together.

@@ -5,6 +5,7 @@
 #include <arrow/util/uri.h>
 
 #include "base/json.h"
+#include "io/file_ops.h"
 
 namespace pennon::table {
 namespace {
@@ -118,8 +119,7 @@ Status SetTag(const Snapshot& snapshot, const std::string& name, bool move) {
                       SetNumber(edited, "manifestSize", status.size);
     return place.store->Replace(place.path, AsBytes(kept ? edited : content), true);
   }
-  ARROW_ASSIGN_OR_RAISE(const bool created,
-                        place.store->CreateIfAbsent(place.path, AsBytes(content)));
+  ARROW_ASSIGN_OR_RAISE(const bool created, io::CreateOnce(place, content));
   return created ? Status::OK() : Status::Invalid("the tag '", name, "' already exists");
 }
 

@@ -13,7 +13,7 @@ from pennon._display.text import cell_texts, counted, printable, result_facts, s
 
 if TYPE_CHECKING:
     from pennon._dataset import Dataset
-    from pennon._jobs import JobResult
+    from pennon._results import JobResult
 
 _ROWS = 5
 _COLUMNS = 50

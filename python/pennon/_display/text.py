@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 if TYPE_CHECKING:
-    from pennon._jobs import JobResult
+    from pennon._results import JobResult
 
 _CELL_LENGTH = 60
 _LIST_ITEMS = 4

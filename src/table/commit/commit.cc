@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "base/random.h"
+#include "io/file_ops.h"
 #include "table/catalog/managed.h"
 
 namespace pennon::table {
@@ -13,27 +14,6 @@ using Clock = std::chrono::steady_clock;
 
 /// Losing a race means that another writer made progress, so patience is cheap.
 constexpr int kMostRaces = 500;
-constexpr int kMostResends = 4;
-
-/// Whether the manifest at `place` is now ours. The content tells, since it holds a fresh UUID.
-Result<bool> Publish(const io::Location& place, const std::string& content) {
-  Result<bool> created = place.store->CreateIfAbsent(place.path, AsBytes(content));
-  if (created.ok() || KindOf(created.status()) != ErrorKind::kCommitUnknown) return created;
-  const Status cause = created.status();
-  for (int attempt = 0; attempt < kMostResends; ++attempt) {
-    // Finding no file proves nothing, as the request may still arrive. Sending it again does.
-    created = place.store->CreateIfAbsent(place.path, AsBytes(content));
-    if (created.ok() && *created) return true;
-    if (const Result<std::string> stored = place.ReadAll(); stored.ok()) {
-      if (*stored != content) return false;
-      // On a disk, a file that can be read may not be durable yet.
-      if (created.ok() || place.store->traits().remote) return true;
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(10 << attempt));
-  }
-  return CommitUnknown("cannot tell whether ", place.name(),
-                       " was committed, so no file was deleted: ", cause.message());
-}
 
 /// A table that was deleted and made anew has the old version numbers, but other transactions.
 Status CheckSameTable(const Snapshot& known) {
@@ -77,6 +57,8 @@ Result<std::optional<Snapshot>> TryCommit(const Snapshot& head, Change change,
   manifest.transaction = transaction.Serialize();
   manifest.transaction_file = transaction.FileName();
 
+  if (change.announce) ARROW_RETURN_NOT_OK(change.announce(manifest.transaction_file));
+
   // Older writers look only for the file, and newer ones prefer the inline copy.
   const io::Location record = storage.root() / kTransactionsDirectory / manifest.transaction_file;
   files.Track(record);
@@ -86,7 +68,7 @@ Result<std::optional<Snapshot>> TryCommit(const Snapshot& head, Change change,
   const Result<bool> landed =
       IsManaged(storage)
           ? PublishManaged(head, content)
-          : Publish(ManifestLocation(storage, head.naming(), manifest.version), content);
+          : io::CreateOnce(ManifestLocation(storage, head.naming(), manifest.version), content);
   if (landed.ok() && *landed) return Snapshot(storage, head.naming(), std::move(manifest));
   if (landed.ok() || KindOf(landed.status()) != ErrorKind::kCommitUnknown) files.Reclaim();
   ARROW_RETURN_NOT_OK(landed);

@@ -17,6 +17,8 @@ struct Change {
   /// The operation's message, which must name every fragment and field that it touches.
   std::string body;
   file::Metadata properties;
+  /// Told the name of the transaction's file before anything is written. A failure ends the commit.
+  std::function<Status(const std::string&)> announce;
 };
 
 /// Works out the change on top of `head`, says why there can be none, or gives nothing if no commit

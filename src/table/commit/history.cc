@@ -18,6 +18,13 @@ FieldsById ById(const file::Schema& schema) {
   return fields;
 }
 
+std::vector<FragmentEntry> FragmentsOnlyIn(const Snapshot& one, const Snapshot& other) {
+  std::vector<FragmentEntry> only;
+  std::ranges::set_difference(one.manifest().fragments, other.manifest().fragments,
+                              std::back_inserter(only), {}, &FragmentEntry::id, &FragmentEntry::id);
+  return only;
+}
+
 std::string_view Disqualifying(Operation operation) {
   switch (operation) {
     case Operation::kOverwrite:
@@ -71,29 +78,52 @@ Status History::Step(const Snapshot& next) {
     if (found == now.end() || (!adjacent && found->second->name != field->name))
       dropped_.insert(id);
   }
-  if (transaction && transaction->operation == Operation::kAppend && adjacent) {
-    for (const FragmentEntry& fragment : next.manifest().fragments) {
-      if (head_.manifest().FindFragment(fragment.id()) == nullptr) appended_.insert(fragment.id());
-    }
-  } else if (transaction && transaction->operation == Operation::kRewrite) {
-    ARROW_RETURN_NOT_OK(FollowCompaction(transaction->body));
+  const Operation operation = transaction ? transaction->operation : Operation::kUnknown;
+  std::vector<FragmentEntry> added = FragmentsOnlyIn(next, head_);
+  if (operation == Operation::kRewrite) {
+    ARROW_RETURN_NOT_OK(FollowCompaction(transaction->body, added));
+  }
+  const bool append = adjacent && operation == Operation::kAppend;
+  for (const FragmentEntry& fragment : added) {
+    if (append) appended_.insert(fragment.id());
+    (append ? appended_rows_ : moved_rows_) += fragment.physical_rows();
+  }
+  if (!adjacent || !transaction || operation == Operation::kRewrite) {
+    for (const FragmentEntry& gone : FragmentsOnlyIn(head_, next)) compacted_.insert(gone.id());
   }
   head_ = next;
   return Status::OK();
 }
 
-Status History::FollowCompaction(std::string_view rewrite) {
+Status History::FollowCompaction(std::string_view rewrite, std::vector<FragmentEntry>& added) {
+  // By their first files, since their ids may not have been chosen until the commit.
+  std::map<std::string, FragmentEntry> unclaimed;
+  for (const FragmentEntry& entry : added) {
+    ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
+    if (!fragment.files.empty()) unclaimed.emplace(fragment.files[0].path, entry);
+  }
   proto::Parser parser;
   for (const proto::Message& group : parser.Parse(rewrite).Subs(3)) {
-    const auto appended = [&](const proto::Message& fragment) {
-      return IsAppended(fragment.Count(1));
-    };
-    if (!std::ranges::all_of(group.Subs(1), appended)) continue;
-    for (const proto::Message& fragment : group.Subs(2)) {
-      // An id of 0 was not chosen until the commit.
-      if (fragment.Count(1) != 0) appended_.insert(fragment.Count(1));
+    Compaction compaction;
+    for (const proto::Message& message : group.Subs(1)) {
+      ARROW_ASSIGN_OR_RAISE(const Fragment fragment, Fragment::Parse(message.bytes()));
+      compaction.before.emplace_back(fragment);
     }
+    const std::vector<proto::Message> made = group.Subs(2);
+    for (const proto::Message& message : made) {
+      ARROW_ASSIGN_OR_RAISE(const Fragment fragment, Fragment::Parse(message.bytes()));
+      const auto found = unclaimed.extract(fragment.files.empty() ? "" : fragment.files[0].path);
+      if (!found) break;
+      compaction.after.push_back(found.mapped());
+    }
+    if (std::ranges::all_of(compaction.before,
+                            [&](const auto& old) { return IsAppended(old.id()); })) {
+      for (const FragmentEntry& entry : compaction.after) appended_.insert(entry.id());
+    }
+    if (compaction.after.size() == made.size()) compactions_.push_back(std::move(compaction));
   }
+  added.clear();
+  for (auto& [path, entry] : unclaimed) added.push_back(std::move(entry));
   return parser.Check("a compaction's transaction");
 }
 

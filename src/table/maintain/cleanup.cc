@@ -6,6 +6,7 @@
 #include "table/catalog/managed.h"
 #include "table/commit/indices.h"
 #include "table/lease.h"
+#include "table/maintain/job_sweep.h"
 #include "table/refs.h"
 
 namespace pennon::table {
@@ -91,6 +92,13 @@ class Cleanup {
       return Status::NotImplemented("the table has a detached version, ", file.path);
     }
     ARROW_ASSIGN_OR_RAISE(leases_, ReadLeases(storage_));
+    unverified_ =
+        options_.delete_unverified ? Clock::time_point::max() : Clock::now() - kUnverifiedAge;
+    if (leases_.oldest_version != INT64_MAX) {
+      unverified_ = std::min(unverified_, leases_.earliest_start - kClockSkew);
+    }
+    ARROW_ASSIGN_OR_RAISE(jobs_, JobSweep::Plan(storage_, unverified_));
+    stats_.bytes_removed = jobs_.bytes();
     ARROW_RETURN_NOT_OK(KeepBranches());
     ARROW_RETURN_NOT_OK(SortVersions());
     PickFiles();
@@ -113,7 +121,7 @@ class Cleanup {
     for (auto folder = folders_.rbegin(); folder != folders_.rend(); ++folder) {
       storage_.root().store->Prune((storage_.root() / *folder).path);
     }
-    return Status::OK();
+    return jobs_.Remove(storage_);
   }
 
  private:
@@ -147,7 +155,8 @@ class Cleanup {
                             Snapshot(storage_, list.naming, {}).At(version));
       bool old = --newer >= options_.retain_versions.value_or(1) &&
                  (age.count() == 0 || now - snapshot.manifest().timestamp > age) &&
-                 version < leases_.oldest_version && !pinned_.contains(version);
+                 version < std::min(leases_.oldest_version, jobs_.oldest_version()) &&
+                 !pinned_.contains(version);
       for (const auto& [name, tag] : tags) {
         if (!old || tag.version != version || !tag.branch.empty()) continue;
         old = false;
@@ -164,10 +173,6 @@ class Cleanup {
   }
 
   void PickFiles() {
-    Clock::time_point unverified =
-        options_.delete_unverified ? Clock::time_point::max() : Clock::now() - kUnverifiedAge;
-    if (leases_.oldest_version != INT64_MAX)
-      unverified = std::min(unverified, leases_.earliest_start - kClockSkew);
     Names manifests;
     for (const io::Location& manifest : manifests_) manifests.insert(manifest.path);
     for (const auto& [directory, count] : kinds_) {
@@ -176,7 +181,8 @@ class Cleanup {
         if (manifests.contains(place.path)) stats_.bytes_removed += status.size;
         const std::string owner = OwnerOf(directory, path);
         if (owner.empty() || kept_.contains(owner) || kept_.contains(Join(directory, path)) ||
-            (!released_.contains(owner) && status.modified >= unverified)) {
+            (!released_.contains(owner) &&
+             (status.modified >= unverified_ || jobs_.Claims(path)))) {
           continue;
         }
         files_.push_back(place);
@@ -202,6 +208,9 @@ class Cleanup {
   const CleanupOptions& options_;
   std::map<std::string_view, std::vector<io::TreeEntry>> listings_;
   Leases leases_;
+  JobSweep jobs_;
+  /// A file that no version names is kept unless it is older.
+  Clock::time_point unverified_;
   /// The versions that branches began at.
   std::set<int64_t> pinned_;
   /// What the versions that stay name, and what those that go do.

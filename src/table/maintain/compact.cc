@@ -14,7 +14,7 @@ namespace pennon::table {
 namespace {
 
 /// The columns that any of `fragments` stores. The others stay null without taking space.
-std::vector<file::Field> StoredFields(const file::Schema& schema,
+std::vector<file::Field> StoredFields(const std::vector<file::Field>& all,
                                       std::span<const Fragment> fragments) {
   FieldIds stored;
   for (const Fragment& fragment : fragments) {
@@ -22,10 +22,10 @@ std::vector<file::Field> StoredFields(const file::Schema& schema,
       stored.insert(file.fields.begin(), file.fields.end());
   }
   std::vector<file::Field> fields;
-  std::ranges::copy_if(schema.fields, std::back_inserter(fields), [&](const file::Field& field) {
+  std::ranges::copy_if(all, std::back_inserter(fields), [&](const file::Field& field) {
     return std::ranges::any_of(IdsOf({&field, 1}), [&](int32_t id) { return stored.contains(id); });
   });
-  return fields.empty() ? schema.fields : fields;
+  return fields.empty() ? all : fields;
 }
 
 /// A new fragment in the making.
@@ -35,10 +35,9 @@ class Output {
 
   int64_t rows() const { return writer_.rows(); }
 
-  Status Carry(const Snapshot& snapshot, const Fragment& source, const RowSet& rows) {
-    const Storage& storage = snapshot.storage();
+  Status Carry(const Storage& storage, const Fragment& source, const RowSet& rows) {
     ARROW_RETURN_NOT_OK(writer_.Carry(storage, source, rows));
-    if (!snapshot.manifest().stable_row_ids()) return Status::OK();
+    if (!source.row_ids) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(const RowSequence ids, ReadRowIds(storage, source));
     ARROW_ASSIGN_OR_RAISE(const RowSequence updated,
                           ReadRowVersions(storage, source, source.updated_at));
@@ -69,45 +68,6 @@ class Output {
   RowSequence updated_at_ = RowSequence::Versions();
   RowSequence created_at_ = RowSequence::Versions();
 };
-
-Result<std::vector<Fragment>> RewriteRows(const Snapshot& snapshot, const FragmentGroup& group,
-                                          const CompactionOptions& options,
-                                          io::UncommittedFiles& files) {
-  const Storage& storage = snapshot.storage();
-  std::vector<Fragment> sources;
-  int64_t left = 0;
-  for (const FragmentEntry& entry : group) {
-    ARROW_ASSIGN_OR_RAISE(sources.emplace_back(), entry.Parse());
-    ARROW_ASSIGN_OR_RAISE(const int64_t live, CountLiveRows(storage, entry));
-    left += live;
-  }
-  const DataSettings settings{storage,
-                              StoredFields(snapshot.schema(), sources),
-                              {.version = snapshot.manifest().file_version, .stop = options.stop}};
-  ARROW_RETURN_NOT_OK(file::CheckStorable(settings.fields, settings.options.version));
-  // Even shares, so that no small fragment is left over.
-  const int64_t share =
-      CeilDiv(left, std::max<int64_t>(1, left / options.target_rows_per_fragment));
-  std::vector<Fragment> made;
-  std::optional<Output> output;
-  for (const Fragment& source : sources) {
-    ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(storage, source));
-    const RowSet live = deleted->Complement({0, source.physical_rows});
-    for (RowSet rows; rows.bounds().end < live.bounds().end;) {
-      if (!output) {
-        ARROW_ASSIGN_OR_RAISE(DataWriter writer, DataWriter::Create(settings, files));
-        output.emplace(std::move(writer));
-      }
-      rows = live.From(rows.bounds().end, share - output->rows());
-      ARROW_RETURN_NOT_OK(output->Carry(snapshot, source, rows));
-      left -= rows.size();
-      if (output->rows() < share && left > 0) continue;
-      ARROW_ASSIGN_OR_RAISE(made.emplace_back(), output->Finish());
-      output.reset();
-    }
-  }
-  return made;
-}
 
 /// Drops the groups that no longer stand at `head`, with their files.
 Status KeepUntouched(const Snapshot& head, const CompactionOptions& options,
@@ -146,19 +106,62 @@ Result<CompactionMetrics> MetricsOf(std::span<const RewriteGroup> groups) {
 
 }  // namespace
 
-Result<Compacted> Compact(const Snapshot& snapshot, const CompactionOptions& options) {
+Result<std::vector<Fragment>> RewriteRows(DataSettings settings,
+                                          std::span<const FragmentEntry> group, int64_t target_rows,
+                                          io::UncommittedFiles& files) {
+  const Storage& storage = settings.storage;
+  std::vector<Fragment> sources;
+  int64_t left = 0;
+  for (const FragmentEntry& entry : group) {
+    ARROW_ASSIGN_OR_RAISE(sources.emplace_back(), entry.Parse());
+    ARROW_ASSIGN_OR_RAISE(const int64_t live, CountLiveRows(storage, entry));
+    left += live;
+  }
+  settings.fields = StoredFields(settings.fields, sources);
+  ARROW_RETURN_NOT_OK(file::CheckStorable(settings.fields, settings.options.version));
+  // Even shares, so that no small fragment is left over.
+  const int64_t share = CeilDiv(left, std::max<int64_t>(1, left / target_rows));
+  std::vector<Fragment> made;
+  std::optional<Output> output;
+  for (const Fragment& source : sources) {
+    ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(storage, source));
+    const RowSet live = deleted->Complement({0, source.physical_rows});
+    for (RowSet rows; rows.bounds().end < live.bounds().end;) {
+      if (!output) {
+        ARROW_ASSIGN_OR_RAISE(DataWriter writer, DataWriter::Create(settings, files));
+        output.emplace(std::move(writer));
+      }
+      rows = live.From(rows.bounds().end, share - output->rows());
+      ARROW_RETURN_NOT_OK(output->Carry(storage, source, rows));
+      left -= rows.size();
+      if (output->rows() < share && left > 0) continue;
+      ARROW_ASSIGN_OR_RAISE(made.emplace_back(), output->Finish());
+      output.reset();
+    }
+  }
+  return made;
+}
+
+Result<Compacted> Compact(const Snapshot& snapshot, const CompactionOptions& options,
+                          const RewriteAll& elsewhere) {
   ARROW_RETURN_NOT_OK(snapshot.CheckWritable());
   ARROW_ASSIGN_OR_RAISE(std::vector<FragmentGroup> planned, PlanCompaction(snapshot, options));
   if (planned.empty()) return Compacted{snapshot};
   ARROW_ASSIGN_OR_RAISE(const auto lease, Lease::Take(snapshot));
   io::UncommittedFiles files;
-  std::vector<RewriteGroup> groups(planned.size());
+  std::vector<RewriteGroup> groups;
+  for (FragmentGroup& group : planned) groups.push_back({std::move(group)});
+  const DataSettings settings{snapshot.storage(),
+                              snapshot.schema().fields,
+                              {.version = snapshot.manifest().file_version, .stop = options.stop}};
+  const auto rewrite = [&](int64_t i) {
+    return RewriteRows(settings, groups[i].before, options.target_rows_per_fragment, files)
+        .Value(&groups[i].after);
+  };
   constexpr int kMostAtOnce = 4;
-  ARROW_RETURN_NOT_OK(ParallelFor(
-      Threads::kWaiting, std::ssize(groups), std::min(Cores(), kMostAtOnce), [&](int64_t i) {
-        groups[i].before = std::move(planned[i]);
-        return RewriteRows(snapshot, groups[i].before, options, files).Value(&groups[i].after);
-      }));
+  ARROW_RETURN_NOT_OK(elsewhere ? elsewhere(groups, files)
+                                : ParallelFor(Threads::kWaiting, std::ssize(groups),
+                                              std::min(Cores(), kMostAtOnce), rewrite));
 
   History history(snapshot);
   CompactionMetrics metrics;

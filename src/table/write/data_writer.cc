@@ -32,13 +32,14 @@ Result<DataWriter> DataWriter::Create(const DataSettings& settings, file::Base b
   const file::Version version = settings.options.version;
   DataWriter writer;
   DataFile& entry = writer.entry_;
-  entry = {.path = RandomUuid() + ".lance",
+  entry = {.path = settings.prefix + RandomUuid() + ".lance",
            .fields = file::ColumnIds(settings.fields, version),
            .major = 2,
            .minor = static_cast<uint32_t>(version)};
   entry.columns.resize(entry.fields.size());
   std::iota(entry.columns.begin(), entry.columns.end(), 0);
-  ARROW_ASSIGN_OR_RAISE(const io::Location place, settings.storage.Resolve(entry));
+  ARROW_ASSIGN_OR_RAISE(const io::Location place,
+                        settings.home.value_or(settings.storage).Resolve(entry));
   files.Track(place);
   file::WriterOptions options = settings.options;
   options.externals = ExternalBlobsOf(settings.storage);
@@ -61,6 +62,43 @@ Status DataWriter::Carry(const Storage& storage, const Fragment& source, const R
     ARROW_RETURN_NOT_OK(file_->Carry(i, columns, source.physical_rows, rows, first));
   }
   return Status::OK();
+}
+
+Status DataWriter::Copy(const RowSet& rows, const StoredRows& source, const RowSet& from) {
+  constexpr int64_t kWorthCopying = 1 << 20;
+  if (from.size() != rows.size() || from.bounds().end > source.rows()) {
+    return Corrupt("a job's record names rows that its file lacks");
+  }
+  int64_t next = 0;
+  int64_t next_source = 0;
+  const auto take = [&](int64_t count) {
+    RowSet some = from.From(next_source, count);
+    if (count > 0) next_source = some.bounds().end;
+    return some;
+  };
+  const auto decode = [&](int64_t count) {
+    return source.reader().ReadEach(take(count), file_->sink().page_bytes(),
+                                    [&](const RowSet&, const file::SomeRows& read) {
+                                      ARROW_RETURN_NOT_OK(file_->sink().Poll());
+                                      const RowSet some = rows.From(next, read.count);
+                                      next = some.bounds().end;
+                                      return file_->Write(some, read.arrays);
+                                    });
+  };
+  int64_t waiting = 0;
+  for (const Range run : rows.ranges()) {
+    if (run.size() < CeilDiv(kWorthCopying, source.reader().row_bytes())) {
+      waiting += run.size();
+      continue;
+    }
+    ARROW_RETURN_NOT_OK(decode(std::exchange(waiting, 0)));
+    const RowSet carried = take(run.size());
+    for (size_t i = 0; i < file_->inputs().size(); ++i) {
+      ARROW_RETURN_NOT_OK(file_->Carry(i, source.columns(), source.rows(), carried, run.begin));
+    }
+    next = run.end;
+  }
+  return decode(waiting);
 }
 
 Result<DataFile> DataWriter::Finish(int64_t rows) {

@@ -2,6 +2,7 @@
 
 #include "file/file_writer.h"
 #include "io/uncommitted_files.h"
+#include "table/read/stored_rows.h"
 #include "table/storage.h"
 
 namespace pennon::table {
@@ -12,6 +13,9 @@ struct DataSettings {
   /// Top-level fields, with the ids that the files will list.
   std::vector<file::Field> fields;
   file::WriterOptions options;
+  /// Where the files go, if not into `storage`; and what their names start with.
+  std::optional<Storage> home;
+  std::string prefix;
 };
 
 /// The one way in which values become a data file, for a new fragment or an existing one. Not
@@ -31,6 +35,13 @@ class DataWriter {
 
   /// Appends `rows` of another fragment, copying encoded bytes where it can.
   Status Carry(const Storage& storage, const Fragment& source, const RowSet& rows);
+
+  /// As `Write`, with the rows `from` of a file that has the same fields. Long runs are copied as
+  /// encoded bytes.
+  Status Copy(const RowSet& rows, const StoredRows& source, const RowSet& from);
+
+  /// Stores bytes that Lance ignores, as the file's next global buffer.
+  Status Attach(Bytes bytes) { return file_->sink().AddGlobalBuffer(bytes).status(); }
 
   /// The rows up to the last one written.
   int64_t rows() const { return file_->rows(); }

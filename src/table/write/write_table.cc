@@ -10,45 +10,9 @@
 #include "table/commit/row_changes.h"
 #include "table/external_blobs.h"
 #include "table/lease.h"
-#include "table/write/data_writer.h"
 
 namespace pennon::table {
 namespace {
-
-Result<std::vector<Fragment>> WriteFragments(const DataSettings& settings,
-                                             arrow::RecordBatchReader& data,
-                                             const WriteOptions& options,
-                                             io::UncommittedFiles& files) {
-  std::vector<Fragment> fragments;
-  std::optional<DataWriter> writer;
-  const auto finish = [&] {
-    Fragment& fragment = fragments.emplace_back(Fragment{.physical_rows = writer->rows()});
-    return std::exchange(writer, {})
-        ->Finish(fragment.physical_rows)
-        .Value(&fragment.files.emplace_back());
-  };
-  while (true) {
-    ARROW_RETURN_NOT_OK(options.stop.Poll());
-    ARROW_ASSIGN_OR_RAISE(const auto batch, data.Next());
-    if (!batch) break;
-    for (int64_t done = 0; done < batch->num_rows();) {
-      if (!writer) {
-        ARROW_ASSIGN_OR_RAISE(writer, DataWriter::Create(settings, files));
-      }
-      const int64_t first = writer->rows();
-      const int64_t count = std::min(batch->num_rows() - done, options.max_rows_per_file - first);
-      ARROW_RETURN_NOT_OK(
-          writer->Write(RowSet({first, first + count}), *batch->Slice(done, count)));
-      done += count;
-      if (writer->rows() == options.max_rows_per_file ||
-          writer->size() >= options.max_bytes_per_file) {
-        ARROW_RETURN_NOT_OK(finish());
-      }
-    }
-  }
-  if (writer) ARROW_RETURN_NOT_OK(finish());
-  return fragments;
-}
 
 /// The table's fields that `given` has. The others must be nullable.
 Result<std::vector<file::Field>> FieldsToAppend(const file::Schema& table,
@@ -118,8 +82,52 @@ Result<NewTable> PlanTable(const Snapshot& start, bool append, const arrow::Sche
 
 }  // namespace
 
+Result<std::vector<Fragment>> WriteFragments(const DataSettings& settings,
+                                             arrow::RecordBatchReader& data,
+                                             const WriteOptions& options,
+                                             io::UncommittedFiles& files) {
+  std::vector<Fragment> fragments;
+  std::optional<DataWriter> writer;
+  const auto finish = [&] {
+    Fragment& fragment = fragments.emplace_back(Fragment{.physical_rows = writer->rows()});
+    return std::exchange(writer, {})
+        ->Finish(fragment.physical_rows)
+        .Value(&fragment.files.emplace_back());
+  };
+  while (true) {
+    ARROW_RETURN_NOT_OK(settings.options.stop.Poll());
+    ARROW_ASSIGN_OR_RAISE(const auto batch, data.Next());
+    if (!batch) break;
+    for (int64_t done = 0; done < batch->num_rows();) {
+      if (!writer) {
+        ARROW_ASSIGN_OR_RAISE(writer, DataWriter::Create(settings, files));
+      }
+      const int64_t first = writer->rows();
+      const int64_t count = std::min(batch->num_rows() - done, options.max_rows_per_file - first);
+      ARROW_RETURN_NOT_OK(
+          writer->Write(RowSet({first, first + count}), *batch->Slice(done, count)));
+      done += count;
+      if (writer->rows() == options.max_rows_per_file ||
+          writer->size() >= options.max_bytes_per_file) {
+        ARROW_RETURN_NOT_OK(finish());
+      }
+    }
+  }
+  if (writer) ARROW_RETURN_NOT_OK(finish());
+  return fragments;
+}
+
 Result<Snapshot> WriteTable(const Storage& storage, arrow::RecordBatchReader& data,
                             const WriteOptions& options) {
+  const auto make = [&](const Snapshot&, const DataSettings& settings,
+                        io::UncommittedFiles& files) {
+    return WriteFragments(settings, data, options, files);
+  };
+  return WriteTable(storage, *data.schema(), make, options);
+}
+
+Result<Snapshot> WriteTable(const Storage& storage, const arrow::Schema& schema,
+                            const MakeFragments& make, const WriteOptions& options) {
   ARROW_RETURN_NOT_OK(storage.root().store->CheckWritable());
   ARROW_ASSIGN_OR_RAISE(const Snapshot start, Snapshot::OpenLatestOrEmpty(storage));
   ARROW_RETURN_NOT_OK(start.CheckWritable());
@@ -129,7 +137,7 @@ Result<Snapshot> WriteTable(const Storage& storage, arrow::RecordBatchReader& da
                            "; use the mode append or overwrite");
   }
   const bool append = exists && options.mode == WriteMode::kAppend;
-  ARROW_ASSIGN_OR_RAISE(const NewTable table, PlanTable(start, append, *data.schema(), options));
+  ARROW_ASSIGN_OR_RAISE(const NewTable table, PlanTable(start, append, schema, options));
   const DataSettings settings{
       exists ? start.storage() : storage.WithBases(table.bases),
       table.schema.fields,
@@ -146,7 +154,7 @@ Result<Snapshot> WriteTable(const Storage& storage, arrow::RecordBatchReader& da
     }
   }
   if (start.manifest().fragments.empty()) files.TrackDirectory(storage.root() / kDataDirectory);
-  ARROW_ASSIGN_OR_RAISE(const auto fragments, WriteFragments(settings, data, options, files));
+  ARROW_ASSIGN_OR_RAISE(const auto fragments, make(start, settings, files));
 
   History history(start);
   const FieldIds written = IdsOf(settings.fields);

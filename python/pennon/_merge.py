@@ -1,0 +1,137 @@
+"""Backfills whose values come from outside the table."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypedDict, Unpack
+
+import pyarrow as pa
+
+from pennon import _native
+from pennon._arguments import Uri, fill, refuse_unknown, to_blob_options, to_names, to_uri
+from pennon._data import to_stream
+from pennon._parquet import read_parquet
+from pennon._place import Place, PlaceOptions
+from pennon._progress import Progress, reporting
+from pennon._results import JobResult, to_result
+from pennon._scanner import scan_options
+from pennon.errors import InvalidInputError
+
+Keys = str | Iterable[str]
+Stream = tuple[pa.Schema, Iterator[pa.RecordBatch]]
+
+
+class SharedOptions(TypedDict, total=False):
+    """`None` stands for the default."""
+
+    job_id: str | None
+    memory_limit: int | None
+    external_blob_mode: str | None
+    allow_external_blob_outside_bases: bool | None
+
+
+class MergeRunOptions(SharedOptions, total=False):
+    concurrency: int | None
+    conflict_retries: int | None
+    dry_run: bool
+    progress: bool | Callable[[Progress], object] | None
+
+
+class MergeOptions(MergeRunOptions, PlaceOptions, total=False):
+    read_version: int | str | None
+
+
+def _to_keys(argument: str, keys: Keys) -> list[str]:
+    return to_names(argument, [keys] if isinstance(keys, str) else keys)
+
+
+def staged_options(
+    on: Keys, right_on: Keys | None, overwrite: bool, options: Mapping[str, Any]
+) -> _native.StagedOptions:
+    rest = dict(options)
+    return fill(
+        _native.StagedOptions(),
+        on=_to_keys("on", on),
+        right_on=None if right_on is None else _to_keys("right_on", right_on),
+        overwrite=overwrite,
+        blobs=to_blob_options(rest),
+        **rest,
+    )
+
+
+def merge_options(
+    on: Keys, right_on: Keys | None, overwrite: bool, options: Mapping[str, Any]
+) -> _native.MergeOptions:
+    """`options` have no `PlaceOptions`. It leaves `progress` to the caller."""
+    refuse_unknown(options, MergeOptions)
+    rest = {name: value for name, value in options.items() if name != "progress"}
+    own = {name: rest.pop(name, None) for name in ("concurrency", "conflict_retries", "dry_run")}
+    return fill(_native.MergeOptions(), job=staged_options(on, right_on, overwrite, rest), **own)
+
+
+def _read_table(table: _native.Dataset, memory_limit: int) -> Stream:
+    # Blobs come as bytes, and the table's own schema keeps them blobs.
+    options = scan_options(None, blob_handling="all_binary")
+    options.memory_limit = memory_limit
+    return table.schema, table.scan(options)
+
+
+def open_source(
+    source: Any, access: _native.Access, memory_limit: int, schema: pa.Schema | None
+) -> Stream:
+    """A URI is opened with the storage options of the table that it is merged into."""
+    share = memory_limit // 4
+    if isinstance(getattr(source, "_native", None), _native.Dataset):
+        own, batches = _read_table(source._native, share)
+    elif "lance" in sys.modules and isinstance(source, sys.modules["lance"].LanceDataset):
+        own, batches = source.schema, source.to_batches(blob_handling="all_binary")
+    elif isinstance(source, str | os.PathLike):
+        own, batches = _open_uri(to_uri(source), access, share)
+    else:
+        return to_stream(source, schema)
+    return schema or own, batches
+
+
+def _open_uri(uri: str, access: _native.Access, memory_limit: int) -> Stream:
+    plain = fill(
+        _native.Access(),
+        storage_options=access.storage_options,
+        base_store_params=access.base_store_params,
+    )
+    if not uri.endswith(".parquet"):
+        try:
+            return _read_table(_native.Dataset.open(uri, None, plain), memory_limit)
+        except InvalidInputError as error:
+            if "no Lance table" not in str(error):
+                raise
+    return read_parquet(uri, plain.storage_options, memory_limit)
+
+
+def merge_columns(
+    uri: Uri | None = None,
+    source: Any = None,
+    *,
+    on: Keys,
+    right_on: Keys | None = None,
+    overwrite: bool = False,
+    **options: Unpack[MergeOptions],
+) -> JobResult:
+    """Joins the columns of `source` to the table's rows, with one commit or none.
+
+    Args:
+        source: Rows in any order and of any size: an Arrow stream, a DataFrame, an iterable of
+            batches, or the URI of a Lance table or of Parquet files.
+        on: Key columns, `_rowid`, `_rowaddr`, or `_rowoffset` with a `read_version`. A key may
+            occur only once in the source, and a null matches nothing.
+        right_on: What the source calls them, if that differs.
+        overwrite: Whether the source's columns may be existing ones. Unmatched rows then keep their
+            values; in new columns they get null.
+        options: See `docs/merges.md`.
+    """
+    rest = dict(options)
+    place = Place.take(uri, rest)
+    settings = merge_options(on, right_on, overwrite, rest)
+    location, settings.job.access = place.resolve()
+    stream = open_source(source, settings.job.access, settings.job.memory_limit, None)
+    with reporting(options.get("progress"), "Merging") as report:
+        return to_result(_native.merge_columns(location, *stream, settings, report))

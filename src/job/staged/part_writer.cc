@@ -1,0 +1,153 @@
+#include "job/staged/part_writer.h"
+
+#include <numeric>
+
+#include <arrow/record_batch.h>
+
+#include "base/random.h"
+#include "file/blob/form.h"
+#include "file/conform.h"
+#include "job/staged/keys.h"
+#include "job/staged/match.h"
+#include "sql/column_path.h"
+
+namespace pennon::job {
+namespace {
+
+/// Values with keys go straight to their file. Those with addresses are held, to be sorted.
+class PartWriter {
+ public:
+  PartWriter(Stage& stage, std::vector<file::Field> key_fields,
+             const AddressesOfOffsets& addresses_of)
+      : stage_(stage),
+        spec_(stage.spec()),
+        key_fields_(std::move(key_fields)),
+        addresses_of_(addresses_of),
+        values_(stage.ForValues(), stage.files()),
+        keys_(stage.ForIndex(key_fields_), stage.files()),
+        part_{stage.folder().record().nonce, RandomUuid()} {
+    for (const file::Field& target : spec_.targets) {
+      forms_.push_back(file::WithBlobsAs(target, file::BlobForm::kValues));
+    }
+  }
+
+  Status Write(const BatchPtr& batch) {
+    if (batch->num_rows() == 0) return Status::OK();
+    ARROW_RETURN_NOT_OK(batch->Validate());
+    const int64_t most = run_bytes() / 8 / (BytesOf(*batch) / batch->num_rows() + kRowCost) + 1;
+    for (int64_t first = 0; first < batch->num_rows(); first += most) {
+      ARROW_RETURN_NOT_OK(stage_.stop().Poll());
+      ARROW_RETURN_NOT_OK(Add(batch->Slice(first, most)));
+      if (bytes_ >= run_bytes()) ARROW_RETURN_NOT_OK(EndRun());
+    }
+    return Status::OK();
+  }
+
+  Result<Part> Finish() {
+    ARROW_RETURN_NOT_OK(EndRun());
+    return std::move(part_);
+  }
+
+ private:
+  /// Of sorting it.
+  static constexpr int64_t kRowCost = 2 * sizeof(Pair);
+
+  int64_t run_bytes() const { return std::min<int64_t>(stage_.memory() / 4, 256 << 20); }
+
+  Status Add(BatchPtr batch) {
+    const int64_t rows = batch->num_rows();
+    arrow::ArrayVector given;
+    for (const std::string& name : spec_.source_keys) {
+      const int index = batch->schema()->GetFieldIndex(name);
+      if (index < 0) return In(sql::UnknownColumn(name, batch->schema()->fields()), "the source");
+      given.push_back(batch->column(index));
+      ARROW_ASSIGN_OR_RAISE(batch, batch->RemoveColumn(index));
+    }
+    PoolVector<uint64_t> positions(rows);
+    std::iota(positions.begin(), positions.end(), rows_);
+    ARROW_ASSIGN_OR_RAISE(const BatchPtr keys,
+                          NumberKeys(given, std::move(positions), key_fields_));
+    ARROW_ASSIGN_OR_RAISE(auto arrays, file::Conform(*batch, forms_));
+    batch = arrow::RecordBatch::Make(arrow::schema(file::ToArrow(forms_)), rows, std::move(arrays));
+    rows_ += rows;
+    part_.rows += rows;
+    bytes_ += BytesOf(*batch) + rows * kRowCost;
+    if (spec_.join != Join::kKey) {
+      ARROW_ASSIGN_OR_RAISE(held_.emplace_back(), Concatenate({batch}));
+      return AddAddresses(*keys);
+    }
+    key_memory_ += KeyMemory(*keys);
+    ARROW_RETURN_NOT_OK(keys_.Append(*keys));
+    return values_.Append(*batch);
+  }
+
+  Status AddAddresses(const arrow::RecordBatch& keys) {
+    const auto* given = keys.column_data(0)->GetValues<int64_t>(1);
+    std::vector<int64_t> addresses(given, given + keys.num_rows());
+    if (spec_.join == Join::kOffset) {
+      ARROW_ASSIGN_OR_RAISE(addresses, In(addresses_of_(addresses), "_rowoffset"));
+    }
+    const auto positions = NumbersOf(keys);
+    for (size_t i = 0; i < positions.size(); ++i) {
+      route_.Push({static_cast<uint64_t>(addresses[i]), positions[i]});
+    }
+    return Status::OK();
+  }
+
+  Status EndRun() {
+    if (rows_ == 0) return Status::OK();
+    Run run{.key_memory = std::exchange(key_memory_, 0)};
+    if (spec_.join == Join::kKey) {
+      ARROW_ASSIGN_OR_RAISE(run.values, values_.Finish());
+      ARROW_ASSIGN_OR_RAISE(run.index, keys_.Finish());
+    } else {
+      SortByKey(route_);
+      ARROW_ASSIGN_OR_RAISE(run.values, WriteHeld());
+      ARROW_ASSIGN_OR_RAISE(run.index, stage_.WritePairs(std::exchange(route_, {})));
+    }
+    if (run.index.rows > 0) part_.runs.push_back(std::move(run));
+    rows_ = bytes_ = 0;
+    return Status::OK();
+  }
+
+  Result<Sheet> WriteHeld() {
+    if (bytes_ / rows_ < kLargeRow && !std::ranges::is_sorted(route_, {}, &Pair::value)) {
+      ARROW_ASSIGN_OR_RAISE(const BatchPtr all, Concatenate(std::exchange(held_, {})));
+      return stage_.WriteInOrder(stage_.ForValues(), all, route_);
+    }
+    for (const BatchPtr& batch : std::exchange(held_, {}))
+      ARROW_RETURN_NOT_OK(values_.Append(*batch));
+    return values_.Finish();
+  }
+
+  Stage& stage_;
+  const Spec& spec_;
+  const std::vector<file::Field> key_fields_;
+  std::vector<file::Field> forms_;
+  const AddressesOfOffsets& addresses_of_;
+  SheetWriter values_;
+  SheetWriter keys_;
+  Part part_;
+  /// Of the current run.
+  int64_t rows_ = 0;
+  int64_t bytes_ = 0;
+  int64_t key_memory_ = 0;
+  arrow::RecordBatchVector held_;
+  Pairs route_;
+};
+
+}  // namespace
+
+Result<Part> WritePart(Stage& stage, arrow::RecordBatchReader& data,
+                       const AddressesOfOffsets& addresses_of) {
+  ARROW_ASSIGN_OR_RAISE(auto key_fields, KeyFields(stage.spec()));
+  PartWriter writer(stage, std::move(key_fields), addresses_of);
+  while (true) {
+    ARROW_RETURN_NOT_OK(stage.stop().Poll());
+    ARROW_ASSIGN_OR_RAISE(const BatchPtr batch, data.Next());
+    if (!batch) return writer.Finish();
+    ARROW_RETURN_NOT_OK(writer.Write(batch));
+  }
+}
+
+}  // namespace pennon::job

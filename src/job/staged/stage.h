@@ -1,0 +1,86 @@
+#pragma once
+
+#include "job/spec.h"
+#include "job/staged/pairs.h"
+#include "job/staged/sheet.h"
+#include "table/job_folder.h"
+#include "table/write/data_writer.h"
+
+namespace pennon::job {
+
+using BatchPtr = std::shared_ptr<arrow::RecordBatch>;
+
+/// A row this large is worth a request of its own, so such rows are never sorted.
+inline constexpr int64_t kLargeRow = 32 << 10;
+
+/// How many of a staged job's tasks share its memory limit.
+int TasksThatFit(const Spec& spec);
+/// What each may use. An eighth of the limit is for metadata.
+inline int64_t TaskMemory(const Spec& spec) {
+  return spec.memory_limit / 8 * 7 / TasksThatFit(spec);
+}
+
+/// What one task of a staged job works with: its share of the memory, and the files that it reads
+/// and writes. These are removed unless `files()` is released. Not thread-safe.
+class Stage {
+ public:
+  /// The names of new files start with `prefix`. The references must outlive it.
+  Stage(const Spec& spec, const table::JobFolder& folder, std::string prefix, StopCheck stop);
+
+  const Spec& spec() const { return spec_; }
+  const table::JobFolder& folder() const { return folder_; }
+  const StopCheck& stop() const { return stop_; }
+  io::UncommittedFiles& files() { return files_; }
+  int64_t memory() const { return memory_; }
+
+  table::DataSettings ForValues() const;
+  table::DataSettings ForIndex(std::vector<file::Field> fields) const;
+
+  Result<table::StoredRows> OpenValues(const Sheet& sheet) const;
+  /// Gives the rows a batch at a time.
+  Status Read(const Excerpt& excerpt, std::span<const file::Field> fields,
+              const std::function<Status(const BatchPtr&)>& use) const;
+  /// Appends them to `pairs`.
+  Status ReadPairs(const Excerpt& excerpt, Pairs& pairs) const;
+
+  /// `pairs` are sorted by the upper halves of their keys, which make the sections.
+  Result<Sheet> WritePairs(const Pairs& pairs);
+  /// Writes the rows of `values` that the values of `order` name, and numbers those anew.
+  Result<Sheet> WriteInOrder(table::DataSettings settings, const BatchPtr& values, Pairs& order);
+
+ private:
+  const Spec& spec_;
+  const table::JobFolder& folder_;
+  const std::string prefix_;
+  const StopCheck stop_;
+  const int64_t memory_;
+  io::UncommittedFiles files_;
+};
+
+/// A sheet in the making. It creates no file before the first row, and none at all without fields.
+class SheetWriter {
+ public:
+  SheetWriter(table::DataSettings settings, io::UncommittedFiles& files)
+      : settings_(std::move(settings)), files_(files) {}
+
+  int64_t rows() const { return rows_; }
+  Status Append(const arrow::RecordBatch& batch);
+  /// Afterwards it writes another.
+  Result<Sheet> Finish();
+
+ private:
+  const table::DataSettings settings_;
+  io::UncommittedFiles& files_;
+  std::optional<table::DataWriter> writer_;
+  int64_t rows_ = 0;
+};
+
+/// The memory that a batch's rows take, even if it is a slice.
+int64_t BytesOf(const arrow::RecordBatch& batch);
+
+/// A copy, in one piece, of batches that have one schema.
+Result<BatchPtr> Concatenate(const arrow::RecordBatchVector& batches);
+/// The rows at these positions.
+Result<BatchPtr> Gather(const BatchPtr& batch, PoolVector<int64_t> positions);
+
+}  // namespace pennon::job
