@@ -14,7 +14,7 @@ from pennon._merge import merge_columns
 from pennon._progress import Progress
 from pennon._results import JobInfo, JobResult, abort_job, list_jobs
 from pennon._scanner import Fragment, Scanner
-from pennon._staged import AlignmentPlan, StagedJob
+from pennon._staged import AlignmentPlan, AlignmentTask, StagedJob
 from pennon._transforms import BatchUDF, batch_udf
 from pennon.errors import (
     CommitConflictError,
@@ -30,6 +30,7 @@ __version__: str = _native.version()
 
 __all__ = [
     "AlignmentPlan",
+    "AlignmentTask",
     "BatchUDF",
     "Blob",
     "BlobFile",

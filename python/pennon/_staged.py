@@ -14,7 +14,7 @@ from pennon._place import Place, PlaceOptions
 from pennon._results import JobResult, to_result
 from pennon.errors import InvalidInputError
 
-Map = Callable[[Callable[["Task"], bytes], list["Task"]], Iterable[bytes]]
+Map = Callable[[Callable[["AlignmentTask"], bytes], list["AlignmentTask"]], Iterable[bytes]]
 
 
 class StagedOptions(SharedOptions, PlaceOptions, total=False):
@@ -22,7 +22,7 @@ class StagedOptions(SharedOptions, PlaceOptions, total=False):
 
 
 @dataclass(frozen=True)
-class Task:
+class AlignmentTask:
     """A share of an alignment. It can be pickled, and is safe to run more than once."""
 
     _place: Place
@@ -46,7 +46,7 @@ class AlignmentPlan:
     def __init__(self, native: _native.AlignmentPlan, place: Place) -> None:
         self._native = native
         job = native.job
-        self.tasks = [Task(place, job, task) for task in native.tasks]
+        self.tasks = [AlignmentTask(place, job, task) for task in native.tasks]
         """One for each fragment that gets values."""
 
     def commit(self, results: Iterable[bytes]) -> JobResult:
@@ -132,7 +132,9 @@ class StagedJob:
         def execute(tasks: _native.TaskSet) -> None:
             assert map is not None
             job = tasks.job
-            for result in map(Task.run, [Task(self._place, job, task) for task in tasks.tasks]):
+            for result in map(
+                AlignmentTask.run, [AlignmentTask(self._place, job, task) for task in tasks.tasks]
+            ):
                 tasks.accept(result)
 
         given = _to_bytes("parts", parts, "write")

@@ -1,5 +1,7 @@
 #include "job/publisher.h"
 
+#include <deque>
+
 #include "base/random.h"
 #include "job/stopwatch.h"
 #include "table/read/fragment_files.h"

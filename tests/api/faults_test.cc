@@ -1,6 +1,7 @@
 // Every writing operation, with the store's first call failing, then its second, and so on.
 
 #include "faulty_store.h"
+#include "pennon/staged_job.h"
 #include "tables.h"
 
 namespace pennon::testing {
@@ -35,6 +36,13 @@ std::vector<Operation> Operations() {
       {"update",
        [](const std::string& uri) {
          return UpdateColumns(uri, Increment, {"x"}, {.filter = "id % 2 = 0", .access = kNoSync})
+             .status();
+       }},
+      {"merge",
+       [](const std::string& uri) {
+         const auto source = *(*Rows(5, 20)->SelectColumns({0, 0}))->RenameColumns({"id", "x"});
+         return MergeColumns(uri, **arrow::RecordBatchReader::Make({source}),
+                             {.job = {.on = {"id"}, .overwrite = true, .access = kNoSync}})
              .status();
        }},
       OnDataset("add_stream",
@@ -150,6 +158,32 @@ TEST_P(FaultsTest, TheTableIsTheOldVersionOrTheNewOne) {
       }
     }
     EXPECT_GT(failures, 3) << name;
+  }
+}
+
+TEST_P(FaultsTest, AJobWithAnIdGoesOnAndLandsOnce) {
+  const auto run = [](const std::string& uri) {
+    const JobOptions options{.batch_size = 6,
+                             .job_id = "job",
+                             .checkpoint_seconds = 0,
+                             .transform_version = "1",
+                             .access = kNoSync};
+    return UpdateColumns(uri, Increment, {"x"}, options).status();
+  };
+  Reset(true);
+  ASSERT_OK(run(path_));
+  ASSERT_OK_AND_ASSIGN(const auto expected, ReadAll(path_));
+  for (int64_t call = 1; call == 1 || Faults::Get().fired(); ++call) {
+    SCOPED_TRACE(call);
+    Reset(true);
+    const Status status = RunFailing(run, call);
+    EXPECT_TRUE(!status.ok() || Dataset::Open(path_)->version() == 4);
+    ASSERT_OK(run(path_));
+    EXPECT_EQ(Dataset::Open(path_)->version(), 4);
+    ASSERT_OK_AND_ASSIGN(const auto rows, ReadAll(path_));
+    EXPECT_TRUE(rows->Equals(*expected));
+    EXPECT_EQ(FilesIn(path_ + "/_pennon").size(), 3);
+    EXPECT_EQ(FilesIn(path_ + "/data").size(), FilesIn(original_ + "/data").size() + 3);
   }
 }
 

@@ -4,8 +4,8 @@
 #include <arrow/compute/initialize.h>
 
 #include "api/tables.h"
-#include "job/committer.h"
-#include "job/task_runner.h"
+#include "job/plan.h"
+#include "pennon/job.h"
 #include "table/write/write_table.h"
 
 namespace pennon::job {
@@ -27,45 +27,33 @@ Result<Spec> PlanIncrement(const table::Snapshot& snapshot) {
               {.filter = "id < 15"});
 }
 
-Result<std::string> RunElsewhere(const std::string& spec_bytes, const std::string& task_bytes,
-                                 io::UncommittedFiles& files) {
-  ARROW_ASSIGN_OR_RAISE(const Spec spec, Spec::Parse(spec_bytes));
-  ARROW_ASSIGN_OR_RAISE(const FragmentTask task, FragmentTask::Parse(task_bytes));
-  ARROW_ASSIGN_OR_RAISE(const BoundSpec bound, BoundSpec::Make(spec));
-  ARROW_ASSIGN_OR_RAISE(const auto storage, table::Storage::Open(spec.uri, kNoSync));
-  Workers workers(WorkerFunctions(spec.expressions, bound), 1);
-  TaskRunner runner(spec, bound, storage.WithBases(spec.bases), workers, 1, nullptr);
-  Receipt receipt;
-  ARROW_RETURN_NOT_OK(workers.Run([&] { return runner.Run(task, files).Value(&receipt); },
-                                  [] { return Status::OK(); }));
-  return receipt.Serialize();
-}
-
 TEST(Tasks, RunFromBytesAndTwiceWithOneEffect) {
   const testing::TemporaryDirectory directory;
-  ASSERT_OK_AND_ASSIGN(const table::Snapshot snapshot, Create(directory / "table", 3));
-  ASSERT_OK_AND_ASSIGN(const Spec spec, PlanIncrement(snapshot));
-  ASSERT_OK_AND_ASSIGN(const BoundSpec bound, BoundSpec::Make(spec));
-  io::UncommittedFiles files;
-  Committer committer(snapshot, spec, bound, files);
-  for (const FragmentTask& task : committer.tasks()) {
-    io::UncommittedFiles abandoned;
-    ASSERT_OK(RunElsewhere(spec.Serialize(), task.Serialize(), abandoned));
-    ASSERT_OK_AND_ASSIGN(const std::string bytes,
-                         RunElsewhere(spec.Serialize(), task.Serialize(), files));
-    ASSERT_OK_AND_ASSIGN(Receipt receipt, Receipt::Parse(bytes));
-    EXPECT_EQ(receipt.file.has_value(), task.fragment.id() < 2);
-    committer.Accept(std::move(receipt));
-  }
-  EXPECT_EQ(committer.TryCommit({}), true);
-  EXPECT_EQ(committer.result().rows_updated, 15);
-  const table::Snapshot& after = committer.snapshot();
-  ASSERT_OK_AND_ASSIGN(const auto filter, table::Filter::Bind("x = 1", after.schema()));
-  EXPECT_EQ(
-      table::CountRows(
-          {.storage = after.storage(), .fragments = after.manifest().fragments, .filter = filter}),
-      15);
-  EXPECT_EQ(testing::FilesIn(directory / "table/data").size(), 5);
+  const std::string uri = directory / "table";
+  ASSERT_OK(Create(uri, 3));
+  std::vector<std::pair<bool, size_t>> sets;
+  const Executor twice = [&](const TaskSet& set) {
+    sets.emplace_back(set.transforms, set.tasks.size());
+    for (const std::string& task : set.tasks) {
+      const PerWorker function{[]() -> Result<BatchFunction> { return testing::Increment; }};
+      ARROW_RETURN_NOT_OK(pennon::RunTask(set.job, task, kNoSync, function));
+      ARROW_ASSIGN_OR_RAISE(const std::string result,
+                            pennon::RunTask(set.job, task, kNoSync, function));
+      ARROW_RETURN_NOT_OK(set.accept(result));
+    }
+    return Status::OK();
+  };
+  ASSERT_OK_AND_ASSIGN(
+      const JobResult result,
+      pennon::UpdateColumns(
+          uri, testing::Increment, {"x"},
+          {.filter = "id < 15", .executor = twice, .rows_per_task = 4, .access = kNoSync}));
+  EXPECT_EQ(result.rows_updated, 15);
+  // One probe of them all, the five ranges that match, and a join for each fragment that has any.
+  EXPECT_EQ(sets, (std::vector<std::pair<bool, size_t>>{{false, 1}, {true, 5}, {false, 2}}));
+  EXPECT_EQ(Dataset::Open(uri)->CountRows({.filter = "x = 1"}), 15);
+  EXPECT_EQ(testing::FilesIn(uri + "/data").size(), 5);
+  EXPECT_THAT(testing::FilesIn(uri + "/_pennon"), ::testing::IsEmpty());
 }
 
 TEST(Tasks, TheirSizeAndTheTransactionsDoNotGrowWithTheTable) {

@@ -12,7 +12,7 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["AWS_CONFIG_FILE"] = os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.devnull
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1"
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("incrementing", "rivals", "support")
 
 
 def pytest_addoption(parser):

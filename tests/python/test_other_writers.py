@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 import pytest
 
 import pennon
-from support import files_of, judged, numbers
+from rivals import append, assert_no_orphans, by_id, rewrite
+from support import judged, numbers
 
 pytestmark = pytest.mark.parametrize("stable", [False, True], ids=["addresses", "stable ids"])
 
@@ -46,42 +47,6 @@ def increment(uri, other, **options):
     return pennon.update_columns(
         uri, transform=transform, columns=["x"], read_columns=["id", "x"], **options
     ), transform.seen
-
-
-def by_id(uri, column):
-    rows = judged(uri, ["id", column])
-    return dict(zip(rows["id"], rows[column], strict=True))
-
-
-def append(uri, first=100, count=10):
-    ids = range(first, first + count)
-    lance.write_dataset(
-        pa.table({"id": ids, "x": [10 * i for i in ids], "text": [""] * count}), uri, mode="append"
-    )
-
-
-def rewrite(uri, name, values):
-    """pylance's rewrite of one column in place, for the rows with these ids."""
-    source = pa.table({"id": list(values), name: list(values.values())})
-    table = lance.dataset(uri)
-    (fragment,) = [each for each in table.get_fragments() if each.count_rows(f"id = {min(values)}")]
-    changed, fields = fragment.update_columns(source, left_on="id")
-    update = lance.LanceOperation.Update(
-        updated_fragments=[changed], fields_modified=fields, update_mode="rewrite_columns"
-    )
-    lance.LanceDataset.commit(uri, update, read_version=table.version)
-
-
-def assert_no_orphans(uri):
-    assert not (uri / "_pennon").exists()
-    versions = [lance.dataset(uri, each["version"]) for each in lance.dataset(uri).versions()]
-    named = {
-        file.path
-        for each in versions
-        for fragment in each.get_fragments()
-        for file in fragment.metadata.files
-    }
-    assert set(files_of(uri / "data")) == named
 
 
 def test_appended_rows_are_untouched_and_counted(uri, table):
