@@ -68,7 +68,7 @@ class PENNON_EXPORT LanceFileReader {
 struct FileWriterOptions {
   /// `2.0`, `2.1`, `2.2` or `stable`.
   std::string version = "stable";
-  /// The most memory for all columns together, however many there are.
+  /// The most memory for the values of all columns together. Each page adds about 200 bytes.
   int64_t data_cache_bytes = int64_t{256} << 20;
   /// Roughly the most that a page's rows take in memory.
   int64_t max_page_bytes = 8 << 20;

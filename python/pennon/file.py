@@ -167,8 +167,8 @@ class LanceFileReader:
 class LanceFileWriter:
     """Writes one file, which appears when it is closed. After a failure there is none.
 
-    Without `schema`, the first batch gives it. `data_cache_bytes` bounds the memory for the values of
-    all columns together, and is 256 MiB by default. Besides, each page's description is kept for
+    Without `schema`, the first batch gives it. `data_cache_bytes` bounds the memory for the values
+    of all columns together, and is 256 MiB by default. Besides, about 200 bytes a page are kept for
     the footer. Thousands of columns make pages small and many, so give them a large cache.
     """
 

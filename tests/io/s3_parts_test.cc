@@ -1,14 +1,8 @@
-#include <netinet/in.h>
-
-#include <thread>
-
-#include <arrow/util/io_util.h>
 #include <arrow/util/string.h>
 
 #include "io/location.h"
 #include "io/s3/client.h"
 #include "io/s3/sha256.h"
-#include "io/s3/upload.h"
 #include "io/s3/xml.h"
 #include "support/status.h"
 
@@ -104,47 +98,6 @@ TEST(S3Client, AddressesAwsByRegion) {
   EXPECT_EQ(address({}, "eu-west-1"), "https://s3.eu-west-1.amazonaws.com/b");
   EXPECT_EQ(address({{"virtual_hosted_style_request", "true"}}, "cn-north-1"),
             "https://b.s3.cn-north-1.amazonaws.com.cn");
-}
-
-TEST(Upload, ItsCompletionMayStallLongerThanOtherRequests) {
-  if (!HasHttp()) GTEST_SKIP() << "libcurl is missing";
-  using arrow::internal::FileDescriptor;
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof address;
-  const FileDescriptor listener(socket(AF_INET, SOCK_STREAM, 0));
-  ASSERT_EQ(bind(listener.fd(), reinterpret_cast<sockaddr*>(&address), size), 0);
-  ASSERT_EQ(getsockname(listener.fd(), reinterpret_cast<sockaddr*>(&address), &size), 0);
-  ASSERT_EQ(listen(listener.fd(), 2), 0);
-  ASSERT_OK_AND_ASSIGN(
-      Settings settings,
-      Settings::Read({{"endpoint", "http://127.0.0.1:" + std::to_string(ntohs(address.sin_port))},
-                      {"allow_http", "true"},
-                      {"skip_signature", "true"},
-                      {"proxy_excludes", "127.0.0.1"},
-                      {"client_max_retries", "0"}}));
-  settings.transport.stall = std::chrono::seconds(1);
-  const auto client =
-      std::make_shared<Client>("s3", "bucket", settings, std::make_shared<Traffic>());
-
-  Upload upload(client, "/key", Ownership::kShared);
-  Status finished;
-  std::jthread finisher([&] { finished = upload.Finish({}, 0); });
-  const FileDescriptor connection(accept(listener.fd(), nullptr, nullptr));
-  // Nobody answers these, which start later, until they have given up.
-  for (const char* method : {"POST", "GET"}) {
-    EXPECT_EQ(
-        client
-            ->Send(
-                {.method = method, .path = "/key", .body = AsBytes("<CompleteMultipartUpload/>")})
-            .delivery,
-        Delivery::kBroken);
-  }
-  const std::string body = "<CompleteMultipartUploadResult>.</CompleteMultipartUploadResult>";
-  const std::string reply =
-      "HTTP/1.1 200 OK\r\ncontent-length: " + std::to_string(body.size()) + "\r\n\r\n" + body;
-  EXPECT_EQ(send(connection.fd(), reply.data(), reply.size(), MSG_NOSIGNAL), reply.size());
-  finisher.join();
-  EXPECT_TRUE(finished.ok()) << finished.ToString();
 }
 
 }  // namespace

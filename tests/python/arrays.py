@@ -102,6 +102,8 @@ ONLY_2_2 = [
     pa.list_(pa.struct([("tags", pa.list_(pa.string()))]), 2),
     pa.list_(pa.struct([("pairs", pa.list_(pa.list_(POINT, 2))), ("n", pa.int8())]), 3),
 ]
+# With nulls, that is. It reads them.
+PYLANCE_CANNOT_WRITE = [pa.list_(required("item", TAGGED), 2)]
 
 
 def types_of(version):

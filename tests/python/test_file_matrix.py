@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import pennon.file
-from arrays import POINT, make_table, seeded, types_of
+from arrays import POINT, PYLANCE_CANNOT_WRITE, make_table, seeded, types_of
 from support import VERSIONS, assert_same, unsliced
 
 ENGINES = {"pennon": pennon.file, "pylance": lance.file}
@@ -45,6 +45,8 @@ def check_both_ways(tmp_path, table, version, rng):
     table = unsliced(table)
     check_reads("pennon", ours, table, rng)
     check_reads("pylance", ours, table, rng)
+    if table.schema.field(0).type in PYLANCE_CANNOT_WRITE:
+        table = table.select(["none_random"])
     write("pylance", theirs, table, version)
     check_reads("pennon", theirs, table, rng)
     return encodings(ours), encodings(theirs)

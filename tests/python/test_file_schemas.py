@@ -7,7 +7,7 @@ import pytest
 
 import pennon
 import pennon.file
-from arrays import POINT, STRICT, TAGGED, make_array, required, seeded
+from arrays import POINT, PYLANCE_CANNOT_WRITE, STRICT, TAGGED, make_array, required, seeded
 from support import VERSIONS, assert_same, plain
 
 NULL_STRUCTS = [
@@ -45,8 +45,16 @@ def test_pages_of_nulls_around_required_fields(tmp_path, version, kind):
             assert_same(reader.take_rows([2999]).to_table(), table[2999:3000])
 
 
-@pytest.mark.parametrize(("version", "kind"), NULL_STRUCTS, ids=str)
-@pytest.mark.parametrize("nulls", ["none", "some"])
+@pytest.mark.parametrize(
+    ("version", "kind", "nulls"),
+    [
+        (version, kind, nulls)
+        for version, kind in NULL_STRUCTS
+        for nulls in ("none", "some")
+        if nulls == "none" or kind not in PYLANCE_CANNOT_WRITE
+    ],
+    ids=str,
+)
 def test_an_update_joins_nulls_to_the_pages_of_pylance(uri, version, kind, nulls):
     rows, piece = 3000, make_array(seeded(), kind, 1000, nulls)
     values = pa.concat_arrays([piece] * 3)
@@ -96,6 +104,16 @@ def test_the_spellings_of_packed(tmp_path, version, key, word):
         return
     with pytest.raises(pennon.InvalidInputError, match=f"'v'.*'{word}', but must be true or false"):
         pennon.write_dataset(table, ours, data_storage_version=version)
+
+
+def test_a_struct_that_only_claims_to_be_packed_is_not_read_as_nulls(uri):
+    """As from an older Lance, which took only `true`."""
+    table = pa.table({"v": [{"a": 1, "b": 2}]})
+    lance.write_dataset(table, uri).update_field_metadata({"v": {"packed": "yes"}})
+    with pytest.raises(pennon.UnsupportedError, match="'v' is marked as packed but not stored so"):
+        pennon.dataset(uri).to_table()
+    lance.dataset(uri).update_field_metadata({"v": {"packed": None}})
+    assert_same(pennon.dataset(uri).to_table(), table)
 
 
 def test_a_compressor_is_named_in_lower_case(tmp_path):

@@ -24,10 +24,29 @@ Result<const ColumnSource*> FindColumn(const ColumnMap& columns, const Shape& sh
   return &source;
 }
 
+/// A struct that says it is packed, but whose fields have columns, would read as nulls.
+Status CheckPacking(const Field& field, const ColumnMap& columns) {
+  if (field.is_blob()) return Status::OK();
+  for (const Field& child : field.children) {
+    if (field.is_packed() && !columns.contains(field.id)) {
+      bool stored = false;
+      child.ForEach([&](const Field& part) { stored = stored || columns.contains(part.id); });
+      if (stored) {
+        return Status::NotImplemented("the struct '", field.name,
+                                      "' is marked as packed but not stored so. Remove its "
+                                      "metadata 'packed' with pylance's update_field_metadata");
+      }
+    }
+    ARROW_RETURN_NOT_OK(CheckPacking(child, columns));
+  }
+  return Status::OK();
+}
+
 class Reader final : public FieldReader {
  public:
   static Result<std::unique_ptr<FieldReader>> Make(const Field& field, const ColumnMap& columns,
                                                    int64_t rows) {
+    ARROW_RETURN_NOT_OK(CheckPacking(field, columns));
     auto reader = std::make_unique<Reader>();
     reader->field_ = field;
     ARROW_ASSIGN_OR_RAISE(std::vector<Shape> shapes, ShapesOf(field));
@@ -94,6 +113,7 @@ class Writer final : public FieldWriter {
  public:
   static Result<std::unique_ptr<FieldWriter>> Make(const Field& field, const Base& base,
                                                    PageSink& sink) {
+    ARROW_RETURN_NOT_OK(CheckPacking(field, base.columns));
     auto writer = std::make_unique<Writer>();
     ARROW_ASSIGN_OR_RAISE(writer->shapes_, ShapesOf(field));
     writer->version_ = sink.version();
