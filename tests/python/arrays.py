@@ -88,15 +88,19 @@ NOT_NULL = [
     pa.list_(pa.struct([required("inner", STRICT), required("more", TAGGED)])),
     pa.struct([required("kind", pa.dictionary(pa.int16(), pa.string()))]),
 ]
+# With nulls around these, pylance may fail to read what it wrote itself.
+FIXED_NOT_NULL = [
+    pa.list_(required("item", STRICT), 2),
+    pa.list_(required("item", TAGGED), 2),
+    pa.struct([required("pairs", pa.list_(required("item", STRICT), 2))]),
+]
 EXTENSIONS = [pa.fixed_shape_tensor(pa.float32(), [2, 3]), pa.uuid()]
 ONLY_2_2 = [
     pa.map_(pa.string(), pa.int32()),
     pa.map_(pa.int64(), pa.list_(pa.string())),
     pa.list_(pa.map_(pa.string(), POINT)),
     pa.list_(POINT, 3),
-    pa.list_(required("item", STRICT), 2),
-    pa.list_(required("item", TAGGED), 2),
-    pa.struct([required("pairs", pa.list_(required("item", STRICT), 2))]),
+    *FIXED_NOT_NULL,
     pa.map_(pa.string(), required("value", STRICT)),
     pa.list_(pa.list_(POINT, 2)),
     pa.list_(pa.struct([("tags", pa.list_(pa.string()))]), 2),

@@ -7,7 +7,7 @@ import pytest
 
 import pennon
 import pennon.file
-from arrays import DISTRIBUTIONS, NULLS, POINT, make_array, seeded, types_of
+from arrays import DISTRIBUTIONS, FIXED_NOT_NULL, NULLS, POINT, make_array, seeded, types_of
 from support import VERSIONS, assert_same, files_of, fragment_files, judged, numbers
 
 ROWS = 3000
@@ -33,9 +33,9 @@ def test_every_type_is_added_and_updated(uri, version, kind, round_):
 
     old = some_values()
     table = pa.table({"id": np.arange(ROWS), "old": old})
-    lance.write_dataset(table, uri, max_rows_per_file=1200, data_storage_version=version).delete(
-        "id % 11 = 0 OR id BETWEEN 1500 AND 1600"
-    )
+    writer = pennon if kind in FIXED_NOT_NULL else lance
+    writer.write_dataset(table, uri, max_rows_per_file=1200, data_storage_version=version)
+    lance.dataset(uri).delete("id % 11 = 0 OR id BETWEEN 1500 AND 1600")
     ids = lance.dataset(uri).to_table(["id"])["id"].to_numpy()
     expected = {"old": old, "new": pa.nulls(ROWS, kind)}
 
