@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 BATCH_SIZE = 8192
+BLOB_BATCH_SIZE = 256
 THREADS = 2
 
 Function = Callable[[pa.RecordBatch], pa.RecordBatch]
@@ -27,7 +28,13 @@ class Pennon:
         self.api.write_dataset(table, uri, **self.storage)
 
     def update(
-        self, uri: Path, function: Function, column: str, reads: str, filter: str | None
+        self,
+        uri: Path,
+        function: Function,
+        column: str,
+        reads: str,
+        filter: str | None,
+        blobs: bool = False,
     ) -> None:
         self.api.update_columns(
             uri,
@@ -35,7 +42,7 @@ class Pennon:
             columns=[column],
             read_columns=[reads],
             filter=filter,
-            batch_size=BATCH_SIZE,
+            batch_size=BLOB_BATCH_SIZE if blobs else BATCH_SIZE,
             concurrency=THREADS,
             progress=False,
             **self.storage,
@@ -68,14 +75,24 @@ class Pylance:
         self.api.write_dataset(table, uri)
 
     def update(
-        self, uri: Path, function: Function, column: str, reads: str, filter: str | None
+        self,
+        uri: Path,
+        function: Function,
+        column: str,
+        reads: str,
+        filter: str | None,
+        blobs: bool = False,
     ) -> None:
         table = self.open(uri)
         schema = pa.schema([("_rowaddr", pa.uint64()), table.schema.field(column)])
 
         def rewrite(fragment: Any) -> Any:
             scan = fragment.scanner(
-                columns=[reads], filter=filter, with_row_address=True, batch_size=BATCH_SIZE
+                columns=[reads],
+                filter=filter,
+                with_row_address=True,
+                batch_size=BLOB_BATCH_SIZE if blobs else BATCH_SIZE,
+                blob_handling="all_binary" if blobs else None,
             )
             batches = (batch for batch in scan.to_batches() if len(batch))
             if (first := next(batches, None)) is None:

@@ -31,3 +31,14 @@ def stream(uri: Path, read: bool = True, write_share: float = 0) -> None:
                 target.write(buffer[: int(STEP * write_share)])
 
     _each_file(uri, move)
+
+
+def read_with_sidecars(uri: Path) -> None:
+    def read(file: Path) -> None:
+        buffer = bytearray(STEP)
+        for path in (file, *file.with_suffix("").glob("*.blob")):
+            with path.open("rb", 0) as source:
+                while source.readinto(buffer):
+                    pass
+
+    _each_file(uri, read)

@@ -58,7 +58,7 @@ def outcome(side: str, directory: Path) -> pa.Table:
 
 
 def new_bytes(side: str, directory: Path) -> int:
-    files = (file.stat() for file in (directory / f"{side}.lance" / "data").iterdir())
+    files = (file.stat() for file in (directory / f"{side}.lance" / "data").rglob("*.*"))
     return sum(file.st_size for file in files if file.st_nlink == 1)
 
 

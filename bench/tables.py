@@ -54,6 +54,14 @@ def events(rows: int = 4_000_000) -> pa.Table:
     )
 
 
+def images(rows: int = 12_000) -> pa.Table:
+    import lance
+
+    rng = np.random.default_rng(5)
+    blobs = lance.blob_array([rng.bytes(size) for size in rng.integers(8_000, 90_001, rows)])
+    return pa.table({"id": np.arange(rows), "label": np.zeros(rows, np.int32), "image": blobs})
+
+
 def wide() -> pa.Table:
     values = np.random.default_rng(3).random((5000, 2000), np.float32)
     return pa.table({f"c{i}": column for i, column in enumerate(values)})
@@ -73,6 +81,7 @@ def flights() -> pa.Table:
 TABLES: dict[str, tuple[Callable[[], pa.Table], int]] = {
     "vectors": (vectors, 4),
     "events": (events, 4),
+    "images": (images, 4),
     "wide": (wide, 4),
     "shards": (shards, 10_000),
     "flights": (flights, 4),

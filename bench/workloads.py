@@ -49,6 +49,15 @@ def reduce(batch: pa.RecordBatch) -> pa.RecordBatch:
     return vector_column("small", values[:, :32] - values[:, 32:64])
 
 
+def fingerprint(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """From the first, middle and last byte of each image."""
+    images = batch["image"]
+    _, offsets, content = images.buffers()
+    bounds = np.frombuffer(offsets, np.int64)[images.offset :][: len(images) + 1]
+    places = [bounds[:-1], (bounds[:-1] + bounds[1:]) // 2, bounds[1:] - 1]
+    return pa.record_batch({"label": np.frombuffer(content, np.uint8)[places].sum(0, np.int32)})
+
+
 def very_late(batch: pa.RecordBatch) -> pa.RecordBatch:
     return pa.record_batch({"late": batch["arr_delay"].fill_null(0).to_numpy() > 60})
 
@@ -90,6 +99,12 @@ WORKLOADS = {
         partial(floors.stream, write_share=32 / DIMENSIONS),
     ),
     "add_sql": Workload("events", 2, lambda engine, uri: engine.add(uri, SQL, None)),
+    "blob_stage": Workload(
+        "images",
+        3,
+        lambda engine, uri: engine.update(uri, fingerprint, "label", "image", None, blobs=True),
+        floors.read_with_sidecars,
+    ),
     "scan_events": Workload("events", 2, scan),
     "scan_vectors": Workload("vectors", 3, scan, floors.stream),
     "filter": Workload(
