@@ -1,6 +1,7 @@
 """From the forms in which people hold data to Arrow's record batches."""
 
 import itertools
+import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from operator import index
@@ -18,11 +19,14 @@ def _is_instance(value: object, module: str, name: str) -> bool:
 
 
 def _holds_blobs(values: Any) -> bool:
-    """Whether some are `Blob`s, or bytes beside URIs, which Arrow would take for more bytes."""
-    if not isinstance(values, list | tuple):
+    """Whether some are `Blob`s or paths, or URIs beside bytes, which Arrow would take for more."""
+    if not isinstance(values, list | tuple) and str(getattr(values, "dtype", "")) != "object":
         return False
-    one_of_each = dict(zip(map(type, values), values, strict=True))
-    return {bytes, str} <= one_of_each.keys() or any(map(is_blob_value, one_of_each.values()))
+    kinds = dict(zip(map(type, values), values, strict=True)).values()
+    if any(is_blob_value(each) or isinstance(each, os.PathLike) for each in kinds):
+        return True
+    has_bytes = any(isinstance(each, bytes | bytearray | memoryview) for each in kinds)
+    return has_bytes and any(isinstance(each, str) for each in kinds)
 
 
 def _to_array(name: str, values: Any, hint: pa.DataType | None) -> pa.Array:
@@ -69,10 +73,22 @@ def _from_columns(columns: Mapping[str, Any], schema: pa.Schema | None) -> pa.Re
 
 
 def _from_pandas(frame: Any) -> pa.Table:
+    blobs = {
+        i: blob_array(column.where(column.notna(), None))
+        for i, (_, column) in enumerate(frame.items())
+        if _holds_blobs(column)
+    }
+    if blobs:
+        frame = frame.copy(deep=False)
+        for i in blobs:
+            frame.isetitem(i, None)
     try:
-        return pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+        table = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
     except (pa.ArrowException, ValueError) as error:
         raise InvalidInputError("; ".join(map(str, error.args))) from error
+    for i, values in blobs.items():
+        table = table.set_column(i, table.column_names[i], values)
+    return table
 
 
 def to_batch(data: Any, schema: pa.Schema | None = None) -> pa.RecordBatch:

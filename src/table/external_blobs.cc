@@ -97,10 +97,10 @@ class TableExternals final : public file::ExternalBlobs {
 
  private:
   bool InOwnFolder(const io::ObjectUri& object) const {
-    const std::string path = PathBelow(storage_.root().name(), object).value_or("");
-    const size_t slash = path.find('/');
-    return slash != std::string::npos &&
-           (path[0] == '_' || path.substr(0, slash) == kDataDirectory);
+    const std::optional<std::string> path = PathBelow(storage_.root().name(), object);
+    if (!path) return false;
+    const auto parts = arrow::internal::SplitString(*path, '/', 2);
+    return parts.size() > 1 && (parts[0].starts_with('_') || parts[0] == kDataDirectory);
   }
 
   const Storage storage_;

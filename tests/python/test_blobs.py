@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import lance
+import pandas as pd
 import pyarrow as pa
 import pytest
 from lance.file import LanceFileReader
@@ -108,6 +109,24 @@ def test_absolute_and_ingested(tmp_path, outside):
     for path in outside.folder.iterdir():
         path.unlink()
     assert images(tmp_path / "ingested") == read
+
+
+@pytest.mark.parametrize("holder", [dict, pd.DataFrame])
+def test_a_uri_beside_bytes_is_not_taken_for_bytes(uri, outside, holder):
+    path = outside.folder / "cat"
+    path.write_bytes(b"cat")
+    columns = {
+        "id": [1, 2, 3],
+        "uri": [bytearray(b"a"), str(path), None],
+        "path": [b"a", path, None],
+        "blob": [lance.Blob.from_bytes(b"a"), pennon.Blob.from_uri(path.as_uri()), None],
+    }
+    data = holder(columns)
+    pennon.write_dataset(data, uri, external_blob_mode="ingest")
+    assert data["path"][1] == path
+    assert judged(uri, blob_handling="all_binary") == {
+        name: [1, 2, 3] if name == "id" else [b"a", b"cat", None] for name in columns
+    }
 
 
 def test_the_longest_base_wins_and_can_come_later(uri, outside):
