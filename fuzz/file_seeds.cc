@@ -77,6 +77,7 @@ std::vector<Recipe> Recipes() {
   recipes.push_back({arrow::float64(), {{"compression", "lz4"}, {"bss", "on"}}});
   recipes.push_back({point, {{"packed", "true"}}});
   recipes.push_back({struct_({{"x", int32()}, {"v", vector}}), {{"packed", "true"}}});
+  recipes.push_back({arrow::large_binary(), {{"blob", "true"}}, 12, {4}});
   return recipes;
 }
 
@@ -108,6 +109,15 @@ std::vector<std::string> FileSeeds() {
   const auto documents =
       test::MakeRows({{"a", list(json), R"([["{\"a\": [1, 0.5]}", null], [], ["\"é\""]])"}});
   Require(add(*documents, {}), "no format stores JSON");
+  const auto blob = field("image", struct_({{"data", arrow::large_binary()}, {"uri", utf8()}}),
+                          arrow::key_value_metadata({std::string(file::kExtensionName)},
+                                                    {std::string(file::kBlobExtension)}));
+  const auto legacy_blob = field("image", arrow::large_binary(),
+                                 arrow::key_value_metadata({"lance-encoding:blob"}, {"true"}));
+  const auto albums =
+      test::MakeRows({{"a", list(blob), R"([[{"data": "ab"}, null], [], [{"data": ""}]])"}});
+  const auto frames = test::MakeRows({{"a", struct_({legacy_blob}), R"([["ab"], [null], [""]])"}});
+  Require(add(*albums, {}) && add(*frames, {}), "no format stores blobs");
   const auto mixed = test::SampleRows(
       {field("a", int32(), false), field("b", list(utf8())), field("c", arrow::float16())}, 24);
   Require(add(*mixed, {.page_bytes = 80}) && add(*mixed->Slice(0, 0), {}), "no format stores them");

@@ -97,7 +97,7 @@ Status Splice(const OpenFile& open, const io::Location& to) {
   if (const auto first = Read(open, reader, RowSet({0, std::min<int64_t>(open.rows(), 1)}));
       first.ok() && !first->empty()) {
     // What a caller's own values may be refused for is not the base's fault.
-    const auto values = file::Conform(*first->front(), open.fields());
+    const auto values = file::Conform(*first->front(), writer->inputs());
     if (values.ok() && test::WriteFile(to / "trial", *first->front(), options).ok()) {
       ARROW_RETURN_NOT_OK(writer->Write(RowSet({middle, middle + 1}), *values));
     }

@@ -155,7 +155,8 @@ class Dataset:
     ) -> list[tuple[int, bytes | None]]:
         """The address and the bytes of each row, in the order asked for."""
         rows = _selection(ids=ids, addresses=addresses, indices=indices)
-        found, content = self._native.read_blobs(blob_column, *rows).columns
+        table: pa.Table = self._native.read_blobs(blob_column, *rows)
+        found, content = table.columns
         return list(zip(found.to_pylist(), content.to_pylist(), strict=True))
 
     def add_bases(self, new_bases: Iterable[DatasetBasePath]) -> "Dataset":

@@ -133,6 +133,9 @@ class FaultyStore final : public io::Store {
         kWrite, [&] { return real_->CreateIfAbsent(path, bytes); },
         WithKind(ErrorKind::kCommitUnknown, Faults::Failure()));
   }
+  Status Link(const std::string& from, const std::string& to) override {
+    return Faults::Get().Run(kWrite, [&] { return real_->Link(from, to); });
+  }
   Status Delete(const std::string& path) override {
     return Faults::Get().Run(kDelete, [&] { return real_->Delete(path); });
   }

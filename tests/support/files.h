@@ -13,8 +13,8 @@ namespace pennon::test {
 inline Result<int64_t> WriteFile(const io::Location& place, const arrow::RecordBatch& rows,
                                  const file::WriterOptions& options = {}) {
   ARROW_ASSIGN_OR_RAISE(const file::Schema schema, file::Schema::FromArrow(*rows.schema()));
-  ARROW_ASSIGN_OR_RAISE(const arrow::ArrayVector values, file::Conform(rows, schema.fields));
   ARROW_ASSIGN_OR_RAISE(const auto writer, file::FileWriter::Create(place, schema, options));
+  ARROW_ASSIGN_OR_RAISE(const arrow::ArrayVector values, file::Conform(rows, writer->inputs()));
   ARROW_RETURN_NOT_OK(writer->Write(RowSet({0, rows.num_rows()}), values));
   return writer->Finish(rows.num_rows());
 }
