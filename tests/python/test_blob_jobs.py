@@ -59,12 +59,14 @@ def test_other_columns_touch_no_blob(uri):
     assert images(uri, "video") == videos.storage.field("data").to_pylist()
 
 
-@pytest.mark.parametrize("rows", ["id % 3 = 0", "id >= 25 AND id < 30", "id = 59", None])
+@pytest.mark.parametrize(
+    "rows", ["id % 3 = 0", "id >= 25 AND id < 30", "id = 59", "_rowid IN (3, 4294967297)", None]
+)
 def test_replacing_some(uri, outside, rows):
     old = outside.table(uri)
     lance.dataset(uri).delete("id % 10 = 4")
     given, new = outside.values(60, seed=1)
-    changed = judged(uri, ["id"], filter=rows)["id"]
+    changed = judged(uri, ["id"], filter=rows, with_row_id=True)["id"]
     pennon.update_columns(uri, transform=by_id(given), columns=["image"], filter=rows)
     clean_up(uri)
     assert images(uri) == [(new if i in changed else old)[i] for i in judged(uri)["id"]]
@@ -218,3 +220,14 @@ def test_a_job_keeps_its_blobs_through_another_writers_compaction(uri, outside):
     assert images(uri, "new") == read
     stats = pennon.dataset(uri).cleanup_old_versions(retain_versions=9, delete_unverified=True)
     assert stats.bytes_removed == 0
+
+
+def test_cleanup_spares_a_base_that_lance_put_among_the_sidecars(uri):
+    photo = uri / "data/my photos/1.blob"
+    photo.parent.mkdir(parents=True)
+    photo.write_bytes(b"cat")
+    base = lance.DatasetBasePath(photo.parent.as_uri(), name="photos")
+    data = pa.table({"image": lance.blob_array([photo.as_uri()])})
+    lance.write_dataset(data, uri, initial_bases=[base])
+    pennon.dataset(uri).cleanup_old_versions(timedelta(0), delete_unverified=True)
+    assert images(uri) == [b"cat"]

@@ -50,6 +50,13 @@ Status AddNames(const Snapshot& snapshot, bool any_base, Names& names) {
         names.emplace(proto::Parser().Parse((*sequence)->bytes).Text(1));
     }
   }
+  for (const BasePath& base : manifest.bases) {
+    // A base inside `data` may hold external blobs that look like the sidecars of its namesake.
+    const Result<io::Location> place = snapshot.storage().Reach(base.path);
+    if (!any_base || !place.ok()) continue;
+    const std::string folder = place->path.substr(place->path.rfind('/') + 1);
+    names.insert(Join(kDataDirectory, folder).append(kDataSuffix));
+  }
   for (const Index& index : manifest.indices)
     names.insert(Join(kIndicesDirectory, DirectoryOf(index)));
   names.insert(Join(kTransactionsDirectory, manifest.transaction_file));
