@@ -123,6 +123,7 @@ def test_a_large_integer_in_json_is_not_rounded(cli):
         ("a.jsonl", '{"a": 1}\n{"a": "x"}\n', "", "changed from number to string"),
         ("a.jsonl", '{"a": "x"}', "--type a=int8", "column 'a' cannot be read as int8"),
         ("a.jsonl", '{"a": 1}', "--type a=whole", "'whole' is not a type"),
+        ("a.jsonl", '{"a": 1}', "--type a=timestamp[s,tz=Mars]", "is not a type"),
         ("a.jsonl", '{"a": 1}', "--delimiter ,", "--delimiter does not apply"),
         ("a.jsonl", '{"a": 1}', "-c b", "no column 'b'"),
         ("a.parquet", "PAR1 and no more", "", "a.parquet: "),

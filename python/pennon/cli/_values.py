@@ -91,7 +91,9 @@ def _to_field(name: str, text: str) -> pa.Field:
     if found := re.fullmatch(r"decimal(?:128)?\((\d+), ?(\d+)\)", text):
         return pa.field(name, pa.decimal128(int(found[1]), int(found[2])))
     if found := re.fullmatch(r"timestamp\[(\w+), ?tz=(.+)\]", text):
-        return pa.field(name, pa.timestamp(found[1], found[2]))
+        kind = pa.timestamp(found[1], found[2])
+        pa.scalar(0, kind).cast(pa.string())  # Raises if there is no such zone.
+        return pa.field(name, kind)
     return pa.field(name, pa.type_for_alias(_TYPE_NAMES.get(text, text)))
 
 

@@ -66,7 +66,7 @@ def _file(name: str, scratch: Path) -> File:
         return _spooled(sys.stdin.buffer, "standard input", scratch)
     if "://" in name:
         raise InvalidInputError(f"{name} is not a local file; copy it here, or pipe it to -")
-    if not path.exists():
+    if not (name and path.exists()):
         raise InvalidInputError(f"there is no file {name}")
     if is_table(name):
         raise InvalidInputError(f"{name} is a Lance table; `pennon export {name} -` streams it")
