@@ -53,7 +53,13 @@ bool MayPass(const Reply& reply) {
   if (reply.delivery != Delivery::kAnswered) return reply.delivery != Delivery::kRefused;
   return (reply.status >= 500 && reply.status != 501 && reply.status != 507) ||
          reply.status == 408 || reply.status == 409 || reply.status == 429 ||
-         reply.code == "RequestTimeout";
+         reply.code == "RequestTimeout" || reply.renewable;
+}
+
+bool SaysExpired(const Request& request, const Reply& reply) {
+  // The reply to a HEAD has no body to name its error in.
+  return reply.code == "ExpiredToken" || reply.code == "TokenRefreshRequired" ||
+         (request.method == "HEAD" && reply.status == 400);
 }
 
 /// The bucket's region, if the request may have failed for naming another. Else empty.
@@ -87,6 +93,12 @@ Client::Client(std::string scheme, std::string bucket, Settings settings,
       settings_(std::move(settings)),
       traffic_(std::move(traffic)) {}
 
+Client Client::Renewing(std::function<Result<StorageOptions>()> current) const {
+  Settings settings = settings_;
+  settings.renewed = std::move(current);
+  return {scheme_, bucket_, std::move(settings), traffic_};
+}
+
 std::string Client::Name(const std::string& path) const {
   return scheme_ + "://" + bucket_ + QuotePath(path);
 }
@@ -118,15 +130,17 @@ Reply Client::SendOnce(const Request& request, const std::string& region) const 
   }
   HttpRequest http{request.method,  url.ToString() + (query.empty() ? "" : "?") + query,
                    request.headers, request.body,
-                   request.into,    request.once};
+                   request.into,    request.once,
+                   request.slow};
   // Opening and finishing an upload can be repeated, but not without our knowing.
   if (request.method == "POST") http.once = true;
   http.headers["host"] = url.host;
   if (settings_.requester_pays) http.headers["x-amz-request-payer"] = "requester";
   Credentials credentials;
   if (!settings_.anonymous) {
-    const Status found =
-        (settings_.credentials ? *settings_.credentials : AmbientCredentials()).Value(&credentials);
+    const auto given = settings_.CurrentCredentials();
+    if (!given.ok()) return {{Delivery::kRefused, given.status().message()}};
+    const Status found = (*given ? **given : AmbientCredentials()).Value(&credentials);
     if (!found.ok()) return {{Delivery::kRefused, found.message()}};
     Sign(http, url.path, query, credentials, region, settings_.sign_payload);
   }
@@ -146,10 +160,16 @@ Reply Client::SendOnce(const Request& request, const std::string& region) const 
   }
   // Only these two parts are quoted: the rest can repeat the request's headers.
   reply.code = TextOf(reply.body, "Code");
+  if (!settings_.credentials && !credentials.token.empty() && SaysExpired(request, reply)) {
+    ReportExpired(credentials);
+    reply.renewable = true;
+  }
   reply.failure = "HTTP " + std::to_string(reply.status);
   for (const std::string& part : {reply.code, TextOf(reply.body, "Message")}) {
     if (part.empty()) continue;
-    reply.failure += ", " + Redact(part, {credentials.secret, credentials.token}).substr(0, 500);
+    const std::string vended_key = settings_.renewed ? credentials.key : "";
+    reply.failure +=
+        ", " + Redact(part, {credentials.secret, credentials.token, vended_key}).substr(0, 500);
   }
   return reply;
 }
