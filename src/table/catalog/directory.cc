@@ -108,7 +108,7 @@ Result<std::string> Directory::Declare(const TableId& id,
   ARROW_ASSIGN_OR_RAISE(const std::optional<std::string> found, Find(id));
   std::string folder =
       IsListed(id) ? id[0] + ".lance" : RandomUuid().substr(0, 8) + "_" + JoinId(id);
-  const std::string uri = found.value_or((root_.root() / folder).name());
+  std::string uri = found.value_or((root_.root() / folder).name());
   if (location) {
     ARROW_ASSIGN_OR_RAISE(const io::Location wanted, root_.Reach(*location));
     if (wanted.name() != uri) {
