@@ -139,6 +139,8 @@ class Dataset:
         buffer_size: int = 512 << 10,
     ) -> list[BlobFile | None]:
         """A lazy file for each row, or `None` for a null. A row that is not live is an error."""
+        if type(buffer_size) is not int or buffer_size < 0:
+            raise InvalidInputError(f"buffer_size must be a number of bytes, not {buffer_size!r}")
         rows = _selection(ids=ids, addresses=addresses, indices=indices)
         blobs = self._native.take_blobs(blob_column, *rows)
         return [None if blob is None else BlobFile(blob, buffer_size) for blob in blobs]
