@@ -57,8 +57,10 @@ Result<std::vector<JobInfo>> ListJobs(const std::string& uri, const Access& acce
 
 Status AbortJob(const std::string& uri, const std::string& job_id, const Access& access) {
   ARROW_ASSIGN_OR_RAISE(const auto storage, table::Storage::Open(uri, access));
-  ARROW_ASSIGN_OR_RAISE(const auto folder, job::FindJob(storage, job_id));
-  return job::Abort(folder);
+  const auto folder = job::FindJob(storage, job_id);
+  if (folder.ok()) return job::Abort(*folder);
+  const bool damaged = KindOf(folder.status()) == ErrorKind::kCorruptData;
+  return damaged ? table::JobFolder::DeleteUnread(storage, job_id) : folder.status();
 }
 
 }  // namespace pennon

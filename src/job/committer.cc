@@ -35,6 +35,9 @@ Committer::Committer(const table::Snapshot& planned, const Spec& spec, const Bou
       publisher_(spec, settings_.folder, settings_.replace) {}
 
 Status Committer::Resume(const table::Snapshot& later) {
+  // A cleanup has removed the version that the job began on.
+  if (snapshot_.version() > settings_.folder->record().version)
+    ARROW_RETURN_NOT_OK(history_.IncludeStart());
   ARROW_RETURN_NOT_OK(AdvanceTo(later));
   history_.ForgetAppends();
   snapshot_ = later;

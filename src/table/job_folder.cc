@@ -97,6 +97,12 @@ JobFolder JobFolder::HomedIn(const Storage& root) const {
   return other;
 }
 
+Status JobFolder::DeleteUnread(const Storage& table, const std::string& id) {
+  ARROW_RETURN_NOT_OK(io::DeleteTree(FolderOf(table, id)));
+  PruneJobs(table);
+  return Status::OK();
+}
+
 std::string JobFolder::IdOf(std::string_view name) { return arrow::util::UriUnescape(name); }
 
 Result<std::optional<std::string>> JobFolder::Recheck() const {

@@ -32,6 +32,8 @@ class JobFolder {
   static Result<JobFolder> Create(const Storage& table, int64_t version, const std::string& id,
                                   std::string body);
   static Result<std::optional<JobFolder>> Find(const Storage& table, const std::string& id);
+  /// For a job whose record is damaged. What it has in the data directory is left to a cleanup.
+  static Status DeleteUnread(const Storage& table, const std::string& id);
   /// The id that a folder's name stands for.
   static std::string IdOf(std::string_view name);
 

@@ -1,13 +1,10 @@
-"""For each line of its input, runs a job in a child and kills that with SIGKILL at a given point.
+"""For each line of its input, runs a job in a child, which `kill_switch.c` may kill."""
 
-A point is a number of files that have come or gone in the table, perhaps since one of some name.
-"""
-
+import ctypes
 import json
 import os
 import signal
 import sys
-import time
 import traceback
 
 import pyarrow as pa
@@ -35,41 +32,25 @@ def work(uri, job):
     return {"version": result.version, "rows_computed": sum(computed)}
 
 
-def paths(uri):
-    return {os.path.join(folder, name) for folder, _, names in os.walk(uri) for name in names}
-
-
-def supervise(uri, job, at, after):
-    """Lets the child run in short slices, and counts the files that come and go between them."""
-    known = paths(uri)
+def supervise(uri, job, fatal_call):
     reading, writing = os.pipe()
     if (child := os.fork()) == 0:
+        calls, fatal = (
+            ctypes.c_int.in_dll(ctypes.CDLL(None), name) for name in ("calls_made", "fatal_call")
+        )
+        calls.value, fatal.value = 0, fatal_call
         try:
-            os.write(writing, json.dumps(work(uri, job)).encode())
+            os.write(writing, json.dumps({**work(uri, job), "calls": calls.value}).encode())
         except BaseException:
             traceback.print_exc()
         os._exit(0)
     os.close(writing)
-    changes, killed = 0, False
-    while True:
-        time.sleep(0.0001)
-        os.kill(child, signal.SIGSTOP)
-        if not os.WIFSTOPPED(os.waitpid(child, os.WUNTRACED)[1]):
-            break
-        now = paths(uri)
-        if after and any(after in path for path in now - known):
-            after = None
-        changes += 0 if after else len(now ^ known)
-        known = now
-        if killed := at is not None and changes > at:
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
-            break
-        os.kill(child, signal.SIGCONT)
+    killed = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
     with open(reading) as report:
-        return {"killed": killed, "changes": changes, **json.loads(report.read() or "{}")}
+        return {"killed": killed, **json.loads(report.read() or "{}")}
 
 
 if __name__ == "__main__":
+    pa.array([0.0])  # This imports pandas, once for all the children.
     for line in sys.stdin:
         print(json.dumps(supervise(*json.loads(line))), flush=True)

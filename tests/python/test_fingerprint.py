@@ -110,7 +110,7 @@ def test_the_recorded_version_can_be_passed_and_never_changes(uri, load):
     model = load(MODULE).Model
     assert not refuses(uri, model, "job", fn_constructor_kwargs={"size": 1})
     recorded = refuses(uri, model, "job", fn_constructor_kwargs={"size": 2})
-    assert recorded == "PIN"
+    assert recorded == "a72f7e0fffc1fc84"
     assert not refuses(uri, model, "job", transform_version=recorded)
 
 

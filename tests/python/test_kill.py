@@ -1,11 +1,13 @@
 """Drivers that are killed. Each is a fork of one helper process, which saves importing again."""
 
+import itertools
 import json
 import os
 import random
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 import lance
@@ -19,62 +21,82 @@ ROWS = 400
 
 
 @pytest.fixture(scope="module")
-def run():
-    """Runs a job and kills it at the given change to the table's files, if it gets that far."""
-    script = Path(__file__).with_name("killed_driver.py")
+def run(tmp_path_factory):
+    """Runs a job, and kills it at the given call to the file system, if it gets that far."""
+    here, switch = Path(__file__).parent, tmp_path_factory.mktemp("switch") / "switch.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", switch, here / "kill_switch.c"], check=True)
     with subprocess.Popen(
-        [sys.executable, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        [sys.executable, here / "killed_driver.py"],
+        env=os.environ | {"LD_PRELOAD": str(switch)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
     ) as helper:
 
-        def run(uri, job, at=None, after=None):
-            print(json.dumps([str(uri), job, at, after]), file=helper.stdin, flush=True)
+        def run(uri, job, fatal_call=-1):
+            print(json.dumps([str(uri), job, fatal_call]), file=helper.stdin, flush=True)
             return json.loads(helper.stdout.readline())
 
         yield run
         helper.stdin.close()
 
 
+def calls_of(run, job, folder, per_fragment=100):
+    numbers(folder / "whole", ROWS, per_fragment)
+    return run(folder / "whole", job)["calls"]
+
+
 @pytest.mark.parametrize("job", ["update", "merge"])
-def test_killed_at_random_points_and_resumed(tmp_path, run, job, round_):
-    numbers(tmp_path / "whole", ROWS, 100)
-    changes = run(tmp_path / "whole", job)["changes"]
+def test_killed_at_fifty_points_and_resumed(tmp_path, run, job, round_):
+    calls = calls_of(run, job, tmp_path)
     rng = random.Random(round_)
-    kills = around_the_commit = 0
-    for attempt in range(500):
+    outcomes = Counter()
+    for attempt, point in enumerate(rng.sample(range(calls - 5), 50)):
         uri = tmp_path / str(attempt)
         numbers(uri, ROWS, 100)
-        # The second kill strikes a run that has resumed. A third of all come near the commit.
-        for _ in range(2):
-            near = rng.random() < 1 / 3
-            report = run(
-                uri, job, rng.randrange(16 if near else changes), "attempts" if near else None
-            )
-            kills += report["killed"]
-            around_the_commit += report["killed"] and near
+        assert run(uri, job, point)["killed"]
         committed = lance.dataset(uri).version == 2
+        outcomes[committed, any(uri.glob("_pennon/jobs/job/*/attempts/*"))] += 1
+        if attempt % 2:
+            run(uri, job, rng.randrange(calls - point))
         last = run(uri, job)
-        assert (last["killed"], last["version"], lance.dataset(uri).version) == (False, 2, 2)
+        assert (last["version"], lance.dataset(uri).version) == (2, 2)
         assert not (committed and last["rows_computed"])
         assert judged(uri)["x"] == list(range(1, 10 * ROWS, 10))
         assert_no_orphans(uri, ["job"])
-        if kills >= (50 if job == "update" else 20):
+    # Some struck while it set out to commit, and some just after it had.
+    assert outcomes[False, True] > 0
+    assert outcomes[True, True] > 0
+
+
+def test_killed_at_every_point_of_the_commit(tmp_path, run):
+    for point in itertools.count():
+        uri = tmp_path / str(point)
+        numbers(uri, 20, 20)
+        if not run(uri, "update", point)["killed"]:
             break
-    assert kills >= 20
-    assert around_the_commit >= 3
+        recorded = (
+            any(uri.glob("_pennon/jobs/job/*/receipts/0/0-*")) or lance.dataset(uri).version == 2
+        )
+        assert run(uri, "update")["rows_computed"] == (0 if recorded else 20)
+        assert (lance.dataset(uri).version, judged(uri)["x"]) == (2, list(range(1, 200, 10)))
+        assert_no_orphans(uri, ["job"])
+    assert point > 20
 
 
-def test_a_kill_loses_little_work(uri, run):
+def test_a_kill_loses_only_the_unfinished_piece(uri, tmp_path, run):
     numbers(uri, ROWS, ROWS)
-    assert run(uri, "update", 0, "receipts/0/240-")["killed"]
-    assert run(uri, "update")["rows_computed"] <= ROWS - 260
+    assert run(uri, "update", calls_of(run, "update", tmp_path, ROWS) // 3)["killed"]
+    (job,) = pennon.list_jobs(uri)
+    assert run(uri, "update")["rows_computed"] == ROWS - job.rows_done < ROWS - 100
 
 
 @pytest.mark.parametrize("job", ["plain update", "plain merge"])
 @pytest.mark.parametrize("later", [False, True])
-def test_cleanup_sweeps_what_a_job_without_an_id_left(uri, run, job, later):
+def test_cleanup_sweeps_what_a_job_without_an_id_left(uri, tmp_path, run, job, later):
     numbers(uri, ROWS, 100)
     before = files_of(uri)
-    assert run(uri, job, 1, ".lance")["killed"]
+    assert run(uri, job, calls_of(run, job, tmp_path) // 3)["killed"]
     pennon.dataset(uri).cleanup_old_versions()
     assert len(files_of(uri)) > len(before)
     if later:

@@ -102,7 +102,10 @@ Status Alignment::CheckFragmentsExist(const Snapshot& start, const table::Histor
                                       const std::map<int64_t, std::vector<Excerpt>>& routes) const {
   for (const auto& [id, excerpts] : routes) {
     if (planned_.manifest().FindFragment(id) != nullptr) continue;
-    if (history.MayBeCompacted(id)) {
+    const bool before_the_log = start.version() > job_->folder().record().version &&
+                                id <= start.manifest().max_fragment_id &&
+                                start.manifest().FindFragment(id) == nullptr;
+    if (history.MayBeCompacted(id) || before_the_log) {
       return CommitConflict("another writer compacted fragment ", id,
                             ", so the source's addresses no longer say which rows they mean");
     }

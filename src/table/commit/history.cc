@@ -64,6 +64,13 @@ Status History::AdvanceTo(const Snapshot& head) {
   return head.version() > head_.version() ? Step(head) : Status::OK();
 }
 
+Status History::IncludeStart() {
+  ARROW_ASSIGN_OR_RAISE(const std::optional<Transaction> transaction, head_.ReadTransaction());
+  if (!transaction || transaction->operation != Operation::kRewrite) return Status::OK();
+  std::vector<FragmentEntry> all = head_.manifest().fragments;
+  return FollowCompaction(transaction->body, all);
+}
+
 Status History::Step(const Snapshot& next) {
   ARROW_ASSIGN_OR_RAISE(const std::optional<Transaction> transaction, next.ReadTransaction());
   if (transaction && !Disqualifying(transaction->operation).empty()) {
