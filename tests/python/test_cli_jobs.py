@@ -129,6 +129,7 @@ def test_a_bar_is_drawn_on_a_terminal_and_the_result_stays_clean():
     assert in_a_terminal("add-columns t.lance --set z=x --no-progress", "stderr")[0] == ""
 
 
+@pytest.mark.filterwarnings("ignore:.*fork")
 def test_ctrl_c_stops_a_job_without_a_traceback():
     Path("slow.py").write_text(
         "import time\ndef f(batch):\n    print('started', flush=True)\n    time.sleep(120)\n"
