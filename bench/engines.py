@@ -59,6 +59,9 @@ class Pennon:
             **self.storage,
         )
 
+    def merge(self, uri: Path, rows: pa.Table, on: str) -> None:
+        self.api.merge_columns(uri, rows, on=on, progress=False, **self.storage)
+
 
 class Pylance:
     """Jobs go lance-ray's way, which is pylance's fastest: by fragment, and then one commit."""
@@ -126,6 +129,9 @@ class Pylance:
             )
         merge = self.api.LanceOperation.Merge([each[0] for each in done], done[0][1])
         self.api.LanceDataset.commit(uri, merge, read_version=table.version)
+
+    def merge(self, uri: Path, rows: pa.Table, on: str) -> None:
+        self.open(uri).merge(rows, on)
 
 
 Engine = Pennon | Pylance

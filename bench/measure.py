@@ -28,6 +28,8 @@ def main(name: str, side: str, uri: str, source: str, keep: str | None = None) -
         run, arguments = workload.run, [ENGINES[side](), Path(uri)]  # type: ignore[assignment,list-item]
         if workload.from_memory:
             arguments.append(pa.ipc.open_file(pa.OSFile(source)).read_all())
+        if workload.source:
+            arguments.append(workload.source())
     # The first conversion imports pandas, which is neither engine's time.
     pa.array([0.0]).to_numpy()
 

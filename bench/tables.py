@@ -62,6 +62,14 @@ def images(rows: int = 12_000) -> pa.Table:
     return pa.table({"id": np.arange(rows), "label": np.zeros(rows, np.int32), "image": blobs})
 
 
+def shuffled_labels(rows: int = 4_000_000) -> pa.Table:
+    """Two columns for each of the events."""
+    rng = np.random.default_rng(6)
+    columns = {"id": rng.permutation(rows), "cluster": rng.integers(0, 1000, rows, np.int32)}
+    table = pa.table({**columns, "confidence": rng.random(rows)})
+    return pa.Table.from_batches(table.to_batches(65_536))
+
+
 def wide() -> pa.Table:
     values = np.random.default_rng(3).random((5000, 2000), np.float32)
     return pa.table({f"c{i}": column for i, column in enumerate(values)})

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 import floors
 from engines import BATCH_SIZE, Engine
-from tables import DIMENSIONS, WEEK
+from tables import DIMENSIONS, WEEK, shuffled_labels
 
 Batches = Iterable[pa.RecordBatch | pa.Table]
 
@@ -24,6 +24,8 @@ class Workload:
     floor: Callable[[Path], None] | None = None
     from_memory: bool = False
     """Whether `run` is also given the table's rows."""
+    source: Callable[[], pa.Table] | None = None
+    """Makes other rows that `run` is given."""
 
 
 def matrix(batch: pa.RecordBatch) -> np.ndarray:
@@ -99,6 +101,9 @@ WORKLOADS = {
         partial(floors.stream, write_share=32 / DIMENSIONS),
     ),
     "add_sql": Workload("events", 2, lambda engine, uri: engine.add(uri, SQL, None)),
+    "merge_key": Workload(
+        "events", 5, lambda engine, uri, rows: engine.merge(uri, rows, "id"), source=shuffled_labels
+    ),
     "blob_stage": Workload(
         "images",
         3,

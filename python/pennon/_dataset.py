@@ -196,7 +196,9 @@ class Dataset:
                 transforms, None, read_columns, None, {"batch_size": batch_size, **options}
             )
             self._native = job.run(
-                lambda *args: self._native.add_columns(*args, None, job.schema),
+                lambda transform, options, report: self._native.add_columns(
+                    transform, options, report, None, job.schema
+                ),
                 self.uri,
                 self._access,
             )

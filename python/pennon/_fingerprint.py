@@ -65,15 +65,18 @@ def _definition(code: CodeType) -> tuple[str, ast.AST] | None:
         tree = ast.parse(text)
     except (OSError, SyntaxError):
         return None
-    spots = [(line, at) for line, _, at, end in code.co_positions() if line and (at or end)]
+    spots = [(line, at or 0) for line, _, at, end in code.co_positions() if line and (at or end)]
 
     def fits(node: ast.AST) -> bool:
         if isinstance(node, ast.FunctionDef):
-            first = min(each.lineno for each in (node, *node.decorator_list))
+            first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
             return (node.name, first) == (code.co_name, code.co_firstlineno)
         if not isinstance(node, ast.Lambda) or code.co_name != "<lambda>":
             return False
-        begin, end = (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
+        begin, end = (
+            (node.lineno, node.col_offset),
+            (node.end_lineno or 0, node.end_col_offset or 0),
+        )
         return node.lineno == code.co_firstlineno and all(begin <= spot <= end for spot in spots)
 
     found = [node for node in ast.walk(tree) if fits(node)]

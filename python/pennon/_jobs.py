@@ -10,7 +10,7 @@ from pennon import _native
 from pennon._arguments import Uri, fill, refuse_unknown, to_blob_options, to_choice, to_names
 from pennon._fingerprint import fingerprint
 from pennon._place import Place, PlaceOptions
-from pennon._progress import Progress, reporting
+from pennon._progress import Progress, Report, reporting
 from pennon._results import JobResult, to_result
 from pennon._transforms import NativeTransform, Transform, checkpoint_id, declared_schema, to_native
 from pennon.errors import InvalidInputError, PennonError
@@ -76,7 +76,12 @@ class TransformJob:
             **rest,
         )
 
-    def run(self, start: Callable[..., _Result], uri: str, access: _native.Access) -> _Result:
+    def run(
+        self,
+        start: Callable[[NativeTransform, _native.JobOptions, Report | None], _Result],
+        uri: str,
+        access: _native.Access,
+    ) -> _Result:
         """Calls `start` with the engine's transform, options and progress callback."""
         with reporting(self._progress, "Backfilling") as report:
             result = start(self.transform, self.options, report)
@@ -89,7 +94,11 @@ class TransformJob:
         self.options.access = access
         return to_result(
             self.run(
-                lambda *args: _native.add_columns(uri, *args, executor, self.schema), uri, access
+                lambda transform, options, report: _native.add_columns(
+                    uri, transform, options, report, executor, self.schema
+                ),
+                uri,
+                access,
             )
         )
 
@@ -104,7 +113,13 @@ class TransformJob:
         names = to_names("columns", declared if columns is None else columns)
         self.options.access = access
         return to_result(
-            self.run(lambda *args: _native.update_columns(uri, *args, executor, names), uri, access)
+            self.run(
+                lambda transform, options, report: _native.update_columns(
+                    uri, transform, options, report, executor, names
+                ),
+                uri,
+                access,
+            )
         )
 
 

@@ -1,14 +1,18 @@
-"""Parquet files as a merge's source."""
+"""Reading Parquet files in bounded memory."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.fs
 
 from pennon.errors import InvalidInputError, StorageError
 
+_BATCH_ROWS = 65_536
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _S3_OPTIONS = {
     "access_key_id": "access_key",
     "secret_access_key": "secret_key",
@@ -21,17 +25,49 @@ _S3_OPTIONS = {
 
 def _locate(uri: str, storage_options: Mapping[str, str]) -> tuple[Any, str]:
     if not uri.startswith("s3://"):
-        return pyarrow.fs.FileSystem.from_uri(uri if "://" in uri else os.path.abspath(uri))
+        absolute = uri if "://" in uri else os.path.abspath(os.path.expanduser(uri))
+        filesystem, path = pyarrow.fs.FileSystem.from_uri(absolute)
+        return filesystem, path
     given = {key.lower().removeprefix("aws_"): value for key, value in storage_options.items()}
     arguments = {name: given[key] for key, name in _S3_OPTIONS.items() if key in given}
     return pyarrow.fs.S3FileSystem(**arguments), uri.removeprefix("s3://").rstrip("/")
+
+
+def open_parquet(path: object, filesystem: Any = None) -> Any:
+    from pyarrow import parquet
+
+    return parquet.ParquetFile(path, filesystem=filesystem, buffer_size=1 << 20, pre_buffer=False)
+
+
+def batches_of(file: Any, batch_bytes: int) -> Iterator[pa.RecordBatch]:
+    for index in range(file.num_row_groups):
+        group = file.metadata.row_group(index)
+        fitting = batch_bytes * group.num_rows // max(group.total_byte_size, 1)
+        yield from file.iter_batches(min(max(fitting, 1), _BATCH_ROWS), [index])
+
+
+def partition_columns(paths: Sequence[str]) -> dict[str, pa.Array]:
+    """What Spark and Hive keep only in the names of folders, as in `month=7/`, for each file."""
+    partitions = [
+        dict(unquote(folder).split("=", 1) for folder in path.split("/")[:-1] if "=" in folder)
+        for path in paths
+    ]
+    columns = {}
+    for name in dict.fromkeys(name for each in partitions for name in each):
+        texts = [each.get(name, _NO_PARTITION) for each in partitions]
+        columns[name] = pa.array([None if t == _NO_PARTITION else t for t in texts], pa.string())
+        with suppress(pa.ArrowInvalid):
+            numbers = columns[name].cast(pa.int64())
+            if numbers.cast(pa.string()) == columns[name]:
+                columns[name] = numbers
+    return columns
 
 
 def read_parquet(
     uri: str, storage_options: Mapping[str, str], memory_limit: int
 ) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
     """One file, or all that are below a folder, a batch at a time."""
-    from pyarrow import dataset, parquet
+    from pyarrow import dataset
 
     try:
         filesystem, path = _locate(uri, storage_options)
@@ -45,14 +81,23 @@ def read_parquet(
     if not found.files:
         raise InvalidInputError(f"there is no Lance table or Parquet file at {uri}")
 
-    def batches() -> Iterator[pa.RecordBatch]:
-        for name in found.files:
-            with parquet.ParquetFile(
-                name, filesystem=filesystem, buffer_size=1 << 20, pre_buffer=False
-            ) as file:
-                for group in range(file.num_row_groups):
-                    size = file.metadata.row_group(group)
-                    rows = size.num_rows * (memory_limit // 8) // max(size.total_byte_size, 1)
-                    yield from file.iter_batches(min(rows + 1, 1 << 16), [group])
+    schema = found.schema
+    constants = partition_columns([name.removeprefix(path) for name in found.files])
+    constants = {name: values for name, values in constants.items() if name not in schema.names}
+    for name, values in constants.items():
+        schema = schema.append(pa.field(name, values.type))
 
-    return found.schema, batches()
+    def batches() -> Iterator[pa.RecordBatch]:
+        for index, location in enumerate(found.files):
+            try:
+                with open_parquet(location, filesystem) as file:
+                    for batch in batches_of(file, memory_limit // 8):
+                        for name, values in constants.items():
+                            batch = batch.append_column(name, pa.repeat(values[index], len(batch)))
+                        yield batch
+            except pa.ArrowInvalid as error:
+                raise InvalidInputError(f"{location} is not Parquet: {error}") from None
+            except OSError as error:
+                raise StorageError(f"cannot read {location}: {error}") from error
+
+    return schema, batches()

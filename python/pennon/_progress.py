@@ -23,11 +23,11 @@ class Progress:
     fragments_total: int
 
 
-_Report = Callable[[_native.Progress], object]
+Report = Callable[[_native.Progress], object]
 
 
 @contextmanager
-def _bar(description: str) -> Iterator[_Report]:
+def _bar(description: str) -> Iterator[Report]:
     from rich import progress
     from rich.console import Console
 
@@ -66,7 +66,7 @@ def _bar(description: str) -> Iterator[_Report]:
 @contextmanager
 def reporting(
     progress: bool | Callable[[Progress], object] | None, description: str
-) -> Iterator[_Report | None]:
+) -> Iterator[Report | None]:
     """`True`, the default, is a bar where someone can see it: on a terminal or in a notebook."""
     progress = True if progress is None else progress
     if callable(progress):

@@ -186,6 +186,14 @@ def test_sources(uri, tmp_path, form):
     assert judged(uri)["y"] == list(range(100, 130))
 
 
+def test_a_folder_of_partitions(uri, tmp_path):
+    numbers(uri, 4)
+    source = pa.table({"id": range(4), "day": [7, 8, None, 7], "code": ["007", "1", "1", "2"]})
+    pq.write_to_dataset(source, tmp_path / "a=b", ["day", "code"])
+    pennon.merge_columns(uri, tmp_path / "a=b", on="id")
+    assert_same(lance.dataset(uri).to_table(source.column_names), source)
+
+
 def test_dataset_merge_gives_what_pylance_gives(uri, tmp_path):
     source = pd.DataFrame({"key": [5, 99, 1000, 0], "y": [1.5, 2.5, 3.5, None]})
     numbers(uri)
