@@ -11,12 +11,12 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 
-CXX_FILES = $(shell find bindings include src tests $(wildcard fuzz) examples -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find bench bindings include src tests $(wildcard fuzz) examples -name '*.cc' -o -name '*.h')
 CONFIGURE = cmake -G Ninja --log-level=WARNING -DPENNON_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python \
             $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 NINJA = ninja -j $(shell nproc)
 
-.PHONY: demo test bench lint format build sanitize tsan fuzz clean
+.PHONY: demo test bench bench-codecs lint format build sanitize tsan fuzz clean
 
 demo: build .venv/demo.stamp
 	python examples/flights.py
@@ -29,8 +29,15 @@ test: build .venv/test.stamp
 	ctest --test-dir build/dev --output-on-failure
 	pytest -q
 
-bench: build .venv/test.stamp
+bench: build .venv/bench.stamp
+	scripts/install-minio.sh
 	python bench/run.py $(WORKLOADS)
+
+bench-codecs: build
+	scripts/system-packages.sh test
+	$(CONFIGURE) -B build/dev -DPENNON_TESTS=ON
+	$(NINJA) -C build/dev codec_benchmarks
+	build/dev/bench/codec_benchmarks
 
 sanitize: .venv/build.stamp
 	scripts/system-packages.sh test

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -15,21 +14,21 @@ Function = Callable[[pa.RecordBatch], pa.RecordBatch]
 
 
 class Pennon:
-    def __init__(self, sync: bool) -> None:
+    def __init__(self, storage_options: dict[str, str], sync: bool) -> None:
         import pennon
 
         self.api = pennon
-        self.storage: dict[str, Any] = {"storage_options": {"fsync": str(sync)}}
+        self.storage: dict[str, Any] = {"storage_options": storage_options or {"fsync": str(sync)}}
 
-    def open(self, uri: Path) -> Any:
+    def open(self, uri: str) -> Any:
         return self.api.dataset(uri, **self.storage)
 
-    def write(self, table: pa.Table, uri: Path) -> None:
+    def write(self, table: pa.Table, uri: str) -> None:
         self.api.write_dataset(table, uri, **self.storage)
 
     def update(
         self,
-        uri: Path,
+        uri: str,
         function: Function,
         column: str,
         reads: str,
@@ -48,7 +47,7 @@ class Pennon:
             **self.storage,
         )
 
-    def add(self, uri: Path, transform: Function | dict[str, str], reads: list[str] | None) -> None:
+    def add(self, uri: str, transform: Function | dict[str, str], reads: list[str] | None) -> None:
         self.api.add_columns(
             uri,
             transform=transform,
@@ -59,27 +58,28 @@ class Pennon:
             **self.storage,
         )
 
-    def merge(self, uri: Path, rows: pa.Table, on: str) -> None:
+    def merge(self, uri: str, rows: pa.Table, on: str) -> None:
         self.api.merge_columns(uri, rows, on=on, progress=False, **self.storage)
 
 
 class Pylance:
     """Jobs go lance-ray's way, which is pylance's fastest: by fragment, and then one commit."""
 
-    def __init__(self) -> None:
+    def __init__(self, storage_options: dict[str, str]) -> None:
         import lance
 
         self.api = lance
+        self.storage: dict[str, Any] = {"storage_options": storage_options or None}
 
-    def open(self, uri: Path) -> Any:
-        return self.api.dataset(uri)
+    def open(self, uri: str) -> Any:
+        return self.api.dataset(uri, **self.storage)
 
-    def write(self, table: pa.Table, uri: Path) -> None:
+    def write(self, table: pa.Table, uri: str) -> None:
         self.api.write_dataset(table, uri)
 
     def update(
         self,
-        uri: Path,
+        uri: str,
         function: Function,
         column: str,
         reads: str,
@@ -116,9 +116,9 @@ class Pylance:
             fields_modified=done[0][1],
             update_mode="rewrite_columns",
         )
-        self.api.LanceDataset.commit(uri, update, read_version=table.version)
+        self.api.LanceDataset.commit(uri, update, read_version=table.version, **self.storage)
 
-    def add(self, uri: Path, transform: Function | dict[str, str], reads: list[str] | None) -> None:
+    def add(self, uri: str, transform: Function | dict[str, str], reads: list[str] | None) -> None:
         table = self.open(uri)
         with ThreadPoolExecutor(THREADS) as pool:
             done = list(
@@ -128,16 +128,28 @@ class Pylance:
                 )
             )
         merge = self.api.LanceOperation.Merge([each[0] for each in done], done[0][1])
-        self.api.LanceDataset.commit(uri, merge, read_version=table.version)
+        self.api.LanceDataset.commit(uri, merge, read_version=table.version, **self.storage)
 
-    def merge(self, uri: Path, rows: pa.Table, on: str) -> None:
+    def merge(self, uri: str, rows: pa.Table, on: str) -> None:
         self.open(uri).merge(rows, on)
+
+
+class Parquet:
+    """pyarrow with its defaults, on a folder with as many files as the table has fragments."""
+
+    def __init__(self) -> None:
+        from pyarrow import dataset, parquet
+
+        self.open = dataset.dataset
+        self.write = parquet.write_table
 
 
 Engine = Pennon | Pylance
 
-ENGINES: dict[str, Callable[[], Engine]] = {
-    "pennon": lambda: Pennon(sync=False),
-    "durable": lambda: Pennon(sync=True),
+# From the storage options, which are empty on disk.
+ENGINES: dict[str, Callable[[dict[str, str]], Engine | Parquet]] = {
+    "pennon": lambda options: Pennon(options, sync=False),
+    "durable": lambda options: Pennon(options, sync=True),
     "pylance": Pylance,
+    "parquet": lambda _: Parquet(),
 }

@@ -1,12 +1,13 @@
-"""Runs one workload once, in this process: `measure.py WORKLOAD ENGINE TABLE SOURCE [KEEP]`.
-
-Prints the seconds and the bytes that it added to the peak memory. Saves what it read to KEEP.
-"""
+"""Runs one workload once, in a fresh process."""
 
 import json
+import os
 import re
+import subprocess
 import sys
 import time
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,31 +16,60 @@ from engines import ENGINES
 from workloads import WORKLOADS, Batches
 
 
-def memory(key: str) -> int:
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    memory: int
+    """The bytes that it added to the peak."""
+
+
+def measure(
+    name: str,
+    side: str,
+    uri: str | Path,
+    *,
+    rows: Path | None = None,
+    keep: Path | None = None,
+    storage_options: dict[str, str] | None = None,
+) -> Run:
+    """`rows` is the table as an Arrow file. What the workload reads is saved to `keep`."""
+    arguments = json.dumps([name, side, uri, rows, keep, storage_options or {}], default=str)
+    # No workload needs NumPy's threads, which spin for a while after it is imported.
+    settings = {"OPENBLAS_NUM_THREADS": "1", "AWS_EC2_METADATA_DISABLED": "true"}
+    os.sync()
+    output = subprocess.check_output(
+        [sys.executable, __file__, arguments], env=os.environ | settings
+    )
+    return Run(**json.loads(output))
+
+
+def _memory(key: str) -> int:
     return 1024 * int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def main(name: str, side: str, uri: str, source: str, keep: str | None = None) -> None:
+def _main(
+    name: str, side: str, uri: str, rows: str, keep: str | None, options: dict[str, str]
+) -> None:
     workload = WORKLOADS[name]
+    run: partial[Batches | None]
     if side == "floor":
         assert workload.floor is not None
-        run, arguments = workload.floor, [Path(uri)]
+        run = partial(workload.floor, Path(uri))
     else:
-        run, arguments = workload.run, [ENGINES[side](), Path(uri)]  # type: ignore[assignment,list-item]
+        run = partial(workload.run, ENGINES[side](options), uri)
         if workload.from_memory:
-            arguments.append(pa.ipc.open_file(pa.OSFile(source)).read_all())
+            run = partial(run, pa.ipc.open_file(pa.OSFile(rows)).read_all())
         if workload.source:
-            arguments.append(workload.source())
+            run = partial(run, workload.source())
     # The first conversion imports pandas, which is neither engine's time.
     pa.array([0.0]).to_numpy()
 
     Path("/proc/self/clear_refs").write_text("5")
-    before = memory("VmRSS")
+    before = _memory("VmRSS")
     start = time.perf_counter()
-    read: Batches = run(*arguments) or []
-    batches = [batch for batch in read if keep]
+    batches = [batch for batch in run() or [] if keep]
     seconds = time.perf_counter() - start
-    print(json.dumps({"seconds": seconds, "memory": memory("VmHWM") - before}))
+    print(json.dumps({"seconds": seconds, "memory": _memory("VmHWM") - before}))
     if keep and batches:
         with pa.ipc.new_file(keep, batches[0].schema) as out:
             for batch in batches:
@@ -47,4 +77,4 @@ def main(name: str, side: str, uri: str, source: str, keep: str | None = None) -
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    _main(*json.loads(sys.argv[1]))

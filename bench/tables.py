@@ -1,5 +1,6 @@
 """The tables that the workloads run on. pylance writes them, in its default format."""
 
+import os
 import runpy
 import shutil
 from collections.abc import Callable
@@ -9,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+# As from a stream, so that pages have their usual size.
+BATCH_ROWS = 65_536
 DIMENSIONS = 256
 FIRST_DAY = np.datetime64("2026-06-01")
 WEEK = "date >= date '2026-07-08' AND date < date '2026-07-15'"
@@ -18,17 +21,29 @@ def sorted_dates(rows: int) -> pa.Array:
     return pa.array(FIRST_DAY + np.arange(rows) * 120 // rows)
 
 
-def vectors(rows: int = 800_000) -> pa.Table:
+def vector_stream(rows: int) -> pa.RecordBatchReader:
     rng = np.random.default_rng(1)
-    items = rng.random(rows * DIMENSIONS, np.float32)
-    return pa.table(
-        {
-            "id": np.arange(rows),
-            "date": sorted_dates(rows),
-            "label": rng.integers(0, 10, rows, np.int32),
-            "embedding": pa.FixedSizeListArray.from_arrays(items, DIMENSIONS),
-        }
+    dates = sorted_dates(rows)
+
+    def batch(first: int) -> pa.RecordBatch:
+        count = min(BATCH_ROWS, rows - first)
+        items = rng.random(count * DIMENSIONS, np.float32)
+        return pa.record_batch(
+            {
+                "id": np.arange(first, first + count),
+                "date": dates[first : first + count],
+                "label": rng.integers(0, 10, count, np.int32),
+                "embedding": pa.FixedSizeListArray.from_arrays(items, DIMENSIONS),
+            }
+        )
+
+    return pa.RecordBatchReader.from_batches(
+        batch(0).schema, map(batch, range(0, rows, BATCH_ROWS))
     )
+
+
+def vectors() -> pa.Table:
+    return vector_stream(800_000).read_all()
 
 
 def events(rows: int = 4_000_000) -> pa.Table:
@@ -67,7 +82,7 @@ def shuffled_labels(rows: int = 4_000_000) -> pa.Table:
     rng = np.random.default_rng(6)
     columns = {"id": rng.permutation(rows), "cluster": rng.integers(0, 1000, rows, np.int32)}
     table = pa.table({**columns, "confidence": rng.random(rows)})
-    return pa.Table.from_batches(table.to_batches(65_536))
+    return pa.Table.from_batches(table.to_batches(BATCH_ROWS))
 
 
 def wide() -> pa.Table:
@@ -96,22 +111,28 @@ TABLES: dict[str, tuple[Callable[[], pa.Table], int]] = {
 }
 
 
-def prepare(name: str, directory: Path) -> None:
-    """Writes `NAME.lance`, and the same rows as `NAME.arrow`, unless they are there."""
+def prepare(name: str, directory: Path, with_parquet: bool = False) -> None:
+    """Writes `NAME.lance`, `NAME.arrow` and perhaps `NAME.parquet`, unless they exist."""
     import lance
+    from pyarrow import parquet
 
-    source = directory / f"{name}.arrow"
-    if source.exists():
-        return
-    shutil.rmtree(directory / f"{name}.lance", ignore_errors=True)
     make, fragments = TABLES[name]
-    table = make()
-    rows = -(-len(table) // fragments)
-    # As from a stream, so that pages have their usual size.
-    lance.write_dataset(
-        table.to_reader(65_536),
-        directory / f"{name}.lance",
-        max_rows_per_file=rows,
-    )
-    with pa.ipc.new_file(source, table.schema) as out:
-        out.write_table(table, max_chunksize=65_536)
+    source = directory / f"{name}.arrow"
+    if not source.exists():
+        shutil.rmtree(directory / f"{name}.lance", ignore_errors=True)
+        table = make()
+        rows = -(-len(table) // fragments)
+        uri = directory / f"{name}.lance"
+        lance.write_dataset(table.to_reader(BATCH_ROWS), uri, max_rows_per_file=rows)
+        with pa.ipc.new_file(source, table.schema) as out:
+            out.write_table(table, max_chunksize=BATCH_ROWS)
+    if with_parquet and not (folder := directory / f"{name}.parquet").exists():
+        table = pa.ipc.open_file(pa.memory_map(str(source))).read_all()
+        rows = -(-len(table) // fragments)
+        folder.mkdir()
+        for index in range(fragments):
+            parquet.write_table(table.slice(index * rows, rows), folder / f"{index}.parquet")
+
+
+def link(table: Path, copy: Path) -> None:
+    shutil.copytree(table, copy, copy_function=os.link)

@@ -27,6 +27,10 @@ class Workload:
     source: Callable[[], pa.Table] | None = None
     """Makes other rows that `run` is given."""
 
+    @property
+    def suits_parquet(self) -> bool:
+        return self.run in (scan, take, write)
+
 
 def matrix(batch: pa.RecordBatch) -> np.ndarray:
     return np.asarray(batch["embedding"].flatten()).reshape(-1, DIMENSIONS)
@@ -64,21 +68,21 @@ def very_late(batch: pa.RecordBatch) -> pa.RecordBatch:
     return pa.record_batch({"late": batch["arr_delay"].fill_null(0).to_numpy() > 60})
 
 
-def replace_embedding(filter: str | None) -> Callable[[Engine, Path], None]:
+def replace_embedding(filter: str | None) -> Callable[[Engine, str], None]:
     return lambda engine, uri: engine.update(uri, rescale, "embedding", "embedding", filter)
 
 
-def scan(engine: Engine, uri: Path, **options: object) -> Batches:
+def scan(engine: Engine, uri: str, **options: object) -> Batches:
     yield from engine.open(uri).to_batches(batch_size=BATCH_SIZE, **options)
 
 
-def take(engine: Engine, uri: Path) -> Batches:
+def take(engine: Engine, uri: str) -> Batches:
     table = engine.open(uri)
     for rows in np.random.default_rng(4).integers(table.count_rows(), size=(40, 256)).tolist():
         yield table.take(rows)
 
 
-def write(engine: Engine, uri: Path, rows: pa.Table) -> None:
+def write(engine: Engine, uri: str, rows: pa.Table) -> None:
     engine.write(rows, uri)
 
 

@@ -25,6 +25,7 @@ build)
 test)
   need libgtest-dev has_header gtest/gtest_prod.h
   need libgmock-dev has_header gmock/internal/gmock-pp.h
+  need libbenchmark-dev has_header benchmark/benchmark.h
   ;;
 fuzz)
   clang=${CLANG:-clang++-19}

@@ -3,7 +3,7 @@ find_package(GTest REQUIRED)
 add_custom_target(cpp_tests)
 
 # One test program a layer, from the folder of that name.
-foreach(layer base io codec file sql table job api)
+foreach(layer base io codec file sql table api)
   file(GLOB sources CONFIGURE_DEPENDS "${layer}/*.cc")
   if(NOT sources)
     continue()

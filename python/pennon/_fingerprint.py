@@ -7,27 +7,32 @@ so the same code must give the same hash in every release.
 """
 
 import ast
-import dataclasses
 import dis
 import functools
 import hashlib
+import importlib.util
 import inspect
 import itertools
+import os
+import re
 import site
+import sys
 import sysconfig
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from pathlib import PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from pathlib import Path, PurePath
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-_SCALARS = (type(None), bool, int, float, complex, str, bytes, range)
-_PRINTABLE = (date, time, timedelta, Decimal, PurePath)
+_SCALARS = (type(None), bool, int, float, complex, str, bytes, bytearray, range)
+_PRINTABLE = (date, time, timedelta, Decimal, PurePath, pa.DataType, pa.Scalar, pc.Expression)
 _MUTATORS = {
     *("add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop", "popitem"),
     *("put", "remove", "setdefault", "sort", "update"),
@@ -36,11 +41,9 @@ _LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.ge
 
 
 def fingerprint(transform: object, constructor_kwargs: Mapping[str, Any] | None) -> str:
-    digest = hashlib.sha256()
     walk = _Walk()
-    for part in (*walk.code(transform), *walk.value(dict(constructor_kwargs or {}))):
-        digest.update(part.encode(errors="backslashreplace") + b"\0")
-    return digest.hexdigest()[:16]
+    arguments = sorted((constructor_kwargs or {}).items())
+    return _digest([*walk.code(transform), walk.value(arguments)])[:16]
 
 
 def _is_own(thing: Any) -> bool:
@@ -48,7 +51,10 @@ def _is_own(thing: Any) -> bool:
     try:
         return not inspect.getfile(thing).startswith((*_LIBRARIES, "<frozen"))
     except (TypeError, OSError):
-        return getattr(thing, "__module__", None) == "__main__"
+        if isinstance(thing, ModuleType):  # A package without a file.
+            return any(not each.startswith(_LIBRARIES) for each in getattr(thing, "__path__", ()))
+        name = getattr(thing, "__module__", "")
+        return name == "__main__" or name not in sys.modules
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
@@ -106,86 +112,152 @@ def _changed_by(tree: ast.AST) -> set[str]:
     return changed
 
 
+def _digest(parts: Iterable[str]) -> str:
+    return hashlib.sha256("\0".join(parts).encode(errors="backslashreplace")).hexdigest()
+
+
+def _names_in(code: CodeType) -> set[str]:
+    return {name for each in _nested(code) for name in each.co_names}
+
+
+def _imported_sources(function: FunctionType, steps: list[dis.Instruction]) -> Iterator[str]:
+    """Of the user's modules that it imports as it runs, which may not be loaded yet."""
+    module = ""
+    for index, step in enumerate(steps):
+        if step.opname == "IMPORT_NAME":
+            level = steps[index - 2].argval
+            name = module = "." * (level if isinstance(level, int) else 0) + step.argval
+        elif step.opname == "IMPORT_FROM":
+            name = module + ("" if module.endswith(".") else ".") + step.argval
+        else:
+            continue
+        # From the top down, so that no library is loaded just to look inside it.
+        for part in (name.split(".")[0] or name, name):
+            try:
+                spec = importlib.util.find_spec(part, function.__globals__.get("__package__"))
+            except (ImportError, ValueError, AttributeError):
+                break
+            places = spec and (spec.submodule_search_locations or [spec.origin or ""])
+            if not places or not os.path.exists(place := places[0]) or place.startswith(_LIBRARIES):
+                break
+            if spec and spec.origin and spec.origin.endswith(".py"):
+                yield Path(spec.origin).read_text(errors="replace")
+
+
+def _plain(value: Any) -> str | None:
+    """Nothing for a container, for code, and for an object whose content it cannot tell."""
+    numpy = sys.modules.get("numpy")
+    if isinstance(value, Enum):
+        return value.name
+    if numpy and isinstance(value, numpy.ndarray | numpy.generic) and not value.dtype.hasobject:
+        return f"{value.dtype.str} {value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
+    if isinstance(value, _SCALARS):
+        return repr(value)
+    if isinstance(value, re.Pattern):
+        return f"{value.pattern!r} {value.flags}"
+    if isinstance(value, _PRINTABLE):
+        return str(value)
+    if isinstance(value, BuiltinFunctionType) or (numpy and isinstance(value, numpy.ufunc)):
+        return str(value.__name__)
+    return None
+
+
 class _Walk:
     def __init__(self) -> None:
-        self._open: list[object] = []
+        # With the object, which keeps its id from being used again.
+        self._known: dict[int, tuple[object, str]] = {}
+        self._used = {"__call__"}
         self._changed: set[str] = set()
 
-    def value(self, value: Any) -> Iterator[str]:
+    def value(self, value: Any) -> str:
         """Anything that is not plain, nor the user's code, counts as the same."""
-        if any(value is each for each in self._open):
-            return
-        self._open.append(value)
-        yield from self._parts(value)
-        self._open.pop()
+        if (plain := _plain(value)) is not None:
+            return plain
+        if id(value) not in self._known:
+            self._known[id(value)] = value, ""  # What it is inside itself.
+            self._known[id(value)] = value, _digest(self._parts(value))
+        return self._known[id(value)][1]
 
     def _parts(self, value: Any) -> Iterator[str]:
-        if isinstance(value, Enum):
-            yield value.name
-        elif hasattr(type(value), "__array_interface__") and not value.dtype.hasobject:
-            yield from (value.dtype.str, str(value.shape))
-            yield hashlib.sha256(value.tobytes()).hexdigest()
-        elif isinstance(value, _SCALARS):
-            yield repr(value)
-        elif isinstance(value, (*_PRINTABLE, pa.DataType, pa.Scalar)):
-            yield str(value)
+        kind = type(value).__name__
+        if isinstance(value, pa.Array | pa.ChunkedArray | pa.RecordBatch | pa.Table):
+            yield repr(value.to_pylist())
+        elif kind in ("ndarray", "Series", "Index") and hasattr(value, "tolist"):
+            yield self.value(value.tolist())
         elif isinstance(value, Mapping):
-            yield from self._unordered(value.items())
+            yield from map(self.value, value.items())
         elif isinstance(value, set | frozenset):
-            yield from self._unordered(value)
+            yield from sorted(map(self.value, value))
         elif isinstance(value, list | tuple):
-            yield str(len(value))
-            for each in value:
-                yield from self.value(each)
-        elif isinstance(value, functools.partial | MethodType) or (
-            not isinstance(value, ModuleType)
-            and _is_own(value if isinstance(value, FunctionType | type) else type(value))
+            yield from map(self.value, value)
+        elif kind in ("Namespace", "SimpleNamespace"):
+            yield self.value(vars(value))
+        elif isinstance(value, functools.partial | MethodType) or _is_own(
+            value if isinstance(value, FunctionType | type) else type(value)
         ):
             yield from self.code(value)
         elif isinstance(value, FunctionType | type):
             yield value.__name__
-        elif type(value).__name__ in ("Namespace", "SimpleNamespace"):
-            yield from self.value(vars(value))
         if callable(value) and (inner := inspect.getattr_static(value, "__wrapped__", None)):
-            yield from self.value(inner)
-
-    def _unordered(self, items: Any) -> list[str]:
-        return sorted("\0".join(self.value(item)) for item in items)
+            yield self.value(inner)
 
     def code(self, thing: Any) -> Iterator[str]:
         """A function, a class or an object, wherever it comes from."""
         if type(thing).__name__ == "BatchUDF":
             yield from self.code(thing.func)
         elif isinstance(thing, functools.partial):
-            yield from (*self.code(thing.func), *self.value((thing.args, thing.keywords)))
+            yield from self.code(thing.func)
+            yield self.value((thing.args, sorted(thing.keywords.items())))
         elif isinstance(thing, MethodType):
-            yield from (*self.code(thing.__func__), *self.value(thing.__self__))
+            self._used.add(thing.__name__)
+            yield from (*self.code(thing.__func__), self.value(thing.__self__))
         elif isinstance(thing, FunctionType):
             yield from self._function(thing)
         elif isinstance(thing, type):
-            for kind in thing.__mro__:
-                if kind is thing or _is_own(kind):
-                    yield from self._members(vars(kind))
+            yield from self._class(thing)
         else:
-            yield getattr(thing, "__name__", "")
-            yield from self.code(type(thing))
-            if dataclasses.is_dataclass(thing):
-                names = [field.name for field in dataclasses.fields(thing)]
-                yield from self._members({name: getattr(thing, name) for name in names})
-            else:
-                yield from self._members(getattr(thing, "__dict__", {}))
+            yield from self._class(type(thing))
+            names = [*getattr(thing, "__dict__", {}), *getattr(type(thing), "__slots__", ())]
+            yield from self._members({name: getattr(thing, name, None) for name in names})
+
+    def _class(self, kind: type) -> Iterator[str]:
+        members: dict[str, Any] = {}
+        for base in reversed(kind.__mro__):
+            for name, member in vars(base).items() if base is kind or _is_own(base) else ():
+                if isinstance(member, staticmethod | classmethod | property):
+                    member = member.fget if isinstance(member, property) else member.__func__
+                # An overridden method may still be called.
+                members[name] = (member, members[name]) if name in members else (member,)
+        methods = [
+            (name, member.__code__)
+            for name, (member, *_) in members.items()
+            if isinstance(member, FunctionType)
+        ]
+        # What a call changes in the object is its state, and not its settings.
+        while reached := [each for each in methods if each[0] in self._used]:
+            methods = [each for each in methods if each not in reached]
+            for _, code in reached:
+                self._used |= _names_in(code)
+                if definition := _definition(code):
+                    self._changed |= _changed_by(definition[1])
+        for name, (member, *_) in list(members.items()):
+            written = isinstance(member, FunctionType) and member.__code__.co_filename != "<string>"
+            if name.startswith("__") and not (written and _is_own(member)) and name != "__call__":
+                del members[name]
+        yield from self._members(members)
 
     def _members(self, members: Mapping[str, Any]) -> Iterator[str]:
-        # Functions first, to learn which of the others they change.
-        for name in sorted(members, key=lambda name: (not callable(members[name]), name)):
-            member = members[name]
-            if isinstance(member, staticmethod | classmethod | property):
-                member = member.fget if isinstance(member, property) else member.__func__
-            written = isinstance(member, FunctionType) and member.__code__.co_filename != "<string>"
-            if name.startswith("__") and not (written or name == "__call__"):
-                continue
+        for name in sorted(members):
             if f".{name}" not in self._changed:
-                yield from (name, *self.value(member))
+                yield from (name, self.value(members[name]))
+
+    def _module(self, module: ModuleType, used: set[str], depth: int = 0) -> Iterator[str]:
+        for name in sorted(used & vars(module).keys()) if _is_own(module) and depth < 8 else ():
+            member = vars(module)[name]
+            if isinstance(member, ModuleType):
+                yield from self._module(member, used, depth + 1)
+            else:
+                yield self.value(member)
 
     def _function(self, function: FunctionType) -> Iterator[str]:
         code = function.__code__
@@ -194,29 +266,25 @@ class _Walk:
             yield definition[0]
             changed = _changed_by(definition[1])
         else:  # As at a prompt. This alone depends on the version of Python.
-            for step in steps:
-                yield step.opname
-                if not isinstance(step.argval, CodeType):
-                    yield from self.value(step.argval)
+            yield from (f"{step.opname} {self.value(step.argval)}" for step in steps)
             changed = {s.argval for s in steps if s.opname in ("STORE_GLOBAL", "STORE_DEREF")}
             changed |= {
                 str(one.argval)
                 for one, following in itertools.pairwise(steps)
                 if isinstance(following.argval, str) and following.argval in _MUTATORS
             }
-        if code.co_name not in ("__init__", "__post_init__"):
-            self._changed |= {name for name in changed if name.startswith(".")}
-        yield from self.value((function.__defaults__ or (), function.__kwdefaults__ or {}))
+        if "." not in code.co_qualname.rpartition("<locals>.")[2]:  # Not a method.
+            self._used |= _names_in(code)
+            self._changed |= changed
+        yield self.value((function.__defaults__, function.__kwdefaults__))
+        yield from _imported_sources(function, steps)
         names = [step.argval for step in steps if step.opname == "LOAD_GLOBAL"]
         seen = {name: function.__globals__.get(name) for name in names}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            try:
+            with suppress(ValueError):  # It is not set yet.
                 seen[name] = cell.cell_contents
-            except ValueError:
-                continue
-        used = {name for each in _nested(code) for name in each.co_names}
         for name, value in sorted(seen.items()):
-            if isinstance(value, ModuleType) and _is_own(value):
-                yield from self._members({k: v for k, v in vars(value).items() if k in used})
-            elif name not in changed and value is not None:
-                yield from self.value(value)
+            if isinstance(value, ModuleType):
+                yield from self._module(value, _names_in(code))
+            elif name not in changed:
+                yield self.value(value)

@@ -81,20 +81,24 @@ def read_parquet(
     if not found.files:
         raise InvalidInputError(f"there is no Lance table or Parquet file at {uri}")
 
-    schema = found.schema
+    # pandas stores the index of a frame that was shuffled or filtered.
+    index = [name for name in found.schema.names if name.startswith("__index_level_")]
+    schema = pa.schema(field for field in found.schema if field.name not in index)
     constants = partition_columns([name.removeprefix(path) for name in found.files])
     constants = {name: values for name, values in constants.items() if name not in schema.names}
     for name, values in constants.items():
         schema = schema.append(pa.field(name, values.type))
 
     def batches() -> Iterator[pa.RecordBatch]:
-        for index, location in enumerate(found.files):
+        for number, location in enumerate(found.files):
             try:
                 with open_parquet(location, filesystem) as file:
                     for batch in batches_of(file, memory_limit // 8):
                         for name, values in constants.items():
-                            batch = batch.append_column(name, pa.repeat(values[index], len(batch)))
-                        yield batch
+                            batch = batch.append_column(name, pa.repeat(values[number], len(batch)))
+                        yield batch.drop_columns(
+                            [name for name in index if name in batch.schema.names]
+                        )
             except pa.ArrowInvalid as error:
                 raise InvalidInputError(f"{location} is not Parquet: {error}") from None
             except OSError as error:

@@ -72,7 +72,8 @@ Result<int64_t> CountTrue(const std::string& function, const std::vector<arrow::
   return flags.array_as<arrow::BooleanArray>()->true_count();
 }
 
-/// Arrow's safe casts still turn a huge double into infinity, and any number into a boolean.
+/// Arrow's safe casts still turn a huge double into infinity, any number into a boolean, and an
+/// instant into its date.
 Status CheckNothingLost(const ArrayPtr& before, const ArrayPtr& after) {
   const arrow::DataType& from = *before->type();
   const arrow::DataType& to = *after->type();
@@ -81,6 +82,12 @@ Status CheckNothingLost(const ArrayPtr& before, const ArrayPtr& after) {
                           cp::Cast(*after, before->type(), cp::CastOptions::Safe(), Context()));
     ARROW_ASSIGN_OR_RAISE(const int64_t changed, CountTrue("not_equal", {before, back}));
     if (changed > 0) return Status::Invalid("only 0 and 1 can be stored as bool");
+  } else if (from.id() == Type::TIMESTAMP && (to.id() == Type::DATE32 || to.id() == Type::DATE64)) {
+    ARROW_ASSIGN_OR_RAISE(
+        const auto midnight,
+        cp::FloorTemporal(before, cp::RoundTemporalOptions(1, cp::CalendarUnit::DAY), Context()));
+    ARROW_ASSIGN_OR_RAISE(const int64_t changed, CountTrue("not_equal", {before, midnight}));
+    if (changed > 0) return Status::Invalid("a date cannot hold a timestamp's time of day");
   } else if (arrow::is_floating(to.id()) && arrow::is_numeric(from.id()) &&
              to.bit_width() <= from.bit_width()) {
     const auto infinities = [](ArrayPtr values) -> Result<int64_t> {

@@ -1,9 +1,13 @@
 #include "job/checkpoint.h"
 
+#include <algorithm>
+
 #include <arrow/util/string.h>
 
 #include "base/random.h"
 #include "base/task.h"
+#include "file/blob/extents.h"
+#include "file/blob/form.h"
 #include "io/file_ops.h"
 
 namespace pennon::job {
@@ -19,6 +23,26 @@ Status Mismatch(const std::string& job_id, std::string_view what, std::string_vi
                              ? "To keep its results all the same, pass that transform_version. "
                              : "",
                          "To start anew, abort the job or choose another job_id");
+}
+
+Result<int64_t> SidecarBytes(const table::JobFolder& folder, const table::DataFile& file) {
+  ARROW_ASSIGN_OR_RAISE(const io::Location place, folder.home().Resolve(file));
+  ARROW_ASSIGN_OR_RAISE(const auto sidecars,
+                        place.store->ListTree(file::SidecarFolder(place).path));
+  int64_t bytes = 0;
+  for (const io::TreeEntry& sidecar : sidecars) bytes += sidecar.status.size;
+  return bytes;
+}
+
+Result<bool> HasItsFiles(const table::JobFolder& folder, const Receipt& receipt) {
+  if (!receipt.file) return true;
+  ARROW_ASSIGN_OR_RAISE(const io::Location place, folder.home().Resolve(*receipt.file));
+  const Result<io::FileStatus> found = place.store->Stat(place.path);
+  if (io::IsNotFound(found.status())) return false;
+  ARROW_RETURN_NOT_OK(found);
+  ARROW_ASSIGN_OR_RAISE(const int64_t sidecars,
+                        receipt.sidecar_bytes > 0 ? SidecarBytes(folder, *receipt.file) : 0);
+  return found->size == receipt.file->size && sidecars == receipt.sidecar_bytes;
 }
 
 }  // namespace
@@ -57,8 +81,11 @@ Status Record(const table::JobFolder& folder, std::string_view name, std::string
   return In(status, "cannot write a checkpoint");
 }
 
-Status RecordReceipt(const table::JobFolder& folder, const Receipt& receipt,
+Status RecordReceipt(const table::JobFolder& folder, const Spec& spec, Receipt receipt,
                      io::UncommittedFiles& files) {
+  if (receipt.file && std::ranges::any_of(spec.targets, file::HasBlobs)) {
+    ARROW_ASSIGN_OR_RAISE(receipt.sidecar_bytes, SidecarBytes(folder, *receipt.file));
+  }
   const std::string name =
       arrow::internal::JoinToString("receipts/", receipt.fragment_id, "/", receipt.rows.begin, "-",
                                     receipt.rows.end, "-", RandomUuid());
@@ -92,14 +119,8 @@ Result<std::vector<Receipt>> ReadReceipts(const table::JobFolder& folder,
   ARROW_RETURN_NOT_OK(ParallelFor(Threads::kWaiting, std::ssize(records), width, [&](int64_t i) {
     ARROW_ASSIGN_OR_RAISE(
         Receipt receipt, In(Receipt::Parse(records[i]), (folder.home().root() / directory).name()));
-    if (receipt.file) {
-      ARROW_ASSIGN_OR_RAISE(const io::Location place, folder.home().Resolve(*receipt.file));
-      const Result<io::FileStatus> found = place.store->Stat(place.path);
-      if (io::IsNotFound(found.status())) return Status::OK();
-      ARROW_RETURN_NOT_OK(found);
-      if (found->size != receipt.file->size) return Status::OK();
-    }
-    receipts[i] = std::move(receipt);
+    ARROW_ASSIGN_OR_RAISE(const bool whole, HasItsFiles(folder, receipt));
+    if (whole) receipts[i] = std::move(receipt);
     return Status::OK();
   }));
   std::erase_if(receipts, [](const Receipt& receipt) { return receipt.signature.empty(); });

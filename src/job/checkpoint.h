@@ -4,6 +4,7 @@
 //     receipts/{fragment}/{begin}-{end}-{uuid}      a `Receipt` for those rows
 //     parts/{rows}-{uuid}                           a staged job's `Part`
 //     attempts/{name}                               see `Attempt`
+//     failed                                        empty; a driver has given up
 //     data/                                         the files that they name
 #pragma once
 
@@ -35,13 +36,13 @@ struct Charter {
 /// `files`' own, unless the record may exist.
 Status Record(const table::JobFolder& folder, std::string_view name, std::string_view content,
               io::UncommittedFiles& files);
-Status RecordReceipt(const table::JobFolder& folder, const Receipt& receipt,
+Status RecordReceipt(const table::JobFolder& folder, const Spec& spec, Receipt receipt,
                      io::UncommittedFiles& files);
 
 /// The content of all the records below a directory.
 Result<std::vector<std::string>> ReadRecords(const table::JobFolder& folder,
                                              std::string_view directory);
-/// All of them or one fragment's, but for those whose file is gone.
+/// All of them or one fragment's, but for those whose files are not all there.
 Result<std::vector<Receipt>> ReadReceipts(const table::JobFolder& folder,
                                           std::optional<int64_t> fragment_id = {});
 

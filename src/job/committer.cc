@@ -92,6 +92,12 @@ Result<std::optional<Proposal>> Committer::Propose(const table::Snapshot& head,
     const std::set<const Receipt*> needed(complete_.begin(), complete_.end());
     ARROW_RETURN_NOT_OK(Discard([&](const Receipt& each) { return !needed.contains(&each); }));
   }
+  int64_t failed = 0;
+  for (const Receipt* receipt : complete_) failed += std::ssize(receipt->failures);
+  if (failed > spec_.max_errors.value_or(failed)) {
+    return Status::Invalid(failed,
+                           " rows have failed in all runs of the job, more than max_errors allows");
+  }
   Proposal proposal{complete_, costs};
   ARROW_ASSIGN_OR_RAISE(proposal.result.rows_pending, CountPending(head));
   return proposal;

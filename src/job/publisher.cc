@@ -34,7 +34,7 @@ Result<std::optional<JobResult>> Publisher::TryCommit(table::Snapshot& known,
   }
   if (!folder_) return result_;
   // Failures no longer count: the next run of the job, or a cleanup, does what is left.
-  if (committing_ && !by_another_) {
+  if (committing_) {
     const Attempt landed = std::exchange(attempt_, {});
     // Sparing the sweep a look at it. A job with an id needs it until the result is recorded.
     if (!folder_->named()) landed.Withdraw(*folder_);
@@ -42,7 +42,7 @@ Result<std::optional<JobResult>> Publisher::TryCommit(table::Snapshot& known,
     files_ = std::make_unique<io::UncommittedFiles>();
     std::exchange(attempt_, {}).Withdraw(*folder_);
   }
-  ARROW_UNUSED(committing_ ? Conclude(*folder_, *result_) : Abort(*folder_));
+  ARROW_UNUSED(Conclude(*folder_, *result_));
   return result_;
 }
 
@@ -53,7 +53,8 @@ Result<std::optional<table::Change>> Publisher::Derive(const table::Snapshot& he
   if (folder_) {
     ARROW_ASSIGN_OR_RAISE(result_, FindResult(*folder_, head));
   }
-  committing_ = by_another_ = result_.has_value();
+  committing_ = false;
+  by_another_ = result_.has_value();
   if (by_another_) return std::nullopt;
   ARROW_ASSIGN_OR_RAISE(std::optional<Proposal> proposal, propose(head));
   if (!proposal) return std::nullopt;
@@ -120,8 +121,9 @@ Status Publisher::Announce(const table::Snapshot& head, int64_t witness,
     attempt_.new_column = spec_.targets[0].name;
   }
   ARROW_RETURN_NOT_OK(attempt_.Record(*folder_));
-  // If another driver has committed the job since `head`, it has taken this version too.
-  return folder_->Recheck().status();
+  ARROW_ASSIGN_OR_RAISE(const auto ended, folder_->Recheck());
+  return ended ? CommitConflict("another driver has ended the job '", folder_->id(), "'")
+               : Status::OK();
 }
 
 Result<int64_t> CountStillLive(const Receipt& receipt, const table::Storage& storage,

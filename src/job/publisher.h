@@ -58,7 +58,7 @@ class Publisher {
   Attempt attempt_;
   /// Of the last head.
   std::optional<JobResult> result_;
-  /// Whether it is a version's, by this driver or by another.
+  /// Whether this driver makes a version for it, and whether another has ended the job.
   bool committing_ = false;
   bool by_another_ = false;
 };

@@ -12,6 +12,7 @@ Result<Receipt> Receipt::Parse(std::string_view message) {
                   .rows = {root.Count(7), root.Count(8)},
                   .signature = std::string(root.Text(2)),
                   .deleted_rows = root.Count(3),
+                  .sidecar_bytes = root.Count(11),
                   .packed = root.Int(9) != 0,
                   .rows_updated = root.Count(5)};
   if (root.Has(4)) receipt.file = table::DataFile::Parse(root.Sub(4));
@@ -35,7 +36,7 @@ std::string Receipt::Serialize() const {
   out.Int(1, fragment_id).Text(2, signature).Int(3, deleted_rows).Int(5, rows_updated);
   if (file) out.Sub(4, file->Serialize());
   if (changed) out.Sub(6, SerializeRoaring(*changed));
-  out.Int(7, rows.begin).Int(8, rows.end).Int(9, packed);
+  out.Int(7, rows.begin).Int(8, rows.end).Int(9, packed).Int(11, sidecar_bytes);
   for (const auto& [row, message] : failures) {
     out.Sub(10, proto::Writer().Int(1, row).Text(2, message));
   }

@@ -21,6 +21,8 @@ struct Receipt {
   int64_t deleted_rows = 0;
   /// None if no row got a value.
   std::optional<table::DataFile> file;
+  /// In a checkpoint: the size of all that file's sidecars.
+  int64_t sidecar_bytes = 0;
   /// Whether the file has only the changed rows. Otherwise it has all up to the end of `rows`.
   bool packed = false;
   int64_t rows_updated = 0;

@@ -119,10 +119,29 @@ Result<Snapshot> StartOf(const JobFolder& folder, const Spec& spec, const Snapsh
   return start;
 }
 
-Result<bool> HoldsWork(const JobFolder& folder) {
-  const io::Location data = folder.home().root() / table::kDataDirectory;
-  ARROW_ASSIGN_OR_RAISE(const auto files, data.store->ListTree(data.path));
-  return !files.empty();
+void NoteFailure(const JobFolder& folder) {
+  const io::Location note = folder.home().root() / "failed";
+  ARROW_UNUSED(note.store->Replace(note.path, {}, false));  // Or else the job must be aborted.
+}
+
+Result<std::optional<JobFolder>> FindSame(const table::Storage& storage, const std::string& id,
+                                          const Charter& asked, bool dry_run) {
+  if (id.empty()) return std::nullopt;
+  ARROW_ASSIGN_OR_RAISE(auto folder, JobFolder::Find(storage, id));
+  if (!folder) return folder;
+  ARROW_ASSIGN_OR_RAISE(const Charter recorded, Charter::Of(*folder));
+  const Status same = recorded.CheckSame(asked, id);
+  if (same.ok()) return folder;
+  const io::Location& home = folder->home().root();
+  ARROW_ASSIGN_OR_RAISE(const auto files, home.store->ListTree(home.path));
+  const auto any = [&](std::string_view start) {
+    return std::ranges::any_of(files,
+                               [&](const auto& file) { return file.path.starts_with(start); });
+  };
+  ARROW_ASSIGN_OR_RAISE(const auto result, folder->Recheck());
+  if (!any("failed") || any("data/") || any("attempts/") || result) return same;
+  if (!dry_run) ARROW_RETURN_NOT_OK(Abort(*folder));
+  return std::nullopt;
 }
 
 Result<std::vector<JobInfo>> ListJobs(const Snapshot& head) {

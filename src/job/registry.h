@@ -20,8 +20,15 @@ Result<std::optional<Outcome>> FindOutcome(const table::JobFolder& folder,
 Result<table::Snapshot> StartOf(const table::JobFolder& folder, const Spec& spec,
                                 const table::Snapshot& any);
 
-/// Whether any computed value is recorded.
-Result<bool> HoldsWork(const table::JobFolder& folder);
+/// A failure never removes the record of a job with an id, since another driver may be committing
+/// it. It only says that this one has given up.
+void NoteFailure(const table::JobFolder& folder);
+
+/// The job that has this id, if any. It refuses one that another call began; unless that failed and
+/// left nothing, and then it removes it.
+Result<std::optional<table::JobFolder>> FindSame(const table::Storage& storage,
+                                                 const std::string& id, const Charter& asked,
+                                                 bool dry_run);
 
 Result<std::vector<JobInfo>> ListJobs(const table::Snapshot& head);
 

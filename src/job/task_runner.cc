@@ -15,7 +15,8 @@ namespace {
 
 using Step = FragmentTask::Step;
 
-/// After a failure, a job with an id has this long to put down what it has computed.
+/// After a failure, a job with an id has this long to put down what it has computed. Ctrl-C must
+/// still act within a second.
 constexpr auto kGrace = std::chrono::milliseconds(700);
 
 Workers::Reply Ready(Result<std::vector<Computed>> computed) {
@@ -66,7 +67,8 @@ class TaskRunner::Pieces {
     Stopwatch watch;
     intact_ = false;
     ARROW_ASSIGN_OR_RAISE(Receipt receipt, output_->Finish(runner_.bound_.watched, end));
-    if (resumable()) ARROW_RETURN_NOT_OK(RecordReceipt(*runner_.settings_.folder, receipt, *own_));
+    if (resumable())
+      ARROW_RETURN_NOT_OK(RecordReceipt(*runner_.settings_.folder, runner_.spec_, receipt, *own_));
     own_->Release();
     done_ = end;
     Begin(true);

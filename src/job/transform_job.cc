@@ -67,9 +67,8 @@ class TransformJob {
   Result<Outcome> Run(const std::function<Result<Snapshot>()>& plan_on) {
     const Stopwatch clock;
     ARROW_ASSIGN_OR_RAISE(charter_, CharterOf(request_, options_));
-    if (!options_.job_id.empty()) {
-      ARROW_ASSIGN_OR_RAISE(folder_, JobFolder::Find(snapshot_.storage(), options_.job_id));
-    }
+    ARROW_ASSIGN_OR_RAISE(
+        folder_, FindSame(snapshot_.storage(), options_.job_id, charter_, options_.dry_run));
     ARROW_ASSIGN_OR_RAISE(auto earlier, Rejoin());
     if (earlier) return *std::move(earlier);
     ARROW_ASSIGN_OR_RAISE(snapshot_, plan_on());
@@ -131,7 +130,7 @@ class TransformJob {
     return Outcome{std::move(result), committer.snapshot()};
   }
 
-  /// After a failure, only a checkpoint with something in it stays.
+  /// After a failure, only a checkpoint stays.
   Result<Outcome> WindUp(const Status& failure) const {
     if (!folder_ || options_.dry_run || KindOf(failure) == ErrorKind::kCommitUnknown)
       return failure;
@@ -140,8 +139,8 @@ class TransformJob {
       const auto outcome = FindOutcome(*folder_, snapshot_, true);
       if (outcome.ok() && *outcome && !failure.IsCancelled()) return **outcome;
       const bool aborted = !outcome.ok() && KindOf(outcome.status()) == ErrorKind::kCommitConflict;
-      if (!aborted && (!outcome.ok() || *outcome || HoldsWork(*folder_).ValueOr(true)))
-        return failure;
+      if (outcome.ok() && !*outcome) NoteFailure(*folder_);
+      if (!aborted) return failure;
     }
     ARROW_UNUSED(Abort(*folder_));  // Or else a cleanup does it.
     return failure;

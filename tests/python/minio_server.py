@@ -9,6 +9,7 @@ import socket
 import subprocess
 import time
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote, urlencode
 from xml.etree import ElementTree
@@ -119,14 +120,13 @@ class Bucket:
         self.server.call("DELETE", f"/{self.name}/{key}")
 
 
-@pytest.fixture(scope="session")
-def minio(tmp_path_factory):
+def find_minio():
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    program = shutil.which(cache / "pennon/minio/bin/minio")
-    if not program:
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("MinIO is not installed; scripts/install-minio.sh needs micromamba or conda")
-    home = tmp_path_factory.mktemp("minio")
+    return shutil.which(cache / "pennon/minio/bin/minio")
+
+
+@contextmanager
+def running_minio(program, home):
     server = Minio(free_port())
     settings = {
         "HOME": str(home),
@@ -153,6 +153,15 @@ def minio(tmp_path_factory):
         process.kill()
         process.wait()
         shutil.rmtree(home)
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    if not (program := find_minio()):
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("MinIO is not installed; scripts/install-minio.sh needs micromamba or conda")
+    with running_minio(program, tmp_path_factory.mktemp("minio")) as server:
+        yield server
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import importlib.util
 import itertools
 import re
+import sys
 
 import pytest
 
@@ -105,12 +106,70 @@ def test_what_makes_another_transform(uri, load, old, new, changed):
     assert [name for name in NAMES if refuses(uri, getattr(second, name), name)] == changed
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("re.compile('a')", "re.compile('b')"),
+        ("pa.array([1])", "pa.array([2])"),
+        ("pc.field('x') > 1", "pc.field('x') > 2"),
+        ("np.array(['a'], object)", "np.array(['b'], object)"),
+        ("bytearray(1)", "bytearray(2)"),
+        ("min", "max"),
+        ("np.sin", "np.cos"),
+        ("dict(a=1, b=2)", "dict(b=2, a=1)"),
+        ("Scaler().fit(1)", "Scaler().fit(2)"),
+        ("[Image.new('L', (1, 1)), 1]", "[Image.new('L', (1, 1)), 2]"),
+    ],
+)
+def test_values_that_count(uri, load, one, other):
+    numbers(uri, 5)
+    source = """
+import re, numpy as np, pyarrow as pa, pyarrow.compute as pc
+from PIL import Image
+
+class Scaler:
+    def fit(self, mean):
+        self.mean = mean
+        return self
+
+SETTING = {}
+transform = lambda batch: [SETTING, dict(x=batch["x"])][1]
+"""
+    outcomes = [
+        refuses(uri, load(source.format(each)).transform, "job") for each in (one, one, other)
+    ]
+    assert list(map(bool, outcomes)) == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import mine.helpers\ntransform = lambda batch: mine.helpers.compute(batch)",
+        "def transform(batch):\n    from mine import helpers\n    return helpers.compute(batch)",
+    ],
+)
+def test_the_users_other_modules_count(uri, load, tmp_path, monkeypatch, source):
+    numbers(uri, 5)
+    outcomes = []
+    for attempt, column in enumerate(["x", "x", "id"]):
+        (package := tmp_path / str(attempt) / "mine").mkdir(parents=True)
+        (package / "helpers.py").write_text(
+            f"def compute(batch):\n    return dict(x=batch[{column!r}])"
+        )
+        with monkeypatch.context() as patch:
+            patch.syspath_prepend(package.parent)
+            outcomes.append(bool(refuses(uri, load(source).transform, "job")))
+        for name in ("mine", "mine.helpers"):
+            sys.modules.pop(name, None)
+    assert outcomes == [False, False, True]
+
+
 def test_the_recorded_version_can_be_passed_and_never_changes(uri, load):
     numbers(uri, 5)
     model = load(MODULE).Model
     assert not refuses(uri, model, "job", fn_constructor_kwargs={"size": 1})
     recorded = refuses(uri, model, "job", fn_constructor_kwargs={"size": 2})
-    assert recorded == "a72f7e0fffc1fc84"
+    assert recorded == "20358c4ee20264ae"
     assert not refuses(uri, model, "job", transform_version=recorded)
 
 

@@ -1,5 +1,7 @@
 """Merges, with pylance reading the result."""
 
+from datetime import date, datetime
+
 import lance
 import numpy as np
 import pandas as pd
@@ -175,6 +177,7 @@ def as_parquet(table, folder):
         lambda table, folder: lance.write_dataset(table, folder),
         lambda table, folder: pennon.write_dataset(table, folder),
         lambda table, folder: as_parquet(table, folder),
+        lambda table, folder: table.to_pandas().sample(frac=1).to_parquet(folder / "0") or folder,
         lambda table, folder: as_parquet(table[:30], folder) / "0/rows.parquet",
     ],
 )
@@ -183,7 +186,7 @@ def test_sources(uri, tmp_path, form):
     (tmp_path / "source").mkdir()
     source = pa.table({"id": range(100), "y": range(100, 200)})
     pennon.merge_columns(uri, form(source, tmp_path / "source"), on="id")
-    assert judged(uri)["y"] == list(range(100, 130))
+    assert list(judged(uri).items())[3:] == [("y", list(range(100, 130)))]
 
 
 def test_a_folder_of_partitions(uri, tmp_path):
@@ -261,6 +264,28 @@ def test_mistakes_leave_nothing(uri, source, options, message):
     assert files_of(uri) == before
 
 
+def test_a_time_of_day_matches_no_date(uri):
+    lance.write_dataset(pa.table({"k": [date(2020, 1, 1)]}), uri)
+    with pytest.raises(pennon.InvalidInputError, match="time of day"):
+        pennon.merge_columns(uri, {"k": [datetime(2020, 1, 1, 5)], "y": [1]}, on="k")
+    assert (
+        pennon.merge_columns(uri, {"k": [datetime(2020, 1, 1)], "y": [1]}, on="k").rows_updated == 1
+    )
+
+
+def test_a_failing_driver_spares_another_with_its_id(uri):
+    numbers(uri)
+
+    def source():
+        yield {"id": [1], "y": [1]}
+        with pytest.raises(pennon.InvalidInputError, match="more than once"):
+            pennon.merge_columns(uri, {"id": [1, 1], "y": [1, 1]}, on="id", job_id="job")
+        yield {"id": [2], "y": [2]}
+
+    assert pennon.merge_columns(uri, source(), on="id", job_id="job").rows_updated == 2
+    assert_no_orphans(uri, ["job"])
+
+
 def test_a_float_is_no_key(uri):
     lance.write_dataset(pa.table({"k": [1.0]}), uri)
     with pytest.raises(pennon.InvalidInputError, match=r"'k'.*cannot be a key"):
@@ -281,6 +306,9 @@ def test_a_failing_source_leaves_nothing(uri, outside, error, job_id):
 
     with pytest.raises(error):
         pennon.merge_columns(uri, source(), on="id", overwrite=True, job_id=job_id, **SMALL)
+    if job_id:
+        assert pennon.list_jobs(uri)[0].bytes_held == 0
+        pennon.abort_job(uri, job_id)
     assert files_of(uri) == before
 
 

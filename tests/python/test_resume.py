@@ -115,22 +115,39 @@ def test_another_call_is_refused(uri, change, message):
     assert files_of(uri) == before
 
 
-def test_an_overwrite_rules_it_out(uri):
+@pytest.mark.parametrize("cleanup", [False, True])
+def test_an_overwrite_rules_it_out(uri, cleanup):
     numbers(uri)
     crash(uri, 60)
     numbers(uri, mode="overwrite")
+    if cleanup:
+        clean_up(uri)
     with pytest.raises(pennon.CommitConflictError, match="overwrote"):
         resume(uri)
     assert pennon.list_jobs(uri)[0].bytes_held > 0
 
 
-def test_a_job_that_computed_nothing_leaves_nothing(uri):
+def test_a_job_that_failed_at_once_gives_way_to_a_corrected_one(uri):
     numbers(uri)
-    before = files_of(uri)
     crash(uri, 50, filter="id >= 50")
-    assert resume(uri, filter="id < 0")[0].version == 1
-    assert resume(uri, dry_run=True)[0].rows_updated == 100
+    before = files_of(uri)
+    assert resume(uri, dry_run=True, transform_version="2")[0].rows_updated == 100
     assert files_of(uri) == before
+    assert resume(uri, transform_version="2")[0].rows_updated == 100
+    assert_no_orphans(uri, ["job"])
+
+
+def test_a_job_that_matched_nothing_has_ended_too(uri):
+    numbers(uri)
+    assert resume(uri, filter="id >= 100")[0].version == 1
+    append(uri)
+    assert resume(uri, filter="id >= 100")[1] == []
+
+
+def test_a_driver_that_fails_spares_another(uri):
+    numbers(uri)
+    assert call(uri, Increment(meanwhile=(0, lambda: crash(uri, 0)))).version == 2
+    assert_no_orphans(uri, ["job"])
 
 
 def test_abort_removes_exactly_that_job(uri):

@@ -102,6 +102,8 @@ def test_blobs_in_pieces_of_a_fragment(uri, outside, kind):
     with pytest.raises(ZeroDivisionError):
         update(50)
     assert {path: size for path, size in files_of(uri).items() if "_pennon" not in path} == before
+    for lost in list(uri.glob("_pennon/**/*.blob"))[:1]:
+        lost.unlink()
     assert update(None).rows_updated == 45
     assert blobs.images(uri) == [values[i][1] if i % 4 else expected[i] for i in range(60)]
     assert_no_orphans(uri, ["job"])

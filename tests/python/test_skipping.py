@@ -93,3 +93,12 @@ def test_what_still_ends_the_job(uri, transform, options, error, message):
     with pytest.raises(error, match=message):
         pennon.add_columns(uri, transform=transform, **SKIP, **options)
     assert files_of(uri) == before
+
+
+def test_retries_do_not_get_around_max_errors(uri):
+    numbers(uri)
+    options = {"transform": fragile("y"), "job_id": "job", **SKIP}
+    for _ in range(5):
+        with pytest.raises(ValueError, match=r"is corrupt|more than max_errors"):
+            pennon.add_columns(uri, max_errors=2, **options)
+    assert pennon.add_columns(uri, max_errors=4, **options).rows_failed == 4

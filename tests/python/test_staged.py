@@ -73,6 +73,11 @@ RULES = {
         NEITHER,
     ),
     "overwrite": (lambda uri: numbers(uri, mode="overwrite"), NEITHER, NEITHER),
+    "overwrite and cleanup": (
+        lambda uri: (numbers(uri, mode="overwrite"), clean_up(uri)),
+        NEITHER,
+        NEITHER,
+    ),
     "restore": (restore, NEITHER, NEITHER),
     "target dropped": (lambda uri: lance.dataset(uri).drop_columns(["x"]), NEITHER, NEITHER),
     "target retyped": (retype("x"), NEITHER, NEITHER),
@@ -151,6 +156,22 @@ def test_processes_that_share_only_the_store(uri, method):
         result = plan.commit(pool.map(run, plan.tasks))
     assert (result.version, judged(uri)["y"]) == (2, list(range(0, -40_000, -1)))
     assert_no_orphans(uri)
+
+
+def test_processes_that_share_only_a_bucket(bucket):
+    direct = {"storage_options": bucket.storage_options}
+    numbers(bucket.uri, **direct)
+    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    with pool, pennon.StagedJob.create(bucket.uri, Y, on="id", **direct) as job:
+        parts = pool.map(
+            job.write, [{"id": range(n, 100, 2), "y": range(n, 100, 2)} for n in (1, 0)]
+        )
+        plan = job.plan_alignment(parts, map=pool.map)
+        held = b"".join(bucket.get(key) for key in bucket.objects() if "_pennon" in key)
+        assert bucket.storage_options["aws_secret_access_key"].encode() not in held
+        plan.commit(pool.map(run, plan.tasks))
+    assert lance.dataset(bucket.uri, **direct).to_table()["y"].to_pylist() == list(range(100))
+    assert not [key for key in bucket.objects() if "_pennon" in key]
 
 
 def test_a_job_with_an_id_is_reopened_and_commits_once(uri):

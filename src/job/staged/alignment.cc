@@ -32,7 +32,7 @@ Alignment::Alignment(Staged::Ptr job, const Snapshot& head)
     : job_(std::move(job)),
       spec_(job_->spec()),
       planned_(head),
-      name_("plan-" + RandomUuid().substr(0, 8)),
+      name_(job_->prefix() + "plan-" + RandomUuid().substr(0, 8)),
       meter_(head.storage()),
       packed_{StagedEnvelope(spec_, job_->folder(), name_).Serialize()} {}
 
@@ -58,6 +58,8 @@ Result<std::unique_ptr<Alignment>> Alignment::Plan(Staged::Ptr job,
 Status Alignment::PlanTasks(std::span<const std::string> parts, const TaskPlace& place) {
   ARROW_ASSIGN_OR_RAISE(const Snapshot start, StartOf(job_->folder(), spec_, planned_));
   table::History history(start);
+  if (start.version() > job_->folder().record().version)
+    ARROW_RETURN_NOT_OK(history.IncludeStart());
   ARROW_RETURN_NOT_OK(CheckStillFits(spec_, KeyColumns(spec_), planned_, history));
   std::vector<Run> runs;
   std::set<std::string> names;
@@ -224,6 +226,9 @@ Result<Outcome> Alignment::Commit(std::span<const std::string> results, const St
     return *(end_ = Outcome{**committed, head});
   }
   if (KindOf(committed.status()) != ErrorKind::kCommitConflict) return committed.status();
+  if (const auto by_another = job_->FindOutcome(); by_another.ok() && *by_another) {
+    return *(end_ = **by_another);
+  }
   DeleteFiles();
   return *(end_ = committed.status());
 }

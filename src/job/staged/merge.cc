@@ -6,6 +6,8 @@
 #include <arrow/util/io_util.h>
 #include <arrow/util/iterator.h>
 
+#include "io/file_ops.h"
+#include "job/registry.h"
 #include "job/staged/alignment.h"
 #include "job/stopwatch.h"
 
@@ -63,7 +65,7 @@ Result<Outcome> Merge(const table::Snapshot& current, const arrow::Schema& schem
   const Stopwatch clock;
   if (options.concurrency.value_or(1) < 1) return Status::Invalid("concurrency must be positive");
   if (options.conflict_retries < 0) return Status::Invalid("conflict_retries cannot be negative");
-  Staged::Origin origin{.operation = "merge_columns", .declared = false};
+  Staged::Origin origin{.merge = true};
   std::unique_ptr<arrow::internal::TemporaryDir> scratch;
   if (options.dry_run) {
     ARROW_ASSIGN_OR_RAISE(scratch, arrow::internal::TemporaryDir::Make("pennon-"));
@@ -88,10 +90,20 @@ Result<Outcome> Merge(const table::Snapshot& current, const arrow::Schema& schem
   Result<Outcome> outcome = CatchOutOfMemory(run);
   if (outcome.ok() || options.dry_run || KindOf(outcome.status()) == ErrorKind::kCommitUnknown)
     return outcome;
-  ARROW_UNUSED(job->Abort());  // Or else a cleanup does it.
-  // A driver that commits the job pulls its files from under the others.
-  const auto by_another = job->folder().named() ? job->FindOutcome() : std::nullopt;
-  return by_another.ok() && *by_another ? **by_another : outcome;
+  const table::JobFolder& folder = job->folder();
+  if (folder.named()) {
+    // A driver that commits the job pulls its files from under the others.
+    const auto by_another = job->FindOutcome();
+    if (by_another.ok() && *by_another) return **by_another;
+    if (by_another.ok() || KindOf(by_another.status()) != ErrorKind::kCommitConflict) {
+      const std::string own = job->prefix().substr(0, job->prefix().size() - 1);
+      ARROW_UNUSED(io::DeleteTree(folder.home().root() / table::kDataDirectory / own));
+      NoteFailure(folder);
+      return outcome;
+    }
+  }
+  ARROW_UNUSED(Abort(folder));  // Or else a cleanup does it.
+  return outcome;
 }
 
 Result<Outcome> Merge(const table::Snapshot& current, arrow::RecordBatchReader& source,

@@ -8,7 +8,7 @@ namespace pennon::job {
 using WriteParts = std::function<Result<std::vector<std::string>>(const Staged::Ptr& job)>;
 
 /// A staged job from start to end, which aligns again wherever that is enough. After a failure it
-/// leaves nothing, since nothing says that the next source will be the same.
+/// keeps no part, since nothing says that the next source will be the same.
 Result<Outcome> Merge(const table::Snapshot& current, const arrow::Schema& schema,
                       const WriteParts& write_parts, const MergeOptions& options);
 

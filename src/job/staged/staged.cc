@@ -4,6 +4,7 @@
 
 #include <arrow/type.h>
 
+#include "base/random.h"
 #include "file/conform.h"
 #include "file/formats.h"
 #include "job/registry.h"
@@ -112,22 +113,21 @@ Result<Staged::Ptr> Staged::Create(const Snapshot& current, const arrow::Schema&
                                    const StagedOptions& options, const Origin& origin) {
   ARROW_RETURN_NOT_OK(CheckMemoryLimit(options.memory_limit));
   const int64_t memory_limit = std::min(options.memory_limit, proto::Message::kMaxCount - 1);
-  Charter asked{origin.operation, IdentityOf(options.read_version, options.blobs)};
+  Charter asked{origin.merge ? "merge_columns" : "staged",
+                IdentityOf(options.read_version, options.blobs)};
   asked.identity.insert({{"on", Spell(options.on)},
                          {"right_on", Spell(options.right_on)},
                          {"overwrite", options.overwrite ? "true" : ""},
                          {"schema", Spell(schema)}});
-  std::optional<JobFolder> folder;
-  if (!options.job_id.empty()) {
-    ARROW_ASSIGN_OR_RAISE(folder, JobFolder::Find(current.storage(), options.job_id));
-  }
+  ARROW_ASSIGN_OR_RAISE(
+      auto folder, FindSame(current.storage(), options.job_id, asked, origin.scratch.has_value()));
   std::optional<Snapshot> planned;
   std::unique_ptr<table::Lease> lease;
   if (!folder || (origin.scratch && !folder->record().result)) {
     ARROW_ASSIGN_OR_RAISE(planned, options.read_version.index() == 0
                                        ? current
                                        : Snapshot::Open(current.storage(), options.read_version));
-    ARROW_ASSIGN_OR_RAISE(asked.spec, PlanStaged(*planned, schema, options, origin.declared));
+    ARROW_ASSIGN_OR_RAISE(asked.spec, PlanStaged(*planned, schema, options, !origin.merge));
     asked.spec.memory_limit = memory_limit;
     asked.spec.dry_run = origin.scratch.has_value();
     if (origin.scratch) {
@@ -142,7 +142,8 @@ Result<Staged::Ptr> Staged::Create(const Snapshot& current, const arrow::Schema&
   ARROW_ASSIGN_OR_RAISE(Charter recorded, Charter::Of(*folder));
   ARROW_RETURN_NOT_OK(recorded.CheckSame(asked, folder->id()));
   recorded.spec.memory_limit = memory_limit;
-  auto job = std::make_shared<Staged>(std::move(recorded.spec), *std::move(folder));
+  auto job = std::make_shared<Staged>(std::move(recorded.spec), *std::move(folder),
+                                      origin.merge ? RandomUuid().substr(0, 8) + "/" : "");
   job->lease_ = std::move(lease);
   if (planned && planned->version() == job->folder_.record().version) job->planned_ = planned;
   return job;
@@ -152,7 +153,7 @@ Result<Staged::Ptr> Staged::Open(const table::Storage& storage, const std::strin
   ARROW_ASSIGN_OR_RAISE(const Snapshot head, Snapshot::Open(storage, {}));
   ARROW_ASSIGN_OR_RAISE(JobFolder folder, FindJob(head.storage(), job_id));
   ARROW_ASSIGN_OR_RAISE(Charter charter, Charter::Of(folder));
-  if (charter.spec.join == Join::kNone) {
+  if (charter.operation != "staged") {
     return Status::Invalid("the job '", job_id, "' is not a staged one; ", charter.operation,
                            " began it");
   }
@@ -163,10 +164,12 @@ Result<Staged::Ptr> Staged::Parse(std::string_view message, const Access& access
   ARROW_ASSIGN_OR_RAISE(const Envelope envelope, Envelope::Parse(message));
   ARROW_ASSIGN_OR_RAISE(auto body, ParseStagedBody(envelope));
   ARROW_ASSIGN_OR_RAISE(JobFolder folder, envelope.Open(access, body.first.memory_limit / 8));
-  return std::make_shared<Staged>(std::move(body.first), std::move(folder));
+  return std::make_shared<Staged>(std::move(body.first), std::move(folder), std::move(body.second));
 }
 
-std::string Staged::Serialize() const { return StagedEnvelope(spec_, folder_, "").Serialize(); }
+std::string Staged::Serialize() const {
+  return StagedEnvelope(spec_, folder_, prefix_).Serialize();
+}
 
 Result<std::vector<int64_t>> Staged::AddressesOfOffsets(std::span<const int64_t> offsets) const {
   std::unique_lock lock(mutex_);
@@ -182,10 +185,14 @@ Result<std::string> Staged::Write(arrow::RecordBatchReader& data, const StopChec
     ARROW_ASSIGN_OR_RAISE(const auto result, folder_.Recheck());
     if (result) return Part{folder_.record().nonce}.Serialize();
   }
-  Stage stage(spec_, folder_, "", stop);
+  Stage stage(spec_, folder_, prefix_, stop);
   ARROW_ASSIGN_OR_RAISE(const Part part,
                         WritePart(stage, data, std::bind_front(&Staged::AddressesOfOffsets, this)));
   std::string bytes = part.Serialize();
+  if (!prefix_.empty()) {
+    stage.files().Release();
+    return bytes;
+  }
   ARROW_RETURN_NOT_OK(Record(folder_, "parts/" + std::to_string(part.rows) + "-" + part.name, bytes,
                              stage.files()));
   return bytes;

@@ -14,10 +14,8 @@ class Staged {
   using Ptr = std::shared_ptr<const Staged>;
 
   struct Origin {
-    /// For `ListJobs`.
-    std::string operation = "staged";
-    /// Whether the schema says which new columns are nullable. Otherwise all are.
-    bool declared = true;
+    /// A merge's new columns are all nullable, and its parts serve no later call.
+    bool merge = false;
     /// For a dry run: a temporary table root that takes the job's folder.
     std::optional<table::Storage> scratch;
   };
@@ -29,10 +27,14 @@ class Staged {
   static Result<Ptr> Parse(std::string_view message, const Access& access);
   std::string Serialize() const;
 
-  Staged(Spec spec, table::JobFolder folder) : spec_(std::move(spec)), folder_(std::move(folder)) {}
+  Staged(Spec spec, table::JobFolder folder, std::string prefix = "")
+      : spec_(std::move(spec)), folder_(std::move(folder)), prefix_(std::move(prefix)) {}
 
   const Spec& spec() const { return spec_; }
   const table::JobFolder& folder() const { return folder_; }
+
+  /// A merge's own folder below the job's data directory, with a slash; else empty.
+  const std::string& prefix() const { return prefix_; }
 
   /// Gives a serialized `Part`. For a job that has committed it reads nothing, and gives an empty
   /// one.
@@ -51,6 +53,7 @@ class Staged {
 
   const Spec spec_;
   const table::JobFolder folder_;
+  const std::string prefix_;
   /// A job without an id counts as running for as long as the process that made it does.
   mutable std::unique_ptr<table::Lease> lease_;
   mutable std::mutex mutex_;

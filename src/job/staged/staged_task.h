@@ -33,7 +33,7 @@ struct StagedTask {
                          const StopCheck& stop) const;
 };
 
-/// What the tasks of a plan share; or with no plan, the job itself.
+/// What the tasks of a plan share; or with its prefix for a plan, the job itself.
 Envelope StagedEnvelope(const Spec& spec, const table::JobFolder& folder, const std::string& plan);
 /// The spec and the plan's name.
 Result<std::pair<Spec, std::string>> ParseStagedBody(const Envelope& job);

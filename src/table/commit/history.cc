@@ -40,6 +40,12 @@ std::string_view Disqualifying(Operation operation) {
   }
 }
 
+Status CheckHarmless(const std::optional<Transaction>& transaction, int64_t version) {
+  if (!transaction || Disqualifying(transaction->operation).empty()) return Status::OK();
+  return CommitConflict("another writer ", Disqualifying(transaction->operation), " in version ",
+                        version);
+}
+
 }  // namespace
 
 Status History::AdvanceTo(const Snapshot& head) {
@@ -66,6 +72,7 @@ Status History::AdvanceTo(const Snapshot& head) {
 
 Status History::IncludeStart() {
   ARROW_ASSIGN_OR_RAISE(const std::optional<Transaction> transaction, head_.ReadTransaction());
+  ARROW_RETURN_NOT_OK(CheckHarmless(transaction, head_.version()));
   if (!transaction || transaction->operation != Operation::kRewrite) return Status::OK();
   std::vector<FragmentEntry> all = head_.manifest().fragments;
   return FollowCompaction(transaction->body, all);
@@ -73,10 +80,7 @@ Status History::IncludeStart() {
 
 Status History::Step(const Snapshot& next) {
   ARROW_ASSIGN_OR_RAISE(const std::optional<Transaction> transaction, next.ReadTransaction());
-  if (transaction && !Disqualifying(transaction->operation).empty()) {
-    return CommitConflict("another writer ", Disqualifying(transaction->operation), " in version ",
-                          next.version());
-  }
+  ARROW_RETURN_NOT_OK(CheckHarmless(transaction, next.version()));
   const bool adjacent = next.version() == head_.version() + 1;
   // Ids get reused, so across a gap in the log only the name tells a field from its successor.
   const FieldsById now = ById(next.schema());

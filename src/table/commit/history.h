@@ -27,7 +27,8 @@ class History {
   /// Whether all of a fragment's rows were appended since the start, and none moved there.
   bool IsAppended(int64_t fragment_id) const { return appended_.contains(fragment_id); }
 
-  /// Also takes note of the compaction, if any, that made the first version. Call it first.
+  /// Also reads the log entry of the first version, where the ones before it are gone. Call it
+  /// first.
   Status IncludeStart();
 
   /// From now on, only later fragments count as appended.

@@ -3,10 +3,10 @@
 #include <arrow/api.h>
 #include <arrow/compute/initialize.h>
 
-#include "api/tables.h"
 #include "job/plan.h"
 #include "pennon/job.h"
 #include "table/write/write_table.h"
+#include "tables.h"
 
 namespace pennon::job {
 namespace {

@@ -1,0 +1,132 @@
+"""Workloads on MinIO, and how well a job hides a store behind a transform that waits."""
+
+import runpy
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import pyarrow as pa
+
+import tables
+from engines import BATCH_SIZE
+from measure import measure
+from relay import Relay
+from report import Report, megabytes, milliseconds
+from workloads import WORKLOADS, reduce
+
+NAMES = ["update_week", "blob_stage", "take"]
+DELAY = 0.02
+WAIT = 0.1
+
+
+@contextmanager
+def new_bucket(directory: Path) -> Iterator[Any]:
+    tools = runpy.run_path(str(Path(__file__).parent.parent / "tests/python/minio_server.py"))
+    home = Path(tempfile.mkdtemp(dir=directory))
+    with tools["running_minio"](tools["find_minio"](), home) as server:
+        yield tools["Bucket"](server)
+
+
+def fresh_copy(name: str, directory: Path, bucket: Any) -> str:
+    """Uploads what the bucket lacks of the table, and removes what a job has added."""
+    tables.prepare(name, directory)
+    files = {
+        str(path.relative_to(directory)): path
+        for path in (directory / f"{name}.lance").rglob("*.*")
+        if path.is_file() and "hint" not in path.name
+    }
+    present = {key for key in bucket.objects() if key.startswith(f"{name}.lance/")}
+    for key in present - files.keys():
+        bucket.delete(key)
+    for key in files.keys() - present:
+        bucket.put(key, files[key].read_bytes())
+    return f"s3://{bucket.name}/{name}.lance"
+
+
+def remote(directory: Path, rounds: int) -> None:
+    sides = ["pylance", "pennon"]
+    columns = [
+        f"{side} {what}" for what in ("requests", "MB", "ms") for side in ("pylance", "Pennon")
+    ]
+    report = Report("On MinIO", "Workload", *columns, "Ratio")
+    with new_bucket(directory) as bucket:
+
+        def run(name: str, side: str, endpoint: str) -> float:
+            uri = fresh_copy(WORKLOADS[name].table, directory, bucket)
+            options = bucket.storage_options | {"aws_endpoint": endpoint}
+            return measure(name, side, uri, storage_options=options).seconds
+
+        for name in NAMES:
+            relays = []
+            for side in sides:
+                with Relay(bucket.server.port) as relay:
+                    run(name, side, relay.endpoint)
+                relays.append(relay)
+            times: dict[str, list[float]] = {side: [] for side in sides}
+            for round_ in range(rounds):
+                for side in sides[:: -1 if round_ % 2 else 1]:
+                    times[side].append(run(name, side, bucket.server.endpoint))
+            theirs, ours = (median(times[side]) for side in sides)
+            report.row(
+                name,
+                *(str(relay.requests) for relay in relays),
+                *(megabytes(relay.bytes) for relay in relays),
+                *map(milliseconds, (theirs, ours)),
+                f"{theirs / ours:.1f}",
+            )
+
+
+def waiting_job(uri: str | Path, storage_options: dict[str, str]) -> tuple[float, float]:
+    """The seconds in the transform, by its own clock, and in the job."""
+    import pennon
+
+    inside = 0.0
+
+    def transform(batch: pa.RecordBatch) -> pa.RecordBatch:
+        nonlocal inside
+        start = time.perf_counter()
+        values = reduce(batch)
+        time.sleep(WAIT)
+        inside += time.perf_counter() - start
+        return values
+
+    start = time.perf_counter()
+    pennon.add_columns(
+        uri,
+        transform=transform,
+        read_columns=["embedding"],
+        batch_size=BATCH_SIZE,
+        progress=False,
+        storage_options=storage_options,
+    )
+    return inside, time.perf_counter() - start
+
+
+def overlap(directory: Path, rounds: int) -> None:
+    report = Report(
+        "With a transform that waits", "Store", "Transform ms", "Job ms", "Ratio", "Target"
+    )
+
+    def show(store: str, runs: list[tuple[float, float]]) -> None:
+        inside, whole = (median(times) for times in zip(*runs, strict=True))
+        report.row(store, *map(milliseconds, (inside, whole)), f"{whole / inside:.3f}", "1.05")
+
+    def on_disk() -> tuple[float, float]:
+        copy = directory / "waiting.table"
+        shutil.rmtree(copy, ignore_errors=True)
+        tables.link(directory / "vectors.lance", copy)
+        return waiting_job(copy, {})
+
+    tables.prepare("vectors", directory)
+    show("disk", [on_disk() for _ in range(rounds)])
+    with new_bucket(directory) as bucket, Relay(bucket.server.port, DELAY) as relay:
+        options = bucket.storage_options | {"aws_endpoint": relay.endpoint}
+        runs = [
+            waiting_job(fresh_copy("vectors", directory, bucket), options) for _ in range(rounds)
+        ]
+        show("MinIO, +20 ms", runs)
