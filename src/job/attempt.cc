@@ -96,12 +96,12 @@ Status DeleteFilesOf(const Attempt& attempt, const table::Storage& storage) {
 }
 
 /// For a job that no driver will find open again.
-Status Sweep(const JobFolder& folder, int64_t landed_version) {
+Status Sweep(const JobFolder& folder, bool ended) {
   ARROW_ASSIGN_OR_RAISE(auto attempts, ReadAttempts(folder));
   if (attempts.empty()) return folder.DeleteFiles();
   ARROW_ASSIGN_OR_RAISE(Snapshot head, Snapshot::OpenLatestOrEmpty(folder.table()));
   for (const Attempt& attempt : attempts) {
-    if (attempt.version > head.version() && landed_version == 0 && head.version() > 0) {
+    if (attempt.version > head.version() && !ended && head.version() > 0) {
       ARROW_ASSIGN_OR_RAISE(head, ShutOut(head));
     }
     ARROW_ASSIGN_OR_RAISE(const Fate fate, FateOf(attempt, head));
@@ -114,6 +114,9 @@ Status Sweep(const JobFolder& folder, int64_t landed_version) {
       io::DeleteSpentTemporaries(folder.table().root() / table::kVersionsDirectory));
   return folder.DeleteFiles();
 }
+
+/// Most callers can only ignore a failure, so a passing fault should not leave files behind.
+Status Twice(const std::function<Status()>& work) { return work().ok() ? Status::OK() : work(); }
 
 }  // namespace
 
@@ -149,14 +152,18 @@ Result<std::optional<JobResult>> FindResult(const JobFolder& folder, const Snaps
 }
 
 Status Conclude(const JobFolder& folder, const JobResult& result) {
-  ARROW_RETURN_NOT_OK(folder.named() ? folder.RecordResult(Serialize(result))
-                                     : folder.DeleteRecord());
-  return Sweep(folder, result.version);
+  return Twice([&] {
+    ARROW_RETURN_NOT_OK(folder.named() ? folder.RecordResult(Serialize(result))
+                                       : folder.DeleteRecord());
+    return Sweep(folder, true);
+  });
 }
 
 Status Abort(const JobFolder& folder) {
-  ARROW_RETURN_NOT_OK(folder.DeleteRecord());
-  return Sweep(folder, 0);
+  return Twice([&] {
+    ARROW_RETURN_NOT_OK(folder.DeleteRecord());
+    return Sweep(folder, false);
+  });
 }
 
 }  // namespace pennon::job

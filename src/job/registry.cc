@@ -73,7 +73,8 @@ Identity IdentityOf(const VersionRef& read_version, const BlobOptions& blobs) {
 }
 
 std::string Spell(std::span<const std::string> names) {
-  return "[" + arrow::internal::JoinStrings(std::vector(names.begin(), names.end()), ", ") + "]";
+  return arrow::internal::JoinToString(
+      "[", arrow::internal::JoinStrings(std::vector(names.begin(), names.end()), ", "), "]");
 }
 
 // In Lance's words for types, which unlike Arrow's do not change from one release to the next.

@@ -182,7 +182,7 @@ TEST_P(FaultsTest, AJobWithAnIdGoesOnAndLandsOnce) {
     EXPECT_EQ(Dataset::Open(path_)->version(), 4);
     ASSERT_OK_AND_ASSIGN(const auto rows, ReadAll(path_));
     EXPECT_TRUE(rows->Equals(*expected));
-    EXPECT_EQ(FilesIn(path_ + "/_pennon").size(), 3);
+    EXPECT_EQ(FilesIn(path_ + "/_pennon").size(), 1);
     EXPECT_EQ(FilesIn(path_ + "/data").size(), FilesIn(original_ + "/data").size() + 3);
   }
 }

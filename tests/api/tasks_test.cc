@@ -49,8 +49,8 @@ TEST(Tasks, RunFromBytesAndTwiceWithOneEffect) {
           uri, testing::Increment, {"x"},
           {.filter = "id < 15", .executor = twice, .rows_per_task = 4, .access = kNoSync}));
   EXPECT_EQ(result.rows_updated, 15);
-  // One probe of them all, the five ranges that match, and a join for each fragment that has any.
-  EXPECT_EQ(sets, (std::vector<std::pair<bool, size_t>>{{false, 1}, {true, 5}, {false, 2}}));
+  // One probe of them all, the five ranges that match, and a join for each fragment.
+  EXPECT_EQ(sets, (std::vector<std::pair<bool, size_t>>{{false, 1}, {true, 5}, {false, 3}}));
   EXPECT_EQ(Dataset::Open(uri)->CountRows({.filter = "x = 1"}), 15);
   EXPECT_EQ(testing::FilesIn(uri + "/data").size(), 5);
   EXPECT_THAT(testing::FilesIn(uri + "/_pennon"), ::testing::IsEmpty());

@@ -37,8 +37,10 @@ def call(uri, transform, **options):
 
 
 def crash(uri, stop, target="x", **options):
+    transform = Increment(stop, target)
     with pytest.raises(ZeroDivisionError):
-        call(uri, Increment(stop, target), **options)
+        call(uri, transform, **options)
+    return transform.seen
 
 
 def resume(uri, target="x", **options):

@@ -42,13 +42,13 @@ def test_no_row_is_computed_twice(uri, table, engine, target, options):
 
 
 def test_a_checkpoint_is_carried_through_several_runs(uri, table):
-    crash(uri, 35)
+    seen = crash(uri, 35)
     append(uri)
     compact(uri, rows=50)
-    crash(uri, 80)
+    seen += crash(uri, 80)
     lance.dataset(uri).delete("id = 3")
     compact(uri)
-    assert sorted(resume(uri)[1]) == list(range(80, 110))
+    assert sorted(seen + resume(uri)[1]) == list(range(110))
     assert_incremented(uri, ids=[i for i in range(110) if i != 3])
 
 
