@@ -27,7 +27,8 @@ test: build .venv/test.stamp
 	$(CONFIGURE) -B build/dev -DPENNON_TESTS=ON
 	$(NINJA) -C build/dev
 	ctest --test-dir build/dev --output-on-failure
-	pytest -q
+	pytest -q --ignore tests/python/on_ray
+	scripts/loopback-only.sh pytest -q tests/python/on_ray
 
 bench: build .venv/test.stamp
 	python bench/run.py $(WORKLOADS)

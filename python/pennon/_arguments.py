@@ -98,6 +98,18 @@ def to_bases(bases: Iterable[Any]) -> list[_native.DatasetBasePath]:
     ]
 
 
+def write_options(
+    mode: str, initial_bases: Iterable[Any] | None, **rest: Any
+) -> _native.WriteOptions:
+    return fill(
+        _native.WriteOptions(),
+        mode=to_choice("mode", _native.WriteMode, mode),
+        initial_bases=to_bases(initial_bases or []),
+        blobs=to_blob_options(rest),
+        **rest,
+    )
+
+
 def to_names(argument: str, names: Iterable[str]) -> list[str]:
     listed = None if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
     if listed is None or not all(isinstance(name, str) for name in listed):

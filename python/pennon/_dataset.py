@@ -16,11 +16,11 @@ from pennon._arguments import (
     refuse_unknown,
     to_bases,
     to_blob_options,
-    to_choice,
     to_names,
     to_positions,
     to_schema,
     to_version,
+    write_options,
 )
 from pennon._blobs import BlobFile, DatasetBasePath
 from pennon._data import to_stream
@@ -52,7 +52,7 @@ class Dataset:
         return dataset_html(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _open, (self._place, self.version)
+        return open_place, (self._place, self.version)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.scanner().__arrow_c_stream__(requested_schema)
@@ -306,7 +306,7 @@ def _selection(**ways: Iterable[int] | None) -> tuple[_native.RowsBy, list[int]]
     return _native.RowsBy[given[0]], to_positions(ways[given[0]])
 
 
-def _open(place: Place, version: int | str | None) -> Dataset:
+def open_place(place: Place, version: int | str | None) -> Dataset:
     uri, access = place.resolve()
     return Dataset(_native.Dataset.open(uri, to_version(version), access), place, access)
 
@@ -335,7 +335,7 @@ def dataset(
         namespace_client=namespace_client,
         table_id=table_id,
     )
-    return _open(place, version)
+    return open_place(place, version)
 
 
 def write_dataset(
@@ -381,16 +381,11 @@ def write_dataset(
     if isinstance(uri, Dataset):
         _refuse("an open dataset", **where)
     place = uri._place if isinstance(uri, Dataset) else Place(uri, creating=True, **where)
-    options = fill(
-        _native.WriteOptions(),
-        mode=to_choice("mode", _native.WriteMode, mode),
-        initial_bases=to_bases(initial_bases or []),
-        blobs=to_blob_options(
-            {
-                "external_blob_mode": external_blob_mode,
-                "allow_external_blob_outside_bases": allow_external_blob_outside_bases,
-            }
-        ),
+    options = write_options(
+        mode=mode,
+        initial_bases=initial_bases,
+        external_blob_mode=external_blob_mode,
+        allow_external_blob_outside_bases=allow_external_blob_outside_bases,
         max_rows_per_file=max_rows_per_file,
         max_bytes_per_file=max_bytes_per_file,
         data_storage_version=data_storage_version,

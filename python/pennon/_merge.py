@@ -8,7 +8,15 @@ from typing import Any, TypedDict, Unpack
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import Uri, fill, refuse_unknown, to_blob_options, to_names, to_uri
+from pennon._arguments import (
+    Uri,
+    fill,
+    refuse_unknown,
+    to_access,
+    to_blob_options,
+    to_names,
+    to_uri,
+)
 from pennon._data import to_stream
 from pennon._parquet import read_parquet
 from pennon._place import Place, PlaceOptions
@@ -92,19 +100,23 @@ def open_source(
     return schema or own, batches
 
 
+def find_table(uri: str, access: _native.Access) -> _native.Dataset | None:
+    """The source, unless it is Parquet. Of `access`, it takes only the storage options."""
+    if uri.endswith(".parquet"):
+        return None
+    try:
+        plain = to_access(access.storage_options, access.base_store_params)
+        return _native.Dataset.open(uri, None, plain)
+    except InvalidInputError as error:
+        if "no Lance table" not in str(error):
+            raise
+        return None
+
+
 def _open_uri(uri: str, access: _native.Access, memory_limit: int) -> Stream:
-    plain = fill(
-        _native.Access(),
-        storage_options=access.storage_options,
-        base_store_params=access.base_store_params,
-    )
-    if not uri.endswith(".parquet"):
-        try:
-            return _read_table(_native.Dataset.open(uri, None, plain), memory_limit)
-        except InvalidInputError as error:
-            if "no Lance table" not in str(error):
-                raise
-    return read_parquet(uri, plain.storage_options, memory_limit)
+    if (table := find_table(uri, access)) is not None:
+        return _read_table(table, memory_limit)
+    return read_parquet(uri, access.storage_options, memory_limit)
 
 
 def merge_columns(

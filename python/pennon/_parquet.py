@@ -27,11 +27,9 @@ def _locate(uri: str, storage_options: Mapping[str, str]) -> tuple[Any, str]:
     return pyarrow.fs.S3FileSystem(**arguments), uri.removeprefix("s3://").rstrip("/")
 
 
-def read_parquet(
-    uri: str, storage_options: Mapping[str, str], memory_limit: int
-) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
-    """One file, or all that are below a folder, a batch at a time."""
-    from pyarrow import dataset, parquet
+def find_parquet(uri: str, storage_options: Mapping[str, str]) -> Any:
+    """One file, or all that are below a folder, as a `pyarrow.dataset`."""
+    from pyarrow import dataset
 
     try:
         filesystem, path = _locate(uri, storage_options)
@@ -44,11 +42,20 @@ def read_parquet(
         raise StorageError(f"cannot read {uri}: {error}") from error
     if not found.files:
         raise InvalidInputError(f"there is no Lance table or Parquet file at {uri}")
+    return found
+
+
+def read_parquet(
+    uri: str, storage_options: Mapping[str, str], memory_limit: int
+) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+    from pyarrow import parquet
+
+    found = find_parquet(uri, storage_options)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for name in found.files:
             with parquet.ParquetFile(
-                name, filesystem=filesystem, buffer_size=1 << 20, pre_buffer=False
+                name, filesystem=found.filesystem, buffer_size=1 << 20, pre_buffer=False
             ) as file:
                 for group in range(file.num_row_groups):
                     size = file.metadata.row_group(group)

@@ -41,9 +41,14 @@ def batch_udf(
     return lambda func: BatchUDF(func, output_schema, checkpoint_file)
 
 
+def is_batch_udf(transform: Transform) -> bool:
+    """Ours or pylance's."""
+    return type(transform).__name__ == "BatchUDF"
+
+
 def checkpoint_id(transform: Transform) -> str | None:
     """The `job_id` that the `checkpoint_file` of our `BatchUDF`, or of pylance's, stands for."""
-    if type(transform).__name__ != "BatchUDF":
+    if not is_batch_udf(transform):
         return None
     cache = getattr(transform, "cache", None)
     path = getattr(transform, "checkpoint_file", None) if cache is None else cache.path

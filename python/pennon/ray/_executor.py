@@ -1,0 +1,116 @@
+"""The engine's executor on Ray."""
+
+import time
+from collections import deque
+from typing import Self
+
+import pyarrow as pa
+import ray
+from ray import cloudpickle
+
+from pennon import _native
+from pennon.errors import InvalidInputError
+from pennon.ray._errors import unwrapped
+from pennon.ray._pools import Actors, Pool, Ref, Tasks
+from pennon.ray._request import Request
+from pennon.ray._worker import Factory, Site
+
+_SECONDS_BETWEEN_TICKS = 0.1
+_SECONDS_TO_STOP = 5
+
+
+def pickled(factory: Factory) -> pa.Buffer:
+    """As a buffer, which workers see in the object store without a copy."""
+    try:
+        return pa.py_buffer(cloudpickle.dumps(factory))  # type: ignore[no-untyped-call]
+    except Exception as error:
+        raise InvalidInputError(
+            f"the transform cannot be sent to Ray's workers: {error}. Make what it holds in the "
+            "constructor of a class"
+        ) from error
+
+
+class Executor:
+    """Runs the task sets of one call. It touches Ray only once the engine has a task for it.
+
+    Sets that transform get `request`, and the others `plain`, if that is given.
+    """
+
+    def __init__(
+        self,
+        site: Site,
+        request: Request,
+        plain: Request | None = None,
+        transform: pa.Buffer | None = None,
+    ) -> None:
+        self._site = site
+        self._request = request
+        self._plain = plain or request
+        self._transform = transform
+        self._pools: dict[Request, Pool] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._close()
+
+    def __call__(self, tasks: _native.TaskSet) -> None:
+        with unwrapped():
+            self._request.room()  # Before a filter is probed in vain.
+            pool = self._pool_for(tasks)
+            try:
+                _run(pool, tasks)
+            except BaseException:
+                self._stop(pool)
+                raise
+
+    def _pool_for(self, tasks: _native.TaskSet) -> Pool:
+        # Actors that are up may hold every CPU, and have nothing else to do.
+        holding = self._request.on_actors and self._request in self._pools
+        request = self._request if tasks.transforms or holding else self._plain
+        if request not in self._pools:
+            needed = self._transform is not None and request is self._request
+            kind = Actors if request.on_actors else Tasks
+            transform = ray.put(self._transform) if needed else None
+            self._pools[request] = kind(request, self._site, transform)
+        return self._pools[request]
+
+    def _stop(self, pool: Pool) -> None:
+        """The engine's clean-up follows, and should come after the last write."""
+        busy = pool.busy()
+        try:
+            for ref in busy:
+                ray.cancel(ref)
+            _wait_for_all(busy)
+        finally:
+            self._close()
+        _wait_for_all(busy)
+
+    def _close(self) -> None:
+        while self._pools:
+            self._pools.popitem()[1].close()
+
+
+def _wait_for_all(refs: list[Ref]) -> None:
+    if refs:
+        ray.wait(refs, num_returns=len(refs), timeout=_SECONDS_TO_STOP)
+
+
+def _run(pool: Pool, tasks: _native.TaskSet) -> None:
+    job, queue = ray.put(tasks.job), deque(tasks.tasks)
+    missing = len(queue)
+    next_tick = 0.0
+    while missing:
+        pool.start(job, queue)
+        refs = list(pool.running)
+        done, _ = ray.wait(refs, timeout=_SECONDS_BETWEEN_TICKS)
+        if done and len(refs) > 1:
+            done, _ = ray.wait(refs, num_returns=len(refs), timeout=0)
+        for ref in done:
+            if (result := pool.finish(ref, queue)) is not None:
+                tasks.accept(result)
+                missing -= 1
+        if time.monotonic() >= next_tick:
+            tasks.tick()
+            next_tick = time.monotonic() + _SECONDS_BETWEEN_TICKS

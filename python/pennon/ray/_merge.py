@@ -1,0 +1,186 @@
+"""Backfills whose values come from a Ray dataset, or from any other source."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Unpack
+
+import pyarrow as pa
+
+from pennon import _merge, _native
+from pennon._arguments import Uri, refuse_unknown, to_uri
+from pennon._dataset import Dataset, open_place
+from pennon._merge import Keys, find_table, merge_options, open_source
+from pennon._parquet import find_parquet
+from pennon._place import Place
+from pennon._progress import reporting
+from pennon._results import JobResult, to_result
+from pennon.errors import InvalidInputError
+from pennon.ray._executor import Executor
+from pennon.ray._request import RemoteArgs, Request, check_count
+from pennon.ray._worker import Site
+
+if TYPE_CHECKING:
+    import ray.data
+
+_ADDRESS = "_rowaddr"
+
+
+class MergeOptions(_merge.MergeOptions, total=False):
+    ray_remote_args: RemoteArgs | None
+
+
+def is_ray_dataset(source: object) -> bool:
+    return "ray.data" in sys.modules and isinstance(source, sys.modules["ray.data"].Dataset)
+
+
+def columns_before(table: Dataset, job_id: str) -> list[str]:
+    """The table's columns as the job first saw them, so that the same call is the same job."""
+    for job in _native.list_jobs(table.uri, table._access) if job_id else []:
+        if job.job_id == job_id:
+            table = table.checkout_version(job.version - job.committed)
+    names: list[str] = table.schema.names
+    return names
+
+
+def _write_part(
+    job: bytes, schema: pa.Schema, batches: Iterator[pa.RecordBatch], access: _native.Access
+) -> bytes:
+    return _native.StagedJob.deserialize(job, access).write(schema, batches)
+
+
+class _Call:
+    """A call's arguments, checked."""
+
+    def __init__(
+        self,
+        uri: Uri | None,
+        on: Keys,
+        right_on: Keys | None,
+        overwrite: bool,
+        options: Mapping[str, Any],
+    ) -> None:
+        refuse_unknown(options, MergeOptions)
+        rest = dict(options)
+        place = Place.take(uri, rest)
+        self._request = Request(rest.pop("ray_remote_args", None), rest.pop("concurrency", None))
+        self._progress = rest.get("progress")
+        self.settings = merge_options(on, right_on, overwrite, rest)
+        self._uri, self.settings.job.access = place.resolve()
+        self.site = Site(place.pinned(self._uri))
+
+    def from_cluster(
+        self, rows: "ray.data.Dataset", schema: pa.Schema, batch_size: int | None = None
+    ) -> JobResult:
+        """Takes the columns of `schema`."""
+        from pennon.ray import _blocks
+
+        if self.settings.dry_run:
+            blocks = rows.iter_batches(batch_size=None, batch_format="pyarrow")
+            return self.from_here(schema, _blocks.to_batches(blocks, schema.names))
+        sink = _blocks.Sink(_write_part, self.site, schema, schema.names, batch_size)
+        return self._run(schema, lambda job: sink.run(job, rows, self._request))
+
+    def from_here(self, schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> JobResult:
+        if self.settings.dry_run:
+            with reporting(self._progress, "Merging") as report:
+                return to_result(
+                    _native.merge_columns(self._uri, schema, batches, self.settings, report)
+                )
+
+        def write_parts(job: bytes) -> list[bytes]:
+            self._request.room()
+            return [_write_part(job, schema, batches, self.settings.job.access)]
+
+        return self._run(schema, write_parts)
+
+    def _run(self, schema: pa.Schema, write_parts: Any) -> JobResult:
+        with (
+            Executor(self.site, self._request) as executor,
+            reporting(self._progress, "Merging") as report,
+        ):
+            return to_result(
+                _native.merge_parts(self._uri, schema, write_parts, self.settings, report, executor)
+            )
+
+
+def _on_cluster(source: Any, access: _native.Access) -> "tuple[ray.data.Dataset, pa.Schema] | None":
+    """The source as a Ray dataset, if workers can read it."""
+    if not (isinstance(source, str | os.PathLike | Dataset) or is_ray_dataset(source)):
+        return None
+    import ray.data
+
+    from pennon.ray import _blocks, _source
+
+    if is_ray_dataset(source):
+        return source, _blocks.schema_of(source)
+    if not isinstance(source, Dataset):
+        uri = to_uri(source)
+        if (found := find_table(uri, access)) is None:
+            files = find_parquet(uri, access.storage_options)
+            rows = ray.data.read_parquet(
+                files.files, filesystem=files.filesystem, partitioning=None, file_extensions=None
+            )
+            return rows, files.schema
+        stores = {name: getattr(access, name) for name in ("storage_options", "base_store_params")}
+        source = Dataset(found, Place(uri, **stores), access)
+    # Blobs come as bytes, and the table's own schema keeps them blobs.
+    return ray.data.read_datasource(_source.Source(source, {}, None, False)), source.schema
+
+
+def merge_columns(
+    uri: Uri | None = None,
+    source: Any = None,
+    *,
+    on: Keys,
+    right_on: Keys | None = None,
+    overwrite: bool = False,
+    **options: Unpack[MergeOptions],
+) -> JobResult:
+    """`pennon.merge_columns`, with keys matched and rows aligned on the cluster.
+
+    Workers read a `source` that is a Ray dataset, a Pennon dataset or a URI. The driver writes out
+    any other, since it holds those rows already.
+    """
+    call = _Call(uri, on, right_on, overwrite, options)
+    job = call.settings.job
+    if remote := _on_cluster(source, job.access):
+        return call.from_cluster(*remote)
+    return call.from_here(*open_source(source, job.access, job.memory_limit, None))
+
+
+def merge_columns_from(
+    uri: Uri | None = None,
+    ds: "ray.data.Dataset | None" = None,
+    *,
+    batch_size: int | None = None,
+    require_full_coverage: bool = True,
+    **options: Unpack[MergeOptions],
+) -> JobResult:
+    """Adds the columns of `ds` that the table lacks, by `_rowaddr`. It ignores the others.
+
+    Args:
+        ds: Rows in any order, such as from `read_lance(..., with_metadata=True)`.
+        batch_size: The most rows that a worker hands to the engine at once; by default, a block.
+        require_full_coverage: Whether every live row must get a value. Otherwise it gets null.
+    """
+    if ds is None or not is_ray_dataset(ds):
+        raise InvalidInputError(f"ds must be a Ray dataset, not {type(ds).__name__}")
+    from pennon.ray import _blocks
+
+    check_count("batch_size", batch_size)
+    call = _Call(uri, _ADDRESS, None, False, options)
+    call.settings.require_full_coverage = bool(require_full_coverage)
+    job = call.settings.job
+    table = open_place(call.site.place, job.read_version)
+    ignored = {*columns_before(table, job.job_id), "_fragid", "_rowid"}
+    schema = _blocks.schema_of(ds, ignored)
+    if _ADDRESS not in schema.names:
+        raise InvalidInputError(
+            "ds must contain '_rowaddr', which read_lance(..., with_metadata=True) gives"
+        )
+    if len(schema) == 1:
+        raise InvalidInputError(
+            "ds has no new columns; merge_columns(..., overwrite=True) replaces existing ones"
+        )
+    return call.from_cluster(ds, schema, batch_size)

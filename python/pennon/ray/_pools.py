@@ -1,0 +1,135 @@
+"""The two ways in which Ray runs the engine's tasks: as its own tasks, or on actors."""
+
+from collections import Counter, deque
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import ray
+from ray.exceptions import RayActorError, RayError, RayTaskError
+
+from pennon.ray import _worker
+from pennon.ray._request import Request
+
+# A `ray.ObjectRef`.
+Ref = Any
+
+
+class Pool(Protocol):
+    running: dict[Ref, Any]
+    """What to wait for."""
+
+    def start(self, job: Ref, queue: deque[bytes]) -> None:
+        """Takes as many tasks as there is room for."""
+
+    def finish(self, ref: Ref, queue: deque[bytes]) -> bytes | None:
+        """The task's result, if `ref` has one. It may put a task back."""
+
+    def busy(self) -> list[Ref]:
+        """The tasks that were taken and have not finished."""
+
+    def close(self) -> None:
+        """Stops whatever still runs, by force."""
+
+
+class Tasks:
+    """Ray places and retries them. Only a few wait there, however many the job has."""
+
+    def __init__(self, request: Request, site: _worker.Site, transform: Ref | None) -> None:
+        self.running: dict[Ref, Any] = {}
+        self._request = request
+        self._arguments = site, transform
+        options = {"max_retries": request.retries, **request.options, **request.call_options}
+        self._function = ray.remote(**options)(_worker.run_task)
+
+    def start(self, job: Ref, queue: deque[bytes]) -> None:
+        # Those that wait keep the workers fed, and make an autoscaler add nodes.
+        room = self._request.room()
+        while queue and len(self.running) < (self._request.concurrency or 2 * room + 2):
+            self.running[self._function.remote(*self._arguments, job, queue.popleft())] = None
+
+    def finish(self, ref: Ref, queue: deque[bytes]) -> bytes | None:
+        del self.running[ref]
+        result: bytes = ray.get(ref)
+        return result
+
+    def busy(self) -> list[Ref]:
+        return list(self.running)
+
+    def close(self) -> None:
+        for ref in self.running:
+            ray.cancel(ref, force=True)
+
+
+@dataclass
+class _Actor:
+    handle: Any
+    restarts: int
+    failed_starts: int
+    """Both count the actors whose place it has taken."""
+    task: bytes | None = None
+
+
+class Actors:
+    """A task goes only to an actor that is up and idle. Ray's own restart would leave it with an
+    actor that may never find a node again, so a dead actor is replaced and its task put back."""
+
+    def __init__(self, request: Request, site: _worker.Site, transform: Ref | None) -> None:
+        self.running: dict[Ref, Any] = {}
+        self._request = request
+        self._arguments = site, transform
+        self._most_restarts = request.options.get("max_restarts", -1)
+        self._class: Any = ray.remote(**request.options | {"max_restarts": 0})(_worker.Worker)
+        self._idle: list[_Actor] = []
+        self._deaths: Counter[bytes] = Counter()
+
+    def start(self, job: Ref, queue: deque[bytes]) -> None:
+        request = self._request
+        while queue and self._idle:
+            actor = self._idle.pop()
+            actor.task = queue.popleft()
+            call = actor.handle.run_task.options(
+                max_task_retries=request.retries, **request.call_options
+            )
+            self.running[call.remote(job, actor.task)] = actor
+        room = max(request.room(), 1)
+        if request.may_grow:
+            room = request.concurrency or 2 * room
+        wanted = min(request.concurrency or room, room, len(queue) + len(self.busy()))
+        for _ in range(wanted - len(self.running) - len(self._idle)):
+            self._add(0, 0)
+
+    def _add(self, restarts: int, failed_starts: int) -> None:
+        handle = self._class.remote(*self._arguments)
+        self.running[handle.ready.remote()] = _Actor(handle, restarts, failed_starts)
+
+    def finish(self, ref: Ref, queue: deque[bytes]) -> bytes | None:
+        actor = self.running.pop(ref)
+        self._idle.append(actor)
+        try:
+            result: bytes | None = ray.get(ref)
+        except RayError as error:
+            if isinstance(error, RayTaskError) and not isinstance(error, RayActorError):
+                raise
+            ray.kill(self._idle.pop().handle)  # It may only be out of reach.
+            if not self._replace(actor, queue):
+                raise
+            return None
+        actor.task = None
+        return result
+
+    def _replace(self, dead: _Actor, queue: deque[bytes]) -> bool:
+        if dead.task is not None:
+            self._deaths[dead.task] += 1
+            queue.appendleft(dead.task)
+        failures = dead.failed_starts + 1 if dead.task is None else self._deaths[dead.task]
+        if 0 <= self._request.retries < failures or dead.restarts == self._most_restarts:
+            return False
+        self._add(dead.restarts + 1, failures if dead.task is None else 0)
+        return True
+
+    def busy(self) -> list[Ref]:
+        return [ref for ref, actor in self.running.items() if actor.task is not None]
+
+    def close(self) -> None:
+        for actor in (*self._idle, *self.running.values()):
+            ray.kill(actor.handle)

@@ -1,0 +1,113 @@
+"""What a call asks of the cluster, and whether the cluster has it."""
+
+import logging
+import math
+import time
+from collections.abc import Mapping
+from typing import Any, Self
+
+import ray
+
+from pennon.errors import InvalidInputError
+
+RemoteArgs = Mapping[str, Any]
+
+_ACTORS_ONLY = {"max_restarts", "max_task_retries"}
+_RESOURCES = {"num_cpus", "num_gpus", "memory", "resources", "accelerator_type"}
+_REFUSED = {"num_returns", "max_concurrency", "concurrency_groups", "lifetime", "get_if_exists"}
+# Ray gives it to the nodes that `ray up` or KubeRay starts.
+_MANAGED = "ray.io/node-group"
+_SECONDS_BETWEEN_LOOKS = 2
+_SECONDS_FOR_A_LOST_NODE = 60
+
+_log = logging.getLogger("pennon.ray")
+
+
+def check_count(argument: str, count: object) -> None:
+    if count is not None and (type(count) is not int or count < 1):
+        raise InvalidInputError(f"{argument} must be a positive integer, not {count!r}")
+
+
+class Request:
+    """`ray_remote_args` and `concurrency`, checked without a cluster."""
+
+    def __init__(
+        self, remote_args: RemoteArgs | None, concurrency: int | None, is_class: bool = False
+    ) -> None:
+        check_count("concurrency", concurrency)
+        if not isinstance(remote_args, Mapping | None):
+            raise InvalidInputError("ray_remote_args must be a dict of options for ray.remote")
+        self.given = {key: value for key, value in (remote_args or {}).items() if value is not None}
+        self.concurrency = concurrency
+        for name in self.given.keys() & _REFUSED:
+            raise InvalidInputError(f"ray_remote_args cannot have {name}; Pennon decides that")
+        # Ray would start a process for each task with a GPU, and so load a model each time.
+        lasting = self.given.get("num_gpus") and "max_calls" not in self.given
+        self.on_actors = bool(is_class or lasting or self.given.keys() & _ACTORS_ONLY)
+        self.options: dict[str, Any] = {"num_cpus": 1, **self.given}
+        self.call_options = {
+            name: self.options.pop(name)
+            for name in ("name", "retry_exceptions", "max_retries", "max_task_retries")
+            if name in self.options
+        }
+        retries = self.call_options.pop("max_retries", 3)
+        self.retries = self.call_options.pop("max_task_retries", retries)
+        try:
+            ray.remote(max_retries=self.retries, **self.call_options)(lambda: None)
+            ray.remote(**self.options)(type("Probe", (), {}) if self.on_actors else lambda: None)
+        except (TypeError, ValueError) as error:
+            raise InvalidInputError(f"ray_remote_args: {error}") from None
+        self._room = 0
+        self._looked = -math.inf
+        self._last_fitted = -math.inf
+        self._warned = False
+        self.may_grow = False
+
+    def without_resources(self) -> Self:
+        """For tasks that only read and write. They keep their environment and their placement."""
+        kept = {k: v for k, v in self.given.items() if k not in _RESOURCES | _ACTORS_ONLY}
+        own = {"num_cpus": min(1, self.options["num_cpus"]), "max_retries": self.retries}
+        return type(self)(kept | own, self.concurrency)
+
+    def room(self) -> int:
+        """How many workers the nodes have room for. If none ever will, raises; or else warns."""
+        now = time.monotonic()
+        if now < self._looked + _SECONDS_BETWEEN_LOOKS:
+            return self._room
+        if not ray.is_initialized():
+            ray.init()
+        nodes = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+        self._looked = now
+        self._room = sum(self._room_on(node["Resources"]) for node in nodes)
+        self.may_grow = any(_MANAGED in node["Labels"] for node in nodes)
+        if self._room:
+            self._last_fitted, self._warned = now, False
+            return self._room
+        needs = self._needs()
+        most = {name: max(node["Resources"].get(name, 0) for node in nodes) for name in needs}
+        problem = (
+            f"each worker needs {_spell(needs)}, and no node has that (at most {_spell(most)})"
+        )
+        if not self.may_grow and now > self._last_fitted + _SECONDS_FOR_A_LOST_NODE:
+            raise InvalidInputError(f"ray_remote_args: {problem}")
+        if not self._warned:
+            _log.warning("Waiting for a node to join the cluster: %s", problem)
+            self._warned = True
+        return 0
+
+    def _needs(self) -> dict[str, float]:
+        options = self.options
+        needs = {"CPU": options["num_cpus"], "GPU": options.get("num_gpus")}
+        needs |= {"memory": options.get("memory"), **options.get("resources", {})}
+        if kind := options.get("accelerator_type"):
+            needs[f"accelerator_type:{kind}"] = 0.001  # As Ray counts it.
+        return {name: amount for name, amount in needs.items() if amount}
+
+    def _room_on(self, has: Mapping[str, float]) -> int:
+        # A worker that asks for nothing still needs a core.
+        shares = [has.get(name, 0) / amount for name, amount in self._needs().items()]
+        return int(min(shares, default=max(has.get("CPU", 0), 1)) + 1e-6)
+
+
+def _spell(resources: Mapping[str, float]) -> str:
+    return ", ".join(f"{name}: {amount:g}" for name, amount in resources.items())
