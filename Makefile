@@ -16,7 +16,7 @@ CONFIGURE = cmake -G Ninja --log-level=WARNING -DPENNON_PYTHON=ON -DPython_EXECU
             $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 NINJA = ninja -j $(shell nproc)
 
-.PHONY: demo test bench lint format build sanitize tsan fuzz clean
+.PHONY: demo test bench bench-ray lint format build sanitize tsan fuzz clean
 
 demo: build .venv/demo.stamp
 	python examples/flights.py
@@ -32,6 +32,10 @@ test: build .venv/test.stamp
 
 bench: build .venv/test.stamp
 	python bench/run.py $(WORKLOADS)
+	$(if $(WORKLOADS),,$(MAKE) bench-ray)
+
+bench-ray: build .venv/test.stamp build/lance-ray.stamp
+	scripts/loopback-only.sh python bench/ray_run.py
 
 sanitize: .venv/build.stamp
 	scripts/system-packages.sh test
@@ -84,6 +88,11 @@ build: .venv/build.stamp
 
 .venv/%.stamp: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --group $*
+	touch $@
+
+build/lance-ray.stamp: pyproject.toml | .venv/pyvenv.cfg
+	rm -rf build/lance-ray
+	$(BIN)/pip install --quiet --no-deps --target build/lance-ray --group lance-ray
 	touch $@
 
 clean:

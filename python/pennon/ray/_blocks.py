@@ -102,7 +102,7 @@ def schema_of(rows: ray.data.Dataset, ignored: Collection[str] = ()) -> pa.Schem
     return schema
 
 
-class Sink(ray.data.Datasink[tuple[int, bytes]]):
+class Sink(ray.data.Datasink[tuple[int, bytes]]):  # type: ignore[misc]
     """Each of Ray's write tasks makes one part. It commits nothing: the engine does that."""
 
     def __init__(

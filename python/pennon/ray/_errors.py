@@ -14,7 +14,7 @@ from pennon.errors import PennonError
 
 def _can_pickle(value: object) -> bool:
     try:
-        pickle.loads(cloudpickle.dumps(value))  # type: ignore[no-untyped-call]
+        pickle.loads(cloudpickle.dumps(value))
     except Exception:
         return False
     return True

@@ -22,7 +22,7 @@ _SECONDS_TO_STOP = 5
 def pickled(factory: Factory) -> pa.Buffer:
     """As a buffer, which workers see in the object store without a copy."""
     try:
-        return pa.py_buffer(cloudpickle.dumps(factory))  # type: ignore[no-untyped-call]
+        return pa.py_buffer(cloudpickle.dumps(factory))
     except Exception as error:
         raise InvalidInputError(
             f"the transform cannot be sent to Ray's workers: {error}. Make what it holds in the "

@@ -76,7 +76,7 @@ class Request:
             return self._room
         if not ray.is_initialized():
             ray.init()
-        nodes = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+        nodes = [node for node in ray.nodes() if node["Alive"]]
         self._looked = now
         self._room = sum(self._room_on(node["Resources"]) for node in nodes)
         self.may_grow = any(_MANAGED in node["Labels"] for node in nodes)

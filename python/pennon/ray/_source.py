@@ -65,7 +65,7 @@ def _chosen(table: Dataset, ids: Iterable[int] | None) -> list[Fragment]:
     return [each for each in fragments if each.fragment_id in wanted]
 
 
-class Source(ray.data.Datasource):
+class Source(ray.data.Datasource):  # type: ignore[misc]
     """`options` are those of `Dataset.scanner`. A read task has one or more whole fragments."""
 
     def __init__(
@@ -75,7 +75,7 @@ class Source(ray.data.Datasource):
         fragment_ids: Iterable[int] | None,
         with_metadata: bool,
     ) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self._scan = _Scan(Site(table._place), table.version, options, with_metadata)
         self._rows = {each.fragment_id: each.count_rows() for each in _chosen(table, fragment_ids)}
         schema = self._scan.scanner(table, []).projected_schema

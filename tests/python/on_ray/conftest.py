@@ -2,7 +2,7 @@ import pytest
 
 import local_ray  # isort: skip
 
-import ray.data
+import ray
 from ray import cloudpickle
 
 from on_ray import witness
@@ -16,7 +16,6 @@ def cluster():
     gpu = {"num_cpus": 1, "num_gpus": 1}
     with local_ray.cluster({"num_cpus": 1}, gpu, gpu) as started:
         ray.init()
-        ray.data.DataContext.get_current().enable_progress_bars = False
         yield started
 
 

@@ -3,7 +3,6 @@
 import inspect
 
 import lance
-import lance_ray
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -11,6 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 import ray.data
+from lance.namespace import DirectoryNamespace
+from lance.optimize import CompactionOptions
 
 import pennon
 import pennon.ray as lr
@@ -37,23 +38,39 @@ def driver_takes_no_rows(monkeypatch):
         monkeypatch.setattr(module, name, None)
 
 
-@pytest.mark.parametrize("name", sorted(set(lr.__all__) & set(lance_ray.__all__)))
+# Of lance-ray 0.5, which does not run beside the newest pylance. Positional ones come first.
+EVERYWHERE = "storage_options namespace_impl namespace_properties table_id ray_remote_args"
+ARGUMENTS = {
+    "read_lance": "uri columns filter base_store_params scanner_options dataset_options "
+    "fragment_ids concurrency override_num_blocks with_metadata",
+    "write_lance": "ds uri schema mode min_rows_per_file max_rows_per_file data_storage_version "
+    "enable_stable_row_ids base_store_params initial_bases target_bases external_blob_mode "
+    "allow_external_blob_outside_bases concurrency stream batch_size resume_rows",
+    "add_columns": "uri transform filter read_columns reader_schema read_version batch_size "
+    "concurrency",
+    "add_columns_from": "uri transform read_columns read_version batch_size",
+    "merge_columns_from": "uri ds read_version batch_size require_full_coverage",
+    "compact_files": "uri compaction_options num_workers",
+}
+
+
+@pytest.mark.parametrize("name", ARGUMENTS)
 def test_every_argument_of_lance_ray_is_known(name):
     ours = inspect.signature(getattr(lr, name)).parameters
     (options,) = ours["options"].annotation.__args__
-    theirs = inspect.signature(getattr(lance_ray, name)).parameters
-    assert theirs.keys() <= ours.keys() | options.__annotations__.keys()
-    for position, argument in enumerate(theirs.values()):
-        if argument.kind == argument.POSITIONAL_OR_KEYWORD:
-            assert list(ours)[position] == argument.name
+    theirs = f"{ARGUMENTS[name]} {EVERYWHERE}".split()
+    assert set(theirs) <= ours.keys() | options.__annotations__.keys()
+    positional = [each for each in theirs if each in ("uri", "ds")]
+    assert list(ours)[: len(positional)] == positional
 
 
-def test_read_gives_what_lance_ray_gives(uri):
+def test_read_projects_filters_and_adds_metadata(uri):
     numbers(uri).delete("id % 7 = 0")
-    arguments = {"columns": ["id", "text"], "filter": "x > 300", "with_metadata": True}
-    ours = gathered(lr.read_lance(uri, **arguments))
-    assert ours == gathered(lance_ray.read_lance(str(uri), **arguments))
-    assert ours["_fragid"].unique().to_pylist() == [1, 2, 3]
+    arguments = {"columns": ["id", "text"], "filter": "x > 300"}
+    table = lance.dataset(uri).to_table(with_row_address=True, **arguments)
+    fragments = pa.array([each // 25 for each in table["id"].to_pylist()], pa.uint64())
+    found = gathered(lr.read_lance(uri, with_metadata=True, **arguments))
+    assert found == table.append_column("_fragid", fragments)
 
 
 def test_read_keeps_to_its_version_and_fragments(uri):
@@ -160,7 +177,7 @@ def test_every_call_finds_its_table_in_a_namespace_on_s3(bucket):
     lr.merge_columns_from(ds=rows.map(lambda row: row | {"z": row["y"] + 1}), **place)
     assert lr.compact_files(**place).fragments_added == 1
 
-    client = lance.namespace.DirectoryNamespace(**properties)
+    client = DirectoryNamespace(**properties)
     table = lance.dataset(
         namespace_client=client, table_id=["events"], storage_options=bucket.storage_options
     )
@@ -226,7 +243,7 @@ def test_a_merge_can_be_tried_dry_and_refuses_a_repeated_key(uri):
 def test_compaction_runs_on_workers(uri):
     numbers(uri, per_fragment=10).delete("id % 9 = 0")
     before = judged(uri)
-    options = lance.optimize.CompactionOptions(target_rows_per_fragment=30, num_threads=2)
+    options = CompactionOptions(target_rows_per_fragment=30, num_threads=2)
     metrics = lr.compact_files(uri, compaction_options=options)
     assert metrics.fragments_removed == 10
     assert 1 < metrics.fragments_added == len(lance.dataset(uri).get_fragments()) < 10

@@ -91,6 +91,23 @@ def test_a_killed_worker_costs_only_its_task(uri, log, form):
     assert orphans(uri) == []
 
 
+def test_a_half_written_file_of_a_killed_worker_is_removed(uri, log):
+    numbers(uri, per_fragment=100)
+
+    def bulky(batch):
+        written = [path for path in uri.glob("_pennon/**/*.lance*") if path.stat().st_size]
+        if written and log.first_time("death"):
+            log.note("death", files=list(map(str, written)))
+            os.kill(os.getpid(), signal.SIGKILL)
+        time.sleep(0 if log.notes("death") else 0.05)
+        return {"y": [os.urandom(500_000) for _ in batch["id"]]}
+
+    lr.add_columns(uri, transform=bulky, batch_size=4, output_schema=pa.schema({"y": pa.binary()}))
+    assert len(log.notes("death")) == 1
+    assert set(map(len, judged(uri)["y"])) == {500_000}
+    assert orphans(uri) == []
+
+
 def test_a_task_that_always_kills_its_worker_ends_the_job(uri, log, form):
     numbers(uri, per_fragment=100)
     before = files_of(uri)
@@ -189,13 +206,15 @@ def test_a_killed_driver_resumes(uri, tmp_path):
         finally:
             driver.kill()
     wait_until(lambda: not is_running(dict(calls())[60]))
-    assert [(job.state, job.rows_done) for job in pennon.list_jobs(uri)] == [("open", 50)]
+    # The worker may have had time to record its half of a fragment.
+    (job,) = pennon.list_jobs(uri)
+    assert (job.state, job.rows_done) in [("open", 50), ("open", 60)]
     assert "y" not in judged(uri)
 
     path.write_text("")
     (tmp_path / "go").touch()
     subprocess.run(command, check=True, timeout=120)
-    assert [first for first, _ in calls()] == list(range(50, 100, 5))
+    assert [first for first, _ in calls()] == list(range(job.rows_done, 100, 5))
     assert judged(uri)["y"] == DOUBLED
     assert orphans(uri) == []
 

@@ -308,7 +308,8 @@ def test_the_command_line_sends_its_file_to_gpus(cli, uri, tmp_path):
         "    def __init__(self, scale):\n"
         "        self.factor = scale * len(ray.get_gpu_ids())\n"
         "    def __call__(self, batch):\n"
-        "        return {'y': batch['id'].to_numpy() * self.factor, 'n': [len(batch)] * len(batch)}\n"
+        "        ids = batch['id'].to_numpy()\n"
+        "        return {'y': ids * self.factor, 'n': [len(ids)] * len(ids)}\n"
     )
     flags = "--ray --num-gpus 1 --rows-per-task 50 --concurrency 1"
     result = cli.json(f"add-columns {uri} --transform model.py:Model --init scale=2 {flags}")
