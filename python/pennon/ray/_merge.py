@@ -104,7 +104,9 @@ class _Call:
             )
 
 
-def _on_cluster(source: Any, access: _native.Access) -> "tuple[ray.data.Dataset, pa.Schema] | None":
+def _on_cluster(
+    source: Any, job: _native.StagedOptions
+) -> "tuple[ray.data.Dataset, pa.Schema] | None":
     """The source as a Ray dataset, if workers can read it."""
     if not (isinstance(source, str | os.PathLike | Dataset) or is_ray_dataset(source)):
         return None
@@ -115,17 +117,15 @@ def _on_cluster(source: Any, access: _native.Access) -> "tuple[ray.data.Dataset,
     if is_ray_dataset(source):
         return source, _blocks.schema_of(source)
     if not isinstance(source, Dataset):
-        uri = to_uri(source)
+        uri, access = to_uri(source), job.access
         if (found := find_table(uri, access)) is None:
-            files = find_parquet(uri, access.storage_options)
-            rows = ray.data.read_parquet(
-                files.files, filesystem=files.filesystem, partitioning=None, file_extensions=None
-            )
-            return rows, files.schema
+            schema, files = find_parquet(uri, access.storage_options)
+            parquet = _source.ParquetSource(files, job.memory_limit)
+            return ray.data.read_datasource(parquet, override_num_blocks=len(files)), schema
         stores = {name: getattr(access, name) for name in ("storage_options", "base_store_params")}
         source = Dataset(found, Place(uri, **stores), access)
     # Blobs come as bytes, and the table's own schema keeps them blobs.
-    return ray.data.read_datasource(_source.Source(source, {}, None, False)), source.schema
+    return ray.data.read_datasource(_source.LanceSource(source, {}, None, False)), source.schema
 
 
 def merge_columns(
@@ -144,7 +144,7 @@ def merge_columns(
     """
     call = _Call(uri, on, right_on, overwrite, options)
     job = call.settings.job
-    if remote := _on_cluster(source, job.access):
+    if remote := _on_cluster(source, job):
         return call.from_cluster(*remote)
     return call.from_here(*open_source(source, job.access, job.memory_limit, None))
 

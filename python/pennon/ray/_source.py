@@ -1,10 +1,10 @@
-"""A table as a source for Ray Data."""
+"""Tables and Parquet files as sources for Ray Data."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,9 +12,12 @@ import ray.data
 from ray.data.block import BlockMetadata
 
 from pennon._dataset import Dataset, open_place
+from pennon._parquet import ParquetFile
 from pennon._scanner import Fragment, Scanner
 from pennon.errors import InvalidInputError
 from pennon.ray._worker import Site, recall
+
+_Item = TypeVar("_Item")
 
 _FRAGMENT_ID = pa.field("_fragid", pa.uint64())
 _GUESSED_BYTES = 64
@@ -55,6 +58,12 @@ def _width(kind: pa.DataType) -> int:
     return max(int(kind.bit_width) // 8, 1) if pa.types.is_primitive(kind) else _GUESSED_BYTES
 
 
+def _shares(items: list[_Item], most: int) -> list[list[_Item]]:
+    """At least one, so that an empty source still has a schema."""
+    count = max(1, min(most, len(items)))
+    return [items[i * len(items) // count : (i + 1) * len(items) // count] for i in range(count)]
+
+
 def _chosen(table: Dataset, ids: Iterable[int] | None) -> list[Fragment]:
     fragments = table.get_fragments()
     if ids is None:
@@ -65,7 +74,7 @@ def _chosen(table: Dataset, ids: Iterable[int] | None) -> list[Fragment]:
     return [each for each in fragments if each.fragment_id in wanted]
 
 
-class Source(ray.data.Datasource):  # type: ignore[misc]
+class LanceSource(ray.data.Datasource):  # type: ignore[misc]
     """`options` are those of `Dataset.scanner`. A read task has one or more whole fragments."""
 
     def __init__(
@@ -91,11 +100,8 @@ class Source(ray.data.Datasource):  # type: ignore[misc]
     def get_read_tasks(
         self, parallelism: int, per_task_row_limit: int | None = None, data_context: Any = None
     ) -> list[ray.data.ReadTask]:
-        ids = list(self._rows)
-        count = max(1, min(parallelism, len(ids)))
         tasks = []
-        for i in range(count):
-            share = ids[i * len(ids) // count : (i + 1) * len(ids) // count]
+        for share in _shares(list(self._rows), parallelism):
             rows = sum(self._rows[each] for each in share)
             metadata = BlockMetadata(
                 num_rows=rows if self._scan.options.get("filter") is None else None,
@@ -106,3 +112,30 @@ class Source(ray.data.Datasource):  # type: ignore[misc]
             read = partial(self._scan.read, share)
             tasks.append(ray.data.ReadTask(read, metadata, self._schema, per_task_row_limit))
         return tasks
+
+
+def _read_files(files: list[ParquetFile], memory_limit: int) -> Iterator[pa.Table]:
+    return (pa.table(batch) for file in files for batch in file.batches(memory_limit))
+
+
+class ParquetSource(ray.data.Datasource):  # type: ignore[misc]
+    """Gives what a local merge would read, which Ray's own reader does not for partitions."""
+
+    def __init__(self, files: list[ParquetFile], memory_limit: int) -> None:
+        super().__init__()
+        self._files = files
+        self._memory_limit = memory_limit
+
+    def estimate_inmemory_data_size(self) -> None:
+        return None
+
+    def get_read_tasks(
+        self, parallelism: int, per_task_row_limit: int | None = None, data_context: Any = None
+    ) -> list[ray.data.ReadTask]:
+        unknown = BlockMetadata(num_rows=None, size_bytes=None, input_files=None, exec_stats=None)
+        return [
+            ray.data.ReadTask(
+                partial(_read_files, share, self._memory_limit), unknown, None, per_task_row_limit
+            )
+            for share in _shares(self._files, parallelism)
+        ]

@@ -76,7 +76,7 @@ def read_lance(
     """
     import ray.data
 
-    from pennon.ray._source import Source
+    from pennon.ray._source import LanceSource
 
     request = Request(ray_remote_args, concurrency)
     opening = _given(dataset_options, DatasetOptions)
@@ -85,7 +85,8 @@ def read_lance(
     if any(where.setdefault(name, value) != value for name, value in opening.items()):
         raise InvalidInputError("base_store_params conflicts with the one in dataset_options")
     scanning = _given(scanner_options, ScannerOptions, columns=columns, filter=filter)
-    source = Source(open_place(Place(uri, **where), version), scanning, fragment_ids, with_metadata)
+    table = open_place(Place(uri, **where), version)
+    source = LanceSource(table, scanning, fragment_ids, with_metadata)
     request.room()
     # Ray Data wants by name those that it has names for.
     rest = dict(request.given)

@@ -217,15 +217,15 @@ def test_merge_columns_from_wants_every_row_unless_told(uri):
 @pytest.mark.parametrize("kind", ["ray", "lance", "parquet"])
 def test_workers_read_the_source_and_match_its_keys(uri, tmp_path, kind):
     numbers(uri)
-    values = pa.table({"name": [f"row {i}" for i in range(50, 110)], "x": range(60)})
+    values = pa.table({"name": [f"row {i}" for i in range(50, 110)], "x": [0, 1, 2] * 20})
     source = scattered(values) if kind == "ray" else tmp_path / "source"
     if kind == "lance":
         lance.write_dataset(values, source, max_rows_per_file=20)
     elif kind == "parquet":
-        pq.write_to_dataset(values, source)
+        pq.write_to_dataset(values, source, partition_cols=["x"])
     result = lr.merge_columns(uri, source, on="text", right_on="name", overwrite=True)
     assert (result.rows_updated, result.rows_unmatched, result.fragments_written) == (50, 10, 2)
-    assert judged(uri)["x"] == [*range(0, 500, 10), *range(50)]
+    assert judged(uri)["x"] == [*range(0, 500, 10), *(i % 3 for i in range(50))]
     assert orphans(uri) == []
 
 
