@@ -232,7 +232,7 @@ def test_a_cleanup_removes_what_an_abandoned_attempt_writes_late(uri, monkeypatc
     done = files_of(uri)
 
     ((job, task),) = sent
-    pennon._native.run_task(pennon.ray._pools.ray.get(job), task, pennon._native.Access(), None)
+    pennon._native.run_task(job, task, pennon._native.Access(), None)
     assert orphans(uri) != []
     pennon.dataset(uri).cleanup_old_versions(timedelta(days=1))
     assert orphans(uri) == []

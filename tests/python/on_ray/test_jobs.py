@@ -98,12 +98,26 @@ def test_a_function_adds_a_column_on_workers(uri, log):
     assert pennon.list_jobs(uri) == []
 
 
+def test_a_large_function_is_unpickled_once_in_each_process(uri, log):
+    numbers(uri, per_fragment=10)
+    weights, calls = np.arange(100_000) * 2, []
+
+    def look_up(batch):
+        calls.append(None)
+        log.note("call", nth=len(calls))
+        return {"y": weights[batch["id"]]}
+
+    lr.add_columns(uri, transform=look_up)
+    assert judged(uri)["y"] == DOUBLED
+    assert log.values("call", "nth").count(1) == len(set(log.values("call", "pid")))
+
+
 def test_sql_needs_no_function_and_a_path_may_be_relative(uri, monkeypatch):
     numbers(uri)
     monkeypatch.chdir(uri.parent)
     lr.add_columns(uri.name, transform={"y": "id * 2"}, filter="id < 30")
     assert judged(uri)["y"] == DOUBLED[:30] + [None] * 70
-    assert lr.read_lance(uri.name).sum("y") == sum(DOUBLED[:30])
+    assert len(lr.read_lance(uri.name, filter="y > 50").take_all()) == 4
 
 
 def test_a_class_is_constructed_once_in_each_actor_and_then_gone(uri, log):
