@@ -71,6 +71,7 @@ class ParquetFile:
     filesystem: Any
     location: str
     constants: Mapping[str, pa.Scalar]
+    dropped: Sequence[str]
 
     def batches(self, memory_limit: int) -> Iterator[pa.RecordBatch]:
         try:
@@ -78,7 +79,7 @@ class ParquetFile:
                 for batch in batches_of(file, memory_limit // 8):
                     for name, value in self.constants.items():
                         batch = batch.append_column(name, pa.repeat(value, len(batch)))
-                    yield batch
+                    yield batch.drop_columns([n for n in self.dropped if n in batch.schema.names])
         except pa.ArrowInvalid as error:
             raise InvalidInputError(f"{self.location} is not Parquet: {error}") from None
         except OSError as error:
@@ -103,13 +104,17 @@ def find_parquet(
     if not found.files:
         raise InvalidInputError(f"there is no Lance table or Parquet file at {uri}")
 
-    schema = found.schema
+    # pandas stores the index of a frame that was shuffled or filtered.
+    index = [name for name in found.schema.names if name.startswith("__index_level_")]
+    schema = pa.schema(field for field in found.schema if field.name not in index)
     constants = partition_columns([name.removeprefix(path) for name in found.files])
     constants = {name: values for name, values in constants.items() if name not in schema.names}
     for name, values in constants.items():
         schema = schema.append(pa.field(name, values.type))
     return schema, [
-        ParquetFile(filesystem, location, {name: values[i] for name, values in constants.items()})
+        ParquetFile(
+            filesystem, location, {name: values[i] for name, values in constants.items()}, index
+        )
         for i, location in enumerate(found.files)
     ]
 
