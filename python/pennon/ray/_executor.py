@@ -11,13 +11,12 @@ from ray import cloudpickle
 from pennon import _native
 from pennon.errors import InvalidInputError
 from pennon.ray._errors import unwrapped
-from pennon.ray._pools import Actors, Pool, Ref, Shared, Tasks
+from pennon.ray._pools import Actors, Pool, Ref, Tasks
 from pennon.ray._request import Request
 from pennon.ray._worker import Factory, Site
 
 _SECONDS_BETWEEN_TICKS = 0.1
 _SECONDS_TO_STOP = 5
-_MOST_INLINE_BYTES = 16 << 10
 
 
 def pickled(factory: Factory) -> pa.Buffer:
@@ -71,8 +70,9 @@ class Executor:
         holding = self._request.on_actors and self._request in self._pools
         request = self._request if tasks.transforms or holding else self._plain
         if request not in self._pools:
+            needed = self._transform is not None and request is self._request
             kind = Actors if request.on_actors else Tasks
-            transform = _shared(self._transform) if request is self._request else None
+            transform = ray.put(self._transform) if needed else None
             self._pools[request] = kind(request, self._site, transform)
         return self._pools[request]
 
@@ -92,18 +92,13 @@ class Executor:
             self._pools.popitem()[1].close()
 
 
-def _shared(value: bytes | pa.Buffer | None) -> Shared:
-    """A trip to the object store costs a task more than a small copy does."""
-    return ray.put(value) if value is not None and len(value) > _MOST_INLINE_BYTES else value
-
-
 def _wait_for_all(refs: list[Ref]) -> None:
     if refs:
         ray.wait(refs, num_returns=len(refs), timeout=_SECONDS_TO_STOP)
 
 
 def _run(pool: Pool, tasks: _native.TaskSet) -> None:
-    job, queue = _shared(tasks.job), deque(tasks.tasks)
+    job, queue = ray.put(tasks.job), deque(tasks.tasks)
     missing = len(queue)
     next_tick = 0.0
     while missing:

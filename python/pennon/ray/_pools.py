@@ -12,15 +12,13 @@ from pennon.ray._request import Request
 
 # A `ray.ObjectRef`.
 Ref = Any
-# A value or a `Ref` to it, either of which a task receives as the value.
-Shared = Any
 
 
 class Pool(Protocol):
     running: dict[Ref, Any]
     """What to wait for."""
 
-    def start(self, job: Shared, queue: deque[bytes]) -> None:
+    def start(self, job: Ref, queue: deque[bytes]) -> None:
         """Takes as many tasks as there is room for."""
 
     def finish(self, ref: Ref, queue: deque[bytes]) -> bytes | None:
@@ -36,14 +34,14 @@ class Pool(Protocol):
 class Tasks:
     """Ray places and retries them. Only a few wait there, however many the job has."""
 
-    def __init__(self, request: Request, site: _worker.Site, transform: Shared) -> None:
+    def __init__(self, request: Request, site: _worker.Site, transform: Ref | None) -> None:
         self.running: dict[Ref, Any] = {}
         self._request = request
         self._arguments = site, transform
         options = request.options | request.call_options | {"max_retries": request.retries}
         self._function = ray.remote(**options)(_worker.run_task)
 
-    def start(self, job: Shared, queue: deque[bytes]) -> None:
+    def start(self, job: Ref, queue: deque[bytes]) -> None:
         # Those that wait keep the workers fed, and make an autoscaler add nodes.
         room = self._request.room()
         while queue and len(self.running) < (self._request.concurrency or 2 * room + 2):
@@ -75,7 +73,7 @@ class Actors:
     """A task goes only to an actor that is up and idle. Ray's own restart would leave it with an
     actor that may never find a node again, so a dead actor is replaced and its task put back."""
 
-    def __init__(self, request: Request, site: _worker.Site, transform: Shared) -> None:
+    def __init__(self, request: Request, site: _worker.Site, transform: Ref | None) -> None:
         self.running: dict[Ref, Any] = {}
         self._request = request
         self._arguments = site, transform
@@ -84,7 +82,7 @@ class Actors:
         self._idle: list[_Actor] = []
         self._deaths: Counter[bytes] = Counter()
 
-    def start(self, job: Shared, queue: deque[bytes]) -> None:
+    def start(self, job: Ref, queue: deque[bytes]) -> None:
         request = self._request
         while queue and self._idle:
             actor = self._idle.pop()

@@ -11,6 +11,7 @@ from datetime import timedelta
 
 import pyarrow as pa
 import pytest
+import ray
 
 import pennon
 import pennon.ray as lr
@@ -232,7 +233,7 @@ def test_a_cleanup_removes_what_an_abandoned_attempt_writes_late(uri, monkeypatc
     done = files_of(uri)
 
     ((job, task),) = sent
-    pennon._native.run_task(job, task, pennon._native.Access(), None)
+    pennon._native.run_task(ray.get(job), task, pennon._native.Access(), None)
     assert orphans(uri) != []
     pennon.dataset(uri).cleanup_old_versions(timedelta(days=1))
     assert orphans(uri) == []
