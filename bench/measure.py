@@ -43,7 +43,7 @@ def measure(
     return Run(**json.loads(output))
 
 
-def _memory(key: str) -> int:
+def resident(key: str) -> int:
     return 1024 * int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
@@ -65,11 +65,11 @@ def _main(
     pa.array([0.0]).to_numpy()
 
     Path("/proc/self/clear_refs").write_text("5")
-    before = _memory("VmRSS")
+    before = resident("VmRSS")
     start = time.perf_counter()
     batches = [batch for batch in run() or [] if keep]
     seconds = time.perf_counter() - start
-    print(json.dumps({"seconds": seconds, "memory": _memory("VmHWM") - before}))
+    print(json.dumps({"seconds": seconds, "memory": resident("VmHWM") - before}))
     if keep and batches:
         with pa.ipc.new_file(keep, batches[0].schema) as out:
             for batch in batches:

@@ -15,7 +15,7 @@ import pyarrow as pa
 import ray
 
 from engines import BATCH_SIZE, THREADS
-from measure import memory
+from measure import resident
 from workloads import reduce
 
 
@@ -62,10 +62,10 @@ def main(engine: str, *uris: str) -> None:
     calls = []
     for uri in uris:
         Path("/proc/self/clear_refs").write_text("5")
-        before, cpu, start = memory("VmRSS"), time.process_time(), time.perf_counter()
+        before, cpu, start = resident("VmRSS"), time.process_time(), time.perf_counter()
         result = api.add_columns(uri, **arguments)
         figures = {"seconds": time.perf_counter() - start, "cpu": time.process_time() - cpu}
-        figures["memory"] = memory("VmHWM") - before
+        figures["memory"] = resident("VmHWM") - before
         calls.append(figures | sizes | ({"commit": result.seconds["commit"]} if sizes else {}))
     print(json.dumps(calls))
 

@@ -17,8 +17,9 @@ import pyarrow.compute as pc
 import local_ray
 import tables
 from engines import THREADS
-from run import HERE, MEGABYTE
+from report import Report, megabytes, milliseconds
 
+HERE = Path(__file__).parent
 Figures = dict[str, float]
 
 
@@ -27,7 +28,7 @@ def drive(engine: str, originals: list[Path], packages: Path | None = None) -> l
     copies = [copy_of(original, i) for i, original in enumerate(originals)]
     for original, copy in zip(originals, copies, strict=True):
         shutil.rmtree(copy, ignore_errors=True)
-        shutil.copytree(original, copy, copy_function=os.link)
+        tables.link(original, copy)
     os.sync()
     path = os.pathsep.join(map(str, filter(None, [packages, os.environ.get("PYTHONPATH"), HERE])))
     command = [sys.executable, HERE / "ray_measure.py", engine, *copies]
@@ -40,20 +41,11 @@ def copy_of(original: Path, call: int) -> Path:
     return original.parent / "ray" / f"{call}.lance"
 
 
-def show(*rows: list[str]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
-    for cells in (rows[0], rule, *rows[1:]):
-        padded = [cells[0].ljust(widths[0]), *map(str.rjust, cells[1:], widths[1:])]
-        print("| " + " | ".join(padded) + " |")
-    print(flush=True)
-
-
 def compare(directory: Path, packages: Path, rounds: int) -> None:
     tables.prepare("vectors", directory)
     vectors, tiny = directory / "vectors.lance", directory / "tiny.lance"
     if not tiny.exists():
-        lance.write_dataset(tables.vectors(4), tiny, max_rows_per_file=1)
+        lance.write_dataset(lance.dataset(vectors).head(4), tiny, max_rows_per_file=1)
     sides = {"lance-ray": packages, "pennon": None, "durable": None}
 
     # The first round is not timed. It shows that the results are equal.
@@ -70,13 +62,10 @@ def compare(directory: Path, packages: Path, rounds: int) -> None:
             calls = drive(side, [vectors, vectors, tiny], sides[side])
             first, second, idle = (call["seconds"] for call in calls)
             runs[side].append([first, second, idle, second - idle])
-    rows = [["add_columns", "lance-ray ms", "Pennon ms", "Durable ms", "Ratio"]]
-    for i, name in enumerate(["First call", "Second call", "On four rows", "Second, less that"]):
+    report = Report("On Ray", "add_columns", "lance-ray ms", "Pennon ms", "Durable ms", "Ratio")
+    for i, name in enumerate(["First call", "Second call", "On four rows", "Their difference"]):
         seconds = [median(run[i] for run in runs[side]) for side in sides]
-        rows.append(
-            [name, *(f"{1000 * each:.0f}" for each in seconds), f"{seconds[0] / seconds[1]:.1f}"]
-        )
-    show(*rows)
+        report.row(name, *map(milliseconds, seconds), f"{seconds[0] / seconds[1]:.1f}")
 
 
 def scale(directory: Path) -> None:
@@ -84,9 +73,8 @@ def scale(directory: Path) -> None:
     many, few = directory / "shards.lance", directory / "few_shards.lance"
     if not few.exists():
         lance.write_dataset(tables.shards().slice(0, 20_000), few, max_rows_per_file=20)
-    rows = [
-        ["Workers", "Fragments", "Seconds", "Driver CPU s", "Commit s", "Driver MB", "Task bytes"]
-    ]
+    header = ["Workers", "Fragments", "Seconds", "Driver CPU s", "Commit s", "Driver MB"]
+    report = Report("Many fragments on Ray", *header, "Task bytes")
     for engine in ("tasks", "actors"):
         for table in (few, many):
             (call,) = drive(engine, [table])
@@ -96,8 +84,7 @@ def scale(directory: Path) -> None:
                 sys.exit("the result is wrong")
             cells = [engine, f"{len(done.get_fragments()):,}"]
             cells += [f"{call[name]:.1f}" for name in ("seconds", "cpu", "commit")]
-            rows.append([*cells, f"{call['memory'] / MEGABYTE:.0f}", f"{call['task']}"])
-    show(*rows)
+            report.row(*cells, megabytes(call["memory"]), str(call["task"]))
 
 
 def main() -> None:
@@ -116,7 +103,7 @@ def main() -> None:
 
     print(
         f"Ray {metadata.version('ray')}, lance-ray {theirs['lance-ray']} on pylance "
-        f"{theirs['pylance']}, {len(os.sched_getaffinity(0))} cores\n"
+        f"{theirs['pylance']}, {len(os.sched_getaffinity(0))} cores"
     )
     with local_ray.cluster({"num_cpus": THREADS}):
         if options.only != "scale":

@@ -51,12 +51,10 @@ def _to_table(block: Any) -> pa.Table:
 
 
 def to_batches(
-    blocks: Iterable[Any], names: list[str] | None, batch_size: int | None = None
+    blocks: Iterable[Any], ignored: Collection[str], batch_size: int | None = None
 ) -> Iterator[pa.RecordBatch]:
-    """With `names`, only those columns. The engine reports any that is missing."""
     for table in map(_to_table, blocks):
-        if names is not None:
-            table = table.select([name for name in names if name in table.column_names])
+        table = table.drop_columns([name for name in table.column_names if name in ignored])
         yield from (_plain(batch) for batch in table.to_batches(batch_size) if batch.num_rows)
 
 
@@ -73,8 +71,11 @@ def _is_typed(kind: pa.DataType) -> bool:
     return not pa.types.is_null(kind) and all(map(_is_typed, children))
 
 
-def schema_of(rows: ray.data.Dataset, ignored: Collection[str] = ()) -> pa.Schema:
-    """Unless Ray knows it, this runs the dataset until a value has given each column its type."""
+def schema_of(rows: ray.data.Dataset, ignored: Collection[str] = ()) -> pa.Schema | None:
+    """Unless Ray knows it, this runs the dataset until a value has given each column its type.
+
+    Gives `None` if there is no block to tell by.
+    """
     known = getattr(rows.schema(fetch_if_missing=False), "base_schema", None)
     if isinstance(known, pa.Schema) and known.names:
         schema = _plain_schema(known, ignored)
@@ -97,8 +98,6 @@ def schema_of(rows: ray.data.Dataset, ignored: Collection[str] = ()) -> pa.Schem
                 raise InvalidInputError(f"the blocks of the Ray dataset differ: {error}") from None
             if _is_typed(pa.struct(schema)):
                 break
-    if schema is None:
-        raise InvalidInputError("the Ray dataset is empty, and has no schema")
     return schema
 
 
@@ -110,14 +109,14 @@ class Sink(ray.data.Datasink[tuple[int, bytes]]):  # type: ignore[misc]
         write_part: WritePart,
         site: Site,
         schema: pa.Schema,
-        names: list[str] | None = None,
+        ignored: Collection[str] = (),
         batch_size: int | None = None,
         min_rows: int | None = None,
     ) -> None:
         self._write_part = write_part
         self._site = site
         self._schema = schema
-        self._names = names
+        self._ignored = ignored
         self._batch_size = batch_size
         self._min_rows = min_rows
         self._job = b""
@@ -141,7 +140,7 @@ class Sink(ray.data.Datasink[tuple[int, bytes]]):  # type: ignore[misc]
         return self._min_rows
 
     def write(self, blocks: Iterable[Any], ctx: Any) -> tuple[int, bytes]:
-        batches = to_batches(blocks, self._names, self._batch_size)
+        batches = to_batches(blocks, self._ignored, self._batch_size)
         with self._site.access() as access:
             return ctx.task_idx, self._write_part(self._job, self._schema, batches, access)
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
 import pyarrow as pa
@@ -49,6 +49,14 @@ def _write_part(
     return _native.StagedJob.deserialize(job, access).write(schema, batches)
 
 
+def _schema_of(rows: "ray.data.Dataset", ignored: Collection[str] = ()) -> pa.Schema:
+    from pennon.ray._blocks import schema_of
+
+    if (schema := schema_of(rows, ignored)) is None:
+        raise InvalidInputError("the Ray dataset is empty, so its columns are not known")
+    return schema
+
+
 class _Call:
     """A call's arguments, checked."""
 
@@ -70,15 +78,18 @@ class _Call:
         self.site = Site(place.pinned(self._uri))
 
     def from_cluster(
-        self, rows: "ray.data.Dataset", schema: pa.Schema, batch_size: int | None = None
+        self,
+        rows: "ray.data.Dataset",
+        schema: pa.Schema,
+        ignored: Collection[str] = (),
+        batch_size: int | None = None,
     ) -> JobResult:
-        """Takes the columns of `schema`."""
         from pennon.ray import _blocks
 
         if self.settings.dry_run:
             blocks = rows.iter_batches(batch_size=None, batch_format="pyarrow")
-            return self.from_here(schema, _blocks.to_batches(blocks, schema.names))
-        sink = _blocks.Sink(_write_part, self.site, schema, schema.names, batch_size)
+            return self.from_here(schema, _blocks.to_batches(blocks, ignored))
+        sink = _blocks.Sink(_write_part, self.site, schema, ignored, batch_size)
         return self._run(schema, lambda job: sink.run(job, rows, self._request))
 
     def from_here(self, schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> JobResult:
@@ -94,7 +105,7 @@ class _Call:
 
         return self._run(schema, write_parts)
 
-    def _run(self, schema: pa.Schema, write_parts: Any) -> JobResult:
+    def _run(self, schema: pa.Schema, write_parts: Callable[[bytes], list[bytes]]) -> JobResult:
         with (
             Executor(self.site, self._request) as executor,
             reporting(self._progress, "Merging") as report,
@@ -112,10 +123,10 @@ def _on_cluster(
         return None
     import ray.data
 
-    from pennon.ray import _blocks, _source
+    from pennon.ray import _source
 
     if is_ray_dataset(source):
-        return source, _blocks.schema_of(source)
+        return source, _schema_of(source)
     if not isinstance(source, Dataset):
         uri, access = to_uri(source), job.access
         if (found := find_table(uri, access)) is None:
@@ -166,15 +177,13 @@ def merge_columns_from(
     """
     if ds is None or not is_ray_dataset(ds):
         raise InvalidInputError(f"ds must be a Ray dataset, not {type(ds).__name__}")
-    from pennon.ray import _blocks
-
     check_count("batch_size", batch_size)
     call = _Call(uri, _ADDRESS, None, False, options)
     call.settings.require_full_coverage = bool(require_full_coverage)
     job = call.settings.job
     table = open_place(call.site.place, job.read_version)
     ignored = {*columns_before(table, job.job_id), "_fragid", "_rowid"}
-    schema = _blocks.schema_of(ds, ignored)
+    schema = _schema_of(ds, ignored)
     if _ADDRESS not in schema.names:
         raise InvalidInputError(
             "ds must contain '_rowaddr', which read_lance(..., with_metadata=True) gives"
@@ -183,4 +192,4 @@ def merge_columns_from(
         raise InvalidInputError(
             "ds has no new columns; merge_columns(..., overwrite=True) replaces existing ones"
         )
-    return call.from_cluster(ds, schema, batch_size)
+    return call.from_cluster(ds, schema, ignored, batch_size)

@@ -161,6 +161,10 @@ def write_lance(
         enable_stable_row_ids=enable_stable_row_ids,
     )
     columns = schema_of(ds) if schema is None else to_schema("schema", schema)
+    if columns is None:
+        if mode == "append":
+            return
+        raise InvalidInputError("the Ray dataset is empty, so a new table needs a schema")
     rows = ds.split_at_indices([resume_rows])[1] if resume_rows else ds
     location, settings.access = place.resolve()
     least = min_rows_per_file or min(1 << 20, settings.max_rows_per_file)

@@ -158,6 +158,26 @@ def test_a_streamed_write_skips_rows_and_makes_small_fragments(uri):
     assert [each.count_rows() for each in lance.dataset(uri).get_fragments()] == [10, 10, 5]
 
 
+def test_no_rows_append_nothing_and_need_a_schema_for_a_new_table(uri):
+    nothing = ray.data.range(4, override_num_blocks=1).map(dict).filter(lambda row: False)
+    with pytest.raises(pennon.InvalidInputError, match="needs a schema"):
+        lr.write_lance(nothing, uri)
+    schema = pa.schema({"id": pa.int64()})
+    lr.write_lance(nothing, uri, schema=schema)
+    lr.write_lance(nothing, uri, mode="append")
+    assert (lance.dataset(uri).version, lance.dataset(uri).to_table()) == (1, schema.empty_table())
+
+
+def test_a_column_that_only_later_blocks_have_is_not_dropped_in_silence(uri):
+    numbers(uri)
+    blocks = [pa.table({"id": [1], "y": [1]}), pa.table({"id": [2], "y": [2], "z": [2]})]
+    rows = ray.data.from_arrow(blocks).map_batches(
+        lambda block: block, batch_size=None, batch_format="pyarrow", concurrency=1
+    )
+    with pytest.raises(pennon.InvalidInputError, match="'z'"):
+        lr.merge_columns(uri, rows, on="id")
+
+
 def test_a_failed_write_commits_nothing(uri):
     numbers(uri)
     before = files_of(uri)
