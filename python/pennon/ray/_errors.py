@@ -47,6 +47,8 @@ def unwrapped() -> Iterator[None]:
         cause: BaseException = error
         while isinstance(cause, RayTaskError):
             cause = cause.cause
+        if isinstance(cause, RayError):
+            raise  # Ray Data's own report of a step before ours.
         raise cause from error
     except RayError as error:
         raise PennonError(f"Ray could not run a task: {error}") from error

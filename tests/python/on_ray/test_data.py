@@ -159,7 +159,9 @@ def test_a_streamed_write_skips_rows_and_makes_small_fragments(uri):
 
 
 def test_no_rows_append_nothing_and_need_a_schema_for_a_new_table(uri):
-    nothing = ray.data.range(4, override_num_blocks=1).map(dict).filter(lambda row: False)
+    nothing = (
+        ray.data.range(4, override_num_blocks=1).map(lambda row: row).filter(lambda row: False)
+    )
     with pytest.raises(pennon.InvalidInputError, match="needs a schema"):
         lr.write_lance(nothing, uri)
     schema = pa.schema({"id": pa.int64()})
@@ -172,7 +174,7 @@ def test_a_column_that_only_later_blocks_have_is_not_dropped_in_silence(uri):
     numbers(uri)
     blocks = [pa.table({"id": [1], "y": [1]}), pa.table({"id": [2], "y": [2], "z": [2]})]
     rows = ray.data.from_arrow(blocks).map_batches(
-        lambda block: block, batch_size=None, batch_format="pyarrow", concurrency=1
+        lambda block: block, batch_size=None, batch_format="pyarrow"
     )
     with pytest.raises(pennon.InvalidInputError, match="'z'"):
         lr.merge_columns(uri, rows, on="id")
