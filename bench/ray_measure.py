@@ -59,6 +59,7 @@ def main(engine: str, *uris: str) -> None:
     # Gives workers this process's packages, and keeps either side from using ones that are up.
     path = {"PYTHONPATH": os.environ.get("PYTHONPATH", "")}
     ray.init(runtime_env={"env_vars": path}, log_to_driver=False, logging_level="error")
+    pa.array([0.0]).to_numpy()  # Imports pandas, which is neither side's cost.
     calls = []
     for uri in uris:
         Path("/proc/self/clear_refs").write_text("5")
