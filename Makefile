@@ -16,7 +16,7 @@ CONFIGURE = cmake -G Ninja --log-level=WARNING -DPENNON_PYTHON=ON -DPython_EXECU
             $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 NINJA = ninja -j $(shell nproc)
 
-.PHONY: demo test bench bench-codecs lint format build sanitize tsan fuzz clean
+.PHONY: demo test bench bench-codecs bench-ray lint format build sanitize tsan fuzz clean
 
 demo: build .venv/demo.stamp
 	python examples/flights.py
@@ -27,11 +27,16 @@ test: build .venv/test.stamp
 	$(CONFIGURE) -B build/dev -DPENNON_TESTS=ON
 	$(NINJA) -C build/dev
 	ctest --test-dir build/dev --output-on-failure
-	pytest -q
+	pytest -q --ignore tests/python/on_ray
+	scripts/loopback-only.sh pytest -q tests/python/on_ray
 
 bench: build .venv/bench.stamp
 	scripts/install-minio.sh
 	python bench/run.py $(WORKLOADS)
+	$(if $(WORKLOADS),,$(MAKE) bench-ray)
+
+bench-ray: build .venv/test.stamp build/lance-ray.stamp
+	scripts/loopback-only.sh python bench/ray_run.py
 
 bench-codecs: build
 	scripts/system-packages.sh test
@@ -90,6 +95,11 @@ build: .venv/build.stamp
 
 .venv/%.stamp: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --group $*
+	touch $@
+
+build/lance-ray.stamp: pyproject.toml | .venv/pyvenv.cfg
+	rm -rf build/lance-ray
+	$(BIN)/pip install --quiet --no-deps --target build/lance-ray --group lance-ray
 	touch $@
 
 clean:

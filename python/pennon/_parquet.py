@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
@@ -63,10 +64,32 @@ def partition_columns(paths: Sequence[str]) -> dict[str, pa.Array]:
     return columns
 
 
-def read_parquet(
-    uri: str, storage_options: Mapping[str, str], memory_limit: int
-) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
-    """One file, or all that are below a folder, a batch at a time."""
+@dataclass(frozen=True)
+class ParquetFile:
+    """One file of a source, which any process can read."""
+
+    filesystem: Any
+    location: str
+    constants: Mapping[str, pa.Scalar]
+    dropped: Sequence[str]
+
+    def batches(self, memory_limit: int) -> Iterator[pa.RecordBatch]:
+        try:
+            with open_parquet(self.location, self.filesystem) as file:
+                for batch in batches_of(file, memory_limit // 8):
+                    for name, value in self.constants.items():
+                        batch = batch.append_column(name, pa.repeat(value, len(batch)))
+                    yield batch.drop_columns([n for n in self.dropped if n in batch.schema.names])
+        except pa.ArrowInvalid as error:
+            raise InvalidInputError(f"{self.location} is not Parquet: {error}") from None
+        except OSError as error:
+            raise StorageError(f"cannot read {self.location}: {error}") from error
+
+
+def find_parquet(
+    uri: str, storage_options: Mapping[str, str]
+) -> tuple[pa.Schema, list[ParquetFile]]:
+    """One file, or all that are below a folder."""
     from pyarrow import dataset
 
     try:
@@ -88,20 +111,16 @@ def read_parquet(
     constants = {name: values for name, values in constants.items() if name not in schema.names}
     for name, values in constants.items():
         schema = schema.append(pa.field(name, values.type))
+    return schema, [
+        ParquetFile(
+            filesystem, location, {name: values[i] for name, values in constants.items()}, index
+        )
+        for i, location in enumerate(found.files)
+    ]
 
-    def batches() -> Iterator[pa.RecordBatch]:
-        for number, location in enumerate(found.files):
-            try:
-                with open_parquet(location, filesystem) as file:
-                    for batch in batches_of(file, memory_limit // 8):
-                        for name, values in constants.items():
-                            batch = batch.append_column(name, pa.repeat(values[number], len(batch)))
-                        yield batch.drop_columns(
-                            [name for name in index if name in batch.schema.names]
-                        )
-            except pa.ArrowInvalid as error:
-                raise InvalidInputError(f"{location} is not Parquet: {error}") from None
-            except OSError as error:
-                raise StorageError(f"cannot read {location}: {error}") from error
 
-    return schema, batches()
+def read_parquet(
+    uri: str, storage_options: Mapping[str, str], memory_limit: int
+) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+    schema, files = find_parquet(uri, storage_options)
+    return schema, (batch for file in files for batch in file.batches(memory_limit))
