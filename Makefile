@@ -12,18 +12,22 @@ export CCACHE_NOHASHDIR := 1
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 
 CXX_FILES = $(shell find bindings include src tests $(wildcard fuzz) examples -name '*.cc' -o -name '*.h')
+LAUNCHER = $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 CONFIGURE = cmake -G Ninja --log-level=WARNING -DPENNON_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python \
-            $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
-NINJA = ninja -j $(shell nproc)
+            $(LAUNCHER)
+WERROR = $(if $(CI),ON,OFF)
+JOBS ?= $(shell nproc)
+NINJA = ninja -j $(JOBS)
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 
-.PHONY: demo test bench lint format build sanitize tsan fuzz clean
+.PHONY: demo test bench lint format build wheel test-packages sanitize tsan fuzz clean
 
 demo: build .venv/demo.stamp
 	python examples/flights.py
 
 test: build .venv/test.stamp
 	scripts/system-packages.sh test
-	scripts/install-minio.sh
+	scripts/conda-packages.sh minio
 	$(CONFIGURE) -B build/dev -DPENNON_TESTS=ON
 	$(NINJA) -C build/dev
 	ctest --test-dir build/dev --output-on-failure
@@ -32,9 +36,24 @@ test: build .venv/test.stamp
 bench: build .venv/test.stamp
 	python bench/run.py $(WORKLOADS)
 
+# Compiles just as `build` does, so that ccache serves the objects. Then libcurl and what it needs are
+# copied in; Arrow comes from pyarrow.
+wheel: .venv/build.stamp .venv/package.stamp
+	rm -rf build/unrepaired dist/*.whl
+	CXX=$${CXX:-c++} CMAKE_ARGS="$(LAUNCHER) -DPENNON_WERROR=$(WERROR) -DCMAKE_REQUIRE_FIND_PACKAGE_CURL=ON" \
+	  python -m build --wheel --no-isolation -C build-dir=build/wheel -o build/unrepaired
+	auditwheel repair --exclude 'libarrow*' -w dist build/unrepaired/*.whl
+
+# QUICK=1 leaves out the installs of the source distribution and from git.
+test-packages: wheel .venv/test.stamp
+	scripts/conda-packages.sh arrow
+	scripts/conda-packages.sh minio
+	pip download --quiet --dest build/wheelhouse --group build --group package
+	pytest -q tests/packages $(if $(QUICK),-k 'not from_source')
+
 sanitize: .venv/build.stamp
 	scripts/system-packages.sh test
-	scripts/install-minio.sh
+	scripts/conda-packages.sh minio
 	$(CONFIGURE) -B build/asan -DPENNON_TESTS=ON -DPENNON_SANITIZE=address,undefined \
 	  -DCMAKE_BUILD_TYPE=Sanitize
 	$(NINJA) -C build/asan cpp_tests
@@ -71,7 +90,7 @@ format: .venv/lint.stamp
 
 # Builds the extension, and makes the checkout importable in the environment.
 build: .venv/build.stamp
-	test -f build/dev/build.ninja || $(CONFIGURE) -B build/dev -DPENNON_WERROR=$(if $(CI),ON,OFF)
+	test -f build/dev/build.ninja || $(CONFIGURE) -B build/dev -DPENNON_WERROR=$(WERROR)
 	$(NINJA) -C build/dev native_stub
 	ln -sfr build/dev/python/_native.* python/pennon/
 	echo $(CURDIR)/python > "$$(python -c 'import site; print(site.getsitepackages()[0])')/pennon.pth"
@@ -86,4 +105,4 @@ build: .venv/build.stamp
 	touch $@
 
 clean:
-	rm -rf build python/pennon/_native.*
+	rm -rf build dist python/pennon/_native.*

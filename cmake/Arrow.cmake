@@ -16,7 +16,11 @@ if(PENNON_PYTHON)
     target_link_libraries(pennon_arrow INTERFACE ${library})
   endforeach()
 else()
+  # Given a version, Arrow's package would accept no later major release.
   find_package(Arrow REQUIRED)
+  if(Arrow_VERSION VERSION_LESS 25)
+    message(FATAL_ERROR "Pennon needs Arrow 25 or later, and ${Arrow_DIR} has ${Arrow_VERSION}")
+  endif()
   find_package(ArrowCompute REQUIRED)
   target_link_libraries(pennon_arrow INTERFACE ArrowCompute::arrow_compute_shared
                                                Arrow::arrow_shared)

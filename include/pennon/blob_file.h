@@ -23,6 +23,8 @@ class PENNON_EXPORT BlobFile {
 
  private:
   friend class Dataset;
+  BlobFile() = default;
+
   std::shared_ptr<const table::BlobPlace> place_;
 };
 

@@ -22,6 +22,7 @@ struct Changed;
 /// returns the new version. Whatever fails leaves the table as it was; see `KindOf`.
 class PENNON_EXPORT Dataset {
  public:
+  /// `uri` is a local path, or a URI such as `s3://bucket/table.lance`.
   static arrow::Result<Dataset> Open(const std::string& uri, const VersionRef& version = {},
                                      const Access& access = {});
 
@@ -115,6 +116,7 @@ class PENNON_EXPORT Dataset {
   arrow::Status DeleteTag(const std::string& name) const;
 
  private:
+  Dataset() = default;
   static arrow::Result<Dataset> Of(arrow::Result<table::Snapshot> snapshot);
 
   std::shared_ptr<const table::Snapshot> snapshot_;

@@ -38,6 +38,8 @@ class PENNON_EXPORT DirectoryNamespace {
                                      const std::optional<std::string>& location = {}) const;
 
  private:
+  DirectoryNamespace() = default;
+
   std::shared_ptr<const table::Directory> directory_;
 };
 

@@ -62,6 +62,8 @@ class PENNON_EXPORT LanceFileReader {
 
  private:
   struct State;
+  LanceFileReader() = default;
+
   std::shared_ptr<const State> state_;
 };
 

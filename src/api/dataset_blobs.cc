@@ -31,7 +31,10 @@ Result<std::vector<std::optional<BlobFile>>> Dataset::TakeBlobs(const std::strin
     ARROW_ASSIGN_OR_RAISE(const auto places, table::LocateBlobs(*snapshot_, column, addresses));
     std::vector<std::optional<BlobFile>> files(places.size());
     for (size_t i = 0; i < places.size(); ++i) {
-      if (places[i].file) files[i].emplace().place_ = std::make_shared<table::BlobPlace>(places[i]);
+      if (!places[i].file) continue;
+      BlobFile file;
+      file.place_ = std::make_shared<table::BlobPlace>(places[i]);
+      files[i] = std::move(file);
     }
     return files;
   });
