@@ -39,13 +39,13 @@ bench: build .venv/test.stamp
 # Compiles just as `build` does, so that ccache serves the objects. Then libcurl and what it needs are
 # copied in; Arrow comes from pyarrow.
 wheel: .venv/build.stamp .venv/package.stamp
-	rm -rf build/unrepaired dist/*.whl
+	rm -rf build/unrepaired
 	CXX=$${CXX:-c++} CMAKE_ARGS="$(LAUNCHER) -DPENNON_WERROR=$(WERROR) -DCMAKE_REQUIRE_FIND_PACKAGE_CURL=ON" \
 	  python -m build --wheel --no-isolation -C build-dir=build/wheel -o build/unrepaired
 	auditwheel repair --exclude 'libarrow*' -w dist build/unrepaired/*.whl
 
 # QUICK=1 leaves out the installs of the source distribution and from git.
-test-packages: wheel .venv/test.stamp
+test-packages: wheel .venv/test.stamp .venv/lint.stamp
 	scripts/conda-packages.sh arrow
 	scripts/conda-packages.sh minio
 	pip download --quiet --dest build/wheelhouse --group build --group package

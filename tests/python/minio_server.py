@@ -125,7 +125,7 @@ def minio(tmp_path_factory):
     program = shutil.which(cache / "pennon/minio/bin/minio")
     if not program:
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("MinIO is not installed; scripts/install-minio.sh needs micromamba or conda")
+        give_up("MinIO is not installed; `make test` installs it with micromamba or conda")
     home = tmp_path_factory.mktemp("minio")
     server = Minio(free_port())
     settings = {

@@ -35,7 +35,7 @@ class MinioTest : public testing::Test {
         Environment("XDG_CACHE_HOME").value_or(Environment("HOME").value_or("") + "/.cache") +
         "/pennon/minio/bin/minio";
     if (access(program.c_str(), X_OK) != 0 || !s3::HasHttp()) {
-      constexpr const char* kWhy = "libcurl or MinIO is missing; see scripts/install-minio.sh";
+      constexpr const char* kWhy = "libcurl or MinIO is missing; see scripts/conda-packages.sh";
       ASSERT_FALSE(Environment("CI")) << kWhy;
       GTEST_SKIP() << kWhy;
     }

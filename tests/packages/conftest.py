@@ -1,0 +1,1 @@
+from minio_server import bucket, minio  # noqa: F401
