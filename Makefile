@@ -40,7 +40,7 @@ bench: build .venv/test.stamp
 # copied in; Arrow comes from pyarrow.
 wheel: .venv/build.stamp .venv/package.stamp
 	rm -rf build/unrepaired
-	CXX=$${CXX:-c++} CMAKE_ARGS="$(LAUNCHER) -DPENNON_WERROR=$(WERROR) -DCMAKE_REQUIRE_FIND_PACKAGE_CURL=ON" \
+	CXX=$${CXX:-c++} CMAKE_ARGS="$(LAUNCHER) -DPENNON_WERROR=$(WERROR)" \
 	  python -m build --wheel --no-isolation -C build-dir=build/wheel -o build/unrepaired
 	auditwheel repair --exclude 'libarrow*' -w dist build/unrepaired/*.whl
 
