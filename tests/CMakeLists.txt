@@ -18,3 +18,7 @@ foreach(layer base io codec file sql table job api)
   add_test(NAME ${layer} COMMAND ${layer}_test)
   add_dependencies(cpp_tests ${layer}_test)
 endforeach()
+
+# Never built here, but so clang-tidy knows how to compile it.
+add_library(cpp_example OBJECT EXCLUDE_FROM_ALL ../examples/cpp/count_words.cc)
+target_link_libraries(cpp_example PRIVATE pennon_settings)

@@ -1,16 +1,8 @@
-import os
-
 import pytest
 
+import no_cloud  # noqa: F401
 from command_line import cli  # noqa: F401
 from minio_server import bucket, minio  # noqa: F401
-
-# No library may look for a cloud's metadata service, or use the developer's account or proxy.
-for name in [name for name in os.environ if name.startswith("AWS_")]:
-    del os.environ[name]
-os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-os.environ["AWS_CONFIG_FILE"] = os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.devnull
-os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1"
 
 pytest.register_assert_rewrite("incrementing", "rivals", "support")
 
