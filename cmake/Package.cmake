@@ -8,6 +8,7 @@ target_link_libraries(pennon PUBLIC Arrow::arrow_shared PRIVATE pennon_job)
 target_compile_features(pennon PUBLIC cxx_std_20)
 target_include_directories(pennon PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_options(pennon PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map")
 # Before 1.0, a minor release may change the interface.
 set_target_properties(
   pennon PROPERTIES VERSION ${PROJECT_VERSION}

@@ -1,11 +1,15 @@
 #include "base/random.h"
 
+#include <unistd.h>
+
 #include <random>
 
 namespace pennon {
 
 uint64_t RandomNumber() {
-  std::random_device device("getentropy");
+  // Not through `random_device`, which lacks this source in conda-forge's libstdc++.
+  if (uint64_t number = 0; getentropy(&number, sizeof number) == 0) return number;
+  std::random_device device;
   return uint64_t{device()} << 32 | device();
 }
 

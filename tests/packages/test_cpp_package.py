@@ -21,7 +21,7 @@ def build(source, folder, *prefixes, options=()):
     """Without optimisation, which would take several times as long."""
     settings = {
         "CMAKE_PREFIX_PATH": ":".join(map(str, [ARROW, *prefixes])),
-        "LDFLAGS": f"-L{ARROW}/lib",
+        "LDFLAGS": f"-L{ARROW}/lib -Wl,-rpath,{ARROW}/lib",
     }
     options = ["-GNinja", "-DCMAKE_BUILD_TYPE=None", *options]
     run("cmake", "-S", source, "-B", folder, *options, **settings)
@@ -59,9 +59,9 @@ def test_the_install_is_the_headers_and_one_library_without_python(prefix):
 def test_the_library_exports_nothing_of_its_layers(prefix):
     (library,) = prefix.glob("lib*/libpennon.so")
     symbols = run("nm", "--dynamic", "--defined-only", "--demangle", library)
-    exported = set(re.findall(r"^\w+ \w pennon::(\w+)", symbols, re.MULTILINE))
+    exported = set(re.findall(r"^\w+ \w (?:pennon::)?(\w+)", symbols, re.MULTILINE))
     declared = "".join(header.read_text() for header in prefix.glob("include/pennon/*"))
-    assert exported == set(re.findall(r"PENNON_EXPORT (?:\S+ )?(\w+)(?: {|\()", declared))
+    assert exported == set(re.findall(r"PENNON_EXPORT (?:\S+ )?([A-Z]\w+)(?: {|\()", declared))
 
 
 @pytest.mark.parametrize("header", HEADERS)
