@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 # Nothing else is passed on: no Python path, pip settings, cloud account or proxy.
-KEPT = re.compile(r"PATH|HOME|TMPDIR|XDG_CACHE_HOME|CXX|CCACHE_\w+|CMAKE_BUILD_PARALLEL_LEVEL")
+KEPT = re.compile(r"PATH|HOME|LANG|TMPDIR|XDG_CACHE_HOME|CXX|CCACHE_.+|CMAKE_BUILD_PARALLEL_LEVEL")
 
 
 def run(*command, cwd=None, **variables):

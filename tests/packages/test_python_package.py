@@ -15,6 +15,7 @@ from commands import ROOT, code_of, run
 OFFLINE = ["--no-index", "--no-cache-dir", "--find-links", ROOT / "build/wheelhouse"]
 UNOPTIMISED = [
     "-Ccmake.build-type=None",
+    "-Ccmake.version=>=4",  # So pip brings its own, in place of an older one of the system.
     "-Cbuild-dir=build/pip",
     f"-Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER={Path(__file__).parent / 'cached-compiler.sh'}",
 ]
@@ -31,7 +32,6 @@ class Environment:
         (self.packages,) = folder.glob("env/lib/*/site-packages")
 
     def run(self, *command):
-        # Without the development environment's tools, such as CMake.
         return run(*command, cwd=self.folder, PATH=f"{self.python.parent}:{os.defpath}")
 
     def check_the_readme_example(self):
