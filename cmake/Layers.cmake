@@ -10,7 +10,8 @@ target_compile_options(pennon_settings INTERFACE -Wall -Wextra -Wno-missing-fiel
                                                  $<$<BOOL:${PENNON_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 reports these falsely inside std::string and std::optional.
-  target_compile_options(pennon_settings INTERFACE -Wno-restrict -Wno-maybe-uninitialized)
+  target_compile_options(pennon_settings INTERFACE -Wno-restrict -Wno-maybe-uninitialized
+                                                   -Wno-stringop-overflow -Wno-stringop-overread)
 endif()
 if(PENNON_SANITIZE)
   target_compile_definitions(pennon_settings INTERFACE PENNON_SANITIZED)

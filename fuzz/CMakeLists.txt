@@ -7,7 +7,7 @@ function(pennon_fuzz_library name kind layer)
   target_include_directories(${name} PUBLIC . "${PROJECT_SOURCE_DIR}/tests")
   target_link_libraries(${name} PUBLIC pennon_${layer})
   target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
-  target_precompile_headers(${name} REUSE_FROM pennon_base)
+  pennon_reuse_precompiled_header(${name})
 endfunction()
 
 if(PENNON_FUZZ)

@@ -159,7 +159,9 @@ def running_minio(program, home):
 def minio(tmp_path_factory):
     if not (program := find_minio()):
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up("MinIO is not installed; scripts/install-minio.sh needs micromamba or conda")
+        give_up(
+            "MinIO is not installed; `scripts/conda-packages.sh minio` needs micromamba or conda"
+        )
     with running_minio(program, tmp_path_factory.mktemp("minio")) as server:
         yield server
 
