@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -51,7 +52,7 @@ def _main(
     name: str, side: str, uri: str, rows: str, keep: str | None, options: dict[str, str]
 ) -> None:
     workload = WORKLOADS[name]
-    run: partial[Batches | None]
+    run: Callable[..., Batches | None]
     if side == "floor":
         assert workload.floor is not None
         run = partial(workload.floor, Path(uri))
