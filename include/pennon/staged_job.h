@@ -14,6 +14,23 @@ class Alignment;
 class Staged;
 }  // namespace job
 
+class StagedJob;
+
+/// Has the job's `Write` called, anywhere, and gives the parts.
+using PartsWriter = std::function<arrow::Result<std::vector<std::string>>(const StagedJob&)>;
+
+/// A staged job from start to end. New columns are nullable, and a source cannot mix them with
+/// existing ones. `source` is read on the calling thread.
+PENNON_EXPORT arrow::Result<JobResult> MergeColumns(const std::string& uri,
+                                                    arrow::RecordBatchReader& source,
+                                                    const MergeOptions& options);
+
+/// The same for a source of that `schema` whose parts `write_parts` has written elsewhere.
+PENNON_EXPORT arrow::Result<JobResult> MergeColumns(const std::string& uri,
+                                                    const arrow::Schema& schema,
+                                                    const PartsWriter& write_parts,
+                                                    const MergeOptions& options);
+
 /// Not thread-safe.
 class PENNON_EXPORT AlignmentPlan {
  public:
@@ -27,6 +44,8 @@ class PENNON_EXPORT AlignmentPlan {
 
  private:
   friend class StagedJob;
+  AlignmentPlan() = default;
+
   std::shared_ptr<job::Alignment> alignment_;
 };
 
@@ -62,20 +81,12 @@ class PENNON_EXPORT StagedJob {
   arrow::Status Abort() const;
 
  private:
+  friend arrow::Result<JobResult> MergeColumns(const std::string&, const arrow::Schema&,
+                                               const PartsWriter&, const MergeOptions&);
+  StagedJob() = default;
+  static arrow::Result<StagedJob> Of(arrow::Result<std::shared_ptr<const job::Staged>> staged);
+
   std::shared_ptr<const job::Staged> job_;
-  friend struct StagedJobAccess;
 };
-
-/// A staged job from start to end. New columns are nullable, and a source cannot mix them with
-/// existing ones. `source` is read on the calling thread.
-PENNON_EXPORT arrow::Result<JobResult> MergeColumns(const std::string& uri,
-                                                    arrow::RecordBatchReader& source,
-                                                    const MergeOptions& options);
-
-/// The same for a source of that `schema` whose parts `write_parts` has written elsewhere.
-PENNON_EXPORT arrow::Result<JobResult> MergeColumns(
-    const std::string& uri, const arrow::Schema& schema,
-    const std::function<arrow::Result<std::vector<std::string>>(const StagedJob&)>& write_parts,
-    const MergeOptions& options);
 
 }  // namespace pennon

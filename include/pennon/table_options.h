@@ -97,7 +97,7 @@ struct FragmentInfo {
   std::vector<std::string> data_files;
 };
 
-/// How a version is stored.
+/// How a version is stored, for people to look at. The words for encodings may change.
 struct TableLayout {
   struct Column {
     std::string name;

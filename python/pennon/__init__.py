@@ -12,7 +12,8 @@ from pennon._jobs import add_columns, update_columns
 from pennon._maintenance import CleanupStats, CompactionMetrics
 from pennon._merge import merge_columns
 from pennon._progress import Progress
-from pennon._results import JobInfo, JobResult, abort_job, list_jobs
+from pennon._registry import JobInfo, abort_job, list_jobs
+from pennon._results import JobResult
 from pennon._scanner import Fragment, Scanner
 from pennon._staged import AlignmentPlan, AlignmentTask, StagedJob
 from pennon._transforms import BatchUDF, batch_udf

@@ -7,8 +7,7 @@ from typing import Any, TypedDict, Unpack
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import fill, to_choice, to_names, to_sql_columns
-from pennon.errors import InvalidInputError
+from pennon._arguments import fill, refuse_unknown, to_choice, to_names, to_sql_columns
 
 Columns = Iterable[str] | Mapping[str, str]
 
@@ -40,8 +39,7 @@ class ScanOptions(TypedDict, total=False):
 def scan_options(
     columns: Columns | None, filter: str | None = None, **options: Any
 ) -> _native.ScanOptions:
-    for name in options.keys() - ScanOptions.__annotations__.keys():
-        raise InvalidInputError(f"a scan has no option {name!r}")
+    refuse_unknown(options, ScanOptions)
     if (fragments := options.get("fragments")) is not None:
         options["fragments"] = [getattr(each, "fragment_id", each) for each in fragments]
     handling = options.get("blob_handling")

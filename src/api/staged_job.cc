@@ -5,15 +5,6 @@
 #include "job/staged/merge.h"
 
 namespace pennon {
-
-struct StagedJobAccess {
-  static Result<StagedJob> Of(Result<job::Staged::Ptr> staged) {
-    StagedJob wrapped;
-    ARROW_ASSIGN_OR_RAISE(wrapped.job_, std::move(staged));
-    return wrapped;
-  }
-};
-
 namespace {
 
 Result<table::Snapshot> OpenLatest(const std::string& uri, const StagedOptions& options) {
@@ -37,23 +28,28 @@ Result<JobResult> AlignmentPlan::Commit(std::span<const std::string> results,
   return ResultOf(Guarded([&] { return alignment_->Commit(results, stop); }));
 }
 
+Result<StagedJob> StagedJob::Of(Result<job::Staged::Ptr> staged) {
+  StagedJob wrapped;
+  ARROW_ASSIGN_OR_RAISE(wrapped.job_, std::move(staged));
+  return wrapped;
+}
+
 Result<StagedJob> StagedJob::Create(const std::string& uri, const arrow::Schema& schema,
                                     const StagedOptions& options) {
   ARROW_ASSIGN_OR_RAISE(const auto current, OpenLatest(uri, options));
-  return StagedJobAccess::Of(
-      Guarded([&] { return job::Staged::Create(current, schema, options, {}); }));
+  return Of(Guarded([&] { return job::Staged::Create(current, schema, options, {}); }));
 }
 
 Result<StagedJob> StagedJob::Open(const std::string& uri, const std::string& job_id,
                                   const Access& access) {
   ARROW_ASSIGN_OR_RAISE(const auto storage, table::Storage::Open(uri, access));
-  return StagedJobAccess::Of(job::Staged::Open(storage, job_id));
+  return Of(job::Staged::Open(storage, job_id));
 }
 
 std::string StagedJob::Serialize() const { return job_->Serialize(); }
 
 Result<StagedJob> StagedJob::Deserialize(std::string_view bytes, const Access& access) {
-  return StagedJobAccess::Of(job::Staged::Parse(bytes, access));
+  return Of(job::Staged::Parse(bytes, access));
 }
 
 const std::string& StagedJob::job_id() const { return job_->folder().id(); }
@@ -84,17 +80,13 @@ Result<JobResult> MergeColumns(const std::string& uri, arrow::RecordBatchReader&
   return ResultOf(Guarded([&] { return job::Merge(current, source, options); }));
 }
 
-Result<JobResult> MergeColumns(
-    const std::string& uri, const arrow::Schema& schema,
-    const std::function<Result<std::vector<std::string>>(const StagedJob&)>& write_parts,
-    const MergeOptions& options) {
+Result<JobResult> MergeColumns(const std::string& uri, const arrow::Schema& schema,
+                               const PartsWriter& write_parts, const MergeOptions& options) {
   if (options.dry_run)
     return Status::Invalid(
         "a dry run keeps its keys on one machine, and so reads its source there");
   ARROW_ASSIGN_OR_RAISE(const auto current, OpenLatest(uri, options.job));
-  const auto write = [&](const job::Staged::Ptr& job) {
-    return write_parts(*StagedJobAccess::Of(job));
-  };
+  const auto write = [&](const job::Staged::Ptr& job) { return write_parts(*StagedJob::Of(job)); };
   return ResultOf(Guarded([&] { return job::Merge(current, schema, write, options); }));
 }
 

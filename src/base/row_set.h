@@ -36,11 +36,6 @@ class RowSet {
   void Add(int64_t row) { Add({row, row + 1}); }
   void Add(const RowSet& rows);
 
-  void Clear() {
-    ranges_.clear();
-    size_ = 0;
-  }
-
   int64_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
   std::span<const Range> ranges() const { return ranges_; }

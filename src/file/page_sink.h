@@ -13,6 +13,9 @@
 
 namespace pennon::file {
 
+/// Less than this is not worth a page of its own, which every reader would pay for.
+inline constexpr int64_t kWorthAPage = 1 << 20;
+
 struct WriterOptions {
   Version version = kDefaultVersion;
   /// The most that is held for all columns together: rows that await a page, and pages on their

@@ -6,6 +6,18 @@
 #include "io/local_store.h"
 
 namespace pennon::io {
+namespace {
+
+/// Removes the empty directories in and below this one.
+void PruneTree(const Location& directory) {
+  if (directory.store->traits().remote) return;
+  for (const Entry& entry : directory.store->List(directory.path).ValueOr(std::vector<Entry>())) {
+    if (entry.directory) PruneTree(directory / entry.name);
+  }
+  directory.store->Prune(directory.path);
+}
+
+}  // namespace
 
 Result<bool> CreateOnce(const Location& place, std::string_view content) {
   Result<bool> created = place.store->CreateIfAbsent(place.path, AsBytes(content));
@@ -45,14 +57,6 @@ Status DeleteTree(const Location& directory) {
   // It takes a permission of its own, and a bucket's life-cycle rule does the same.
   ARROW_UNUSED(directory.store->AbortUploads(directory.path));
   return Status::OK();
-}
-
-void PruneTree(const Location& directory) {
-  if (directory.store->traits().remote) return;
-  for (const Entry& entry : directory.store->List(directory.path).ValueOr(std::vector<Entry>())) {
-    if (entry.directory) PruneTree(directory / entry.name);
-  }
-  directory.store->Prune(directory.path);
 }
 
 Status DeleteSpentTemporaries(const Location& directory) {

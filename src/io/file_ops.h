@@ -15,9 +15,6 @@ Result<std::optional<std::string>> ReadIfPresent(const Location& place);
 /// Removes all that is in and below a directory which nobody needs, unfinished uploads too.
 Status DeleteTree(const Location& directory);
 
-/// Removes the empty directories in and below this one.
-void PruneTree(const Location& directory);
-
 /// Removes what killed writers left under a temporary name, where the real name is taken.
 Status DeleteSpentTemporaries(const Location& directory);
 

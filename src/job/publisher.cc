@@ -7,6 +7,21 @@
 #include "table/read/fragment_files.h"
 
 namespace pennon::job {
+namespace {
+
+/// How many of the rows that `receipt` changed are live in this state of its fragment.
+Result<int64_t> CountStillLive(const Receipt& receipt, const table::Storage& storage,
+                               const table::FragmentEntry& entry) {
+  ARROW_ASSIGN_OR_RAISE(const int64_t live, table::CountLiveRows(storage, entry));
+  if (entry.physical_rows() - live == receipt.deleted_rows || !receipt.changed) {
+    return std::min(receipt.rows_updated, live);
+  }
+  ARROW_ASSIGN_OR_RAISE(const table::Fragment fragment, entry.Parse());
+  ARROW_ASSIGN_OR_RAISE(const auto deleted, table::ReadDeletions(storage, fragment));
+  return receipt.changed->Minus(*deleted).size();
+}
+
+}  // namespace
 
 Publisher::Publisher(const Spec& spec, std::optional<table::JobFolder> folder, Replace replace)
     : spec_(spec), folder_(std::move(folder)), replace_(std::move(replace)) {}
@@ -124,17 +139,6 @@ Status Publisher::Announce(const table::Snapshot& head, int64_t witness,
   ARROW_ASSIGN_OR_RAISE(const auto ended, folder_->Recheck());
   return ended ? CommitConflict("another driver has ended the job '", folder_->id(), "'")
                : Status::OK();
-}
-
-Result<int64_t> CountStillLive(const Receipt& receipt, const table::Storage& storage,
-                               const table::FragmentEntry& entry) {
-  ARROW_ASSIGN_OR_RAISE(const int64_t live, table::CountLiveRows(storage, entry));
-  if (entry.physical_rows() - live == receipt.deleted_rows || !receipt.changed) {
-    return std::min(receipt.rows_updated, live);
-  }
-  ARROW_ASSIGN_OR_RAISE(const table::Fragment fragment, entry.Parse());
-  ARROW_ASSIGN_OR_RAISE(const auto deleted, table::ReadDeletions(storage, fragment));
-  return receipt.changed->Minus(*deleted).size();
 }
 
 }  // namespace pennon::job

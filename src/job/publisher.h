@@ -63,8 +63,4 @@ class Publisher {
   bool by_another_ = false;
 };
 
-/// How many of the rows that `receipt` changed are live in this state of its fragment.
-Result<int64_t> CountStillLive(const Receipt& receipt, const table::Storage& storage,
-                               const table::FragmentEntry& entry);
-
 }  // namespace pennon::job

@@ -14,8 +14,6 @@
 namespace pennon::file::structural {
 namespace {
 
-/// Less than this is not worth a page of its own, which every reader would pay for.
-constexpr int64_t kWorthAPage = 1 << 20;
 constexpr int64_t kMostBlankRows = 1 << 20;
 /// A row counts as at least this, so that pages of narrow values stay small enough for the cache.
 constexpr int64_t kLeastRowBytes = 16;

@@ -6,9 +6,6 @@
 
 namespace pennon::file::v2_0 {
 
-/// Less than this is not worth a page of its own, which every reader would pay for.
-inline constexpr int64_t kWorthAPage = 1 << 20;
-
 /// Writes the column of one field, and through its children those of the fields below. Rows are
 /// appended without gaps. The shape and the sink must outlive it.
 class ColumnWriter {

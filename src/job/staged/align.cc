@@ -140,7 +140,6 @@ class Aligner {
   }
 
   Status Write(std::span<const Pair> window) {
-    constexpr int64_t kWorthCopying = 1 << 20;
     size_t waiting = 0;
     for (size_t first = 0, end = 1; first < window.size(); first = end++) {
       while (end < window.size() && CursorOf(window[end]) == CursorOf(window[first]) &&
@@ -149,7 +148,8 @@ class Aligner {
       }
       const auto stretch = window.subspan(first, end - first);
       const Cursor& cursor = cursors_[CursorOf(stretch[0])];
-      if (stretch.size() < window.size() && std::ssize(stretch) * cursor.row_bytes < kWorthCopying)
+      if (stretch.size() < window.size() &&
+          std::ssize(stretch) * cursor.row_bytes < file::kWorthAPage)
         continue;
       ARROW_RETURN_NOT_OK(WriteMixed(window.subspan(waiting, first - waiting)));
       waiting = end;

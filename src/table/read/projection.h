@@ -14,9 +14,6 @@ inline constexpr std::string_view kRowAddress = "_rowaddr";
 /// What a read gives for blobs; by default, their descriptors.
 using BlobsAs = std::optional<file::BlobForm>;
 
-/// The table's columns as SQL sees them: with `_rowid` and `_rowaddr`.
-std::shared_ptr<arrow::Schema> SqlSchema(const file::Schema& schema, BlobsAs blobs = {});
-
 /// Columns that SQL computes from a batch. Thread-safe.
 class Computation {
  public:

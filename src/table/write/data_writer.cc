@@ -65,7 +65,6 @@ Status DataWriter::Carry(const Storage& storage, const Fragment& source, const R
 }
 
 Status DataWriter::Copy(const RowSet& rows, const StoredRows& source, const RowSet& from) {
-  constexpr int64_t kWorthCopying = 1 << 20;
   if (from.size() != rows.size() || from.bounds().end > source.rows()) {
     return Corrupt("a job's record names rows that its file lacks");
   }
@@ -87,7 +86,7 @@ Status DataWriter::Copy(const RowSet& rows, const StoredRows& source, const RowS
   };
   int64_t waiting = 0;
   for (const Range run : rows.ranges()) {
-    if (run.size() < CeilDiv(kWorthCopying, source.reader().row_bytes())) {
+    if (run.size() < CeilDiv(file::kWorthAPage, source.reader().row_bytes())) {
       waiting += run.size();
       continue;
     }
