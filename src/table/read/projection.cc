@@ -37,8 +37,24 @@ std::shared_ptr<arrow::Schema> SqlSchema(const file::Schema& schema, BlobsAs blo
   return arrow::schema(std::move(fields));
 }
 
+/// Only the columns that `names` can mean, which spares a wide table most of the work.
+std::shared_ptr<arrow::Schema> SchemaFor(const file::Schema& schema,
+                                         std::span<const std::string> names, BlobsAs blobs) {
+  constexpr size_t kFewNames = 16;
+  if (names.size() > kFewNames) return SqlSchema(schema, blobs);
+  arrow::FieldVector fields;
+  for (const std::string& name : names) {
+    const file::Field* field = file::FindByName(schema.fields, name);
+    if (field == nullptr || std::ranges::count(names, name) > 1) return SqlSchema(schema, blobs);
+    fields.push_back(Visible(*field, blobs));
+  }
+  return arrow::schema(std::move(fields));
+}
+
+}  // namespace
+
 Result<Computation> Computation::Bind(const SqlColumns& columns, const file::Schema& schema,
-                                      BlobsAs blobs = {}) {
+                                      BlobsAs blobs) {
   const auto visible = SqlSchema(schema, blobs);
   Computation computation;
   arrow::FieldVector fields;
@@ -73,7 +89,7 @@ Result<std::shared_ptr<arrow::RecordBatch>> Computation::Evaluate(
 Projection::Projection() : decoded_(arrow::schema(arrow::FieldVector())), schema_(decoded_) {}
 
 Result<Projection> Projection::Nested(const file::Schema& schema,
-                                      std::span<const sql::ColumnPath> paths, BlobsAs blobs = {}) {
+                                      std::span<const sql::ColumnPath> paths, BlobsAs blobs) {
   Projection projection;
   std::vector<sql::ColumnPath> stored;
   for (const sql::ColumnPath& path : paths) {
@@ -173,22 +189,6 @@ Result<std::optional<Filter>> Filter::Bind(std::string_view text, const file::Sc
   ARROW_ASSIGN_OR_RAISE(Projection inputs, Projection::Nested(schema, condition.columns()));
   return Filter{std::move(condition), std::move(inputs)};
 }
-
-/// Only the columns that `names` can mean, which spares a wide table most of the work.
-std::shared_ptr<arrow::Schema> SchemaFor(const file::Schema& schema,
-                                         std::span<const std::string> names, BlobsAs blobs) {
-  constexpr size_t kFewNames = 16;
-  if (names.size() > kFewNames) return SqlSchema(schema, blobs);
-  arrow::FieldVector fields;
-  for (const std::string& name : names) {
-    const file::Field* field = file::FindByName(schema.fields, name);
-    if (field == nullptr || std::ranges::count(names, name) > 1) return SqlSchema(schema, blobs);
-    fields.push_back(Visible(*field, blobs));
-  }
-  return arrow::schema(std::move(fields));
-}
-
-}  // namespace
 
 Result<std::vector<sql::ColumnPath>> ResolveColumns(const file::Schema& schema,
                                                     std::span<const std::string> names,
