@@ -89,8 +89,8 @@ class Vendor:
             "aws_session_token": grant.findtext(".//{*}SessionToken"),
         }
         expiry = time.time() + self.life
-        # A request may take a moment to arrive.
-        self.expiries[keys["aws_session_token"]] = expiry + 1
+        # A request may take a while to arrive, on a busy machine.
+        self.expiries[keys["aws_session_token"]] = expiry + 3
         self.issued.append(keys)
         options = self.gate.storage_options | keys | {"expires_at_millis": str(int(expiry * 1000))}
         options["refresh_offset_millis"] = "3000"

@@ -59,6 +59,19 @@ def test_a_job_outlives_its_first_credentials(vendor, bucket, caplog, capfd):
     assert vendor.leaks("".join(shown)) == []
 
 
+def test_a_checkpoint_holds_no_credentials(vendor, bucket):
+    def transform(batch):
+        return {"y": [1 / (row - 99) for row in batch["id"].to_pylist()]}
+
+    job = {"transform": transform, "job_id": "job", "memory_limit": 1 << 20, **vendor.place}
+    with pytest.raises(ZeroDivisionError) as caught:
+        pennon.add_columns(**job)
+    assert sum("/receipts/" in key for key in bucket.objects()) == 3
+    stored = b"".join(map(bucket.get, bucket.objects()))
+    assert vendor.leaks(stored.decode("latin-1") + told(caught)) == []
+    assert pennon.add_columns(on_error="skip", **job).rows_updated == 99
+
+
 def test_renewal_lasts_as_long_as_any_reader_and_no_longer(vendor):
     others = set(threading.enumerate())
     scanner = pennon.dataset(**vendor.place).scanner()

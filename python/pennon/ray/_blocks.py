@@ -128,7 +128,9 @@ class Sink(ray.data.Datasink[tuple[int, bytes]]):  # type: ignore[misc]
         self._job = job
         with unwrapped():
             rows.write_datasink(
-                self, ray_remote_args=dict(request.given), concurrency=request.concurrency
+                self,
+                ray_remote_args={"max_retries": request.retries, **request.given},
+                concurrency=request.concurrency,
             )
         return self._parts
 

@@ -111,6 +111,10 @@ class Actors:
             if isinstance(error, RayTaskError) and not isinstance(error, RayActorError):
                 raise
             ray.kill(self._idle.pop().handle)  # It may only be out of reach.
+            # Its node may have had others, which must not cost a task its retries.
+            while self._idle:
+                other = self._idle.pop()
+                self.running[other.handle.ready.remote()] = other
             if not self._replace(actor, queue):
                 raise
             return None

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import time
 from collections.abc import Mapping
 from typing import Any, Self
@@ -78,16 +79,25 @@ class Request:
             ray.init()
         nodes = [node for node in ray.nodes() if node["Alive"]]
         self._looked = now
-        self._room = sum(self._room_on(node["Resources"]) for node in nodes)
+        wanted = (
+            {} if "fallback_strategy" in self.options else self.options.get("label_selector", {})
+        )
+        suited = [node for node in nodes if _is_selected(node["Labels"], wanted)]
+        self._room = sum(self._room_on(node["Resources"]) for node in suited)
         self.may_grow = any(_MANAGED in node["Labels"] for node in nodes)
         if self._room:
             self._last_fitted, self._warned = now, False
             return self._room
         needs = self._needs()
-        most = {name: max(node["Resources"].get(name, 0) for node in nodes) for name in needs}
+        most = {
+            name: max((node["Resources"].get(name, 0) for node in suited), default=0)
+            for name in needs
+        }
         problem = (
             f"each worker needs {_spell(needs)}, and no node has that (at most {_spell(most)})"
         )
+        if not suited:
+            problem = f"no node has the labels {wanted}"
         if not self.may_grow and now > self._last_fitted + _SECONDS_FOR_A_LOST_NODE:
             raise InvalidInputError(f"ray_remote_args: {problem}")
         if not self._warned:
@@ -107,6 +117,17 @@ class Request:
         # A worker that asks for nothing still needs a core.
         shares = [has.get(name, 0) / amount for name, amount in self._needs().items()]
         return int(min(shares, default=max(has.get("CPU", 0), 1)) + 1e-6)
+
+
+def _is_selected(labels: Mapping[str, str], selector: Mapping[str, str]) -> bool:
+    """A condition is a value, or `in(a,b)`, and may start with `!`."""
+
+    def holds(value: str | None, condition: str) -> bool:
+        listed = re.fullmatch(r"!?in\((.*)\)", condition)
+        allowed = map(str.strip, listed[1].split(",")) if listed else [condition.lstrip("!")]
+        return (value in allowed) != condition.startswith("!")
+
+    return all(holds(labels.get(name), condition) for name, condition in selector.items())
 
 
 def _spell(resources: Mapping[str, float]) -> str:

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 import traceback
+from contextlib import nullcontext
 from datetime import timedelta
 
 import pyarrow as pa
@@ -122,6 +123,58 @@ def test_a_task_that_always_kills_its_worker_ends_the_job(uri, log, form):
     assert (len(log.notes("death")), files_of(uri)) == (2, before)
 
 
+def test_actors_that_died_idle_cost_a_task_no_retries(uri, log):
+    numbers(uri, rows=75)
+
+    def take_all_along(ids):
+        log.note("start")
+        wait_until(lambda: len(log.notes("start")) >= 3)
+        if 0 in ids and log.first_time("death"):
+            wait_until(lambda: log.notes("two done"))
+            for pid in sorted(log.values("start", "pid"), key=lambda pid: pid == os.getpid()):
+                os.kill(pid, signal.SIGKILL)
+
+    def progress(now):
+        if now.fragments_done == 2:
+            log.note("two done")
+
+    transform = as_class(log, doubling(log, take_all_along))
+    lr.add_columns(
+        uri, transform=transform, progress=progress, ray_remote_args={"max_retries": 1}, **TYPED
+    )
+    assert judged(uri)["y"] == DOUBLED[:75]
+
+
+@pytest.mark.parametrize("deaths", [1, 9])
+def test_a_write_task_that_kills_its_worker(uri, log, deaths):
+    numbers(uri)
+
+    def rows():
+        yield pa.table({"id": range(100, 150)})
+        if any(log.first_time(f"death {n}") for n in range(deaths)):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    source = ray.data.range(1).map_batches(lambda _: (yield from rows()))
+    options = {
+        "mode": "append",
+        "schema": pa.schema({"id": pa.int64()}),
+        "ray_remote_args": {"max_retries": 1},
+    }
+    with pytest.raises(pennon.PennonError) if deaths > 1 else nullcontext():
+        lr.write_lance(source, uri, **options)
+    assert judged(uri)["id"] == list(range(100 if deaths > 1 else 150))
+    assert orphans(uri) == []
+
+
+def test_labels_that_no_node_has(uri):
+    numbers(uri)
+    with pytest.raises(pennon.InvalidInputError, match="no node has the labels"):
+        lr.add_columns(
+            uri, transform={"y": "x"}, ray_remote_args={"label_selector": {"zone": "in(a,b)"}}
+        )
+    lr.add_columns(uri, transform={"y": "x"}, ray_remote_args={"label_selector": {"zone": "!a"}})
+
+
 def test_ray_can_retry_exceptions(uri, log, form):
     numbers(uri, per_fragment=100)
     flaky = form(doubling(log, lambda ids: 1 / (not log.first_time("failure"))))
@@ -148,8 +201,12 @@ def test_a_killed_nodes_task_goes_to_another(uri, log, form, cluster):
             cluster.remove_node(node, allow_graceful=False)
 
     transform = form(doubling(log, hang_if_doomed))
-    lr.add_columns(uri, transform=transform, batch_size=5, progress=kill, **TYPED)
-    assert node not in cluster.worker_nodes
+    try:
+        lr.add_columns(uri, transform=transform, batch_size=5, progress=kill, **TYPED)
+        assert node not in cluster.worker_nodes
+    finally:
+        if node in cluster.worker_nodes:
+            cluster.remove_node(node)
     assert judged(uri)["y"] == DOUBLED
     assert len(log.ids()) == 110
     assert orphans(uri) == []

@@ -273,7 +273,7 @@ def test_workers_renew_vended_credentials(bucket, log, capfd):
     properties = storage_properties(bucket) | MANAGED
     with rest_catalog(f"s3://{bucket.name}", **properties) as catalog, Proxy(bucket) as gate:
         vendor = Vendor(catalog, gate, bucket, bucket.uri, life=3)
-        outlive = doubling(log, lambda ids: time.sleep(4.5 if 0 in ids else 0))
+        outlive = doubling(log, lambda ids: time.sleep(6.5 if 0 in ids else 0))
         lr.add_columns(transform=outlive, concurrency=1, **catalog.place("table"))
     judge = lance.dataset(bucket.uri, storage_options=bucket.storage_options)
     assert judge.to_table()["y"].to_pylist() == DOUBLED
