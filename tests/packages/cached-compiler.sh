@@ -7,4 +7,4 @@ export CCACHE_BASEDIR=${PWD%/build/*}
 [[ $* =~ /[^\ ]*/site-packages ]] || exec ccache "$@"
 packages=${BASH_REMATCH[0]}
 ln -sT "$packages" site-packages 2>/dev/null || test -L site-packages
-exec ccache "${@//$packages/site-packages}"
+exec ccache "${@/#$packages/site-packages}"
