@@ -11,7 +11,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_NOHASHDIR := 1
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 
-CXX_FILES = $(shell find bindings include src tests $(wildcard fuzz) examples -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find bench bindings include src tests $(wildcard fuzz) examples -name '*.cc' -o -name '*.h')
 LAUNCHER = $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 CONFIGURE = cmake -G Ninja --log-level=WARNING -DPENNON_PYTHON=ON -DPython_EXECUTABLE=$(BIN)/python \
             $(LAUNCHER)
@@ -20,7 +20,8 @@ JOBS ?= $(shell nproc)
 NINJA = ninja -j $(JOBS)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 
-.PHONY: demo test bench lint format build wheel test-packages sanitize tsan fuzz clean
+.PHONY: demo test bench bench-codecs bench-ray lint format build wheel test-packages sanitize \
+        tsan fuzz clean
 
 demo: build .venv/demo.stamp
 	python examples/flights.py
@@ -31,10 +32,22 @@ test: build .venv/test.stamp
 	$(CONFIGURE) -B build/dev -DPENNON_TESTS=ON
 	$(NINJA) -C build/dev
 	ctest --test-dir build/dev --output-on-failure
-	pytest -q
+	pytest -q --ignore tests/python/on_ray
+	scripts/loopback-only.sh pytest -q tests/python/on_ray
 
-bench: build .venv/test.stamp
+bench: build .venv/bench.stamp
+	scripts/conda-packages.sh minio
 	python bench/run.py $(WORKLOADS)
+	$(if $(WORKLOADS),,$(MAKE) bench-ray)
+
+bench-ray: build .venv/test.stamp build/lance-ray.stamp
+	scripts/loopback-only.sh python bench/ray_run.py
+
+bench-codecs: build
+	scripts/system-packages.sh test
+	$(CONFIGURE) -B build/dev -DPENNON_TESTS=ON
+	$(NINJA) -C build/dev codec_benchmarks
+	build/dev/bench/codec_benchmarks
 
 # Compiles just as `build` does, so that ccache serves the objects. Then libcurl and what it needs are
 # copied in; Arrow comes from pyarrow.
@@ -102,6 +115,11 @@ build: .venv/build.stamp
 
 .venv/%.stamp: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --group $*
+	touch $@
+
+build/lance-ray.stamp: pyproject.toml | .venv/pyvenv.cfg
+	rm -rf build/lance-ray
+	$(BIN)/pip install --quiet --no-deps --target build/lance-ray --group lance-ray
 	touch $@
 
 clean:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 import floors
 from engines import BATCH_SIZE, Engine
-from tables import DIMENSIONS, WEEK
+from tables import DIMENSIONS, WEEK, shuffled_labels
 
 Batches = Iterable[pa.RecordBatch | pa.Table]
 
@@ -24,6 +24,12 @@ class Workload:
     floor: Callable[[Path], None] | None = None
     from_memory: bool = False
     """Whether `run` is also given the table's rows."""
+    source: Callable[[], pa.Table] | None = None
+    """Makes other rows that `run` is given."""
+
+    @property
+    def suits_parquet(self) -> bool:
+        return self.run in (scan, take, write)
 
 
 def matrix(batch: pa.RecordBatch) -> np.ndarray:
@@ -62,21 +68,21 @@ def very_late(batch: pa.RecordBatch) -> pa.RecordBatch:
     return pa.record_batch({"late": batch["arr_delay"].fill_null(0).to_numpy() > 60})
 
 
-def replace_embedding(filter: str | None) -> Callable[[Engine, Path], None]:
+def replace_embedding(filter: str | None) -> Callable[[Engine, str], None]:
     return lambda engine, uri: engine.update(uri, rescale, "embedding", "embedding", filter)
 
 
-def scan(engine: Engine, uri: Path, **options: object) -> Batches:
+def scan(engine: Engine, uri: str, **options: object) -> Batches:
     yield from engine.open(uri).to_batches(batch_size=BATCH_SIZE, **options)
 
 
-def take(engine: Engine, uri: Path) -> Batches:
+def take(engine: Engine, uri: str) -> Batches:
     table = engine.open(uri)
     for rows in np.random.default_rng(4).integers(table.count_rows(), size=(40, 256)).tolist():
         yield table.take(rows)
 
 
-def write(engine: Engine, uri: Path, rows: pa.Table) -> None:
+def write(engine: Engine, uri: str, rows: pa.Table) -> None:
     engine.write(rows, uri)
 
 
@@ -99,6 +105,9 @@ WORKLOADS = {
         partial(floors.stream, write_share=32 / DIMENSIONS),
     ),
     "add_sql": Workload("events", 2, lambda engine, uri: engine.add(uri, SQL, None)),
+    "merge_key": Workload(
+        "events", 5, lambda engine, uri, rows: engine.merge(uri, rows, "id"), source=shuffled_labels
+    ),
     "blob_stage": Workload(
         "images",
         3,

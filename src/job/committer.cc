@@ -35,6 +35,9 @@ Committer::Committer(const table::Snapshot& planned, const Spec& spec, const Bou
       publisher_(spec, settings_.folder, settings_.replace) {}
 
 Status Committer::Resume(const table::Snapshot& later) {
+  // A cleanup has removed the version that the job began on.
+  if (snapshot_.version() > settings_.folder->record().version)
+    ARROW_RETURN_NOT_OK(history_.IncludeStart());
   ARROW_RETURN_NOT_OK(AdvanceTo(later));
   history_.ForgetAppends();
   snapshot_ = later;
@@ -88,6 +91,12 @@ Result<std::optional<Proposal>> Committer::Propose(const table::Snapshot& head,
   if (!settings_.folder) {
     const std::set<const Receipt*> needed(complete_.begin(), complete_.end());
     ARROW_RETURN_NOT_OK(Discard([&](const Receipt& each) { return !needed.contains(&each); }));
+  }
+  int64_t failed = 0;
+  for (const Receipt* receipt : complete_) failed += std::ssize(receipt->failures);
+  if (failed > spec_.max_errors.value_or(failed)) {
+    return Status::Invalid(failed,
+                           " rows have failed in all runs of the job, more than max_errors allows");
   }
   Proposal proposal{complete_, costs};
   ARROW_ASSIGN_OR_RAISE(proposal.result.rows_pending, CountPending(head));

@@ -58,13 +58,9 @@ class Publisher {
   Attempt attempt_;
   /// Of the last head.
   std::optional<JobResult> result_;
-  /// Whether it is a version's, by this driver or by another.
+  /// Whether this driver makes a version for it, and whether another has ended the job.
   bool committing_ = false;
   bool by_another_ = false;
 };
-
-/// How many of the rows that `receipt` changed are live in this state of its fragment.
-Result<int64_t> CountStillLive(const Receipt& receipt, const table::Storage& storage,
-                               const table::FragmentEntry& entry);
 
 }  // namespace pennon::job
