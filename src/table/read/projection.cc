@@ -27,6 +27,16 @@ std::shared_ptr<arrow::Field> Visible(const file::Field& field, BlobsAs blobs) {
   return file::HasBlobs(field) ? InForm(field, blobs).ToArrow() : field.ToArrow();
 }
 
+/// The table's columns as SQL sees them: with `_rowid` and `_rowaddr`.
+std::shared_ptr<arrow::Schema> SqlSchema(const file::Schema& schema, BlobsAs blobs = {}) {
+  arrow::FieldVector fields;
+  for (const file::Field& field : schema.fields) fields.push_back(Visible(field, blobs));
+  for (const std::string_view name : {kRowId, kRowAddress}) {
+    if (file::FindByName(schema.fields, name) == nullptr) fields.push_back(RowNumberField(name));
+  }
+  return arrow::schema(std::move(fields));
+}
+
 /// Only the columns that `names` can mean, which spares a wide table most of the work.
 std::shared_ptr<arrow::Schema> SchemaFor(const file::Schema& schema,
                                          std::span<const std::string> names, BlobsAs blobs) {
@@ -42,15 +52,6 @@ std::shared_ptr<arrow::Schema> SchemaFor(const file::Schema& schema,
 }
 
 }  // namespace
-
-std::shared_ptr<arrow::Schema> SqlSchema(const file::Schema& schema, BlobsAs blobs) {
-  arrow::FieldVector fields;
-  for (const file::Field& field : schema.fields) fields.push_back(Visible(field, blobs));
-  for (const std::string_view name : {kRowId, kRowAddress}) {
-    if (file::FindByName(schema.fields, name) == nullptr) fields.push_back(RowNumberField(name));
-  }
-  return arrow::schema(std::move(fields));
-}
 
 Result<Computation> Computation::Bind(const SqlColumns& columns, const file::Schema& schema,
                                       BlobsAs blobs) {
