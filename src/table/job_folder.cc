@@ -19,7 +19,8 @@ std::string NameOf(std::string_view id) {
   std::string name;
   for (const char c : id) {
     const bool plain = (c > 0 && std::isalnum(c) != 0) || c == '-' || c == '_' || c == '~';
-    name += plain ? std::string(1, c) : "%" + arrow::HexEncode(&c, 1);
+    name += plain ? c : '%';
+    if (!plain) name += arrow::HexEncode(&c, 1);
   }
   return name;
 }
