@@ -16,7 +16,8 @@ Status NoTable(const Storage& storage) {
   return Status::Invalid("there is no Lance table at ", storage.root().name());
 }
 
-Result<VersionList> VersionsAmong(std::span<const io::Entry> entries, const io::Location& directory) {
+Result<VersionList> VersionsAmong(std::span<const io::Entry> entries,
+                                  const io::Location& directory) {
   VersionList list;
   for (const io::Entry& entry : entries) {
     const std::string_view name = entry.name;
