@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "base/random.h"
+#include "job/envelope.h"
 #include "job/stopwatch.h"
 #include "table/read/fragment_files.h"
 
@@ -35,6 +36,7 @@ Result<std::optional<JobResult>> Publisher::TryCommit(table::Snapshot& known,
                                                       const Propose& propose,
                                                       const StopCheck& stop) {
   Stopwatch watch;
+  const Meter meter(known.storage());
   const auto derive = [&](const table::Snapshot& head) { return Derive(head, propose, stop); };
   const Status status = table::Commit(known, derive, *files_, stop).Value(&known);
   if (!status.ok()) {
@@ -44,6 +46,7 @@ Result<std::optional<JobResult>> Publisher::TryCommit(table::Snapshot& known,
   }
   if (!result_) return std::nullopt;
   if (!by_another_) {
+    result_ = meter.AddTo(*std::move(result_));
     result_->version = known.version();
     result_->seconds.commit += watch.Lap();
   }

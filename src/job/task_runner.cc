@@ -127,7 +127,7 @@ JobResult TaskRunner::costs() const {
 
 Status TaskRunner::Run(const FragmentTask& task) {
   std::optional<Pieces> pieces;
-  const Status status = CatchOutOfMemory([&] {
+  Status status = CatchOutOfMemory([&] {
     ARROW_ASSIGN_OR_RAISE(table::Fragment fragment, task.fragment.Parse());
     pieces.emplace(*this, task, std::move(fragment));
     if (task.step == Step::kProbe) return Probe(task, *pieces);

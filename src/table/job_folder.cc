@@ -64,7 +64,7 @@ Result<JobFolder> JobFolder::Create(const Storage& table, int64_t version, const
                                     std::string body) {
   if (id.starts_with('~')) return Status::Invalid("a job_id cannot start with '~'");
   const std::string nonce = RandomUuid().substr(0, 13);
-  const JobFolder fresh(table, id.empty() ? "~" + nonce : id, {nonce, version, std::move(body)});
+  JobFolder fresh(table, id.empty() ? "~" + nonce : id, {nonce, version, std::move(body)});
   const io::Location place = FolderOf(table, fresh.id_) / "job";
   // Each job that ends prunes the folders, perhaps just as they are being made.
   constexpr int kAttempts = 20;

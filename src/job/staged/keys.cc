@@ -99,7 +99,7 @@ Result<BatchPtr> NumberKeys(const arrow::ArrayVector& keys, PoolVector<uint64_t>
     ARROW_ASSIGN_OR_RAISE(cast.emplace_back(), file::Conform(keys[i], fields[i]));
     nulls = nulls || cast.back()->null_count() > 0;
   }
-  const BatchPtr all = WithNumbers(cast, std::move(numbers), fields);
+  BatchPtr all = WithNumbers(cast, std::move(numbers), fields);
   if (!nulls) return all;
   PoolVector<int64_t> whole;
   for (int64_t row = 0; row < all->num_rows(); ++row) {

@@ -2,7 +2,9 @@
 
 #include <numeric>
 
+#include <arrow/array/data.h>
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 
 #include "base/random.h"
 #include "file/blob/form.h"

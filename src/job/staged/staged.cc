@@ -145,7 +145,8 @@ Result<Staged::Ptr> Staged::Create(const Snapshot& current, const arrow::Schema&
   auto job = std::make_shared<Staged>(std::move(recorded.spec), *std::move(folder),
                                       origin.merge ? RandomUuid().substr(0, 8) + "/" : "");
   job->lease_ = std::move(lease);
-  if (planned && planned->version() == job->folder_.record().version) job->planned_ = planned;
+  if (planned && planned->version() == job->folder_.record().version)
+    job->planned_ = std::move(planned);
   return job;
 }
 
