@@ -18,6 +18,7 @@ import pennon
 import pennon.ray as lr
 from local_ray import OBJECT_STORE
 from on_ray.witness import as_class, doubling, is_running, orphans, wait_until
+from pennon.ray._blocks import Sink
 from support import files_of, judged, numbers
 
 DOUBLED = list(range(0, 200, 2))
@@ -146,15 +147,21 @@ def test_actors_that_died_idle_cost_a_task_no_retries(uri, log):
 
 
 @pytest.mark.parametrize("deaths", [1, 9])
-def test_a_write_task_that_kills_its_worker(uri, log, deaths):
+def test_a_write_task_that_kills_its_worker(uri, log, deaths, monkeypatch):
     numbers(uri)
+    make_sink = Sink.__init__
 
-    def rows():
-        yield pa.table({"id": range(100, 150)})
-        if any(log.first_time(f"death {n}") for n in range(deaths)):
-            os.kill(os.getpid(), signal.SIGKILL)
+    def make_doomed_sink(sink, write_part, *more, **named):
+        def write_and_die(*arguments):
+            part = write_part(*arguments)
+            if any(log.first_time(f"death {n}") for n in range(deaths)):
+                os.kill(os.getpid(), signal.SIGKILL)
+            return part
 
-    source = ray.data.range(1).map_batches(lambda _: (yield from rows()))
+        make_sink(sink, write_and_die, *more, **named)
+
+    monkeypatch.setattr(Sink, "__init__", make_doomed_sink)
+    source = ray.data.from_arrow(pa.table({"id": range(100, 150)}))
     options = {
         "mode": "append",
         "schema": pa.schema({"id": pa.int64()}),
