@@ -72,11 +72,12 @@ sanitize: .venv/build.stamp
 	$(NINJA) -C build/asan cpp_tests
 	ctest --test-dir build/asan --output-on-failure -j 2
 
+# The sanitizer cannot see Arrow's own allocator reuse memory, so the system's takes its place.
 tsan: .venv/build.stamp
 	scripts/system-packages.sh test
 	$(CONFIGURE) -B build/tsan -DPENNON_TESTS=ON -DPENNON_SANITIZE=thread -DCMAKE_BUILD_TYPE=Sanitize
 	$(NINJA) -C build/tsan api_test
-	setarch -R \
+	ARROW_DEFAULT_MEMORY_POOL=system setarch -R \
 	  build/tsan/tests/api_test --gtest_filter='Concurrency.*'
 
 fuzz: .venv/build.stamp

@@ -58,6 +58,8 @@ TEST(Concurrency, ReadersShareADatasetAndMayStopEarly) {
   const BatchPtr rows = Rows(0, 150'000, 100);
   ASSERT_OK_AND_ASSIGN(const Dataset dataset,
                        Write(directory / "table", rows, WriteMode::kCreate, 100'000));
+  // Arrow makes these on first use, and shares them by atomics that ThreadSanitizer cannot see.
+  ASSERT_EQ(rows->schema()->fingerprint(), dataset.schema()->fingerprint());
   const auto scan = [&] {
     ASSERT_OK_AND_ASSIGN(const auto reader, dataset.Scan({.filter = "id >= 70000"}));
     ASSERT_OK_AND_ASSIGN(const auto table, reader->ToTable());
