@@ -119,6 +119,14 @@ def _open_uri(uri: str, access: _native.Access, memory_limit: int) -> Stream:
     return read_parquet(uri, access.storage_options, memory_limit)
 
 
+def merge_here(
+    uri: str, source: Stream, settings: _native.MergeOptions, progress: Any
+) -> JobResult:
+    """On this process's threads."""
+    with reporting(progress, "Merging") as report:
+        return to_result(_native.merge_columns(uri, *source, settings, report))
+
+
 def merge_columns(
     uri: Uri | None = None,
     source: Any = None,
@@ -145,5 +153,4 @@ def merge_columns(
     settings = merge_options(on, right_on, overwrite, rest)
     location, settings.job.access = place.resolve()
     stream = open_source(source, settings.job.access, settings.job.memory_limit, None)
-    with reporting(options.get("progress"), "Merging") as report:
-        return to_result(_native.merge_columns(location, *stream, settings, report))
+    return merge_here(location, stream, settings, options.get("progress"))

@@ -94,10 +94,7 @@ class _Call:
 
     def from_here(self, schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> JobResult:
         if self.settings.dry_run:
-            with reporting(self._progress, "Merging") as report:
-                return to_result(
-                    _native.merge_columns(self._uri, schema, batches, self.settings, report)
-                )
+            return _merge.merge_here(self._uri, (schema, batches), self.settings, self._progress)
 
         def write_parts(job: bytes) -> list[bytes]:
             self._request.room()
