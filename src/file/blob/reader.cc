@@ -176,7 +176,11 @@ Result<std::unique_ptr<FieldReader>> MakeBlobReader(const Field& field, const Co
     readable = readable && part.type->Equals(WithBlobsAs(part, form).type);
     if (columns.contains(part.id)) reader->columns.emplace(part.id, columns.at(part.id));
   });
-  if (!readable) return Corrupt("the blobs in '", field.name, "' have no type that blobs can have");
+  if (!readable) {
+    const Status fault =
+        Corrupt("the blobs in '", field.name, "' have no type that blobs can have");
+    return reader->columns.empty() ? fault : reader->columns.begin()->second.Blame(fault);
+  }
   ARROW_ASSIGN_OR_RAISE(reader->stored, FieldReader::Make(reader->described, columns, rows));
   ARROW_ASSIGN_OR_RAISE(reader->blob_bytes, SampleBlobBytes(field, columns, rows));
   return reader;

@@ -14,14 +14,16 @@ using proto::Writer;
 /// The cases of a U64Segment.
 enum Segment : uint8_t { kRange = 1, kHoles = 2, kBitmap = 3, kSorted = 4, kUnsorted = 5 };
 
-/// An EncodedU64Array: offsets of 2 or 4 bytes from a base, or plain values.
+/// An EncodedU64Array: offsets of 2 or 4 bytes from a base, or plain values. A sum that overflows
+/// becomes `UINT64_MAX`.
 std::vector<uint64_t> ParseArray(const Message& array) {
   std::vector<uint64_t> values;
   for (const uint32_t form : {1, 2, 3}) {
     const uint64_t base = form == 3 ? 0 : array.Sub(form).Int(1);
     const size_t width = size_t{1} << form;
     for (Cursor in(AsBytes(array.Sub(form).Text(2))); in.remaining() >= width;) {
-      values.push_back(base + in.ReadUnsigned(static_cast<int64_t>(width)));
+      const uint64_t offset = in.ReadUnsigned(static_cast<int64_t>(width));
+      values.push_back(base + std::min(offset, UINT64_MAX - base));
     }
   }
   return values;
@@ -32,7 +34,11 @@ Status ParseSegment(const Message& segment, int64_t most, RowSequence& out) {
   for (const proto::Field& form : segment) {
     const Message body = form.Sub();
     if (form.number() == kSorted || form.number() == kUnsorted) {
-      for (const uint64_t value : ParseArray(body)) out.Append(value, 1);
+      for (const uint64_t value : ParseArray(body)) {
+        // No range can hold it, so it could not be written again.
+        if (value == UINT64_MAX) return Corrupt("a row sequence has a number that is too large");
+        out.Append(value, 1);
+      }
       continue;
     }
     uint64_t next = body.Int(1);
