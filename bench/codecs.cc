@@ -1,5 +1,5 @@
 // Each codec's speed in plain bytes a second, on data that fits the second-level cache, beside
-// `memcpy`. `PENNON_SIMD=portable` shows what the vector instructions give.
+// `memcpy`. `PENNON_SIMD=portable` or `avx2` shows what the vector instructions give.
 
 #include <benchmark/benchmark.h>
 
@@ -13,8 +13,10 @@
 #include "codec/bitpack.h"
 #include "codec/booleans.h"
 #include "codec/byte_split.h"
+#include "codec/compare.h"
 #include "codec/compression.h"
 #include "codec/fsst.h"
+#include "codec/gather.h"
 #include "codec/levels.h"
 #include "codec/rle.h"
 #include "codec/utf8.h"
@@ -107,6 +109,23 @@ void AddWordCodecs() {
       [=](uint8_t* out) { ARROW_CHECK_OK(DecodeRuns(runs, lengths, 4, kWords, out)); });
 }
 
+void AddLookUps() {
+  const Buffer items = Integers(UINT32_MAX);
+  const auto words = [](const Buffer& bytes) {
+    return reinterpret_cast<const uint32_t*>(bytes.data());
+  };
+  for (const uint32_t count : {32, 1000}) {
+    Add(count == 32 ? "gather/32_items" : "gather/1000_items",
+        [=, indices = Integers(count)](uint8_t* out) {
+          GatherItems(items.data(), count, 4, words(indices), kWords, out);
+        });
+  }
+  Add("compare/numbers", [=](uint8_t* out) {
+    MaskNumbers(words(items), kWords, Order::kLess, UINT32_MAX / 2,
+                reinterpret_cast<uint64_t*>(out));
+  });
+}
+
 void AddLevels() {
   const Buffer random = Integers(UINT32_MAX);
   std::vector<uint16_t> levels(kBytes / 2);
@@ -140,6 +159,10 @@ void AddTextCodecs() {
     ARROW_CHECK_OK(
         decoder.Decode(encoded.data(), offsets.data(), text.count(), out, 0, ends_in(out)));
   });
+  Add("compare/strings", [=](uint8_t* out) {
+    MaskStrings(text.bytes.data(), text.offsets.data(), text.count(), Order::kLess, "m",
+                reinterpret_cast<uint64_t*>(out));
+  });
   Add("utf8/check", [=](uint8_t* out) {
     *out = AllValidUtf8(text.data(), text.offsets.data(), text.count()) ? 1 : 0;
   });
@@ -162,6 +185,7 @@ void AddTextCodecs() {
 int main(int count, char** arguments) {
   benchmark::Initialize(&count, arguments);
   pennon::codec::AddWordCodecs();
+  pennon::codec::AddLookUps();
   pennon::codec::AddLevels();
   pennon::codec::AddTextCodecs();
   benchmark::RunSpecifiedBenchmarks();

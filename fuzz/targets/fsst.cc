@@ -13,7 +13,7 @@ namespace {
 using codec::FsstDecoder;
 using codec::FsstEncoder;
 
-enum Switch : uint8_t { kPortable = 1, kPlainText = 2 };
+enum Switch : uint8_t { kPortable = 1, kPlainText = 2, kAtMostAvx2 = 4 };
 
 struct Strings {
   int64_t count() const { return std::ssize(offsets) - 1; }
@@ -61,7 +61,9 @@ bool RunFsst(Bytes input) {
   Cursor in(input);
   const auto switches = in.Read<uint8_t>();
   const auto stride = in.Read<uint8_t>();
-  codec::ActiveSimd() = (switches & kPortable) != 0 ? codec::Simd::kPortable : codec::DetectSimd();
+  if ((switches & kAtMostAvx2) != 0)
+    codec::ActiveSimd() = std::min(codec::Simd::kAvx2, codec::DetectSimd());
+  if ((switches & kPortable) != 0) codec::ActiveSimd() = codec::Simd::kPortable;
   bool accepted = true;
   if ((switches & kPlainText) != 0) {
     const Strings text = Cut(in.TakeRest(), stride);

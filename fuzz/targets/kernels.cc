@@ -9,6 +9,8 @@
 #include "codec/bitpack.h"
 #include "codec/booleans.h"
 #include "codec/byte_split.h"
+#include "codec/compare.h"
+#include "codec/gather.h"
 #include "codec/levels.h"
 #include "codec/rle.h"
 #include "codec/simd.h"
@@ -144,15 +146,54 @@ void Utf8(const Input& in) {
           "Arrow judges the text otherwise");
 }
 
-constexpr std::array kKernels = {Bitpack, Booleans, ByteSplit, Runs, Levels, Utf8};
+void Gather(const Input& in) {
+  const int64_t items = std::min<int64_t>(in.parameter + 1, std::ssize(in.data) / in.width);
+  const Bytes first = in.data.first(items * in.width);
+  const Buffer dictionary(first.begin(), first.end());
+  std::vector<uint32_t> indices(items > 0 ? in.data.size() : 0);
+  codec::WidenIndices(in.data.data(), std::ssize(indices), 1, indices.data());
+  for (uint32_t& index : indices) index %= items;
+  Buffer values(indices.size() * in.width);
+  codec::GatherItems(dictionary.data(), items, in.width, indices.data(), std::ssize(indices),
+                     values.data());
+  for (size_t i = 0; i < indices.size(); ++i) {
+    Require(LoadUnsigned(&values[i * in.width], in.width) ==
+                LoadUnsigned(&dictionary[in.data[i] % items * in.width], in.width),
+            "another item was gathered");
+  }
+}
+
+void CompareStrings(const Input& in) {
+  const std::string_view text = AsText(in.data);
+  std::vector<int64_t> offsets{0};
+  while (offsets.back() < std::ssize(text)) {
+    offsets.push_back(
+        std::min(offsets.back() + 1 + in.data[offsets.back()] % 12, std::ssize(text)));
+  }
+  const int64_t count = std::ssize(offsets) - 1;
+  const std::string_view constant = text.substr(0, in.parameter % 13);
+  const int sign = in.parameter % 3 - 1;
+  std::vector<uint64_t> mask(codec::MaskWords(count));
+  codec::MaskStrings(reinterpret_cast<const char*>(in.data.data()), offsets.data(), count,
+                     static_cast<codec::Order>(sign + 1), constant, mask.data());
+  for (int64_t i = 0; i < count; ++i) {
+    const int order = text.substr(offsets[i], offsets[i + 1] - offsets[i]).compare(constant);
+    Require(
+        GetBit(reinterpret_cast<uint8_t*>(mask.data()), i) == (std::clamp(order, -1, 1) == sign),
+        "a string is ordered wrongly");
+  }
+}
+
+constexpr std::array kKernels = {Bitpack, Booleans, ByteSplit, Runs,
+                                 Levels,  Utf8,     Gather,    CompareStrings};
 
 bool RunKernel(Bytes input) {
   Cursor in(input);
   const auto kernel = kKernels[in.Read<uint8_t>() % kKernels.size()];
-  const bool portable = in.Read<uint8_t>() % 2 == 0;
+  const auto level = static_cast<codec::Simd>(in.Read<uint8_t>() % 3);
   const Input rest{1 << in.Read<uint8_t>() % 4, in.Read<uint8_t>(), in.TakeRest()};
   if (!in.ok()) return false;
-  codec::ActiveSimd() = portable ? codec::Simd::kPortable : codec::DetectSimd();
+  codec::ActiveSimd() = std::min(level, codec::DetectSimd());
   kernel(rest);
   codec::ActiveSimd() = codec::DetectSimd();
   return true;
@@ -164,7 +205,7 @@ std::vector<std::string> Seeds() {
   std::vector<std::string> seeds;
   for (char kernel = 0; kernel < char{kKernels.size()}; ++kernel) {
     for (char width = 0; width < 4; ++width) {
-      for (const char simd : {'\0', '\1'})
+      for (const char simd : {'\0', '\1', '\2'})
         seeds.push_back(std::string{kernel, simd, width, 16} + text);
     }
   }

@@ -30,7 +30,7 @@ PENNON_KERNEL inline void ForEachBlock(int64_t count, Visit visit) {
 /// Bit i is `test(i)`, for each i below `size`, which is at most 64.
 template <typename Isa, typename Test>
 PENNON_KERNEL inline uint64_t BitsWhere(Isa /*isa*/, int64_t size, Test test) {
-  alignas(32) std::array<uint8_t, 64> flags{};
+  alignas(64) std::array<uint8_t, 64> flags{};
   for (int64_t i = 0; i < size; ++i) flags[i] = test(i);
   return Isa::GatherBits(flags.data());
 }

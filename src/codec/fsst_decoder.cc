@@ -14,7 +14,15 @@ using fsst::kEscape;
 /// A token is a stored byte, plus this if an escape precedes it.
 constexpr uint16_t kLiteral = 256;
 constexpr int64_t kBlock = 2048;
+/// Up to this many, as in a take, setting up a block costs more than it saves.
+constexpr int64_t kFewCodes = 128;
 static_assert(kBlock * fsst::kLongestSymbol <= UINT16_MAX);
+
+Status UnknownCode(int symbol_count) {
+  return Corrupt("FSST data uses a code beyond its table of ", symbol_count, " symbols");
+}
+
+Status CutEscape() { return Corrupt("FSST string ends inside an escape"); }
 
 /// Turns `size` bytes (at least 1) into tokens. `escaped` says whether the first is a literal.
 PENNON_KERNEL inline void Tokenize(const uint8_t* bytes, int64_t size, bool escaped,
@@ -60,6 +68,27 @@ PENNON_KERNEL inline void Emit(const uint64_t* texts, const uint8_t* sizes, cons
   for (; i < count; ++i) Store(out + reached[i - 1], texts[tokens[i]]);
 }
 
+/// `FsstDecoder::Decode`, a code at a time.
+Status DecodeFew(const uint64_t* texts, const uint8_t* sizes, int symbol_count,
+                 const uint8_t* bytes, const int64_t* offsets, int64_t count, uint8_t* out,
+                 int64_t start, int64_t* ends) {
+  for (int64_t string = 0; string < count; ++string) {
+    const uint8_t* end = bytes + offsets[string + 1];
+    for (const uint8_t* next = bytes + offsets[string]; next < end; ++next) {
+      size_t token = *next;
+      if (std::cmp_greater_equal(token, symbol_count)) [[unlikely]] {
+        if (token != kEscape) return UnknownCode(symbol_count);
+        if (++next == end) return CutEscape();
+        token = kLiteral + *next;
+      }
+      Store(out + start, texts[token]);
+      start += sizes[token];
+    }
+    ends[string] = start;
+  }
+  return Status::OK();
+}
+
 }  // namespace
 
 Result<FsstDecoder> FsstDecoder::Make(Bytes table) {
@@ -88,6 +117,9 @@ Status FsstDecoder::Decode(const uint8_t* bytes, const int64_t* offsets, int64_t
     for (int64_t i = 0; i < count; ++i) ends[i] = start + offsets[i + 1] - begin;
     return Status::OK();
   }
+  if (end - begin <= kFewCodes)
+    return DecodeFew(texts_.data(), sizes_.data(), symbol_count_, bytes, offsets, count, out, start,
+                     ends);
   return Dispatch([=, this](auto) PENNON_KERNEL {
     std::array<uint16_t, kBlock> tokens;
     std::array<uint16_t, kBlock> reached;  // The block's output so far, after each token.
@@ -98,13 +130,11 @@ Status FsstDecoder::Decode(const uint8_t* bytes, const int64_t* offsets, int64_t
     for (int64_t first = begin; first < end; first += kBlock) {
       const int64_t size = std::min(kBlock, end - first);
       Tokenize(bytes + first, size, escaped, tokens.data());
-      if (!AllKnown(tokens.data(), size, symbol_count_)) {
-        return Corrupt("FSST data uses a code beyond its table of ", symbol_count_, " symbols");
-      }
+      if (!AllKnown(tokens.data(), size, symbol_count_)) return UnknownCode(symbol_count_);
       Emit(texts_.data(), sizes_.data(), tokens.data(), size, out + written, reached.data());
       for (; string < count && offsets[string + 1] <= first + size; ++string) {
         const int64_t last = offsets[string + 1] - first - 1;
-        if (tokens[last] == kEscape) return Corrupt("FSST string ends inside an escape");
+        if (tokens[last] == kEscape) return CutEscape();
         ends[string] = written + reached[last];
       }
       written += reached[size - 1];

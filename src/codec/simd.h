@@ -1,13 +1,14 @@
 // Compiles a kernel once for each instruction set, and picks one at run time.
 //
 // A kernel is one generic body. Plain loops are left to the compiler's vectorizer; the few steps
-// that it cannot find are members of `Portable` and `Avx2`.
+// that it cannot find are members of `Portable`, `Avx2` and `Avx512`.
 #pragma once
 
 #if defined(__x86_64__)
 #include <immintrin.h>
 #endif
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -18,9 +19,10 @@
 
 namespace pennon::codec {
 
-enum class Simd : uint8_t { kPortable, kAvx2 };
+/// AVX-512 counts from Ice Lake and Zen 4 on: earlier processors slow their clocks for it.
+enum class Simd : uint8_t { kPortable, kAvx2, kAvx512 };
 
-/// The best level that the processor has, or `kPortable` if `PENNON_SIMD=portable` is set.
+/// The best level that the processor has. `PENNON_SIMD=portable` or `avx2` sets a ceiling.
 Simd DetectSimd();
 
 /// The level in use. Tests may store any level up to `DetectSimd()`.
@@ -28,6 +30,9 @@ inline std::atomic<Simd>& ActiveSimd() {
   static std::atomic<Simd> level{DetectSimd()};
   return level;
 }
+
+/// A table small enough to be looked up in registers.
+using SmallTable = std::array<uint32_t, 32>;
 
 /// What every processor has: on x86-64 and ARM, vectors of 16 bytes.
 struct Portable {
@@ -61,10 +66,17 @@ struct Portable {
     }
     return packed;
   }
+
+  /// The entries at 64 indices, of which only the low five bits count.
+  static void LookUp(const SmallTable& table, const uint32_t* indices, uint32_t* entries) {
+    for (int64_t i = 0; i < 64; ++i) entries[i] = table[indices[i] % table.size()];
+  }
 };
 
 #if defined(__x86_64__)
 #define PENNON_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define PENNON_AVX512 \
+  __attribute__((target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2")))
 
 /// The same steps as `Portable`.
 struct Avx2 {
@@ -95,20 +107,68 @@ struct Avx2 {
   PENNON_AVX2 static uint64_t ExtractBits(uint64_t bits, uint64_t keep) {
     return _pext_u64(bits, keep);
   }
+
+  PENNON_AVX2 static void LookUp(const SmallTable& table, const uint32_t* indices,
+                                 uint32_t* entries) {
+    const auto* quarters = reinterpret_cast<const float*>(table.data());
+    for (int64_t i = 0; i < 64; i += 8) {
+      const __m256i index = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(indices + i));
+      __m256 found[4];
+      for (int64_t j = 0; j < 4; ++j) {
+        found[j] = _mm256_permutevar8x32_ps(_mm256_loadu_ps(quarters + 8 * j), index);
+      }
+      // A blend looks at the sign bit.
+      const __m256 odd = _mm256_castsi256_ps(_mm256_slli_epi32(index, 28));
+      const __m256 upper = _mm256_castsi256_ps(_mm256_slli_epi32(index, 27));
+      _mm256_storeu_ps(reinterpret_cast<float*>(entries + i),
+                       _mm256_blendv_ps(_mm256_blendv_ps(found[0], found[1], odd),
+                                        _mm256_blendv_ps(found[2], found[3], odd), upper));
+    }
+  }
+};
+
+struct Avx512 : Avx2 {
+  using Words [[gnu::vector_size(64)]] = uint64_t;
+
+  PENNON_AVX512 static uint64_t GatherBits(const uint8_t* flags) {
+    const __m512i all = _mm512_loadu_si512(flags);
+    return _mm512_test_epi8_mask(all, all);
+  }
+
+  PENNON_AVX512 static void SpreadBits(uint64_t bits, uint8_t* flags) {
+    _mm512_storeu_si512(flags, _mm512_maskz_set1_epi8(bits, 1));
+  }
+
+  PENNON_AVX512 static void LookUp(const SmallTable& table, const uint32_t* indices,
+                                   uint32_t* entries) {
+    const __m512i low = _mm512_loadu_si512(table.data());
+    const __m512i high = _mm512_loadu_si512(table.data() + 16);
+    for (int64_t i = 0; i < 64; i += 16) {
+      _mm512_storeu_si512(entries + i,
+                          _mm512_permutex2var_epi32(low, _mm512_loadu_si512(indices + i), high));
+    }
+  }
 };
 
 template <typename Kernel>
 PENNON_AVX2 __attribute__((flatten)) auto RunWithAvx2(Kernel kernel) {
   return kernel(Avx2{});
 }
+
+template <typename Kernel>
+PENNON_AVX512 __attribute__((flatten)) auto RunWithAvx512(Kernel kernel) {
+  return kernel(Avx512{});
+}
 #endif
 
-/// Returns `kernel(Avx2{})` or `kernel(Portable{})`. The kernel should capture by value: a store
-/// through a byte pointer could alias anything that it holds by reference.
+/// Returns `kernel(isa)` for the level in use. The kernel should capture by value: a store through
+/// a byte pointer could alias anything that it holds by reference.
 template <typename Kernel>
 auto Dispatch(Kernel kernel) {
 #if defined(__x86_64__)
-  if (ActiveSimd().load(std::memory_order_relaxed) == Simd::kAvx2) return RunWithAvx2(kernel);
+  const Simd level = ActiveSimd().load(std::memory_order_relaxed);
+  if (level == Simd::kAvx512) return RunWithAvx512(kernel);
+  if (level == Simd::kAvx2) return RunWithAvx2(kernel);
 #endif
   return kernel(Portable{});
 }

@@ -4,6 +4,8 @@
 #include <arrow/type_traits.h>
 #include <arrow/util/checked_cast.h>
 
+#include "codec/gather.h"
+
 namespace pennon::file {
 namespace {
 
@@ -110,49 +112,23 @@ Status Values::Gather(const Values& dictionary, std::span<const uint32_t> indice
   const uint8_t* from = dictionary.bytes.data();
   ARROW_RETURN_NOT_OK(allowance.Spend(slots, variable() ? 8 : width));
   if (!variable()) {
-    uint8_t* to = Grow(slots);
-    const auto copy = [&](auto size) {
-      for (int64_t i = 0; i < slots; ++i)
-        std::memcpy(to + i * size, from + indices[i] * size, size);
-    };
-    if (width == 8) {
-      copy(std::integral_constant<int64_t, 8>());
-    } else if (width == 4) {
-      copy(std::integral_constant<int64_t, 4>());
-    } else {
-      copy(width);
-    }
+    codec::GatherItems(from, dictionary.count, width, indices.data(), slots, Grow(slots));
     return Status::OK();
   }
+  static_assert(codec::kGatherSlack <= PoolBlock::kSlack);
   const int64_t* starts = dictionary.offsets.data();
-  int64_t total = 0;
-  for (const uint32_t index : indices) total += starts[index + 1] - starts[index];
-  ARROW_RETURN_NOT_OK(allowance.Spend(total));
-  int64_t end = bytes.size();
-  bytes.Grow(total);
-  uint8_t* to = bytes.data();
   int64_t* ends = offsets.Grow(slots);
-  constexpr int64_t kShort = 16;  // Copied whole, into the slack if need be.
-  for (const uint32_t index : indices) {
-    const int64_t size = starts[index + 1] - starts[index];
-    if (size <= kShort) {
-      std::memcpy(to + end, from + starts[index], kShort);
-    } else {
-      std::memcpy(to + end, from + starts[index], size);
-    }
-    *ends++ = end += size;
-  }
+  codec::GatherEnds(starts, indices.data(), slots, bytes.size(), ends);
+  ARROW_RETURN_NOT_OK(allowance.Spend(offsets.back() - bytes.size()));
+  bytes.Grow(offsets.back() - bytes.size());
+  codec::GatherStrings(from, starts, indices.data(), slots, ends - 1, bytes.data());
   count += slots;
   return Status::OK();
 }
 
 PoolVector<uint32_t> ToIndices(const uint8_t* integers, int64_t count, int64_t width) {
   PoolVector<uint32_t> indices(count);
-  VisitWord(width, [=, to = indices.data()]<typename Word>(Word) {
-    for (int64_t i = 0; i < count; ++i) {
-      to[i] = std::min<uint64_t>(Load<Word>(integers + i * sizeof(Word)), UINT32_MAX);
-    }
-  });
+  codec::WidenIndices(integers, count, static_cast<int>(width), indices.data());
   return indices;
 }
 

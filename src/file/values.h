@@ -102,7 +102,8 @@ struct Values {
   void AppendBlank(int64_t slots);
   void Append(const Values& other, Range slots);
 
-  /// Adds the values that `indices` pick, all of which are in range. Not for null items.
+  /// Adds the values that `indices` pick, all of which are in range. Not for null items. After a
+  /// failure, these values are of no use.
   Status Gather(const Values& dictionary, std::span<const uint32_t> indices, Allowance& allowance);
 };
 

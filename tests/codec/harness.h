@@ -34,12 +34,14 @@ class SimdTest : public testing::TestWithParam<Simd> {
   std::mt19937_64 random_{1};
 };
 
-#define PENNON_SIMD_SUITE(Suite)                                                      \
-  using Suite = SimdTest;                                                             \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(Simd::kPortable, Simd::kAvx2),    \
-                           [](const testing::TestParamInfo<Simd>& level) {            \
-                             return level.param == Simd::kAvx2 ? "Avx2" : "Portable"; \
-                           })
+inline std::string NameOfLevel(const testing::TestParamInfo<Simd>& level) {
+  return std::array{"Portable", "Avx2", "Avx512"}[level.index];
+}
+
+#define PENNON_SIMD_SUITE(Suite)                                                                  \
+  using Suite = SimdTest;                                                                         \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(Simd::kPortable, Simd::kAvx2, Simd::kAvx512), \
+                           NameOfLevel)
 
 inline bool BitAt(const void* bitmap, int64_t index) {
   return (static_cast<const uint8_t*>(bitmap)[index / 8] >> index % 8 & 1) != 0;

@@ -1,7 +1,6 @@
 #include "codec/simd.h"
 
 #include <cstdlib>
-#include <type_traits>
 
 #include "codec/harness.h"
 
@@ -11,18 +10,20 @@ namespace {
 PENNON_SIMD_SUITE(Dispatching);
 
 TEST_P(Dispatching, RunsTheActiveLevel) {
-  const bool portable = Dispatch([]<typename Isa>(Isa) { return std::is_same_v<Isa, Portable>; });
-  EXPECT_EQ(portable, GetParam() == Simd::kPortable);
+  const size_t bytes = Dispatch([]<typename Isa>(Isa) { return sizeof(typename Isa::Words); });
+  EXPECT_EQ(bytes, 16U << static_cast<int>(GetParam()));
 }
 
 TEST(DetectSimdDeathTest, ObeysTheEnvironment) {
   // In a child process, so that the other tests keep their environment.
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  const auto detect = [] {
-    setenv("PENNON_SIMD", "portable", 1);
+  const auto detect = [](const char* ceiling) {
+    setenv("PENNON_SIMD", ceiling, 1);
     std::_Exit(static_cast<int>(DetectSimd()));
   };
-  EXPECT_EXIT(detect(), testing::ExitedWithCode(static_cast<int>(Simd::kPortable)), "");
+  EXPECT_EXIT(detect("portable"), testing::ExitedWithCode(static_cast<int>(Simd::kPortable)), "");
+  if (DetectSimd() < Simd::kAvx2) return;
+  EXPECT_EXIT(detect("avx2"), testing::ExitedWithCode(static_cast<int>(Simd::kAvx2)), "");
 }
 
 }  // namespace
