@@ -18,7 +18,8 @@ namespace pennon {
 namespace {
 
 constexpr int64_t kHugePage = 2 << 20;
-/// Smaller allocations are left to Arrow's allocator.
+/// Smaller allocations are left to the system's allocator. Arrow's default would have each new
+/// thread clear several huge pages, which takes longer than a short read.
 constexpr int64_t kSmallestMapping = 128 << 10;
 constexpr int64_t kMostIdleBytes = 48 << 20;
 
@@ -122,7 +123,7 @@ class RecyclingPool final : public arrow::MemoryPool {
     }
   }
 
-  arrow::MemoryPool* small_ = arrow::default_memory_pool();
+  arrow::MemoryPool* small_ = arrow::system_memory_pool();
   arrow::internal::MemoryPoolStats stats_;
   ForkSafeMutex mutex_;
   std::deque<Mapping> idle_;  // The most recently freed, and so the warmest, comes first.

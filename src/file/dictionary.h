@@ -18,7 +18,7 @@ std::optional<Dictionary> BuildDictionary(const ValueType& type, const Values& v
                                           int64_t max_items);
 
 /// False if a sample shows that there are far more than `max_items` distinct values.
-bool MayHaveFewDistinct(const ValueType& type, const Values& values, int64_t max_items);
+bool MayHaveFewDistinct(const Values& values, int64_t max_items);
 
 /// Removes repeated items from a dictionary that was joined from several. Unused ones go too, if
 /// there are more than `max_items` otherwise; a `CapacityError` says that this was not enough.

@@ -232,7 +232,13 @@ int64_t ColumnWriter::room() const {
 
 Status ColumnWriter::Extend(int64_t rows) {
   segment_.rows.end += rows;
-  return room() > 0 ? Status::OK() : Flush();
+  const int64_t used = sink_.page_bytes() - room();
+  if (used >= sink_.page_bytes()) return Flush();
+  // Doubling all the way would touch twice the memory.
+  if (8 * used >= sink_.page_bytes() && !std::exchange(segment_.sized, true)) {
+    segment_.fresh.ReserveLike(segment_.fresh, double(sink_.page_bytes()) / double(used));
+  }
+  return Status::OK();
 }
 
 Status ColumnWriter::Flush(int64_t skipped) {
@@ -242,7 +248,8 @@ Status ColumnWriter::Flush(int64_t skipped) {
   auto full = std::make_shared<Segment>(
       std::exchange(segment_, Segment{.rows = {next, next}, .fresh = Leaf(shape_)}));
   if (full->rows.size() == 0) return Status::OK();
-  if (filled && bytes < 2 * sink_.page_bytes()) segment_.fresh.ReserveLike(full->fresh);
+  segment_.sized = filled && bytes < 2 * sink_.page_bytes();
+  if (segment_.sized) segment_.fresh.ReserveLike(full->fresh);
   return Submit(bytes,
                 [this, full](const EmitPage& emit) { return Encode(std::move(*full), emit); });
 }

@@ -30,6 +30,8 @@ class ColumnWriter {
     int64_t kept_bytes = 0;
     /// The others.
     Leaf fresh;
+    /// Whether `fresh` has been given room for a whole page.
+    bool sized = false;
   };
 
   /// How many of `values` from `first` fit the segment; at least one.

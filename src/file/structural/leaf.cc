@@ -4,9 +4,9 @@
 
 namespace pennon::file::structural {
 
-void Leaf::ReserveLike(const Leaf& other) {
-  const auto reserve = [](auto& own, const auto& model) {
-    own.Reserve(model.size() + model.size() / 8);
+void Leaf::ReserveLike(const Leaf& other, double times) {
+  const auto reserve = [times](auto& own, const auto& model) {
+    own.Reserve(static_cast<int64_t>(1.125 * times * double(model.size())));
   };
   reserve(rep, other.rep);
   reserve(def, other.def);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codec/levels.h"
 #include "file/structural/shape.h"
 
 namespace pennon::file::structural {
@@ -33,8 +34,8 @@ struct Leaf {
     return rep.byte_size() + def.byte_size() + values.memory() + dictionary.memory();
   }
 
-  /// Makes room for a little more than `other` holds.
-  void ReserveLike(const Leaf& other);
+  /// Makes room for a little more than `times` what `other` holds.
+  void ReserveLike(const Leaf& other, double times = 1);
 
   /// Adds entries, but neither their rows nor their values. Null stands for levels of 0.
   void AppendLevels(const Level* reps, const Level* defs, int64_t count);
@@ -54,11 +55,21 @@ struct Leaf {
   /// Calls `visit(slot)` for each slot that holds no value, from `from` on.
   template <typename Visit>
   void ForEachNullSlot(Position from, const Visit& visit) const {
+    const int64_t count = def.size() - from.entry;
+    if (count <= 0) return;
+    // By masks, since a branch for each entry is unpredictable where nulls are scattered.
     const Level visible = shape->visible();
-    for (auto [entry, slot] = from; entry < def.size(); ++entry) {
-      if (def[entry] > visible) continue;
-      if (def[entry] != 0) visit(slot);
-      ++slot;
+    PoolVector<uint64_t> nulls(codec::MaskWords(count));
+    codec::MaskLevels(def.data() + from.entry, count, 1, visible, nulls.data());
+    if (shape->has_lists()) {
+      PoolVector<uint64_t> slots(nulls.size());
+      codec::MaskLevels(def.data() + from.entry, count, 0, visible, slots.data());
+      codec::CompressMask(nulls.data(), slots.data(), count, nulls.data());
+    }
+    for (int64_t word = 0; word < nulls.size(); ++word) {
+      for (uint64_t rest = nulls[word]; rest != 0; rest &= rest - 1) {
+        visit(from.slot + 64 * word + std::countr_zero(rest));
+      }
     }
   }
 };

@@ -7,9 +7,8 @@
 // - A dictionary column's page without any value must declare a leaf that may be null, or the slots
 //   under a null struct come back as indices into an empty dictionary.
 // - A struct inside one that may be null must be declared so too. A page without any value comes
-// back
-//   as nulls even in a non-nullable field, and only its struct's nulls hide them. Those are read
-//   from the first field's page, which may well have values.
+//   back as nulls even in a non-nullable field, and only its struct's nulls hide them. Those are
+//   read from the first field's page, which may well have values.
 
 #include "file/structural/page_levels.h"
 

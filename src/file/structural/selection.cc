@@ -52,7 +52,7 @@ std::optional<Selection> TryDictionary(const ValueType& type, const Values& valu
   const auto max_items =
       static_cast<int64_t>(std::min({double{kMostDictionaryItems}, count / hints.dictionary_divisor,
                                      std::exp2(std::floor(8 * budget / count))}));
-  if (max_items < 2 || !MayHaveFewDistinct(type, values, max_items)) return {};
+  if (max_items < 2 || !MayHaveFewDistinct(values, max_items)) return {};
   std::optional<Dictionary> dictionary = BuildDictionary(type, values, max_items);
   if (!dictionary) return {};
   const Values& items = dictionary->items;
