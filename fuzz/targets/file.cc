@@ -1,5 +1,5 @@
-// An input is a Lance file. It is opened, described, scanned, read by range and by take, and used
-// as the base of a backfill, whose output is read in turn.
+// An input is a Lance file. It is opened, described, scanned, read by range and by take, filtered,
+// and used as the base of a backfill, whose output is read in turn.
 #include "file/reorder.h"
 #include "file_seeds.h"
 #include "mutate_message.h"
@@ -71,6 +71,34 @@ Status ReadParts(const OpenFile& open, bool take) {
   return table->Validate();
 }
 
+/// Any flag that a value's own bytes decide.
+Result<ByteVector> Parities(const std::shared_ptr<arrow::ArrayData>& data) {
+  const auto values = arrow::MakeArray(data);
+  ByteVector flags(values->length());
+  for (int64_t i = 0; i < flags.size(); ++i) {
+    flags[i] = values->IsNull(i) ? 1 : Must(values->GetScalar(i))->hash() % 2;
+  }
+  return flags;
+}
+
+/// Testing the values as they are stored must agree with testing them once decoded.
+Status TestStored(const OpenFile& open, const file::Field& field) {
+  constexpr int64_t kTestedRows = 600;
+  const RowSet rows({open.rows() / 8, std::min(open.rows(), open.rows() / 8 + kTestedRows)});
+  const arrow::Type::type type = field.type->id();
+  if (rows.empty() || !(arrow::is_primitive(type) || arrow::is_base_binary_like(type))) {
+    return Status::OK();
+  }
+  ARROW_ASSIGN_OR_RAISE(const file::BatchReader reader, open.ReaderOf({&field, 1}));
+  ARROW_ASSIGN_OR_RAISE(const ByteVector flags, reader.Test(rows, kBatchBytes, Parities));
+  ARROW_ASSIGN_OR_RAISE(const file::SomeRows read, reader.Read(rows, kBatchBytes));
+  const ByteVector expected = Must(Parities(read.arrays[0]->data()));
+  const int64_t both = std::min(flags.size(), expected.size());
+  Require(both > 0 && std::equal(flags.begin(), flags.begin() + both, expected.begin()),
+          "a stored value tests otherwise than a decoded one");
+  return Status::OK();
+}
+
 /// As in a table whose struct has gained a field, or that has gained a column.
 Status ScanWithoutFirstColumn(const OpenFile& open) {
   ARROW_ASSIGN_OR_RAISE(file::ColumnMap columns, open.Load(open.fields()));
@@ -116,6 +144,7 @@ bool RunFile(Bytes input) {
        {Describe(*open), Scan(*open), ReadParts(*open, false), ReadParts(*open, true)}) {
     accepted = Accepted(status, place.name()) && accepted;
   }
+  if (!open->fields().empty()) Accepted(TestStored(*open, open->fields()[0]), place.name());
   Accepted(ScanWithoutFirstColumn(*open));
 
   // Pages are copied unseen, so damage may show only when the new file is read.

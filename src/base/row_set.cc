@@ -27,12 +27,15 @@ bool RowSet::Contains(Range rows) const {
   return found != ranges_.end() && found->begin <= rows.begin && found->end >= rows.end;
 }
 
+void RowSet::AddWithin(const RowSet& rows, Range window, int64_t shift) {
+  for (const Range range : rows.Overlapping(window)) {
+    Add({std::max(range.begin, window.begin) + shift, std::min(range.end, window.end) + shift});
+  }
+}
+
 RowSet RowSet::Within(Range window, int64_t shift) const {
   RowSet result;
-  for (const Range range : Overlapping(window)) {
-    result.Add(
-        {std::max(range.begin, window.begin) + shift, std::min(range.end, window.end) + shift});
-  }
+  result.AddWithin(*this, window, shift);
   return result;
 }
 
@@ -82,12 +85,17 @@ RowSet RowSet::Slice(int64_t first, int64_t count) const {
 }
 
 RowSet RowSet::From(int64_t row, int64_t count) const {
+  const auto first = std::ranges::upper_bound(ranges_, row, {}, &Range::end);
+  if (first == ranges_.end() || count <= 0) return {};
+  const int64_t begin = std::max(first->begin, row);
+  int64_t size = first->end - begin;
+  auto last = first + 1;
+  for (; last != ranges_.end() && size < count; ++last) size += last->size();
   RowSet result;
-  for (auto range = std::ranges::upper_bound(ranges_, row, {}, &Range::end);
-       range != ranges_.end() && result.size() < count; ++range) {
-    const int64_t begin = std::max(range->begin, row);
-    result.Add({begin, begin + std::min(range->end - begin, count - result.size())});
-  }
+  result.ranges_.assign(first, last);
+  result.size_ = std::min(size, count);
+  result.ranges_.front().begin = begin;
+  result.ranges_.back().end -= size - result.size_;
   return result;
 }
 

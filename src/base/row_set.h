@@ -35,6 +35,13 @@ class RowSet {
   }
   void Add(int64_t row) { Add({row, row + 1}); }
   void Add(const RowSet& rows);
+  /// Adds `rows.Within(window, shift)`.
+  void AddWithin(const RowSet& rows, Range window, int64_t shift);
+  /// Keeps its memory.
+  void Clear() {
+    ranges_.clear();
+    size_ = 0;
+  }
 
   int64_t size() const { return size_; }
   bool empty() const { return size_ == 0; }

@@ -9,6 +9,11 @@
 
 namespace pennon::file {
 
+Result<ByteVector> FieldRead::Test(const ValueTest& test, Allowance& allowance) {
+  ARROW_ASSIGN_OR_RAISE(const auto values, Decode(allowance));
+  return test(values);
+}
+
 Result<std::unique_ptr<FieldReader>> FieldReader::Make(const Field& field, const ColumnMap& columns,
                                                        int64_t rows) {
   if (NeedsBlobBytes(field)) return MakeBlobReader(field, columns, rows);
@@ -44,16 +49,39 @@ Result<BatchReader> BatchReader::Make(std::span<const Field> fields, const Colum
   return reader;
 }
 
-Result<SomeRows> BatchReader::Read(const RowSet& rows, int64_t max_bytes) const {
+template <typename T, typename Finish>
+Result<T> BatchReader::Fitting(const RowSet& rows, int64_t max_bytes, const Finish& finish) const {
   RowSet fewer;
   for (const RowSet* tried = &rows;; tried = &fewer) {
-    auto arrays =
-        ReadAll(*tried, tried->size() > 1 ? max_bytes : Allowance::ForOneRow(stored_bytes_));
-    if (arrays.ok()) return SomeRows{tried->size(), *std::move(arrays)};
-    if (!arrays.status().IsCapacityError()) return arrays.status();
-    if (tried->size() <= 1) return Allowance::OneRowIsTooLarge(arrays.status());
+    ReadContext context{.allowance = Allowance(
+                            tried->size() > 1 ? max_bytes : Allowance::ForOneRow(stored_bytes_))};
+    Result<Reads> reads = Fetch(*tried, context);
+    Result<T> result =
+        reads.ok() ? finish(*reads, tried->size(), context.allowance) : reads.status();
+    if (!result.status().IsCapacityError()) return result;
+    if (tried->size() <= 1) return Allowance::OneRowIsTooLarge(result.status());
     fewer = rows.Slice(0, tried->size() / 2);
   }
+}
+
+Result<SomeRows> BatchReader::Read(const RowSet& rows, int64_t max_bytes) const {
+  const auto decode = [](Reads& reads, int64_t count, Allowance& allowance) -> Result<SomeRows> {
+    SomeRows decoded{count};
+    for (auto& read : reads) {
+      ARROW_ASSIGN_OR_RAISE(const auto data, read->Decode(allowance));
+      decoded.arrays.push_back(arrow::MakeArray(data));
+      read.reset();
+    }
+    return decoded;
+  };
+  return Fitting<SomeRows>(rows, max_bytes, decode);
+}
+
+Result<ByteVector> BatchReader::Test(const RowSet& rows, int64_t max_bytes,
+                                     const ValueTest& test) const {
+  return Fitting<ByteVector>(rows, max_bytes, [&](Reads& reads, int64_t, Allowance& allowance) {
+    return reads.front()->Test(test, allowance);
+  });
 }
 
 Status BatchReader::ReadEach(
@@ -69,9 +97,8 @@ Status BatchReader::ReadEach(
   return Status::OK();
 }
 
-Result<arrow::ArrayVector> BatchReader::ReadAll(const RowSet& rows, int64_t max_bytes) const {
-  ReadContext context{.allowance = Allowance(max_bytes)};
-  std::vector<std::unique_ptr<FieldRead>> reads;
+Result<BatchReader::Reads> BatchReader::Fetch(const RowSet& rows, ReadContext& context) const {
+  Reads reads;
   std::vector<FieldRead*> unscheduled;
   for (const auto& field : fields_) {
     unscheduled.push_back(reads.emplace_back(field->Start(rows)).get());
@@ -83,13 +110,7 @@ Result<arrow::ArrayVector> BatchReader::ReadAll(const RowSet& rows, int64_t max_
     }
     ARROW_RETURN_NOT_OK(context.plan.Run());
   }
-  arrow::ArrayVector arrays;
-  for (auto& read : reads) {
-    ARROW_ASSIGN_OR_RAISE(const auto data, read->Decode(context.allowance));
-    arrays.push_back(arrow::MakeArray(data));
-    read.reset();
-  }
-  return arrays;
+  return reads;
 }
 
 }  // namespace pennon::file

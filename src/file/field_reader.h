@@ -18,6 +18,10 @@ struct ReadContext {
   Allowance allowance;
 };
 
+/// Gives a flag, 0 or 1, for each of some values. It must accept any value: it may be shown some
+/// that the file holds for no row.
+using ValueTest = std::function<Result<ByteVector>(const std::shared_ptr<arrow::ArrayData>&)>;
+
 /// One read of one field, in progress. Not thread-safe.
 class FieldRead {
  public:
@@ -29,6 +33,10 @@ class FieldRead {
 
   /// Gives an array that passes full validation, whatever the stored bytes were.
   virtual Result<std::shared_ptr<arrow::ArrayData>> Decode(Allowance& allowance) = 0;
+
+  /// In place of `Decode`: each row's flag. A value that is stored once for many rows may be tested
+  /// once.
+  virtual Result<ByteVector> Test(const ValueTest& test, Allowance& allowance);
 };
 
 /// A top-level field, whose columns may lie in several files or in none. Thread-safe.
@@ -62,6 +70,9 @@ class BatchReader {
   /// Reads as many of `rows` as fit in `max_bytes` and in Arrow's offsets, and at least one.
   Result<SomeRows> Read(const RowSet& rows, int64_t max_bytes) const;
 
+  /// The same for a reader of one field, but gives a flag for each row. See `FieldRead::Test`.
+  Result<ByteVector> Test(const RowSet& rows, int64_t max_bytes, const ValueTest& test) const;
+
   /// Reads all of `rows`, about `batch_bytes` at a time, and tells `use` which it is given.
   Status ReadEach(const RowSet& rows, int64_t batch_bytes,
                   const std::function<Status(const RowSet&, const SomeRows&)>& use) const;
@@ -69,7 +80,12 @@ class BatchReader {
   int64_t row_bytes() const { return row_bytes_; }
 
  private:
-  Result<arrow::ArrayVector> ReadAll(const RowSet& rows, int64_t max_bytes) const;
+  using Reads = std::vector<std::unique_ptr<FieldRead>>;
+
+  /// Returns `finish(reads, row count, allowance)` for as many of `rows` as fit.
+  template <typename T, typename Finish>
+  Result<T> Fitting(const RowSet& rows, int64_t max_bytes, const Finish& finish) const;
+  Result<Reads> Fetch(const RowSet& rows, ReadContext& context) const;
 
   std::vector<std::shared_ptr<const FieldReader>> fields_;
   int64_t row_bytes_ = 1;

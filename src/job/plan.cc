@@ -230,7 +230,7 @@ Result<BoundSpec> BoundSpec::Make(const Spec& spec) {
   ARROW_ASSIGN_OR_RAISE(bound.inputs, table::Projection::Nested(spec.schema, paths, blobs));
   bound.read = bound.inputs.fields();
   if (bound.filter) {
-    std::ranges::copy(bound.filter->inputs.fields(), std::back_inserter(bound.read));
+    std::ranges::copy(bound.filter->fields(), std::back_inserter(bound.read));
   }
   bound.watched = table::IdsOf(bound.read);
   bound.watched.merge(OverwrittenIds(spec));

@@ -4,7 +4,7 @@
 #include "job/spec.h"
 #include "pennon/job_options.h"
 #include "table/commit/column_changes.h"
-#include "table/read/projection.h"
+#include "table/read/filter.h"
 #include "table/snapshot.h"
 
 namespace pennon::job {

@@ -1,6 +1,7 @@
 #include "sql/expression.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <span>
 #include <utility>
@@ -26,16 +27,17 @@ Result<Bound> ParseAndBind(std::string_view text, const arrow::Schema& schema, P
   return bound.ok() ? std::move(bound) : Explain(bound.status(), text);
 }
 
-/// The paths of `inputs`, without those that lie inside another.
+/// The paths of `inputs`, each once, and without those that lie inside another.
 std::vector<ColumnPath> OutermostPaths(const std::vector<ColumnInput>& inputs) {
   std::set<ColumnPath> all;
   for (const ColumnInput& input : inputs) all.insert(input.path);
+  std::set<ColumnPath> listed;
   std::vector<ColumnPath> paths;
   for (const ColumnInput& input : inputs) {
     ColumnPath parent = input.path;
     parent.pop_back();
     while (!parent.empty() && !all.contains(parent)) parent.pop_back();
-    if (parent.empty()) paths.push_back(input.path);
+    if (parent.empty() && listed.insert(input.path).second) paths.push_back(input.path);
   }
   return paths;
 }
@@ -59,10 +61,11 @@ Result<ArrayPtr> FindColumn(const ColumnInput& input, const arrow::RecordBatch& 
 }  // namespace
 
 struct Expression::State {
-  State(std::string_view text, Bound bound)
-      : text(text), columns(OutermostPaths(bound.inputs)), bound(std::move(bound)) {}
+  State(std::shared_ptr<const std::string> text, Bound bound)
+      : text(std::move(text)), columns(OutermostPaths(bound.inputs)), bound(std::move(bound)) {}
 
-  std::string text;
+  /// A filter's steps share it.
+  std::shared_ptr<const std::string> text;
   std::vector<ColumnPath> columns;
   Bound bound;
 };
@@ -71,12 +74,12 @@ Expression::Expression(std::shared_ptr<const State> state) : state_(std::move(st
 
 Result<Expression> Expression::Bind(std::string_view text, const arrow::Schema& schema) {
   ARROW_ASSIGN_OR_RAISE(Bound bound, ParseAndBind(text, schema, Purpose::kValue));
-  return Expression(std::make_shared<State>(text, std::move(bound)));
+  return Expression(std::make_shared<State>(std::make_shared<std::string>(text), std::move(bound)));
 }
 
 Result<Expression> Expression::BindFilter(std::string_view text, const arrow::Schema& schema) {
   ARROW_ASSIGN_OR_RAISE(Bound bound, ParseAndBind(text, schema, Purpose::kCondition));
-  return Expression(std::make_shared<State>(text, std::move(bound)));
+  return Expression(std::make_shared<State>(std::make_shared<std::string>(text), std::move(bound)));
 }
 
 const std::shared_ptr<arrow::DataType>& Expression::type() const {
@@ -84,6 +87,31 @@ const std::shared_ptr<arrow::DataType>& Expression::type() const {
 }
 
 const std::vector<ColumnPath>& Expression::columns() const { return state_->columns; }
+
+bool Expression::can_fail() const { return state_->bound.root->can_fail; }
+
+std::vector<Expression> Expression::Steps() const {
+  const std::vector<Bound>& terms = state_->bound.terms;
+  const auto failing =
+      std::ranges::find_if(terms, [](const Bound& term) { return term.root->can_fail; });
+  // Terms that cannot fail may change places, so those on the same columns go together.
+  std::vector<std::vector<Bound>> groups;
+  std::map<std::vector<ColumnPath>, size_t> group_of;
+  for (const Bound& term : std::span(terms.begin(), failing)) {
+    const size_t group =
+        group_of.try_emplace(OutermostPaths(term.inputs), groups.size()).first->second;
+    if (group == groups.size()) groups.emplace_back();
+    groups[group].push_back(term);
+  }
+  if (failing != terms.end()) groups.emplace_back(failing, terms.end());
+  std::vector<Expression> steps;
+  steps.reserve(groups.size());
+  for (std::vector<Bound>& group : groups) {
+    steps.push_back(
+        Expression(std::make_shared<State>(state_->text, Bound::AllOf(std::move(group)))));
+  }
+  return steps;
+}
 
 Result<std::shared_ptr<arrow::Array>> Expression::Evaluate(const arrow::RecordBatch& rows,
                                                            arrow::MemoryPool* pool) const {
@@ -95,7 +123,7 @@ Result<std::shared_ptr<arrow::Array>> Expression::Evaluate(const arrow::RecordBa
     values.Remember(*input.node, column);
   }
   Result<ArrayPtr> result = values.Evaluate(*state_->bound.root);
-  return result.ok() ? std::move(result) : Explain(result.status(), state_->text);
+  return result.ok() ? std::move(result) : Explain(result.status(), *state_->text);
 }
 
 }  // namespace pennon::sql

@@ -25,6 +25,13 @@ class Expression {
   /// The columns that it reads, each once.
   const std::vector<ColumnPath>& columns() const;
 
+  /// Whether some value can make `Evaluate` fail.
+  bool can_fail() const;
+
+  /// Splits a filter into conditions that are all true exactly where it is, mostly on columns of
+  /// their own. Only the last can fail, and is for the rows that have passed the others.
+  std::vector<Expression> Steps() const;
+
   /// One value for each row. Columns and struct fields are found in `rows` by name, so it may hold
   /// them in any order, and may lack whatever `columns()` does not name.
   Result<std::shared_ptr<arrow::Array>> Evaluate(const arrow::RecordBatch& rows,

@@ -29,6 +29,24 @@ TEST(Expression, ListsEachColumnOnce) {
   EXPECT_THAT(ColumnsOf("1 + 1"), ElementsAre());
 }
 
+TEST(Expression, SplitsAFilterByColumnUntilATermCanFail) {
+  const auto steps = [](std::string_view text) {
+    const Expression filter = Expression::BindFilter(text, *Nested()->schema()).ValueOrDie();
+    std::vector<std::string> described;
+    for (const Expression& step : filter.Steps()) {
+      std::string& columns = described.emplace_back(step.can_fail() ? "!" : "");
+      for (const ColumnPath& path : step.columns()) columns += " " + path.back();
+    }
+    return described;
+  };
+  EXPECT_THAT(steps("id > 1 AND (point.x = 1 AND id < 3)"), ElementsAre(" id", " x"));
+  EXPECT_THAT(steps("id > 1 AND id < point.x"), ElementsAre(" id", " id x"));
+  EXPECT_THAT(steps("id > 1 OR point.x = 1"), ElementsAre(" id x"));
+  EXPECT_THAT(steps("id <> 0 AND 6 / id > 1 AND point.x = 1 AND id < 3"),
+              ElementsAre(" id", "! id x"));
+  EXPECT_THAT(steps("true"), ElementsAre(""));
+}
+
 TEST(Expression, ReadsNestedFields) {
   EXPECT_THAT(Compute("point.x", Nested()), Gives(arrow::int32(), "[1, null, null]"));
   EXPECT_THAT(Compute("point['y']", Nested()), Gives(arrow::int32(), "[2, 4, null]"));

@@ -1,3 +1,5 @@
+#include <random>
+
 #include "harness.h"
 
 namespace pennon::sql {
@@ -117,6 +119,31 @@ TEST(Arithmetic, FollowsLance) {
   EXPECT_THAT(Compute("i / 2", rows), Gives(arrow::int8(), "[-3, 63]"));
   EXPECT_THAT(Compute("i % 2", rows), Gives(arrow::int8(), "[-1, 1]"));
   EXPECT_THAT(Compute("-9223372036854775808 / (i / -i)", rows), FailsWith(kInvalid, "overflow"));
+}
+
+TEST(Arithmetic, RemaindersByAConstantAreThoseOfDividing) {
+  std::mt19937_64 random(1);  // NOLINT(cert-msc51-cpp,bugprone-random-generator-seed)
+  std::vector<int64_t> numbers = {INT64_MIN, INT64_MAX};
+  for (int bits = 0; bits < 63; ++bits) {
+    const int64_t power = int64_t{1} << bits;
+    const auto between = power + static_cast<int64_t>(random() % power);
+    for (const int64_t size : {power - 1, power, power + 1, between}) {
+      numbers.insert(numbers.end(), {size, -size});
+    }
+  }
+  std::string json = "[7, null";
+  for (const int64_t number : numbers) json += ", " + std::to_string(number);
+  const BatchPtr rows = MakeRows({{"i", arrow::int64(), json + "]"}})->Slice(1);
+  for (const int64_t divisor : numbers) {
+    if (divisor == 0) continue;
+    ASSERT_OK_AND_ASSIGN(const auto result, Compute("i % " + std::to_string(divisor), rows));
+    const auto& remainders = static_cast<const arrow::Int64Array&>(*result);
+    ASSERT_TRUE(remainders.IsNull(0));
+    for (int64_t i = 0; i < std::ssize(numbers); ++i) {
+      ASSERT_EQ(remainders[i + 1], divisor == -1 ? 0 : numbers[i] % divisor)
+          << numbers[i] << " % " << divisor;
+    }
+  }
 }
 
 }  // namespace

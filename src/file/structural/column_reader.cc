@@ -1,6 +1,7 @@
 #include "file/structural/column_reader.h"
 
 #include "codec/levels.h"
+#include "file/arrow_values.h"
 #include "file/structural/blob_page.h"
 
 namespace pennon::file::structural {
@@ -104,6 +105,40 @@ Status ColumnRead::DecodeAll(Allowance& allowance) {
     return Corrupt("a page's repetition levels do not match its rows");
   }
   return Status::OK();
+}
+
+bool ColumnRead::repeats_values() const {
+  const Shape& shape = *leaf_.shape;
+  return shape.layers.size() == 1 && shape.type.kind != ValueType::Kind::kNone &&
+         shape.type.scalar() && !shape.dictionary &&
+         std::ranges::all_of(parts_, [](const Part& part) { return part.read->repeats_values(); });
+}
+
+Result<ByteVector> ColumnRead::Test(const std::shared_ptr<arrow::DataType>& type,
+                                    const ValueTest& test, Allowance& allowance) {
+  const StoredTest test_stored = [&](const Values& stored) -> Result<ByteVector> {
+    if (stored.count == 0) return ByteVector();
+    ARROW_RETURN_NOT_OK(allowance.Spend(stored.memory()));
+    Values copy(leaf_.shape->type);
+    copy.Append(stored, {0, stored.count});
+    ARROW_ASSIGN_OR_RAISE(const auto array, ToArrow(type, std::move(copy), nullptr));
+    return test(array);
+  };
+  // Levels, indices and flags take a few bytes a row.
+  Allowance unlimited(Allowance::kUnlimited);
+  Workspace workspace{unlimited};
+  leaf_.values = Values(ValueType::Fixed(1));
+  ByteVector& flags = leaf_.values.bytes;
+  flags.Reserve(leaf_.rows);
+  for (const Part& part : parts_) {
+    ARROW_RETURN_NOT_OK(source_.Blame(part.read->Test(test_stored, leaf_, workspace)));
+  }
+  if (leaf_.def.empty()) return std::move(flags);
+  ARROW_ASSIGN_OR_RAISE(const auto null, MakeNulls(type, 1, unlimited));
+  ARROW_ASSIGN_OR_RAISE(const ByteVector of_null, test(null));
+  std::transform(leaf_.def.begin(), leaf_.def.end(), flags.begin(), flags.begin(),
+                 [other = of_null[0]](Level def, uint8_t own) { return def == 0 ? own : other; });
+  return std::move(flags);
 }
 
 Result<Leaf> ColumnRead::Run(const ColumnSource& source, const Shape& shape, const RowSet& rows,

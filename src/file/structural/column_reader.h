@@ -14,6 +14,12 @@ class ColumnRead {
   Result<bool> Schedule(ReadContext& context);
   Result<Leaf> Decode(Allowance& allowance);
 
+  /// Whether `Test` may take the place of `Decode`, once the read is scheduled.
+  bool repeats_values() const;
+  /// As `FieldRead::Test`, for a top-level field of `type`.
+  Result<ByteVector> Test(const std::shared_ptr<arrow::DataType>& type, const ValueTest& test,
+                          Allowance& allowance);
+
   /// All the steps, for a read that has no others to be joined with.
   static Result<Leaf> Run(const ColumnSource& source, const Shape& shape, const RowSet& rows,
                           int64_t max_bytes);

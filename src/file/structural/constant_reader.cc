@@ -97,6 +97,14 @@ class ConstantReader final : public PageReader {
       return page_.Decode(rows_, out, workspace.allowance);
     }
 
+    bool repeats_values() const override { return true; }
+    Status Test(const StoredTest& test, Leaf& out, Workspace& workspace) override {
+      ARROW_RETURN_NOT_OK(page_.DecodeLevelsOf(rows_, out, workspace.allowance));
+      ARROW_ASSIGN_OR_RAISE(const ByteVector flag, test(page_.value_));
+      std::fill_n(out.values.Grow(rows_.size()), rows_.size(), flag.empty() ? 0 : flag[0]);
+      return Status::OK();
+    }
+
    private:
     const ConstantReader& page_;
     const RowSet rows_;
@@ -119,7 +127,7 @@ class ConstantReader final : public PageReader {
     return Status::OK();
   }
 
-  Status Decode(const RowSet& rows, Leaf& out, Allowance& allowance) const {
+  Status DecodeLevelsOf(const RowSet& rows, Leaf& out, Allowance& allowance) const {
     const int64_t first = out.entries;
     for (Range range : rows.ranges()) {
       if (!row_starts_.empty()) range = {row_starts_[range.begin], row_starts_[range.end]};
@@ -131,6 +139,12 @@ class ConstantReader final : public PageReader {
       out.def.PadTo(first, 0);
       out.def.PadTo(out.entries, out.shape->layers[0].null);
     }
+    return Status::OK();
+  }
+
+  Status Decode(const RowSet& rows, Leaf& out, Allowance& allowance) const {
+    const int64_t first = out.entries;
+    ARROW_RETURN_NOT_OK(DecodeLevelsOf(rows, out, allowance));
     const int64_t slots = out.CountSlots({first, out.entries});
     ARROW_RETURN_NOT_OK(allowance.Spend(slots, out.shape->type.cost() + 8));
     if (value_.count == 0) {

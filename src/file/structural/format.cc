@@ -93,6 +93,12 @@ class Reader final : public FieldReader {
       return reader_.columns_[0].source.Blame(array.status());
     }
 
+    Result<ByteVector> Test(const ValueTest& test, Allowance& allowance) override {
+      if (reads_.size() != 1 || !reads_[0].repeats_values())
+        return FieldRead::Test(test, allowance);
+      return reads_[0].Test(reader_.field_.type, test, allowance);
+    }
+
    private:
     const Reader& reader_;
     const int64_t rows_;

@@ -9,6 +9,9 @@
 
 namespace pennon::file::structural {
 
+/// As `ValueTest`, for values as pages hold them.
+using StoredTest = std::function<Result<ByteVector>(const Values&)>;
+
 /// One read of one page, in progress.
 class PageRead {
  public:
@@ -19,6 +22,15 @@ class PageRead {
 
   /// Appends the rows' levels and values. With lists, the caller checks that they are the rows'.
   virtual Status Decode(Leaf& out, Workspace& workspace) = 0;
+
+  /// Whether the page holds one value for many of the rows: a constant, in runs or in a dictionary.
+  virtual bool repeats_values() const { return false; }
+
+  /// In place of `Decode`, if `repeats_values()` and there are no lists. The values of `out` have
+  /// one byte, which becomes each row's flag. That of a null means nothing.
+  virtual Status Test(const StoredTest& /*test*/, Leaf& /*out*/, Workspace& /*workspace*/) {
+    return Status::NotImplemented("the values of this page must be decoded to be tested");
+  }
 };
 
 struct PageRequest {

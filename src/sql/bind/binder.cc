@@ -303,15 +303,42 @@ class Binder {
   std::vector<ColumnInput> inputs_;
 };
 
+Status BindTerms(const Syntax& syntax, const arrow::Schema& schema, std::vector<Bound>& terms) {
+  if (syntax.kind == Kind::kAnd) {
+    for (const Syntax& term : syntax.args) ARROW_RETURN_NOT_OK(BindTerms(term, schema, terms));
+    return Status::OK();
+  }
+  Binder binder(schema);
+  ARROW_ASSIGN_OR_RAISE(NodePtr root, binder.Condition(syntax, Level::kOuter));
+  terms.push_back({std::move(root), binder.TakeInputs()});
+  return Status::OK();
+}
+
 }  // namespace
 
+Bound Bound::AllOf(std::vector<Bound> terms) {
+  Nodes roots;
+  std::vector<ColumnInput> inputs;
+  for (const Bound& term : terms) {
+    roots.push_back(term.root);
+    inputs.insert(inputs.end(), term.inputs.begin(), term.inputs.end());
+  }
+  return {And(std::move(roots)), std::move(inputs), std::move(terms)};
+}
+
 Result<Bound> BindSyntax(const Syntax& syntax, const arrow::Schema& schema, Purpose purpose) {
-  Binder binder(schema);
-  ARROW_ASSIGN_OR_RAISE(NodePtr root, purpose == Purpose::kCondition
-                                          ? binder.Condition(syntax, Level::kOuter)
-                                          : binder.Value(syntax, Level::kOuter));
-  ARROW_RETURN_NOT_OK(root->certain_failure);
-  return Bound{std::move(root), binder.TakeInputs()};
+  Bound bound;
+  if (purpose == Purpose::kCondition) {
+    std::vector<Bound> terms;
+    ARROW_RETURN_NOT_OK(BindTerms(syntax, schema, terms));
+    bound = Bound::AllOf(std::move(terms));
+  } else {
+    Binder binder(schema);
+    ARROW_ASSIGN_OR_RAISE(bound.root, binder.Value(syntax, Level::kOuter));
+    bound.inputs = binder.TakeInputs();
+  }
+  ARROW_RETURN_NOT_OK(bound.root->certain_failure);
+  return bound;
 }
 
 }  // namespace pennon::sql

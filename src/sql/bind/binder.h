@@ -17,8 +17,13 @@ struct ColumnInput {
 
 struct Bound {
   NodePtr root;
-  /// Each once, in the order of their first use.
+  /// In the order of their first use. Each term has its own.
   std::vector<ColumnInput> inputs;
+  /// Of a condition: the operands of its outermost ANDs, or else itself.
+  std::vector<Bound> terms;
+
+  /// The condition that all of `terms` are true.
+  static Bound AllOf(std::vector<Bound> terms);
 };
 
 enum class Purpose : bool { kValue, kCondition };

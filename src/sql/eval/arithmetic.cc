@@ -1,6 +1,7 @@
 #include "sql/eval/arithmetic.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "sql/eval/cast.h"
@@ -27,6 +28,28 @@ Fails DivisionFails(const NodePtr& divisor) {
   return value == 0 || value == -1 ? Fails::kSometimes : Fails::kNever;
 }
 
+/// The remainders of int64 values by a divisor other than 0, without dividing: a product with the
+/// reciprocal, rounded up to 64 bits, gives the exact quotient of any magnitude up to 2^63.
+Result<Datum> RemaindersBy(int64_t divisor, const arrow::ArrayData& values, const Rows& rows) {
+  const auto magnitude = [](int64_t value) {
+    return value < 0 ? -static_cast<uint64_t>(value) : static_cast<uint64_t>(value);
+  };
+  const uint64_t size = magnitude(divisor);
+  const auto shift = static_cast<int>(std::bit_width(size - 1));
+  const auto reciprocal = static_cast<uint64_t>(((__uint128_t{1} << (63 + shift)) - 1) / size + 1);
+  ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<arrow::Buffer> out,
+                        arrow::AllocateBuffer(8 * values.length, rows.pool()));
+  const auto* from = values.GetValues<int64_t>(1);
+  std::transform(from, from + values.length, out->mutable_data_as<uint64_t>(), [=](int64_t value) {
+    const uint64_t whole = magnitude(value);
+    const uint64_t quotient = static_cast<uint64_t>(__uint128_t{whole} * reciprocal >> 63) >> shift;
+    const uint64_t rest = whole - quotient * size;
+    return value < 0 ? -rest : rest;
+  });
+  ARROW_ASSIGN_OR_RAISE(auto validity, ValidityOf(values, rows));
+  return arrow::ArrayData::Make(arrow::int64(), values.length, {std::move(validity), out});
+}
+
 /// Arrow has this kernel only in its newest releases.
 template <typename T>
 NodePtr Remainder(const TypePtr& type, const NodePtr& left, const NodePtr& right) {
@@ -38,7 +61,11 @@ NodePtr Remainder(const TypePtr& type, const NodePtr& left, const NodePtr& right
     const TypePtr wide = arrow::CTypeTraits<T>::type_singleton();
     ARROW_ASSIGN_OR_RAISE(const Datum a, Unchecked(args[0], wide, rows));
     ARROW_ASSIGN_OR_RAISE(const Datum b, Unchecked(args[1], wide, rows));
-    ARROW_ASSIGN_OR_RAISE(const Datum result, (MapRows<T, T, T>(wide, {a, b}, rows, remainder)));
+    const bool by_one_value = std::is_signed_v<T> && b.is_scalar() && b.scalar()->is_valid;
+    const int64_t divisor = by_one_value ? b.scalar_as<arrow::Int64Scalar>().value : 0;
+    ARROW_ASSIGN_OR_RAISE(const Datum result,
+                          (divisor != 0 ? RemaindersBy(divisor, *a.array(), rows)
+                                        : MapRows<T, T, T>(wide, {a, b}, rows, remainder)));
     return Unchecked(result, type, rows);
   };
   return Apply(type, {left, right}, kernel, DivisionFails(right));

@@ -1,5 +1,6 @@
 #include "sql/eval/compare.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <map>
@@ -10,9 +11,9 @@
 #include <arrow/compute/api.h>
 
 #include "sql/eval/cast.h"
+#include "sql/eval/compare_constant.h"
 #include "sql/eval/logic.h"
 #include "sql/eval/row_wise.h"
-#include "sql/eval/text_equality.h"
 #include "sql/eval/types.h"
 
 namespace pennon::sql {
@@ -26,7 +27,6 @@ constexpr size_t kFewItems = 8;
 struct Traits {
   const char* function;
   Comparison mirrored;
-  Comparison negated;
   /// The result if the left value is less, equal or greater.
   std::array<bool, 3> outcomes;
 };
@@ -34,12 +34,12 @@ struct Traits {
 const Traits& TraitsOf(Comparison comparison) {
   using enum Comparison;
   static constexpr auto kTraits = std::to_array<Traits>({
-      {"equal", kEqual, kNotEqual, {false, true, false}},
-      {"not_equal", kNotEqual, kEqual, {true, false, true}},
-      {"less", kGreater, kGreaterEqual, {true, false, false}},
-      {"less_equal", kGreaterEqual, kGreater, {true, true, false}},
-      {"greater", kLess, kLessEqual, {false, false, true}},
-      {"greater_equal", kLessEqual, kLess, {false, true, true}},
+      {"equal", kEqual, {false, true, false}},
+      {"not_equal", kNotEqual, {true, false, true}},
+      {"less", kGreater, {true, false, false}},
+      {"less_equal", kGreaterEqual, {true, true, false}},
+      {"greater", kLess, {false, false, true}},
+      {"greater_equal", kLessEqual, {false, true, true}},
   });
   return kTraits[static_cast<size_t>(comparison)];
 }
@@ -144,22 +144,18 @@ NodePtr CompareFloats(const Traits& traits, Nodes operands) {
 NodePtr CompareAligned(Comparison comparison, const NodePtr& left, const NodePtr& right) {
   const Traits& traits = TraitsOf(comparison);
   if (Is(left, kNull)) return NullOf(arrow::boolean());
-  const bool equality = comparison == Comparison::kEqual || comparison == Comparison::kNotEqual;
-  if (equality && arrow::is_base_binary_like(left->type->id()) && right->constant &&
-      right->constant->is_valid) {
-    const NodePtr equal = EqualsText(left, std::string(TextOf(*right->constant)));
-    return comparison == Comparison::kEqual ? equal : Not(equal);
+  const ScalarPtr& constant = right->constant;
+  if (constant && constant->is_valid && !(Is(right, kFloat) && std::isnan(ToDouble(*constant)))) {
+    // Each comparison holds for one order, or for all but one.
+    const bool all_but = std::ranges::count(traits.outcomes, true) == 2;
+    const auto order = static_cast<codec::Order>(std::ranges::find(traits.outcomes, !all_but) -
+                                                 traits.outcomes.begin());
+    if (const NodePtr test = IsInOrder(left, order, constant)) return all_but ? Not(test) : test;
   }
-  if (!Is(left, kFloat))
-    return ApplyArrow(arrow::boolean(), traits.function,
-                      {WithoutNegativeScale(left), WithoutNegativeScale(right)});
-  if (!right->constant || std::isnan(ToDouble(*right->constant))) {
-    return left->type->id() == arrow::Type::FLOAT ? CompareFloats<float>(traits, {left, right})
-                                                  : CompareFloats<double>(traits, {left, right});
-  }
-  // Arrow answers false for NaN, which is right unless a greater value would give true.
-  if (!traits.outcomes.back()) return ApplyArrow(arrow::boolean(), traits.function, {left, right});
-  return Not(ApplyArrow(arrow::boolean(), TraitsOf(traits.negated).function, {left, right}));
+  if (left->type->id() == arrow::Type::FLOAT) return CompareFloats<float>(traits, {left, right});
+  if (left->type->id() == arrow::Type::DOUBLE) return CompareFloats<double>(traits, {left, right});
+  return ApplyArrow(arrow::boolean(), traits.function,
+                    {WithoutNegativeScale(left), WithoutNegativeScale(right)});
 }
 
 /// Binding an Arrow expression builds the hash set, which all threads then share.

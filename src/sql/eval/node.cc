@@ -5,6 +5,7 @@
 
 #include <arrow/api.h>
 #include <arrow/compute/api.h>
+#include <arrow/util/bitmap_ops.h>
 
 #include "sql/diagnostics.h"
 
@@ -160,6 +161,14 @@ NodePtr Placed(NodePtr node, size_t offset) {
                                      .evaluate = evaluate,
                                      .can_fail = true,
                                      .certain_failure = At(offset, node->certain_failure)});
+}
+
+Result<std::shared_ptr<arrow::Buffer>> ValidityOf(const arrow::ArrayData& operand,
+                                                  const Rows& rows) {
+  if (!operand.MayHaveNulls()) return nullptr;
+  if (operand.offset == 0) return operand.buffers[0];
+  return arrow::internal::CopyBitmap(rows.pool(), operand.buffers[0]->data(), operand.offset,
+                                     operand.length);
 }
 
 Result<Datum> Call(const std::string& function, const Datums& args, const Rows& rows,

@@ -105,6 +105,10 @@ NodePtr Shared(NodePtr node);
 /// `node`, with its errors tied to an offset in the expression.
 NodePtr Placed(NodePtr node, size_t offset);
 
+/// The validity bitmap for a result that is null where `operand` is, and has no offset.
+Result<std::shared_ptr<arrow::Buffer>> ValidityOf(const arrow::ArrayData& operand,
+                                                  const Rows& rows);
+
 /// Calls one of Arrow's compute functions with the rows' memory pool.
 Result<Datum> Call(const std::string& function, const Datums& args, const Rows& rows,
                    const arrow::compute::FunctionOptions* options = nullptr);

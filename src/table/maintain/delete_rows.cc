@@ -14,7 +14,7 @@ class Deleter {
   Deleter(const Snapshot& start, std::string predicate, Filter filter, StopCheck stop)
       : predicate_(std::move(predicate)),
         filter_(std::move(filter)),
-        watched_(IdsOf(filter_.inputs.fields())),
+        watched_(IdsOf(filter_.fields())),
         stop_(std::move(stop)),
         history_(start) {
     files_.TrackDirectory(start.storage().root() / kDeletionsDirectory);
@@ -35,7 +35,7 @@ class Deleter {
 
   Result<std::optional<Change>> Derive(const Snapshot& head) {
     ARROW_RETURN_NOT_OK(history_.AdvanceTo(head));
-    ARROW_RETURN_NOT_OK(history_.CheckFields(filter_.inputs.fields(), false));
+    ARROW_RETURN_NOT_OK(history_.CheckFields(filter_.fields(), false));
     ARROW_ASSIGN_OR_RAISE(std::vector<Fragment> touched, Match(head));
     for (const io::Location& stale : std::exchange(written_, {})) files_.Discard(stale);
     rows_ = 0;

@@ -2,25 +2,23 @@
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/bit_run_reader.h>
-#include <arrow/util/bitmap_ops.h>
+
+#include "codec/booleans.h"
 
 namespace pennon::table {
 namespace {
 
-Result<RowSet> TruePositions(const arrow::ArrayData& flags) {
-  std::shared_ptr<arrow::Buffer> bits = flags.buffers[1];
-  int64_t offset = flags.offset;
-  if (flags.GetNullCount() > 0) {
-    ARROW_ASSIGN_OR_RAISE(bits, arrow::internal::BitmapAnd(Pool(), flags.buffers[0]->data(), offset,
-                                                           bits->data(), offset, flags.length, 0));
-    offset = 0;
+Result<ByteVector> FlagsOf(const sql::Expression& condition, const arrow::RecordBatch& rows) {
+  ARROW_ASSIGN_OR_RAISE(const auto answers, In(condition.Evaluate(rows, Pool()), "filter"));
+  const arrow::ArrayData& data = *answers->data();
+  ByteVector flags(data.length);
+  codec::BitsToBytes(data.buffers[1]->data(), data.offset, data.length, flags.data());
+  if (data.MayHaveNulls()) {
+    ByteVector known(data.length);
+    codec::BitsToBytes(data.buffers[0]->data(), data.offset, data.length, known.data());
+    std::ranges::transform(flags, known, flags.begin(), std::bit_and());
   }
-  RowSet positions;
-  arrow::internal::VisitSetBitRunsVoid(
-      bits->data(), offset, flags.length,
-      [&](int64_t first, int64_t count) { positions.Add({first, first + count}); });
-  return positions;
+  return flags;
 }
 
 }  // namespace
@@ -64,19 +62,18 @@ Result<std::shared_ptr<arrow::RecordBatch>> FragmentReader::Read(const RowSet& r
   return projection_->Finish(read.count, std::move(read.arrays));
 }
 
-Result<RowSet> MatchRows(const Filter& filter, const FragmentReader& inputs, const RowSet& rows,
-                         int64_t max_bytes) {
-  const int64_t most = max_bytes / 4 / inputs.row_bytes() + 1;
-  RowSet matches;
-  for (RowSet next = rows.From(0, most); !next.empty();) {
-    ARROW_ASSIGN_OR_RAISE(const auto batch, inputs.Read(next, max_bytes));
-    ARROW_ASSIGN_OR_RAISE(const auto flags,
-                          In(filter.condition.Evaluate(*batch, Pool()), "filter"));
-    ARROW_ASSIGN_OR_RAISE(const RowSet positions, TruePositions(*flags->data()));
-    matches.Add(next.Select(positions));
-    next = rows.From(next.Slice(batch->num_rows() - 1, 1).bounds().end, most);
+Result<ByteVector> FragmentReader::Test(const sql::Expression& condition, const RowSet& rows,
+                                        int64_t max_bytes) const {
+  if (projection_->fields().size() != 1 || !numbers_.empty() || condition.can_fail()) {
+    ARROW_ASSIGN_OR_RAISE(const auto batch, Read(rows, max_bytes));
+    return FlagsOf(condition, *batch);
   }
-  return matches;
+  const auto test = [&](const std::shared_ptr<arrow::ArrayData>& values) -> Result<ByteVector> {
+    ARROW_ASSIGN_OR_RAISE(const auto batch,
+                          projection_->Finish(values->length, {arrow::MakeArray(values)}));
+    return FlagsOf(condition, *batch);
+  };
+  return columns_.Test(rows, max_bytes, test);
 }
 
 }  // namespace pennon::table

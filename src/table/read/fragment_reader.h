@@ -16,6 +16,10 @@ class FragmentReader {
   /// Reads as many of `rows`, from the first, as fit in `max_bytes`; and at least one.
   Result<std::shared_ptr<arrow::RecordBatch>> Read(const RowSet& rows, int64_t max_bytes) const;
 
+  /// The same, but gives a flag for each row: 1 if `condition` is true, and else 0.
+  Result<ByteVector> Test(const sql::Expression& condition, const RowSet& rows,
+                          int64_t max_bytes) const;
+
   /// A guess at the memory that reading one row takes.
   int64_t row_bytes() const { return columns_.row_bytes() + 8 * std::ssize(numbers_); }
 
@@ -25,9 +29,5 @@ class FragmentReader {
   /// The row ids and the addresses, as far as the projection needs them.
   std::vector<RowSequence> numbers_;
 };
-
-/// Those of `rows` for which `filter` is true. `inputs` reads its columns.
-Result<RowSet> MatchRows(const Filter& filter, const FragmentReader& inputs, const RowSet& rows,
-                         int64_t max_bytes);
 
 }  // namespace pennon::table

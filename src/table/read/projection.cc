@@ -27,16 +27,6 @@ std::shared_ptr<arrow::Field> Visible(const file::Field& field, BlobsAs blobs) {
   return file::HasBlobs(field) ? InForm(field, blobs).ToArrow() : field.ToArrow();
 }
 
-/// The table's columns as SQL sees them: with `_rowid` and `_rowaddr`.
-std::shared_ptr<arrow::Schema> SqlSchema(const file::Schema& schema, BlobsAs blobs = {}) {
-  arrow::FieldVector fields;
-  for (const file::Field& field : schema.fields) fields.push_back(Visible(field, blobs));
-  for (const std::string_view name : {kRowId, kRowAddress}) {
-    if (file::FindByName(schema.fields, name) == nullptr) fields.push_back(RowNumberField(name));
-  }
-  return arrow::schema(std::move(fields));
-}
-
 /// Only the columns that `names` can mean, which spares a wide table most of the work.
 std::shared_ptr<arrow::Schema> SchemaFor(const file::Schema& schema,
                                          std::span<const std::string> names, BlobsAs blobs) {
@@ -52,6 +42,15 @@ std::shared_ptr<arrow::Schema> SchemaFor(const file::Schema& schema,
 }
 
 }  // namespace
+
+std::shared_ptr<arrow::Schema> SqlSchema(const file::Schema& schema, BlobsAs blobs) {
+  arrow::FieldVector fields;
+  for (const file::Field& field : schema.fields) fields.push_back(Visible(field, blobs));
+  for (const std::string_view name : {kRowId, kRowAddress}) {
+    if (file::FindByName(schema.fields, name) == nullptr) fields.push_back(RowNumberField(name));
+  }
+  return arrow::schema(std::move(fields));
+}
 
 Result<Computation> Computation::Bind(const SqlColumns& columns, const file::Schema& schema,
                                       BlobsAs blobs) {
@@ -180,14 +179,6 @@ Result<std::shared_ptr<arrow::RecordBatch>> Projection::Finish(int64_t rows,
     }
   }
   return arrow::RecordBatch::Make(schema_, rows, std::move(columns));
-}
-
-Result<std::optional<Filter>> Filter::Bind(std::string_view text, const file::Schema& schema) {
-  if (text.empty()) return std::nullopt;
-  ARROW_ASSIGN_OR_RAISE(sql::Expression condition,
-                        In(sql::Expression::BindFilter(text, *SqlSchema(schema)), "filter"));
-  ARROW_ASSIGN_OR_RAISE(Projection inputs, Projection::Nested(schema, condition.columns()));
-  return Filter{std::move(condition), std::move(inputs)};
 }
 
 Result<std::vector<sql::ColumnPath>> ResolveColumns(const file::Schema& schema,

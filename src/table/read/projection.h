@@ -67,14 +67,8 @@ class Projection {
   std::shared_ptr<arrow::Schema> schema_;
 };
 
-/// A condition, and the columns that it reads.
-struct Filter {
-  /// Empty text gives none.
-  static Result<std::optional<Filter>> Bind(std::string_view text, const file::Schema& schema);
-
-  sql::Expression condition;
-  Projection inputs;
-};
+/// The table's columns as SQL sees them: with `_rowid` and `_rowaddr`.
+std::shared_ptr<arrow::Schema> SqlSchema(const file::Schema& schema, BlobsAs blobs = {});
 
 /// Resolves names such as `label`, `point.x` and `_rowid`. None may be given twice.
 Result<std::vector<sql::ColumnPath>> ResolveColumns(const file::Schema& schema,

@@ -9,7 +9,10 @@ constexpr int64_t kWindowRows = 1 << 16;
 constexpr int64_t kRemoteWindowRows = 1 << 19;
 /// Small enough to stay in a core's cache for its consumer, and large enough to hide a hand-over.
 constexpr int64_t kUnitBytes = 4 << 20;
-constexpr int64_t kMostUnitRows = 1 << 16;
+constexpr int64_t kMostUnitRows = 1 << 15;
+constexpr int64_t kMostRemoteUnitRows = 1 << 16;
+/// About what a chunk of narrow values holds.
+constexpr int64_t kChunkBytes = 4 << 10;
 constexpr int kRemoteTasks = 16;
 
 /// A value that the first thread to need it makes.
@@ -34,7 +37,8 @@ class Lazy {
 /// Opens each of a fragment's files when it is first needed.
 class Scan::OpenFragment {
  public:
-  OpenFragment(const ScanPlan& plan, const FragmentEntry& entry) : plan_(plan), entry_(entry) {}
+  OpenFragment(const ScanPlan& plan, const FragmentEntry& entry)
+      : plan_(plan), entry_(entry), step_readers_(plan.filter ? plan.filter->steps().size() : 0) {}
 
   int64_t id() const { return entry_.id(); }
 
@@ -43,10 +47,12 @@ class Scan::OpenFragment {
     ARROW_ASSIGN_OR_RAISE(const auto* deleted,
                           deleted_.Get([&] { return ReadDeletions(plan_.storage, *fragment); }));
     RowSet rows = (*deleted)->Complement(window);
-    if (plan_.filter && !rows.empty()) {
-      ARROW_ASSIGN_OR_RAISE(const auto* inputs, Open(filter_inputs_, plan_.filter->inputs));
+    if (plan_.filter) {
+      const auto open = [&](size_t step) {
+        return Open(step_readers_[step], plan_.filter->steps()[step].inputs);
+      };
       const int64_t max_bytes = std::min(4 * kUnitBytes, plan_.batch_bytes);
-      ARROW_ASSIGN_OR_RAISE(rows, MatchRows(*plan_.filter, *inputs, rows, max_bytes));
+      ARROW_ASSIGN_OR_RAISE(rows, plan_.filter->Match(std::move(rows), open, max_bytes));
     }
     // Opening also checks that a fragment that claims no rows has none.
     if (!rows.empty() || fragment->physical_rows == 0) ARROW_RETURN_NOT_OK(reader());
@@ -69,7 +75,7 @@ class Scan::OpenFragment {
   const FragmentEntry& entry_;
   Lazy<Fragment> fragment_;
   Lazy<std::shared_ptr<const RowSet>> deleted_;
-  Lazy<FragmentReader> filter_inputs_;
+  std::vector<Lazy<FragmentReader>> step_readers_;
   Lazy<FragmentReader> reader_;
 };
 
@@ -127,8 +133,13 @@ Status Scan::TakeSelection() {
 int64_t Scan::UnitRows(int64_t row_bytes) const {
   // Half, since decoding also holds the stored bytes.
   const int64_t most = std::max<int64_t>(plan_.batch_bytes / 2 / row_bytes, 1);
-  const int64_t rows =
-      std::clamp<int64_t>(kUnitBytes / row_bytes, 1, std::min(most, kMostUnitRows));
+  // Narrow rows are read with the rest of their chunks, so scattered ones also cost their gaps.
+  const int64_t first = selected_.rows.From(next_selected_, 1).bounds().begin;
+  const int64_t spread = (selected_.rows.bounds().end - first) / selected_rows_;
+  const int64_t cost =
+      std::max(row_bytes, std::min(std::min(row_bytes, kChunkBytes) * spread, kChunkBytes));
+  const int64_t usual = plan_.storage.remote() ? kMostRemoteUnitRows : kMostUnitRows;
+  const int64_t rows = std::clamp<int64_t>(kUnitBytes / cost, 1, std::min(most, usual));
   if (!plan_.batch_rows) return rows;
   return rows < *plan_.batch_rows ? std::min(most, *plan_.batch_rows)
                                   : rows - rows % *plan_.batch_rows;

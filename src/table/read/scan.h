@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "base/task.h"
-#include "table/read/fragment_reader.h"
+#include "table/read/filter.h"
 
 namespace pennon::table {
 
