@@ -174,6 +174,10 @@ Status TaskRunner::Infer(const arrow::Schema& computed) {
 }
 
 Result<Workers::Reply> TaskRunner::Call(const table::ScanBatch& batch) {
+  // SQL is too quick to be worth a hand-over, unless that brings in more threads.
+  if (bound_.computation && workers_.count() <= settings_.tasks_at_once) {
+    return Ready(workers_.CallHere(batch.fragment_id, batch.rows, batch.values));
+  }
   const std::lock_guard lock(first_batch_);
   Workers::Reply reply = workers_.Call(batch.fragment_id, batch.rows, batch.values);
   if (!data_.fields.empty()) return reply;

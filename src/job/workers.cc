@@ -69,6 +69,11 @@ Workers::Reply Workers::Call(int64_t fragment_id, RowSet rows, Batch inputs) {
   return queue_.back().result.get_future();
 }
 
+Result<std::vector<Computed>> Workers::CallHere(int64_t fragment_id, RowSet rows, Batch inputs) {
+  BatchFunction function;
+  return Apply(function, {fragment_id, std::move(rows), std::move(inputs)});
+}
+
 void Workers::Fail(const Status& cause) {
   const std::lock_guard lock(mutex_);
   if (!failure_.ok()) return;

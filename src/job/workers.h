@@ -43,6 +43,9 @@ class Workers {
   /// Queues a call. Thread-safe. The result is `Cancelled` if the job fails first.
   Reply Call(int64_t fragment_id, RowSet rows, Batch inputs);
 
+  /// Makes the call on this thread. Only for a transform that costs nothing to make. Thread-safe.
+  Result<std::vector<Computed>> CallHere(int64_t fragment_id, RowSet rows, Batch inputs);
+
   /// Records why the job must end, unless it has a reason already, and stops it. Thread-safe.
   void Fail(const Status& cause);
   /// Fails from `grace` after the job has.
