@@ -78,6 +78,20 @@ def test_keys_of_every_kind(uri, make, limit):
     assert_no_orphans(uri)
 
 
+@pytest.mark.parametrize("order", [shuffled, lambda table: table], ids=["shuffled", "sorted"])
+def test_a_source_of_several_runs_and_partitions_at_the_default_limit(uri, order):
+    ids = np.arange(1_000_000)
+    lance.write_dataset(pa.table({"id": ids}), uri, max_rows_per_file=400_000)
+    source = order(pa.table({"id": ids + 10, "y": ids * 0.5}))
+    with pytest.raises(pennon.InvalidInputError, match="more than once"):
+        pennon.merge_columns(uri, pa.concat_tables([source, source[:1]]), on="id")
+    result = pennon.merge_columns(uri, source, on="id")
+    expected = pa.table({"id": ids, "y": pa.array((ids - 10) * 0.5, mask=ids < 10)})
+    assert_same(lance.dataset(uri).to_table(), expected)
+    assert (result.rows_updated, result.rows_unmatched) == (999_990, 10)
+    assert_no_orphans(uri)
+
+
 @LIMITS
 def test_a_key_may_match_many_rows_and_a_null_matches_none(uri, limit):
     keys = [None if i % 7 == 0 else i % 5000 for i in range(60_000)]

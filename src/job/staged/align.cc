@@ -34,7 +34,7 @@ class Aligner {
         fragment_(std::move(fragment)),
         settings_(stage.ForValues()),
         output_(stage.spec(), settings_, fragment_, stage.files()),
-        budget_(stage.memory() / 8) {
+        budget_(stage.EnoughFor(std::ssize(routes), stage.memory() / 8)) {
     for (const Excerpt& route : routes) cursors_.push_back({route});
   }
 

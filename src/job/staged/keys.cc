@@ -154,6 +154,8 @@ Status KeySource::Read(const Stage& stage,
 Result<std::vector<Sheet>> SpillKeys(Stage& stage, const KeySource& keys, int64_t partitions) {
   std::vector<Sheet> sheets;
   arrow::RecordBatchVector held;
+  // A row that is held takes about four times its stored size, with its copy and its sorting.
+  const int64_t most = stage.EnoughFor(4 * partitions, stage.memory() / 2);
   int64_t bytes = 0;
   const auto spill = [&] {
     if (held.empty()) return Status::OK();
@@ -163,7 +165,7 @@ Result<std::vector<Sheet>> SpillKeys(Stage& stage, const KeySource& keys, int64_
   };
   ARROW_RETURN_NOT_OK(keys.Read(stage, [&](const BatchPtr& batch) {
     bytes += 2 * (BytesOf(*held.emplace_back(batch)) + batch->num_rows() * int64_t{sizeof(Pair)});
-    return bytes < stage.memory() / 2 ? Status::OK() : spill();
+    return bytes < most ? Status::OK() : spill();
   }));
   ARROW_RETURN_NOT_OK(spill());
   return sheets;

@@ -118,7 +118,8 @@ Result<Outcome> Merge(const table::Snapshot& current, arrow::RecordBatchReader& 
     ARROW_ASSIGN_OR_RAISE(const auto counted,
                           arrow::RecordBatchReader::MakeFromIterator(
                               arrow::MakeFunctionIterator(next), source.schema()));
-    ARROW_ASSIGN_OR_RAISE(std::string part, job->Write(*counted, reporter.stop()));
+    ARROW_ASSIGN_OR_RAISE(std::string part,
+                          job->Write(*counted, reporter.stop(), RunSizes::kGrowing));
     return std::vector{std::move(part)};
   };
   return Merge(current, *source.schema(), write, options);

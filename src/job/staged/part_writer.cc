@@ -20,14 +20,16 @@ namespace {
 class PartWriter {
  public:
   PartWriter(Stage& stage, std::vector<file::Field> key_fields,
-             const AddressesOfOffsets& addresses_of)
+             const AddressesOfOffsets& addresses_of, RunSizes sizes)
       : stage_(stage),
         spec_(stage.spec()),
         key_fields_(std::move(key_fields)),
         addresses_of_(addresses_of),
         values_(stage.ForValues(), stage.files()),
         keys_(stage.ForIndex(key_fields_), stage.files()),
-        part_{stage.folder().record().nonce, RandomUuid()} {
+        part_{stage.folder().record().nonce, RandomUuid()},
+        run_bytes_(sizes == RunSizes::kGrowing ? stage.EnoughFor(kFirstPieces, largest_run())
+                                               : largest_run()) {
     for (const file::Field& target : spec_.targets) {
       forms_.push_back(file::WithBlobsAs(target, file::BlobForm::kValues));
     }
@@ -36,11 +38,11 @@ class PartWriter {
   Status Write(const BatchPtr& batch) {
     if (batch->num_rows() == 0) return Status::OK();
     ARROW_RETURN_NOT_OK(batch->Validate());
-    const int64_t most = run_bytes() / 8 / (BytesOf(*batch) / batch->num_rows() + kRowCost) + 1;
+    const int64_t most = run_bytes_ / 8 / (BytesOf(*batch) / batch->num_rows() + kRowCost) + 1;
     for (int64_t first = 0; first < batch->num_rows(); first += most) {
       ARROW_RETURN_NOT_OK(stage_.stop().Poll());
       ARROW_RETURN_NOT_OK(Add(batch->Slice(first, most)));
-      if (bytes_ >= run_bytes()) ARROW_RETURN_NOT_OK(EndRun());
+      if (bytes_ >= run_bytes_) ARROW_RETURN_NOT_OK(EndRun());
     }
     return Status::OK();
   }
@@ -53,8 +55,9 @@ class PartWriter {
  private:
   /// Of sorting it.
   static constexpr int64_t kRowCost = 2 * sizeof(Pair);
+  static constexpr int64_t kFirstPieces = 32;
 
-  int64_t run_bytes() const { return std::min<int64_t>(stage_.memory() / 4, 256 << 20); }
+  int64_t largest_run() const { return std::min<int64_t>(stage_.memory() / 4, 256 << 20); }
 
   Status Add(BatchPtr batch) {
     const int64_t rows = batch->num_rows();
@@ -108,6 +111,7 @@ class PartWriter {
       ARROW_ASSIGN_OR_RAISE(run.index, stage_.WritePairs(std::exchange(route_, {})));
     }
     if (run.index.rows > 0) part_.runs.push_back(std::move(run));
+    run_bytes_ = std::min(run_bytes_ + run_bytes_ / 8, largest_run());
     rows_ = bytes_ = 0;
     return Status::OK();
   }
@@ -130,6 +134,8 @@ class PartWriter {
   SheetWriter values_;
   SheetWriter keys_;
   Part part_;
+  /// The size at which the current run ends.
+  int64_t run_bytes_;
   /// Of the current run.
   int64_t rows_ = 0;
   int64_t bytes_ = 0;
@@ -141,9 +147,9 @@ class PartWriter {
 }  // namespace
 
 Result<Part> WritePart(Stage& stage, arrow::RecordBatchReader& data,
-                       const AddressesOfOffsets& addresses_of) {
+                       const AddressesOfOffsets& addresses_of, RunSizes sizes) {
   ARROW_ASSIGN_OR_RAISE(auto key_fields, KeyFields(stage.spec()));
-  PartWriter writer(stage, std::move(key_fields), addresses_of);
+  PartWriter writer(stage, std::move(key_fields), addresses_of, sizes);
   while (true) {
     ARROW_RETURN_NOT_OK(stage.stop().Poll());
     ARROW_ASSIGN_OR_RAISE(const BatchPtr batch, data.Next());

@@ -9,6 +9,6 @@ using AddressesOfOffsets = std::function<Result<std::vector<int64_t>>(std::span<
 
 /// Cuts `data` into runs. It is done with each batch before it takes the next.
 Result<Part> WritePart(Stage& stage, arrow::RecordBatchReader& data,
-                       const AddressesOfOffsets& addresses_of);
+                       const AddressesOfOffsets& addresses_of, RunSizes sizes);
 
 }  // namespace pennon::job

@@ -7,6 +7,8 @@ using Step = StagedTask::Step;
 using Sections = std::map<int64_t, std::vector<Excerpt>>;
 
 constexpr int64_t kRowsForATask = 4 << 20;
+/// A task that builds the whole hash table must not spend most of its time on that.
+constexpr int64_t kProbesForAKey = 2;
 constexpr size_t kMostInputs = 1024;
 
 /// Copies of `model`, each with about `rows` rows of the table.
@@ -23,6 +25,18 @@ std::vector<StagedTask> OverFragments(const StagedTask& model, int64_t rows,
     room -= entry.physical_rows();
   }
   return tasks;
+}
+
+int64_t CountPartitions(const Spec& spec, int64_t key_memory, int64_t source_rows,
+                        std::span<const table::FragmentEntry> fragments) {
+  const int64_t needed = CeilDiv(key_memory, TaskMemory(spec) / 2);
+  int64_t table_rows = 0;
+  for (const table::FragmentEntry& entry : fragments) table_rows += entry.physical_rows();
+  if (table_rows > kProbesForAKey * source_rows) return needed;
+  // Or else one task would do all the matching, in a hash table far larger than the caches.
+  constexpr int64_t kQuickHashTable = 16 << 20;
+  constexpr int64_t kMostForSpeed = 32;
+  return std::max(needed, std::min(CeilDiv(key_memory, kQuickHashTable), kMostForSpeed));
 }
 
 Result<Sections> SectionsFrom(std::span<const StagedTask> tasks, const RunStagedTasks& run) {
@@ -75,13 +89,13 @@ Result<Routes> RouteKeys(const Spec& spec, std::span<const Run> runs,
     rows += each.index.rows;
     memory += each.key_memory;
   }
-  const int64_t partitions = CeilDiv(memory, TaskMemory(spec) / 2);
+  const int64_t partitions = CountPartitions(spec, memory, rows, fragments);
   std::vector<StagedTask> tasks;
   if (partitions > 1) {
     ARROW_ASSIGN_OR_RAISE(tasks, PlanPartitions(keys, partitions, fragments, run));
   } else {
-    // Each builds the hash table anew, which must not be most of its work.
-    tasks = OverFragments({Step::kMatch, {keys}}, std::max(kRowsForATask, 2 * rows), fragments);
+    tasks = OverFragments({Step::kMatch, {keys}}, std::max(kRowsForATask, kProbesForAKey * rows),
+                          fragments);
   }
   ARROW_ASSIGN_OR_RAISE(Sections matches, SectionsFrom(tasks, run));
   tasks.clear();

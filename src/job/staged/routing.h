@@ -1,7 +1,8 @@
 // Turning runs with keys into runs with addresses, by tasks that each fit in memory.
 //
-// If the source's keys fit, each task matches all of them against some fragments. Otherwise both
-// sides are first spilled in partitions by their hashes, and each task matches one partition.
+// Each task matches all of the source's keys against some fragments. But if they do not fit, or are
+// many and the table has few more, both sides are first spilled in partitions by their hashes, and
+// each task matches one partition.
 #pragma once
 
 #include "job/staged/staged_task.h"

@@ -33,6 +33,15 @@ Stage::Stage(const Spec& spec, const table::JobFolder& folder, std::string prefi
       stop_(std::move(stop)),
       memory_(TaskMemory(spec)) {}
 
+int64_t Stage::worth_a_read() const {
+  return folder_.home().remote() ? 16 * kBatchBytes : kBatchBytes;
+}
+
+int64_t Stage::EnoughFor(int64_t pieces, int64_t most) const {
+  constexpr int64_t kFewestPieces = 8;
+  return std::min(most, std::max(pieces, kFewestPieces) * worth_a_read());
+}
+
 table::DataSettings Stage::ForValues() const {
   return {folder_.table(),
           spec_.dry_run ? std::vector<file::Field>() : spec_.targets,
@@ -61,8 +70,7 @@ Status Stage::Read(const Excerpt& excerpt, std::span<const file::Field> fields,
   ARROW_ASSIGN_OR_RAISE(
       const auto stored,
       table::StoredRows::Open(folder_.home(), excerpt.sheet.file, excerpt.sheet.rows, fields));
-  const int64_t bytes =
-      std::min(memory_ / 32, folder_.home().remote() ? 16 * kBatchBytes : kBatchBytes);
+  const int64_t bytes = std::min(memory_ / 32, worth_a_read());
   const int64_t most = bytes / stored.reader().row_bytes() + 1;
   for (Range left = excerpt.rows; left.size() > 0;) {
     ARROW_RETURN_NOT_OK(stop_.Poll());

@@ -32,6 +32,9 @@ class Stage {
   const StopCheck& stop() const { return stop_; }
   io::UncommittedFiles& files() { return files_; }
   int64_t memory() const { return memory_; }
+  /// How much to hold at once, up to `most`, so that each of its pieces is worth a read of its own.
+  /// Holding more would be slower: it touches fresh memory, and misses the caches.
+  int64_t EnoughFor(int64_t pieces, int64_t most) const;
 
   table::DataSettings ForValues() const;
   table::DataSettings ForIndex(std::vector<file::Field> fields) const;
@@ -49,6 +52,8 @@ class Stage {
   Result<Sheet> WriteInOrder(table::DataSettings settings, const BatchPtr& values, Pairs& order);
 
  private:
+  int64_t worth_a_read() const;
+
   const Spec& spec_;
   const table::JobFolder& folder_;
   const std::string prefix_;

@@ -181,14 +181,16 @@ Result<std::vector<int64_t>> Staged::AddressesOfOffsets(std::span<const int64_t>
   return table::AddressesOfPositions(*planned_, offsets);
 }
 
-Result<std::string> Staged::Write(arrow::RecordBatchReader& data, const StopCheck& stop) const {
+Result<std::string> Staged::Write(arrow::RecordBatchReader& data, const StopCheck& stop,
+                                  RunSizes sizes) const {
   if (!spec_.dry_run) {
     ARROW_ASSIGN_OR_RAISE(const auto result, folder_.Recheck());
     if (result) return Part{folder_.record().nonce}.Serialize();
   }
   Stage stage(spec_, folder_, prefix_, stop);
-  ARROW_ASSIGN_OR_RAISE(const Part part,
-                        WritePart(stage, data, std::bind_front(&Staged::AddressesOfOffsets, this)));
+  ARROW_ASSIGN_OR_RAISE(
+      const Part part,
+      WritePart(stage, data, std::bind_front(&Staged::AddressesOfOffsets, this), sizes));
   std::string bytes = part.Serialize();
   if (!prefix_.empty()) {
     stage.files().Release();

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "job/publisher.h"
+#include "job/staged/sheet.h"
 #include "pennon/merge_options.h"
 #include "table/lease.h"
 
@@ -38,7 +39,8 @@ class Staged {
 
   /// Gives a serialized `Part`. For a job that has committed it reads nothing, and gives an empty
   /// one.
-  Result<std::string> Write(arrow::RecordBatchReader& data, const StopCheck& stop) const;
+  Result<std::string> Write(arrow::RecordBatchReader& data, const StopCheck& stop,
+                            RunSizes sizes = RunSizes::kLargest) const;
   Result<std::vector<std::string>> Parts() const;
 
   /// Nothing unless it has committed.
