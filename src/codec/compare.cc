@@ -32,13 +32,11 @@ void MaskWhere(int64_t count, Test test, uint64_t* mask) {
   });
 }
 
-/// Orders strings as their bytes do, unless both are longer than a word and agree in the first.
-PENNON_KERNEL inline __uint128_t SortKey(uint64_t first_word, int64_t size) {
-  static constexpr std::array<uint64_t, kWord + 1> kKept = {LowBits(0),  LowBits(8),  LowBits(16),
-                                                            LowBits(24), LowBits(32), LowBits(40),
-                                                            LowBits(48), LowBits(56), LowBits(64)};
-  const uint64_t head = __builtin_bswap64(first_word & kKept[std::min(size, kWord)]);
-  return __uint128_t{head} << 64 | static_cast<uint64_t>(size);
+/// The first seven bytes, and then the size up to eight. It orders strings as their bytes do,
+/// unless both are longer than seven and agree in those.
+PENNON_KERNEL inline uint64_t SortKey(uint64_t first_word, int64_t size) {
+  const uint64_t dropped = UINT64_MAX >> 8 * std::min(size, kWord - 1);
+  return (__builtin_bswap64(first_word) & ~dropped) | static_cast<uint64_t>(std::min(size, kWord));
 }
 
 }  // namespace
@@ -55,15 +53,15 @@ void MaskStrings(const char* bytes, const Offset* offsets, int64_t count, Order 
                  std::string_view constant, uint64_t* mask) {
   uint64_t word = 0;
   constant.copy(reinterpret_cast<char*>(&word), kWord);
-  const __uint128_t bound = SortKey(word, std::ssize(constant));
-  const bool is_long = std::ssize(constant) > kWord;
+  const uint64_t bound = SortKey(word, std::ssize(constant));
+  const bool is_long = std::ssize(constant) >= kWord;
   const int64_t last_word = offsets[count] - kWord;
   WithRelation(order, [=](auto holds) {
     const auto test = [=](int64_t i) PENNON_KERNEL {
       const std::string_view text(bytes + offsets[i], bytes + offsets[i + 1]);
       if (offsets[i] > last_word) return holds(text, constant);
-      const __uint128_t key = SortKey(Load<uint64_t>(text.data()), std::ssize(text));
-      return is_long && key >> 64 == bound >> 64 ? holds(text, constant) : holds(key, bound);
+      const uint64_t key = SortKey(Load<uint64_t>(text.data()), std::ssize(text));
+      return is_long && key == bound ? holds(text, constant) : holds(key, bound);
     };
     MaskWhere(count, test, mask);
   });

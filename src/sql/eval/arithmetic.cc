@@ -31,21 +31,28 @@ Fails DivisionFails(const NodePtr& divisor) {
 /// The remainders of int64 values by a divisor other than 0, without dividing: a product with the
 /// reciprocal, rounded up to 64 bits, gives the exact quotient of any magnitude up to 2^63.
 Result<Datum> RemaindersBy(int64_t divisor, const arrow::ArrayData& values, const Rows& rows) {
-  const auto magnitude = [](int64_t value) {
-    return value < 0 ? -static_cast<uint64_t>(value) : static_cast<uint64_t>(value);
-  };
-  const uint64_t size = magnitude(divisor);
-  const auto shift = static_cast<int>(std::bit_width(size - 1));
-  const auto reciprocal = static_cast<uint64_t>(((__uint128_t{1} << (63 + shift)) - 1) / size + 1);
   ARROW_ASSIGN_OR_RAISE(const std::shared_ptr<arrow::Buffer> out,
                         arrow::AllocateBuffer(8 * values.length, rows.pool()));
-  const auto* from = values.GetValues<int64_t>(1);
-  std::transform(from, from + values.length, out->mutable_data_as<uint64_t>(), [=](int64_t value) {
-    const uint64_t whole = magnitude(value);
-    const uint64_t quotient = static_cast<uint64_t>(__uint128_t{whole} * reciprocal >> 63) >> shift;
-    const uint64_t rest = whole - quotient * size;
-    return value < 0 ? -rest : rest;
-  });
+  const auto fill = [&](auto rest_of) {
+    const auto* from = values.GetValues<int64_t>(1);
+    std::transform(from, from + values.length, out->mutable_data_as<uint64_t>(),
+                   [=](int64_t value) {
+                     const auto sign = static_cast<uint64_t>(value >> 63);
+                     return (rest_of((value ^ sign) - sign) ^ sign) - sign;
+                   });
+  };
+  const uint64_t size =
+      divisor < 0 ? -static_cast<uint64_t>(divisor) : static_cast<uint64_t>(divisor);
+  if (std::has_single_bit(size)) {
+    fill([=](uint64_t whole) { return whole & (size - 1); });
+  } else {
+    const auto shift = static_cast<int>(std::bit_width(size - 1));
+    const auto reciprocal = static_cast<uint64_t>((__uint128_t{1} << (63 + shift)) / size + 1);
+    fill([=](uint64_t whole) {
+      return whole -
+             (static_cast<uint64_t>(__uint128_t{whole} * reciprocal >> 64) >> (shift - 1)) * size;
+    });
+  }
   ARROW_ASSIGN_OR_RAISE(auto validity, ValidityOf(values, rows));
   return arrow::ArrayData::Make(arrow::int64(), values.length, {std::move(validity), out});
 }
