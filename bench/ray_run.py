@@ -27,7 +27,6 @@ def drive(engine: str, originals: list[Path], packages: Path | None = None) -> l
     """In a fresh driver, on fresh hard-linked copies."""
     copies = [copy_of(original, i) for i, original in enumerate(originals)]
     for original, copy in zip(originals, copies, strict=True):
-        shutil.rmtree(copy, ignore_errors=True)
         tables.link(original, copy)
     os.sync()
     path = os.pathsep.join(map(str, filter(None, [packages, os.environ.get("PYTHONPATH"), HERE])))

@@ -1,7 +1,6 @@
 """Workloads on MinIO, and how well a job hides a store behind a transform that waits."""
 
 import runpy
-import shutil
 import tempfile
 import time
 from collections.abc import Iterator
@@ -118,7 +117,6 @@ def overlap(directory: Path, rounds: int) -> None:
 
     def on_disk() -> tuple[float, float]:
         copy = directory / "waiting.table"
-        shutil.rmtree(copy, ignore_errors=True)
         tables.link(directory / "vectors.lance", copy)
         return waiting_job(copy, {})
 

@@ -19,7 +19,6 @@ def typical(name: str, side: str, table: Path, rounds: int) -> Run:
     copy = table.with_name("scaled.table")
     runs = []
     for _ in range(rounds + 1):
-        shutil.rmtree(copy, ignore_errors=True)
         tables.link(table, copy)
         runs.append(measure(name, side, copy))
     shutil.rmtree(copy)

@@ -135,4 +135,6 @@ def prepare(name: str, directory: Path, with_parquet: bool = False) -> None:
 
 
 def link(table: Path, copy: Path) -> None:
+    """Makes a hard-linked copy, in place of any earlier one."""
+    shutil.rmtree(copy, ignore_errors=True)
     shutil.copytree(table, copy, copy_function=os.link)
