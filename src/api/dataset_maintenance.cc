@@ -9,6 +9,7 @@
 #include "table/maintain/compact.h"
 #include "table/maintain/delete_rows.h"
 #include "table/maintain/describe.h"
+#include "table/maintain/misread_columns.h"
 #include "table/maintain/validate.h"
 #include "table/refs.h"
 
@@ -58,7 +59,10 @@ Result<TableLayout> Dataset::Layout(const StopCheck& stop) const {
 }
 
 Status Dataset::Validate(const StopCheck& stop) const {
-  return Guarded([&] { return table::Validate(*snapshot_, stop); });
+  return Guarded([&] {
+    ARROW_RETURN_NOT_OK(table::Validate(*snapshot_, stop));
+    return table::CheckNoColumnIsMisread(*snapshot_, stop);
+  });
 }
 
 Result<std::map<std::string, TagInfo>> Dataset::Tags() const {

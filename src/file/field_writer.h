@@ -46,7 +46,8 @@ struct RereadingHooks {
 };
 
 /// Fills the gaps by reading the base as Arrow arrays, so that `dense` is given every row but its
-/// own. This works for any base, and is the way wherever encoded bytes cannot be kept.
+/// own, with wide keys in dictionaries. Without `hooks.own`, its own rows are the deleted ones.
+/// This works for any base, and is the way wherever encoded bytes cannot be kept.
 Result<std::unique_ptr<FieldWriter>> FillByRereading(std::unique_ptr<FieldWriter> dense,
                                                      const Field& field, const Base& base,
                                                      const PageSink& sink,

@@ -36,10 +36,10 @@ Mask SlotsOf(const Leaf& leaf, const Layer& layer) {
   return slots;
 }
 
-/// Null if there is no null. `slots` is empty if every entry is a slot.
-BufferPtr ValidityOf(const Leaf& leaf, const Layer& layer, const Mask& slots, int64_t length) {
+/// Empty if there is no null. `slots` is empty if every entry is a slot.
+Mask ValidityOf(const Leaf& leaf, const Layer& layer, const Mask& slots, int64_t length) {
   if (codec::CountLevels(leaf.def.data(), leaf.def.size(), layer.null, layer.last_def) == 0) {
-    return nullptr;
+    return {};
   }
   Mask valid = MaskOf(leaf.def, 0, layer.null - 1);
   if (!slots.empty()) codec::CompressMask(valid.data(), slots.data(), leaf.entries, valid.data());
@@ -47,7 +47,7 @@ BufferPtr ValidityOf(const Leaf& leaf, const Layer& layer, const Mask& slots, in
   for (int64_t i = 0; layer.stride > 1 && i < length; ++i) {
     arrow::bit_util::SetBitTo(bits, i, arrow::bit_util::GetBit(bits, i * layer.stride));
   }
-  return std::move(valid).ToBuffer();
+  return valid;
 }
 
 template <typename Offset>
@@ -60,15 +60,46 @@ BufferPtr OffsetsOf(const Leaf& leaf, const Mask& lists, const Mask& items, int6
   return std::move(offsets).ToBuffer();
 }
 
-Leaf* FirstStored(const Field& field, Leaves& leaves) {
-  if (field.is_leaf()) {
-    const auto found = leaves.find(field.id);
-    return found == leaves.end() ? nullptr : &found->second;
+void CollectStored(const Field& field, Leaves& leaves, std::vector<Leaf*>& stored) {
+  if (!field.is_leaf()) {
+    for (const Field& child : field.children) CollectStored(child, leaves, stored);
+  } else if (const auto found = leaves.find(field.id); found != leaves.end()) {
+    stored.push_back(&found->second);
   }
-  for (const Field& child : field.children) {
-    if (Leaf* leaf = FirstStored(child, leaves)) return leaf;
+}
+
+/// What one leaf says of a field that lies `depth` below the top-level one.
+struct Account {
+  const Layer* layer;
+  /// Empty if every entry is a slot.
+  Mask slots;
+  /// Empty if no slot is null.
+  Mask valid;
+};
+
+Result<Account> AccountOf(const Leaf& leaf, const Field& field, size_t depth, int64_t length) {
+  const Layer& layer = leaf.shape->layers[leaf.shape->layers.size() - 1 - depth];
+  Mask slots = leaf.shape->has_lists() ? SlotsOf(leaf, layer) : Mask();
+  if ((slots.empty() ? leaf.entries : Count(slots)) != length * layer.stride ||
+      (field.is_leaf() && leaf.values.count != length)) {
+    return Corrupt("the columns below '", field.name, "' disagree on its length");
   }
-  return nullptr;
+  Mask valid = ValidityOf(leaf, layer, slots, length);
+  return Account{&layer, std::move(slots), std::move(valid)};
+}
+
+/// A struct that has gained a field lies in several files, and is null only where it is in all.
+Status AddValidity(const Field& field, size_t depth, int64_t length, std::span<Leaf* const> others,
+                   Mask& valid) {
+  for (const Leaf* leaf : others) {
+    if (valid.empty()) break;
+    // Lance may leave the structs' nulls out of a page of legacy blobs.
+    if (leaf->shape->legacy_blob) continue;
+    ARROW_ASSIGN_OR_RAISE(const Account other, AccountOf(*leaf, field, depth, length));
+    valid.Truncate(other.valid.empty() ? 0 : codec::MaskWords(length));
+    for (int64_t i = 0; i < valid.size(); ++i) valid[i] |= other.valid[i];
+  }
+  return Status::OK();
 }
 
 Result<DataPtr> AssembleValues(const Field& field, Leaf& leaf, BufferPtr validity,
@@ -89,21 +120,20 @@ Result<DataPtr> AssembleValues(const Field& field, Leaf& leaf, BufferPtr validit
 
 Result<DataPtr> AssembleAt(const Field& field, size_t depth, int64_t length, Leaves& leaves,
                            Allowance& allowance) {
-  Leaf* leaf = length == 0 ? nullptr : FirstStored(field, leaves);
-  if (leaf == nullptr) return MakeNulls(field.type, length, allowance);
-  const size_t index = leaf->shape->layers.size() - 1 - depth;
-  const Layer& layer = leaf->shape->layers[index];
-  const Mask slots = leaf->shape->has_lists() ? SlotsOf(*leaf, layer) : Mask();
-  if ((slots.empty() ? leaf->entries : Count(slots)) != length * layer.stride ||
-      (field.is_leaf() && leaf->values.count != length)) {
-    return Corrupt("the columns below '", field.name, "' disagree on its length");
-  }
-  arrow::BufferVector buffers{ValidityOf(*leaf, layer, slots, length)};
+  std::vector<Leaf*> stored;
+  CollectStored(field, leaves, stored);
+  if (length == 0 || stored.empty()) return MakeNulls(field.type, length, allowance);
+  Leaf* leaf = stored[0];
+  ARROW_ASSIGN_OR_RAISE(Account first, AccountOf(*leaf, field, depth, length));
+  ARROW_RETURN_NOT_OK(AddValidity(field, depth, length, std::span(stored).subspan(1), first.valid));
+  const Layer& layer = *first.layer;
+  const Mask& slots = first.slots;
+  arrow::BufferVector buffers{first.valid.empty() ? nullptr : std::move(first.valid).ToBuffer()};
   if (field.is_leaf()) return AssembleValues(field, *leaf, std::move(buffers[0]), allowance);
 
   int64_t child_length = length * layer.repeats;
   if (layer.list()) {
-    const Mask items = SlotsOf(*leaf, leaf->shape->layers[index - 1]);
+    const Mask items = SlotsOf(*leaf, *std::prev(&layer));
     const int64_t item_entries = Count(items);
     child_length = item_entries / layer.stride;
     if (layer.offset_width == 4 && item_entries > INT32_MAX) {

@@ -5,6 +5,7 @@
 #include <arrow/array/array_base.h>
 #include <arrow/type.h>
 
+#include "file/labels.h"
 #include "file/structural/assemble.h"
 #include "file/structural/column_reader.h"
 #include "file/structural/column_writer.h"
@@ -117,12 +118,14 @@ class Reader final : public FieldReader {
 
 class Writer final : public FieldWriter {
  public:
+  Writer(const Field& field, const Base& base, Version version)
+      : version_(version), labels_(field, version, !base.deleted.empty()) {}
+
   static Result<std::unique_ptr<FieldWriter>> Make(const Field& field, const Base& base,
                                                    PageSink& sink) {
     ARROW_RETURN_NOT_OK(CheckPacking(field, base.columns));
-    auto writer = std::make_unique<Writer>();
+    auto writer = std::make_unique<Writer>(field, base, sink.version());
     ARROW_ASSIGN_OR_RAISE(writer->shapes_, ShapesOf(field));
-    writer->version_ = sink.version();
     ARROW_ASSIGN_OR_RAISE(const auto old, writer->Spliceable(base.columns, base.rows));
     const bool splice = !old.empty();
     const bool any_old = std::ranges::any_of(
@@ -138,6 +141,7 @@ class Writer final : public FieldWriter {
   }
 
   Status Write(const RowSet& rows, const std::shared_ptr<arrow::Array>& values) override {
+    ARROW_RETURN_NOT_OK(labels_.Admit(*values));
     for (ColumnWriter& column : columns_) ARROW_RETURN_NOT_OK(column.Write(rows, *values->data()));
     return Status::OK();
   }
@@ -157,14 +161,14 @@ class Writer final : public FieldWriter {
 
  private:
   /// The column of every leaf, if they can all be taken over without becoming Arrow arrays; or
-  /// none.
+  /// none. Leaves in different files may disagree on which of their structs are null.
   Result<std::vector<const ColumnSource*>> Spliceable(const ColumnMap& columns,
                                                       int64_t rows) const {
     std::vector<const ColumnSource*> sources;
     for (const Shape& shape : shapes_) {
       ARROW_ASSIGN_OR_RAISE(const ColumnSource* source, FindColumn(columns, shape, rows));
       if (source == nullptr || source->file->version() != version_ || shape.dictionary ||
-          shape.stride() > 1) {
+          shape.stride() > 1 || (!sources.empty() && source->file != sources[0]->file)) {
         return std::vector<const ColumnSource*>();
       }
       sources.push_back(source);
@@ -172,7 +176,8 @@ class Writer final : public FieldWriter {
     return sources;
   }
 
-  Version version_ = kDefaultVersion;
+  const Version version_;
+  LabelCounter labels_;
   std::vector<Shape> shapes_;
   std::deque<ColumnWriter> columns_;
 };

@@ -7,6 +7,7 @@ namespace pennon::file::structural {
 
 Result<bool> CanCopy(const Shape& shape, const Page& page, Range rows) {
   ARROW_ASSIGN_OR_RAISE(const Layout layout, Layout::Parse(page.encoding));
+  if (HidesLeafNulls(layout)) return false;
   if (rows.size() == page.rows.size()) return MayJoin(shape, layout.layers);
   return std::holds_alternative<FullZip>(layout.form) && !shape.has_lists();
 }

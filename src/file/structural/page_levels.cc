@@ -6,9 +6,8 @@
 // - Older readers also need nested lists to be declared alike on all pages.
 // - A dictionary column's page without any value must declare a leaf that may be null, or the slots
 //   under a null struct come back as indices into an empty dictionary.
-// - A struct inside one that may be null must be declared so too. A page without any value comes
-//   back as nulls even in a non-nullable field, and only its struct's nulls hide them. Those are
-//   read from the first field's page, which may well have values.
+// - A struct or leaf inside a struct that may be null must be declared so too. Lance gives each
+//   layer only the nulls that it declares, and its filters and projections look at a field alone.
 
 #include "file/structural/page_levels.h"
 
@@ -43,8 +42,7 @@ Result<PageLevels> PageLevels::Of(const Leaf& leaf) {
     const bool null =
         count(layer.null, layer.null) > 0 || (i == 0 && shape.dictionary && levels.valid == 0);
     if (!layer.list()) {
-      const bool needed =
-          StructAboveList(layer) ? MayBeNull(shape, i) : i > 0 && outer == kNullableItem;
+      const bool needed = StructAboveList(layer) ? MayBeNull(shape, i) : outer == kNullableItem;
       levels.layers[i] = null || needed ? kNullableItem : kValidItem;
       continue;
     }
@@ -64,6 +62,12 @@ Result<PageLevels> PageLevels::Of(const Leaf& leaf) {
     map.ToPage(levels.def);
   }
   return levels;
+}
+
+bool HidesLeafNulls(const Layout& layout) {
+  const std::vector<Declared>& layers = layout.layers;
+  return layers.size() > 1 && layers[0] == Declared::kValidItem &&
+         layers[1] == Declared::kNullableItem;
 }
 
 bool MayJoin(const Shape& shape, std::span<const Declared> layers) {

@@ -18,6 +18,10 @@ struct PageLevels {
   int64_t valid = 0;
 };
 
+/// Whether a page has null structs and yet declares that its leaf has no nulls. Lance then shows
+/// whatever lies in the slots under those structs.
+bool HidesLeafNulls(const Layout& layout);
+
 /// Whether a page that declares `layers` may share a column with the pages that Pennon makes.
 bool MayJoin(const Shape& shape, std::span<const Declared> layers);
 

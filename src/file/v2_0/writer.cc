@@ -5,6 +5,7 @@
 
 #include <arrow/array/array_base.h>
 
+#include "file/labels.h"
 #include "file/v2_0/column_writer.h"
 #include "file/v2_0/encoding.h"
 
@@ -26,12 +27,15 @@ Range Shared(Range a, Range b) { return {std::max(a.begin, b.begin), std::min(a.
 
 class Writer final : public FieldWriter {
  public:
-  Writer(Shape shape, const RowSet& deleted) : shape_(std::move(shape)), deleted_(deleted) {}
+  Writer(const Field& field, Shape shape, const Base& base)
+      : shape_(std::move(shape)),
+        deleted_(base.deleted),
+        labels_(field, Version::k2_0, base.rows > 0) {}
 
   static Result<std::unique_ptr<FieldWriter>> Make(const Field& field, const Base& base,
                                                    PageSink& sink) {
     ARROW_ASSIGN_OR_RAISE(Shape shape, Shape::Of(field));
-    auto writer = std::make_unique<Writer>(std::move(shape), base.deleted);
+    auto writer = std::make_unique<Writer>(field, std::move(shape), base);
     ARROW_ASSIGN_OR_RAISE(writer->column_,
                           ColumnWriter::Make(writer->shape_, sink, "column '" + field.name + "'"));
     bool any_old = false;
@@ -40,7 +44,7 @@ class Writer final : public FieldWriter {
     RereadingHooks hooks;
     const auto old = base.columns.find(field.id);
     if (old != base.columns.end() && old->second.file->version() == Version::k2_0 &&
-        writer->shape_.kind != Shape::Kind::kStruct && field.is_leaf()) {
+        writer->shape_.kind != Shape::Kind::kStruct && field.is_leaf() && !HasNarrowKeys(field)) {
       writer->old_ = &old->second;
       hooks.own = std::bind_front(&Writer::FirstCopied, writer.get());
     }
@@ -48,6 +52,7 @@ class Writer final : public FieldWriter {
   }
 
   Status Write(const RowSet& rows, const std::shared_ptr<arrow::Array>& values) override {
+    ARROW_RETURN_NOT_OK(labels_.Admit(*values));
     int64_t done = 0;
     for (const Range run : rows.ranges()) {
       ARROW_RETURN_NOT_OK(SkipTo(run.begin));
@@ -100,6 +105,7 @@ class Writer final : public FieldWriter {
 
   const Shape shape_;
   const RowSet& deleted_;
+  LabelCounter labels_;
   std::unique_ptr<ColumnWriter> column_;
   /// The column to copy from.
   const ColumnSource* old_ = nullptr;

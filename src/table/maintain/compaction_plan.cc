@@ -7,6 +7,7 @@
 #include "file/formats.h"
 #include "table/commit/indices.h"
 #include "table/read/fragment_files.h"
+#include "table/read/fragment_labels.h"
 
 namespace pennon::table {
 namespace {
@@ -93,6 +94,32 @@ Result<Assessment> Assess(const Storage& storage, const FragmentEntry& entry, co
   return Assessment{rows, dead > options.dead_bytes_threshold};
 }
 
+/// Neighbouring fragments, and which of them are worth rewriting even alone.
+using Run = std::vector<std::pair<FragmentEntry, bool>>;
+
+/// Ends a group wherever the next fragment would bring more labels than a dictionary's keys can
+/// number, and leaves out what is then not worth rewriting.
+Result<std::vector<FragmentGroup>> GroupsOf(const Snapshot& snapshot, const Run& run,
+                                            const StopCheck& stop) {
+  if (run.size() == 1 && !run[0].second) return std::vector<FragmentGroup>();
+  std::vector<FragmentGroup> groups;
+  for (auto next = run.begin(); next != run.end();) {
+    FragmentLabels labels(snapshot, snapshot.schema().fields);
+    FragmentGroup group;
+    bool wasteful = false;
+    for (; next != run.end(); ++next) {
+      ARROW_RETURN_NOT_OK(stop.Poll());
+      ARROW_ASSIGN_OR_RAISE(const bool fits, labels.Add(next->first));
+      if (!fits) break;
+      group.push_back(next->first);
+      wasteful = wasteful || next->second;
+    }
+    if (group.empty()) ++next;  // It has too many labels even alone.
+    if (group.size() > 1 || wasteful) groups.push_back(std::move(group));
+  }
+  return groups;
+}
+
 }  // namespace
 
 Result<std::vector<FragmentGroup>> PlanCompaction(const Snapshot& snapshot,
@@ -119,26 +146,27 @@ Result<std::vector<FragmentGroup>> PlanCompaction(const Snapshot& snapshot,
             .Value(&assessments[i]);
       }));
 
-  std::vector<FragmentGroup> groups;
-  FragmentGroup group;
-  Assessment sum;
-  const auto close = [&] {
-    if (group.size() > 1 || sum.wasteful) groups.push_back(std::move(group));
-    group.clear();
-    sum = {};
-  };
+  std::vector<Run> runs;
+  int64_t run_rows = target;  // The last run is closed once it has this many.
   for (size_t i = 0; i < fragments.size(); ++i) {
     const auto& [rows, wasteful] = assessments[i];
     if ((rows >= target && !wasteful) || !rules.Allow({&fragments[i], 1})) {
-      close();
+      run_rows = target;
       continue;
     }
-    if (!group.empty() && !rules.Allow({&fragments[i - 1], 2})) close();
-    group.push_back(fragments[i]);
-    sum = {sum.live_rows + rows, sum.wasteful || wasteful};
-    if (sum.live_rows >= target) close();
+    if (run_rows >= target || !rules.Allow({&fragments[i - 1], 2})) {
+      runs.emplace_back();
+      run_rows = 0;
+    }
+    runs.back().emplace_back(fragments[i], wasteful);
+    run_rows += rows;
   }
-  close();
+  std::vector<std::vector<FragmentGroup>> found(runs.size());
+  ARROW_RETURN_NOT_OK(ParallelFor(Threads::kWaiting, std::ssize(runs), kAtOnce, [&](int64_t i) {
+    return GroupsOf(snapshot, runs[i], options.stop).Value(&found[i]);
+  }));
+  std::vector<FragmentGroup> groups;
+  for (auto& some : found) std::ranges::move(some, std::back_inserter(groups));
   return groups;
 }
 

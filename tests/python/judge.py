@@ -1,0 +1,267 @@
+"""The one check of a written table: pylance reads it in every way, and then writes on a copy.
+
+pylance has faults of its own, such as types that it cannot filter or append. So a question that it
+gets wrong is put to it again, about the same rows written by pylance itself, and counts against
+the table only if it then gets it right. Nothing excuses a failure to read the whole table.
+"""
+
+import datetime
+import functools
+import logging
+import math
+import random
+import shutil
+import tempfile
+import traceback
+from pathlib import Path
+
+import lance
+import pyarrow as pa
+import pyarrow.compute as pc
+
+import pennon
+from comparable import assert_equal, comparable, is_list, items_of
+
+log = logging.getLogger(__name__)
+
+# A wider table is questioned about a sample of its fields.
+MOST_FIELDS = 24
+ROWS_TAKEN = 40
+
+
+class Reading:
+    """One version of a table, and the rows that pylance reads when it is asked for all of them."""
+
+    def __init__(self, uri, storage_options=None):
+        self.table = lance.dataset(uri, storage_options=storage_options)
+        rows = self.table.to_table(with_row_address=True)
+        self.addresses = rows["_rowaddr"].combine_chunks()
+        self.rows = rows.drop_columns("_rowaddr")
+        self.columns = {name: comparable(self.rows[name]) for name in self.rows.column_names}
+
+    def values(self, path):
+        """The comparable values of a column or of a field in it, which is null where a struct is."""
+        return field_of(self.columns[path[0]], path[1:])
+
+    def given_values(self, path):
+        """The same as Arrow types."""
+        return field_of(self.rows[path[0]], path[1:])
+
+    def assert_rows(self, rows, what, positions=None):
+        assert rows.column_names == list(self.columns), what
+        for name, values in self.columns.items():
+            expected = values if positions is None else values.take(positions)
+            assert_equal(comparable(rows[name]), expected, f"{what}, {name}")
+
+
+def field_of(values, names):
+    return pc.struct_field(values, list(names)) if names else values
+
+
+def quoted(path):
+    return ".".join("`" + name.replace("`", "``") + "`" for name in path)
+
+
+def is_blob_v2(field):
+    return getattr(field.type, "extension_name", "") == "lance.blob.v2"
+
+
+def is_blob(field):
+    return b"lance-encoding:blob" in (field.metadata or {}) or is_blob_v2(field)
+
+
+def holds(field, test):
+    """Whether `test` is true of the field, or of any below it."""
+    kind = field.type
+    return test(field) or any(holds(kind.field(i), test) for i in range(kind.num_fields))
+
+
+def paths_of(fields, above=()):
+    """Every field that can be named: columns, and what lies in their structs."""
+    for field in fields:
+        yield (path := (*above, field.name))
+        if pa.types.is_struct(field.type) and not is_blob(field):
+            yield from paths_of(field.type, path)
+
+
+def literal(value):
+    """SQL for a scalar, or None if Lance has no spelling for it."""
+    kind = value.type.value_type if pa.types.is_dictionary(value.type) else value.type
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
+        text = value.as_py()
+        return "'" + text.replace("'", "''") + "'" if text.isprintable() else None
+    if pa.types.is_boolean(kind) or pa.types.is_integer(kind):
+        return str(value.as_py())
+    if kind in (pa.float32(), pa.float64()):
+        number = value.as_py()
+        return repr(number) if math.isfinite(number) and number != 0 else None
+    if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+        return f"X'{value.as_py().hex()}'"
+    if pa.types.is_decimal128(kind):
+        return f"decimal({kind.precision}, {kind.scale}) '{value.as_py():f}'"
+    if kind == pa.date32() and abs(value.value) < 100_000:
+        return f"date '{value.as_py()}'"
+    if kind == pa.timestamp("us") and abs(value.value) < 2**52:
+        return f"timestamp(6) '{datetime.datetime.isoformat(value.as_py(), ' ')}'"
+    return None
+
+
+def assert_nulls_reach_fields(values, what):
+    """Lance's filters and projections look at a field alone, and never at the structs around it."""
+    if is_list(values.type):
+        assert_nulls_reach_fields(items_of(values)[0], what)
+    elif pa.types.is_struct(values.type):
+        for i, field in enumerate(values.type):
+            child = values.field(i)
+            shown = pc.and_(values.is_null(), child.is_valid()).true_count
+            assert shown == 0, f"{what}.{field.name} has a value in {shown} null structs"
+            assert_nulls_reach_fields(child, f"{what}.{field.name}")
+
+
+def check_hidden_values(name, reading):
+    for chunk in reading.rows[name].chunks:
+        assert_nulls_reach_fields(chunk, name)
+
+
+def check_field_alone(path, reading):
+    alone = reading.table.to_table([quoted(path)]).column(0)
+    assert_equal(comparable(alone), reading.values(path), f"{quoted(path)} alone")
+
+
+def check_filter(condition, matches, reading):
+    expected = reading.addresses.filter(matches).sort()
+    for indexed in (False, True) if reading.table.has_index else (False,):
+        found = reading.table.to_table(
+            [], filter=condition, with_row_address=True, use_scalar_index=indexed
+        )
+        what = f"{condition}, {'with' if indexed else 'without'} indexes"
+        assert_equal(found["_rowaddr"].combine_chunks().sort(), expected, what)
+
+
+def check_null_filter(path, reading):
+    check_filter(f"{quoted(path)} IS NULL", reading.values(path).is_null(), reading)
+
+
+def check_value_filter(path, reading):
+    """Asks for a value that stands just before a null, since a null is apt to take that one on."""
+    values = reading.values(path)
+    valid = values.is_valid()
+    row = pc.index(pc.and_not(valid[:-1], valid[1:]), True).as_py() if len(values) > 1 else -1
+    row = row if row >= 0 else pc.index(valid, True).as_py()
+    if row >= 0 and (text := literal(reading.given_values(path)[row])):
+        check_filter(f"{quoted(path)} = {text}", pc.equal(values, values[row]), reading)
+
+
+def check_take(reading):
+    """One request has rows from all over the table, and so from different pages of a column."""
+    if (count := len(reading.rows)) == 0:
+        return
+    rng = random.Random(count)
+    scattered = [0, count - 1, *rng.choices(range(count), k=ROWS_TAKEN)]
+    for positions in (scattered, sorted(set(scattered))):
+        reading.assert_rows(reading.table.take(positions), "take", positions)
+
+
+def check_small_batches(reading):
+    """An odd size makes batches that start inside a page, and some that span two."""
+    size = len(reading.rows) // 14 * 2 + 3
+    reading.assert_rows(reading.table.to_table(batch_size=size), f"batches of {size}")
+
+
+def check_blob_bytes(ours, reading):
+    """Elsewhere a blob reads as its place in a file."""
+    theirs = reading.table.to_table(ours.column_names, blob_handling="all_binary")
+    for name in ours.column_names:
+        assert_equal(comparable(theirs[name]), comparable(ours[name]), f"the bytes of {name}")
+
+
+def check_writing_on(indexed_path, reading):
+    """pylance appends, updates, compacts and indexes a copy. `_key` tells its rows apart."""
+    count, some = len(reading.rows), reading.table.head(3, blob_handling="all_binary")
+    with tempfile.TemporaryDirectory() as scratch:
+        uri = shutil.copytree(reading.table.uri, Path(scratch) / "copy.lance")
+        table = lance.write_dataset(some, uri, mode="append")
+        table.add_columns(pa.table({"_key": pa.array(range(count + len(some)), pa.int64())}))
+        table.update({"_key": "_key + 0"}, "_key % 5 = 1")
+        table.optimize.compact_files()
+        table.validate()
+        copy = Reading(uri)
+        keys = copy.columns["_key"].to_pylist()
+        assert sorted(keys) == list(range(count + len(some)))
+        for field in reading.table.schema:
+            if not holds(field, is_blob):  # A blob reads as its place, which a compaction changes.
+                expected = reading.columns[field.name].take(
+                    pa.array([key % max(count, 1) for key in keys], pa.int64())
+                )
+                assert_equal(copy.columns[field.name], expected, f"written on, {field.name}")
+        if indexed_path and count > 0:
+            table.create_scalar_index(quoted(indexed_path), "BTREE", name="judge", replace=True)
+            copy.table = lance.dataset(uri)
+            check_null_filter(indexed_path, copy)
+            check_value_filter(indexed_path, copy)
+
+
+def questions_for(reading, ours, local):
+    paths = list(paths_of(reading.table.schema))
+    rng = random.Random(len(reading.rows))
+    if len(paths) > MOST_FIELDS:
+        paths = rng.sample(paths, MOST_FIELDS)
+    for path in paths:
+        if len(path) == 1:
+            yield functools.partial(check_hidden_values, path[0])
+        for check in (check_field_alone, check_null_filter, check_value_filter):
+            yield functools.partial(check, path)
+    yield check_take
+    yield check_small_batches
+    if blobs := [field.name for field in reading.table.schema if holds(field, is_blob)]:
+        yield functools.partial(check_blob_bytes, ours.to_table(blobs, blob_handling="all_binary"))
+    if local:
+        nested = [path for path in paths if len(path) > 1]
+        leaves = [path for path in nested if reading.values(path).type.num_fields == 0]
+        yield functools.partial(check_writing_on, rng.choice(leaves) if leaves else None)
+
+
+def failure_of(question, reading):
+    """A wrong answer, or an error in pylance. A fault in the question itself is raised."""
+    try:
+        question(reading)
+    except AssertionError as failure:
+        return failure
+    except BaseException as failure:  # A panic in pylance is no `Exception`.
+        files = [Path(frame.filename) for frame in traceback.extract_tb(failure.__traceback__)]
+        in_pylance = any(file.is_relative_to(Path(lance.__file__).parent) for file in files)
+        if not in_pylance or isinstance(failure, KeyboardInterrupt):
+            raise
+        return failure
+    return None
+
+
+def written_by_pylance(reading, uri):
+    """The same rows in fragments of the same sizes."""
+    table = reading.table
+    for fragment in table.get_fragments() or [table]:
+        lance.write_dataset(
+            fragment.scanner(blob_handling="all_binary").to_table(),
+            uri,
+            mode="append",
+            data_storage_version=table.data_storage_version,
+            enable_stable_row_ids=table.has_stable_row_ids,
+        )
+    return Reading(uri)
+
+
+def judge(uri, storage_options=None):
+    """Checks the table's latest version, and returns its `Reading`."""
+    reading = Reading(uri, storage_options)
+    ours = pennon.dataset(uri, storage_options=storage_options)
+    ours.validate()
+    reading.assert_rows(ours.to_table(), "Pennon against pylance")
+    with tempfile.TemporaryDirectory() as scratch:
+        twin = None
+        for question in questions_for(reading, ours, local=storage_options is None):
+            if failure := failure_of(question, reading):
+                twin = twin or written_by_pylance(reading, Path(scratch) / "twin.lance")
+                if not failure_of(question, twin):
+                    raise AssertionError(f"pylance misreads {uri}: {failure}") from failure
+                log.info("pylance fails on its own table too: %.300r", failure)
+    return reading
