@@ -175,6 +175,10 @@ def make_array(rng, kind, count, nulls="some", distribution="random", version="2
 
     For format 2.0 no struct is null.
     """
+    if kind == pa.json_():
+        numbers = make_array(rng, pa.int16(), count, nulls, distribution).to_pylist()
+        texts = [None if number is None else f'{{"n":[{number},null]}}' for number in numbers]
+        return pa.ExtensionArray.from_storage(kind, pa.array(texts, pa.string()))
     if isinstance(kind, pa.BaseExtensionType):
         storage = make_array(rng, kind.storage_type, count, nulls, distribution, version)
         return pa.ExtensionArray.from_storage(kind, storage)

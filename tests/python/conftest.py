@@ -1,10 +1,25 @@
+import hypothesis
 import pytest
 
 import no_cloud  # noqa: F401
 from command_line import cli  # noqa: F401
 from minio_server import bucket, minio  # noqa: F401
+from written_tables import _judge_written_tables, pytest_runtest_makereport  # noqa: F401
 
-pytest.register_assert_rewrite("incrementing", "rivals", "support")
+pytest.register_assert_rewrite("histories", "incrementing", "judge", "rivals", "support")
+
+UNTIMED = {
+    "deadline": None,
+    "suppress_health_check": list(hypothesis.HealthCheck),
+    "database": None,
+}
+hypothesis.settings.register_profile("seeded", max_examples=15, derandomize=True, **UNTIMED)
+hypothesis.settings.register_profile("fresh", max_examples=40, derandomize=False, **UNTIMED)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "spoils_table: its table is not put to the judge")
 
 
 def pytest_addoption(parser):

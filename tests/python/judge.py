@@ -40,7 +40,7 @@ class Reading:
         self.columns = {name: comparable(self.rows[name]) for name in self.rows.column_names}
 
     def values(self, path):
-        """The comparable values of a column or of a field in it, which is null where a struct is."""
+        """The comparable values of a column, or of a field, which is null where its struct is."""
         return field_of(self.columns[path[0]], path[1:])
 
     def given_values(self, path):
@@ -175,12 +175,25 @@ def check_blob_bytes(ours, reading):
         assert_equal(comparable(theirs[name]), comparable(ours[name]), f"the bytes of {name}")
 
 
+def to_write(rows, schema):
+    """Rows that were read with the bytes of their blobs, in the form that pylance takes."""
+    for field in schema:
+        if is_blob_v2(field):
+            blobs = lance.blob_array(rows[field.name].to_pylist())
+            rows = rows.set_column(rows.schema.get_field_index(field.name), field, blobs)
+        elif holds(field, is_blob_v2):
+            rows = rows.set_column(
+                rows.schema.get_field_index(field.name), field, pa.nulls(len(rows), field.type)
+            )
+    return rows
+
+
 def check_writing_on(indexed_path, reading):
     """pylance appends, updates, compacts and indexes a copy. `_key` tells its rows apart."""
     count, some = len(reading.rows), reading.table.head(3, blob_handling="all_binary")
     with tempfile.TemporaryDirectory() as scratch:
         uri = shutil.copytree(reading.table.uri, Path(scratch) / "copy.lance")
-        table = lance.write_dataset(some, uri, mode="append")
+        table = lance.write_dataset(to_write(some, reading.table.schema), uri, mode="append")
         table.add_columns(pa.table({"_key": pa.array(range(count + len(some)), pa.int64())}))
         table.update({"_key": "_key + 0"}, "_key % 5 = 1")
         table.optimize.compact_files()
@@ -236,18 +249,33 @@ def failure_of(question, reading):
     return None
 
 
-def written_by_pylance(reading, uri):
+def write_by_pylance(uri, reading):
     """The same rows in fragments of the same sizes."""
     table = reading.table
     for fragment in table.get_fragments() or [table]:
         lance.write_dataset(
-            fragment.scanner(blob_handling="all_binary").to_table(),
+            to_write(fragment.scanner(blob_handling="all_binary").to_table(), table.schema),
             uri,
             mode="append",
             data_storage_version=table.data_storage_version,
             enable_stable_row_ids=table.has_stable_row_ids,
         )
-    return Reading(uri)
+
+
+def unexcused(failures, reading):
+    """Those of the failures, by their questions, that a table of pylance's own does not share."""
+    if not failures:
+        return []
+    with tempfile.TemporaryDirectory() as scratch:
+        uri = Path(scratch) / "twin.lance"
+        if failure_of(functools.partial(write_by_pylance, uri), reading):
+            # pylance cannot write such rows at all, so only a wrong answer counts.
+            return [each for each in failures.values() if isinstance(each, AssertionError)]
+        twin = Reading(uri)
+        shared = [question for question in failures if failure_of(question, twin)]
+    for question in shared:
+        log.info("pylance fails on its own table too: %.300r", failures[question])
+    return [failure for question, failure in failures.items() if question not in shared]
 
 
 def judge(uri, storage_options=None):
@@ -256,12 +284,8 @@ def judge(uri, storage_options=None):
     ours = pennon.dataset(uri, storage_options=storage_options)
     ours.validate()
     reading.assert_rows(ours.to_table(), "Pennon against pylance")
-    with tempfile.TemporaryDirectory() as scratch:
-        twin = None
-        for question in questions_for(reading, ours, local=storage_options is None):
-            if failure := failure_of(question, reading):
-                twin = twin or written_by_pylance(reading, Path(scratch) / "twin.lance")
-                if not failure_of(question, twin):
-                    raise AssertionError(f"pylance misreads {uri}: {failure}") from failure
-                log.info("pylance fails on its own table too: %.300r", failure)
+    questions = questions_for(reading, ours, local=storage_options is None)
+    failures = {each: failure for each in questions if (failure := failure_of(each, reading))}
+    for failure in unexcused(failures, reading):
+        raise AssertionError(f"pylance misreads {uri}: {failure}") from failure
     return reading
