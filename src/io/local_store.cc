@@ -4,11 +4,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
 
 #include <arrow/util/io_util.h>
+#include <arrow/util/string.h>
 #include <arrow/util/uri.h>
 
 #include "base/random.h"
@@ -29,11 +32,24 @@ bool LinkExclusively(const std::string& from, const std::string& to) {
   return renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0;
 }
 
-/// Beside `path`, under a name that Lance's readers skip and its cleanup collects.
-std::string TemporaryName(const std::string& path) {
-  constexpr size_t kLongestTarget = 100;
-  const std::string target = fs::path(path).filename().string().substr(0, kLongestTarget);
-  return fs::path(path).replace_filename(std::string(kTemporary) + target + "_" + RandomUuid());
+/// Whether a link or a rename that failed with this code has surely not been made. Over a network,
+/// the reply to one that was made can be lost.
+bool IsRefusal(int code) {
+  constexpr std::array kRefusals = {EACCES, EPERM,      EROFS,  ENOSPC,       EDQUOT,
+                                    ENOENT, ENOTDIR,    EMLINK, ENAMETOOLONG, EINVAL,
+                                    ENOSYS, EOPNOTSUPP, EXDEV};
+  return std::ranges::count(kRefusals, code) > 0;
+}
+
+/// Whether `path` names `file`. NFS repeats a link or a rename whose reply was lost, and may report
+/// the failure of the repetition.
+bool Names(const std::string& path, const struct stat& file) {
+  struct stat named{};
+  // The size and the time tell the file from a later one that got its inode.
+  return stat(path.c_str(), &named) == 0 && named.st_dev == file.st_dev &&
+         named.st_ino == file.st_ino && named.st_size == file.st_size &&
+         named.st_mtim.tv_sec == file.st_mtim.tv_sec &&
+         named.st_mtim.tv_nsec == file.st_mtim.tv_nsec;
 }
 
 /// Written under a temporary name, and renamed when it is whole.
@@ -55,11 +71,13 @@ class ReplacingFile final : public WritableFile {
 
   Status Close() override {
     ARROW_RETURN_NOT_OK(file_->Close());
-    if (rename(staged_.c_str(), path_.c_str()) == 0)
-      return sync_ ? SyncParent(path_) : Status::OK();
-    Status failure = SystemError("write", path_);
-    unlink(staged_.c_str());
-    return failure;
+    struct stat file{};
+    if (stat(staged_.c_str(), &file) != 0 || rename(staged_.c_str(), path_.c_str()) != 0) {
+      const Status failure = SystemError("write", path_);
+      unlink(staged_.c_str());
+      if (!Names(path_, file)) return failure;
+    }
+    return sync_ ? SyncParent(path_) : Status::OK();
   }
 
  private:
@@ -120,11 +138,14 @@ class LocalStore final : public Store {
     ARROW_ASSIGN_OR_RAISE(const std::string staged, Stage(path, bytes));
     const bool created = LinkExclusively(staged, path);
     Status status = created || errno == EEXIST ? Status::OK() : SystemError("create", path);
-    // Whoever took the name may have swept the temporary file.
-    if (IsNotFound(status) && Stat(path).ok()) status = Status::OK();
-    // Over a network, the reply to a link that was made can be lost.
-    const int code = arrow::internal::ErrnoFromStatus(status);
-    if (code == EIO || code == ETIMEDOUT) status = WithKind(ErrorKind::kCommitUnknown, status);
+    // Whoever took the name may have swept the temporary file, or a repeated rename missed it.
+    if (IsNotFound(status)) {
+      const Status named = Stat(path).status();
+      if (!IsNotFound(named)) status = named;
+    }
+    if (!status.ok() && !IsRefusal(arrow::internal::ErrnoFromStatus(status))) {
+      status = WithKind(ErrorKind::kCommitUnknown, status);
+    }
     unlink(staged.c_str());
     ARROW_RETURN_NOT_OK(status);
     if (sync_) status = SyncParent(path);
@@ -141,7 +162,9 @@ class LocalStore final : public Store {
         utimensat(AT_FDCWD, from.c_str(), nullptr, 0) == 0 &&
         (make_link() || (errno == ENOENT && MakeParents(to, sync_).ok() && make_link()));
     // A real fault shows again in the copy.
-    if (!linked) return Store::Link(from, to);
+    if (struct stat file{}; !linked && (stat(from.c_str(), &file) != 0 || !Names(to, file))) {
+      return Store::Link(from, to);
+    }
     Status status = sync_ ? SyncParent(to) : Status::OK();
     if (!status.ok()) unlink(to.c_str());
     return status;
@@ -169,22 +192,43 @@ class LocalStore final : public Store {
   const std::shared_ptr<Traffic> traffic_;
 };
 
-Result<std::string> PathOf(const std::string& uri) {
+}  // namespace
+
+std::string SchemeOf(std::string_view uri) {
+  const size_t end = uri.find(":/");
+  return end < uri.find('/') ? arrow::internal::AsciiToLower(uri.substr(0, end)) : "";
+}
+
+Result<std::string> LocalPathOf(const std::string& uri) {
   if (uri.starts_with("~/")) {
     const auto home = arrow::internal::GetEnvVar("HOME");
     return home.ok() ? *home + uri.substr(1) : uri;
   }
-  const size_t scheme_end = uri.find("://");
-  if (scheme_end == std::string::npos || uri.find('/') < scheme_end) return uri;
-  std::string_view path = std::string_view(uri).substr(scheme_end + 3);
-  if (path.starts_with("localhost/")) path.remove_prefix(path.find('/'));
-  if (!path.starts_with('/')) {
-    return Status::Invalid("'", uri, "' names a host; a local file is file:///absolute/path");
+  const size_t colon = uri.find(':');
+  const bool is_file =
+      colon != std::string::npos && arrow::internal::AsciiToLower(uri.substr(0, colon)) == "file";
+  if (!is_file && (SchemeOf(uri).empty() || !uri.substr(colon).starts_with("://"))) return uri;
+  std::string_view path = std::string_view(uri).substr(colon + 1);
+  if (path.starts_with("//")) {
+    path.remove_prefix(2);
+    if (path.starts_with("localhost/")) path.remove_prefix(path.find('/'));
   }
-  return arrow::util::UriUnescape(path);
+  // Lance reads `file:name` as `/name`, which is rarely what was meant.
+  if (!path.starts_with('/')) {
+    return Status::Invalid(
+        "the file: URI names a host or a relative path; a local file is "
+        "file:///absolute/path, or a path such as ./name");
+  }
+  std::string decoded = arrow::util::UriUnescape(path);
+  if (decoded.find('\0') != std::string::npos) return Status::Invalid("the URI holds a null byte");
+  return decoded;
 }
 
-}  // namespace
+std::string TemporaryName(const std::string& path) {
+  constexpr size_t kLongestTarget = 100;
+  const std::string target = fs::path(path).filename().string().substr(0, kLongestTarget);
+  return fs::path(path).replace_filename(std::string(kTemporary) + target + "_" + RandomUuid());
+}
 
 std::string_view TargetOfTemporary(std::string_view name) {
   if (!name.starts_with(kTemporary)) return {};
@@ -195,7 +239,7 @@ std::string_view TargetOfTemporary(std::string_view name) {
 Result<Location> LocateLocal(const std::string& uri, const StorageOptions& options,
                              std::shared_ptr<Traffic> traffic) {
   ARROW_ASSIGN_OR_RAISE(const bool sync, BooleanOption(options, "fsync", true));
-  ARROW_ASSIGN_OR_RAISE(const std::string given, PathOf(uri));
+  ARROW_ASSIGN_OR_RAISE(const std::string given, LocalPathOf(uri));
   std::error_code error;
   std::string path = fs::absolute(given, error).lexically_normal();
   if (error) return Status::IOError("cannot resolve ", given, ": ", error.message());

@@ -13,10 +13,9 @@ namespace {
 std::map<std::string, StoreOpener>& Schemes() {
   // Never destroyed, since other threads may still locate files at exit.
   static auto* const schemes = new std::map<std::string, StoreOpener>{
-      {"file", LocateLocal}, {"s3", s3::LocateS3},   {"s3+ddb", s3::LocateS3},
-      {"gs", LocateGcs},     {"gcs", LocateGcs},     {"az", LocateAzure},
-      {"abfs", LocateAzure}, {"abfss", LocateAzure}, {"hdfs", LocateHdfs},
-      {"viewfs", LocateHdfs}};
+      {"s3", s3::LocateS3},   {"s3+ddb", s3::LocateS3}, {"gs", LocateGcs},
+      {"gcs", LocateGcs},     {"az", LocateAzure},      {"abfs", LocateAzure},
+      {"abfss", LocateAzure}, {"hdfs", LocateHdfs},     {"viewfs", LocateHdfs}};
   return *schemes;
 }
 
@@ -51,12 +50,19 @@ Result<Location> Locate(const std::string& uri, const StorageOptions& options,
                         std::shared_ptr<Traffic> traffic) {
   if (uri.empty()) return Status::Invalid("the URI is empty");
   if (uri.find('\0') != std::string::npos) return Status::Invalid("the URI holds a null byte");
-  const size_t end = uri.find("://");
-  const bool plain = end == std::string::npos || uri.find('/') < end;
-  const std::string scheme = plain ? "file" : arrow::internal::AsciiToLower(uri.substr(0, end));
+  const std::string scheme = SchemeOf(uri);
+  if (scheme.empty() || scheme == "file") return LocateLocal(uri, options, std::move(traffic));
+  const bool has_authority = uri.substr(scheme.size()).starts_with("://");
   const auto found = Schemes().find(scheme);
   if (found == Schemes().end()) {
+    if (!has_authority) return LocateLocal(uri, options, std::move(traffic));
     return Status::NotImplemented("there is no store for URIs that start with ", scheme, "://");
+  }
+  if (!has_authority) {
+    return Status::Invalid("the URI starts with ", scheme, ":/ and not ", scheme,
+                           "://, as after its use as a file system path. For a local folder of "
+                           "that name, write ./",
+                           scheme, ":/");
   }
   return found->second(uri, options, std::move(traffic));
 }
@@ -71,8 +77,8 @@ Result<bool> BooleanOption(const StorageOptions& options, const std::string& key
   const std::string value = arrow::internal::AsciiToLower(found->second);
   if (value == "true" || value == "1" || value == "on" || value == "yes") return true;
   if (value == "false" || value == "0" || value == "off" || value == "no") return false;
-  return Status::Invalid("storage option '", key, "' must be true or false, not '", found->second,
-                         "'");
+  // No option's value is quoted, since a slip can put a secret into any.
+  return Status::Invalid("storage option '", key, "' must be true or false");
 }
 
 }  // namespace pennon::io

@@ -5,6 +5,7 @@
 #include <arrow/util/string.h>
 #include <arrow/util/uri.h>
 
+#include "io/local_store.h"
 #include "io/vended.h"
 
 namespace pennon::table {
@@ -16,11 +17,10 @@ bool StaysInside(std::string_view path) {
 }
 
 /// One spelling of a URI or a path, which ends with a slash. Only a URI has escapes.
-std::string AsFolder(std::string_view uri) {
-  constexpr std::string_view kLocal = "file://";
-  std::string plain =
-      uri.find("://") < uri.find('/') ? arrow::util::UriUnescape(uri) : std::string(uri);
-  if (plain.starts_with(kLocal)) plain.erase(0, kLocal.size());
+std::string AsFolder(const std::string& uri) {
+  const std::string scheme = io::SchemeOf(uri);
+  const std::string plain = scheme.empty() || scheme == "file" ? io::LocalPathOf(uri).ValueOr(uri)
+                                                               : arrow::util::UriUnescape(uri);
   return plain.ends_with('/') ? plain : plain + "/";
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/random.h"
+#include "io/local_store.h"
 #include "io/vended.h"
 
 namespace pennon::table {
@@ -82,7 +83,7 @@ Result<Directory::Folder> Directory::Inspect(const std::string& folder) const {
 }
 
 Result<std::string> Directory::UriOf(const std::string& folder) const {
-  if (folder.find("://") != std::string::npos) {
+  if (!io::SchemeOf(folder).empty()) {
     return Status::NotImplemented(register_storage().root().name(),
                                   " puts a table outside the namespace's root");
   }
