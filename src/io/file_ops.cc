@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "io/local_store.h"
+#include "io/s3/s3_store.h"
 
 namespace pennon::io {
 namespace {
@@ -19,26 +20,41 @@ void PruneTree(const Location& directory) {
 
 }  // namespace
 
+Status CheckCreateOnce(const Location& directory) { return s3::CheckConditionalPut(directory); }
+
 Result<bool> CreateOnce(const Location& place, std::string_view content) {
-  Result<bool> created = place.store->CreateIfAbsent(place.path, AsBytes(content));
-  if (created.ok() || KindOf(created.status()) != ErrorKind::kCommitUnknown) return created;
-  const Status cause = created.status();
+  ARROW_RETURN_NOT_OK(CheckCreateOnce({place.store, place.path.substr(0, place.path.rfind('/'))}));
   const bool remote = place.store->traits().remote;
   // About five seconds for an object store, which may be shedding load.
-  const int resends = remote ? 9 : 4;
-  for (int attempt = 0; attempt < resends; ++attempt) {
-    // Finding no file proves nothing, as the request may still arrive. Sending it again does.
-    created = place.store->CreateIfAbsent(place.path, AsBytes(content));
-    if (created.ok() && *created) return true;
-    if (const Result<std::string> stored = place.ReadAll(); stored.ok()) {
-      if (*stored != content) return false;
+  const int attempts = remote ? 10 : 5;
+  Result<bool> created;
+  // Why a request may have created the file, or may yet do so.
+  Status doubt;
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    if (attempt > 0) std::this_thread::sleep_for(std::chrono::milliseconds(5 << attempt));
+    // Finding no file proves nothing, as a request may still arrive. Sending it again does. But a
+    // name that was seen taken is never tried again: a cleanup may have freed it since.
+    if (!created.ok()) created = place.store->CreateIfAbsent(place.path, AsBytes(content));
+    if (created.ValueOr(false)) return true;
+    const bool taken = created.ok();
+    if (!taken && KindOf(created.status()) == ErrorKind::kCommitUnknown) doubt &= created.status();
+
+    // A load balancer or NFS may have repeated the request, and reported only the second answer.
+    const Result<std::string> stored = place.ReadAll();
+    if (stored.ok() && *stored == content) {
       // On a disk, a file that can be read may not be durable yet.
-      if (created.ok() || remote) return true;
+      if (taken || remote) return true;
+      doubt &= created.status();
+      continue;
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(10 << attempt));
+    // A disk's refusal is certain. A server's stands only once the read has borne it out.
+    const bool refused = !taken && (!remote || stored.ok() || IsNotFound(stored.status()));
+    if (refused && doubt.ok()) return created;
+    if (stored.ok()) return false;
+    doubt &= created.status() & stored.status();
   }
   return CommitUnknown("cannot tell whether ", place.name(),
-                       " was committed, so no file was deleted: ", cause.message());
+                       " was committed, so no file was deleted: ", doubt.message());
 }
 
 Result<std::optional<std::string>> ReadIfPresent(const Location& place) {

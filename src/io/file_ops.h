@@ -5,9 +5,15 @@
 
 namespace pennon::io {
 
-/// Whether the file of this name is now durable and has this content, which must be such that no
-/// rival would write it. A failure has created nothing, unless it is `kCommitUnknown`.
+/// Whether the file of this name is now durable and has this content. Unless the store confirms the
+/// creation, the stored bytes decide, so two writers of equal bytes both get true: content that
+/// must have one winner holds something unique. A failure has created nothing, unless it is
+/// `kCommitUnknown`.
 Result<bool> CreateOnce(const Location& place, std::string_view content);
+
+/// Refuses a store on which `CreateOnce` could overwrite a file. `CreateOnce` checks that itself;
+/// this is for finding out before long work. It may write and delete a file in `directory`.
+Status CheckCreateOnce(const Location& directory);
 
 /// Nothing if there is no such file.
 Result<std::optional<std::string>> ReadIfPresent(const Location& place);

@@ -78,6 +78,7 @@ Result<JobFolder> JobFolder::Create(const Storage& table, int64_t version, const
   }
   place.store->Prune(FolderOf(table, fresh.id_).path);
   PruneJobs(table);
+  if (created.status().IsNotImplemented()) return created.status();
   // Not an unknown commit, since the table itself has not changed.
   return Status::IOError("cannot create ", place.name(), ": ", created.status().message());
 }

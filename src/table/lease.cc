@@ -7,6 +7,8 @@
 
 #include "base/process.h"
 #include "base/random.h"
+#include "io/file_ops.h"
+#include "table/catalog/managed.h"
 
 namespace pennon::table {
 namespace {
@@ -30,6 +32,8 @@ bool ParseNumber(std::string_view text, int64_t& number) {
 
 Result<std::unique_ptr<Lease>> Lease::Take(const Snapshot& snapshot) {
   const io::Location& root = snapshot.storage().root();
+  // Long work starts here, and should not be done for a commit that will be refused.
+  if (!IsManaged(snapshot.storage())) ARROW_RETURN_NOT_OK(io::CheckCreateOnce(root / kLeases));
   const std::string name = arrow::internal::JoinToString(kFormat, "-", snapshot.version(), "-",
                                                          Clock::to_time_t(Clock::now()), "-",
                                                          ProcessTag(), "-", RandomUuid());

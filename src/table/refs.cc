@@ -1,6 +1,9 @@
 #include "table/refs.h"
 
 #include <algorithm>
+#include <ctime>
+#include <iomanip>
+#include <sstream>
 
 #include <arrow/util/uri.h>
 
@@ -74,6 +77,18 @@ bool SetNumber(std::string& json, const std::string& key, int64_t number) {
   return false;
 }
 
+/// In RFC 3339, to the nanosecond.
+std::string NowText() {
+  std::timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  std::tm parts{};
+  std::ostringstream text;
+  text.imbue(std::locale::classic());
+  text << std::put_time(gmtime_r(&now.tv_sec, &parts), "%FT%T.") << std::setfill('0')
+       << std::setw(9) << now.tv_nsec << 'Z';
+  return text.str();
+}
+
 /// Where a tag is that exists.
 Result<io::Location> FindTag(const Storage& storage, const std::string& name) {
   ARROW_ASSIGN_OR_RAISE(io::Location place, TagLocation(storage, name));
@@ -110,8 +125,10 @@ Status SetTag(const Snapshot& snapshot, const std::string& name, bool move) {
                         move ? FindTag(storage, name) : TagLocation(storage, name));
   const io::Location manifest = ManifestLocation(storage, snapshot.naming(), snapshot.version());
   ARROW_ASSIGN_OR_RAISE(const io::FileStatus status, manifest.store->Stat(manifest.path));
+  // The time tells this tag from an equal one that exists already, when `CreateOnce` reads it back.
   const std::string content = R"({"branch":null,"version":)" + std::to_string(snapshot.version()) +
-                              R"(,"manifestSize":)" + std::to_string(status.size) + "}";
+                              R"(,"createdAt":")" + NowText() + '"' + R"(,"manifestSize":)" +
+                              std::to_string(status.size) + "}";
   if (move) {
     ARROW_ASSIGN_OR_RAISE(const Ref before, ReadRef(place, kTagKeys));
     ARROW_ASSIGN_OR_RAISE(std::string edited, place.ReadAll());
@@ -119,6 +136,8 @@ Status SetTag(const Snapshot& snapshot, const std::string& name, bool move) {
                       SetNumber(edited, "manifestSize", status.size);
     return place.store->Replace(place.path, AsBytes(kept ? edited : content), true);
   }
+  // No cleanup would find what the check might leave among the tags.
+  ARROW_RETURN_NOT_OK(io::CheckCreateOnce(storage.root() / kVersionsDirectory));
   ARROW_ASSIGN_OR_RAISE(const bool created, io::CreateOnce(place, content));
   return created ? Status::OK() : Status::Invalid("the tag '", name, "' already exists");
 }

@@ -91,11 +91,13 @@ class Proxy(Server):
     - "lose": the server acts, and the connection closes without a reply.
     - "cut": the server acts, and the connection closes in the middle of the reply's body.
     - "stall": the server acts, and no reply comes.
+    - "repeat": the server gets it twice, as from a load balancer, and its second reply counts.
+    - "careless": the server gets it signed anew, without its `If-None-Match`.
     """
 
     def __init__(self, bucket, tls=None):
         super().__init__(tls)
-        self.port = bucket.server.port
+        self.behind = bucket.server
         self.storage_options = {**bucket.storage_options, "aws_endpoint": self.endpoint}
         self.fault = lambda request: None
         self.lock = threading.Lock()
@@ -113,25 +115,35 @@ class Proxy(Server):
         self.fault = choose
         return struck
 
+    def forward(self, handler, request):
+        server = http.client.HTTPConnection("127.0.0.1", self.behind.port)
+        target = urlsplit(handler.path)._replace(scheme="", netloc="").geturl()
+        server.request(request.method, target, handler.body, request.headers)
+        reply = server.getresponse()
+        body = reply.read()
+        server.close()
+        headers = {name.lower(): value for name, value in reply.getheaders()}
+        for name in ("connection", "transfer-encoding"):
+            headers.pop(name, None)
+        return reply.status, body, headers
+
     def answer(self, handler, request):
         with self.lock:
             fault = self.fault(request)
         if isinstance(fault, int | tuple):
             handler.reply(*((fault,) if isinstance(fault, int) else fault))
             return
+        if fault == "repeat":
+            self.forward(handler, request)
+        if fault == "careless":
+            parts = (request.method, request.path, request.query, handler.body)
+            handler.reply(*self.behind.send(*parts))
+            return
         if fault != "drop":
-            server = http.client.HTTPConnection("127.0.0.1", self.port)
-            target = urlsplit(handler.path)._replace(scheme="", netloc="").geturl()
-            server.request(request.method, target, handler.body, request.headers)
-            reply = server.getresponse()
-            body = reply.read()
-            server.close()
-            headers = {name.lower(): value for name, value in reply.getheaders()}
-            for name in ("connection", "transfer-encoding"):
-                headers.pop(name, None)
+            status, body, headers = self.forward(handler, request)
         if fault == "stall":
             handler.rfile.read(1)
-        if fault in (None, "cut"):
-            handler.reply(reply.status, body, headers, cut=fault == "cut")
+        if fault in (None, "cut", "repeat"):
+            handler.reply(status, body, headers, cut=fault == "cut")
         else:
             handler.close_connection = True

@@ -114,7 +114,7 @@ def test_a_rival_takes_the_version(catalog, tmp_path, fault):
     assert uploads(tmp_path) == []
 
 
-@pytest.mark.parametrize("fault", ["lose", "cut", "drop", 500, 429])
+@pytest.mark.parametrize("fault", ["lose", "cut", "drop", "repeat", 500, 429])
 def test_a_commit_lands_once_whatever_becomes_of_its_request(catalog, tmp_path, fault):
     struck = catalog.fail_once(ends(CREATE), fault)
     assert double(catalog).version == 2
@@ -123,19 +123,29 @@ def test_a_commit_lands_once_whatever_becomes_of_its_request(catalog, tmp_path, 
     assert uploads(tmp_path) == []
 
 
-def test_a_conflict_with_its_own_repeated_request_is_no_conflict(catalog, tmp_path):
+@pytest.mark.parametrize("stale_listings", [0, 2])
+@pytest.mark.parametrize("second", [answer(409, code=14, error="taken"), answer(404, error="gone")])
+def test_a_repeated_request_counts_once_whatever_the_answer(
+    catalog, tmp_path, second, stale_listings
+):
+    before = catalog.judge.list_table_versions(ln.ListTableVersionsRequest(id=["t"])).versions
+    stale = [answer(200, versions=[each.to_dict() for each in before])] * stale_listings
+
     def repeat(request):
-        if not ends(CREATE)(request):
+        if ends("/version/list")(request) and catalog.calls(CREATE) and stale:
+            return stale.pop()
+        if not ends(CREATE)(request) or catalog.calls(CREATE) > 1:
             return None
         (upload,) = uploads(tmp_path)
         catalog.judge.create_table_version(
             ln.CreateTableVersionRequest(id=["t"], version=2, manifest_path=str(upload)[1:])
         )
-        return answer(409, code=14, error="taken")
+        return second
 
     catalog.fault = repeat
     pennon.write_dataset({"id": [4]}, mode="append", **catalog.place("t"))
     assert judged(catalog) == (2, {"id": [1, 2, 3, 4]})
+    assert len(list(tmp_path.glob("t.lance/_transactions/*"))) == 2
 
 
 def test_a_refusal_leaves_nothing(catalog, tmp_path):

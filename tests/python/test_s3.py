@@ -244,6 +244,8 @@ def test_request_counts(bucket):
         assert count(lambda: opened.take([50_000])) <= 3
         assert count(lambda: opened.take(range(0, rows, 400))) <= 4 * (1 + 2 * 3)
         update = {"transform": {"x": "x + 1"}, "filter": "id < 10", **options}
+        # Only the first job checks the server, with two PUTs and a DELETE.
+        assert count(lambda: pennon.update_columns(bucket.uri, **update)) <= 33
         assert count(lambda: pennon.update_columns(bucket.uri, **update)) <= 30
         # The lease, the data file, the transaction and the manifest.
         assert sum(request.method == "PUT" for request in proxy.requests) == 4

@@ -44,9 +44,10 @@ class Knowns {
   std::map<std::string, Knowledge> by_url_;
 };
 
-bool MayHaveActed(const Reply& reply) {
-  return reply.delivery == Delivery::kBroken ||
-         (reply.delivery == Delivery::kAnswered && reply.status >= 500);
+bool MayHaveActed(const Request& request, const Reply& reply) {
+  if (reply.delivery != Delivery::kAnswered) return reply.delivery == Delivery::kBroken;
+  // A conflict is with another write that is under way, which may be a copy of this very request.
+  return reply.status >= 500 || (request.once && reply.status == 409);
 }
 
 bool MayPass(const Reply& reply) {
@@ -69,6 +70,18 @@ std::string RegionIn(const Reply& reply) {
   std::string region(reply.header("x-amz-bucket-region"));
   if (region.empty()) region = TextOf(reply.body, "Region");
   return IsPlainName(region) ? region : "";
+}
+
+/// What a server must not be quoted on, if it repeats a part of the request.
+std::vector<std::string> SecretsOf(const Credentials& credentials, const HttpRequest& request) {
+  std::vector<std::string> secrets = {credentials.token, credentials.secret};
+  // A shorter one is a placeholder, and masking it would garble the message.
+  constexpr size_t kShortestKey = 8;
+  if (credentials.key.size() >= kShortestKey) secrets.push_back(credentials.key);
+  if (const auto found = request.headers.find("authorization"); found != request.headers.end()) {
+    secrets.push_back(found->second.substr(found->second.rfind('=') + 1));
+  }
+  return secrets;
 }
 
 milliseconds BackOff(int retry) {
@@ -167,9 +180,7 @@ Reply Client::SendOnce(const Request& request, const std::string& region) const 
   reply.failure = "HTTP " + std::to_string(reply.status);
   for (const std::string& part : {reply.code, TextOf(reply.body, "Message")}) {
     if (part.empty()) continue;
-    const std::string vended_key = settings_.renewed ? credentials.key : "";
-    reply.failure +=
-        ", " + Redact(part, {credentials.secret, credentials.token, vended_key}).substr(0, 500);
+    reply.failure += ", " + Redact(part, SecretsOf(credentials, http)).substr(0, 500);
   }
   return reply;
 }
@@ -189,7 +200,7 @@ Reply Client::Send(const Request& request) const {
       known.region = region;
       reply = SendOnce(request, known.region);
     }
-    doubtful = doubtful || MayHaveActed(reply);
+    doubtful = doubtful || MayHaveActed(request, reply);
     reply.doubtful = doubtful;
     const bool unreached = reply.delivery == Delivery::kNotSent;
     known.reachable = known.reachable || !unreached;

@@ -1,6 +1,11 @@
 #include "io/s3/s3_store.h"
 
+#include <mutex>
+#include <set>
+
+#include "io/local_store.h"
 #include "io/remote/object_uri.h"
+#include "io/remote/per_process.h"
 #include "io/remote/traits.h"
 #include "io/s3/aws_sdk.h"
 #include "io/s3/metadata.h"
@@ -15,6 +20,25 @@ constexpr std::string_view kDynamoRefusal =
     "commit that went past them could be overwritten";
 
 constexpr int64_t kFirstNames = 256;
+constexpr int kPreconditionFailed = 412;
+constexpr int kNotImplemented = 501;
+
+/// The URLs of the buckets that were seen to honour `If-None-Match`.
+class ConditionalBuckets {
+ public:
+  bool Contains(const std::string& url) {
+    const std::lock_guard lock(mutex_);
+    return urls_.contains(url);
+  }
+  void Add(const std::string& url) {
+    const std::lock_guard lock(mutex_);
+    urls_.insert(url);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::string> urls_;
+};
 
 Result<std::vector<Entry>> EntriesOf(Result<Listing> listing) {
   ARROW_RETURN_NOT_OK(listing);
@@ -75,12 +99,11 @@ class S3Store final : public Store {
 
   Result<bool> CreateIfAbsent(const std::string& path, Bytes bytes) override {
     ARROW_RETURN_NOT_OK(CheckTarget(path));
-    Headers headers = client_->settings().encryption;
-    headers.emplace("if-none-match", "*");
-    const Reply reply = client_->Send(
-        {.method = "PUT", .path = path, .headers = headers, .body = bytes, .once = true});
+    Request request = PutIfAbsent(path, bytes);
+    request.once = true;
+    const Reply reply = client_->Send(request);
     if (reply.ok()) return true;
-    if (reply.status == 412 && !reply.doubtful) return false;
+    if (reply.status == kPreconditionFailed && !reply.doubtful) return false;
     const Status failure = client_->Failure("create", path, reply);
     return reply.doubtful ? WithKind(ErrorKind::kCommitUnknown, failure) : failure;
   }
@@ -108,7 +131,44 @@ class S3Store final : public Store {
     return status;
   }
 
+  Status CheckConditionalPut(const Location& directory) const {
+    ARROW_RETURN_NOT_OK(CheckWritable());
+    const std::string url = client_->Address(client_->settings().region).ToString();
+    auto& known = PerProcess<ConditionalBuckets>();
+    if (known.Contains(url)) return Status::OK();
+
+    // The second PUT must be refused. The third is for a cleanup that came between the two.
+    constexpr int kPuts = 3;
+    const std::string path = TemporaryName((directory / "probe").path);
+    Reply reply;
+    bool written = false;
+    for (int put = 0; put < kPuts && (put == 0 || reply.ok()); ++put) {
+      reply = client_->Send(PutIfAbsent(path, {}));
+      written = written || reply.ok() || reply.doubtful || reply.status == kPreconditionFailed;
+    }
+    // Without the right to delete, the file stays for a cleanup.
+    if (written) client_->Send({"DELETE", path});
+
+    if (reply.ok() || reply.status == kNotImplemented) {
+      return Status::NotImplemented(
+          "the server of ", url, reply.ok() ? " ignores" : " does not implement",
+          " If-None-Match, so writers could overwrite each other's commits. Pennon writes tables "
+          "only to a server that has conditional writes, through no proxy that drops the header");
+    }
+    if (reply.status != kPreconditionFailed) {
+      return client_->Failure("write", path, reply);
+    }
+    known.Add(url);
+    return Status::OK();
+  }
+
  private:
+  Request PutIfAbsent(const std::string& path, Bytes bytes) const {
+    Headers headers = client_->settings().encryption;
+    headers.emplace("if-none-match", "*");
+    return {.method = "PUT", .path = path, .headers = std::move(headers), .body = bytes};
+  }
+
   /// Without a key, a request would create or delete the bucket.
   Status CheckTarget(const std::string& path) const {
     if (path.size() < 2) return Status::Invalid(Name(path), " is a bucket, not a file");
@@ -121,15 +181,24 @@ class S3Store final : public Store {
 
 }  // namespace
 
+Status CheckConditionalPut(const Location& directory) {
+  const auto* store = dynamic_cast<const S3Store*>(directory.store.get());
+  return store == nullptr ? Status::OK() : store->CheckConditionalPut(directory);
+}
+
 Result<Location> LocateS3(const std::string& uri, const StorageOptions& options,
                           std::shared_ptr<Traffic> traffic) {
   const bool dynamo = !uri.substr(2).starts_with("://");
   ARROW_ASSIGN_OR_RAISE(ObjectUri parsed,
                         ParseObjectUri(dynamo ? uri.substr(0, uri.find("?ddbTableName=")) : uri));
   const std::string& bucket = parsed.authority;
-  if (!IsPlainName(bucket)) return Status::Invalid(uri, " does not name a bucket");
+  // The URI is not quoted: credentials may stand in place of the bucket, or after `ddbTableName`.
+  if (!IsPlainName(bucket)) {
+    return Status::Invalid("the ", parsed.scheme,
+                           ":// URI does not name a bucket, which takes letters, digits and ._-");
+  }
   if (bucket.ends_with("--x-s3")) {
-    return Status::NotImplemented(uri, " is in an S3 Express bucket, which is not supported");
+    return Status::NotImplemented(bucket, " is an S3 Express bucket, which is not supported");
   }
   if (!HasHttp()) {
     ARROW_ASSIGN_OR_RAISE(ArrowMount mount, MountThroughArrow(parsed.scheme, bucket, options));

@@ -11,4 +11,8 @@ namespace pennon::io::s3 {
 Result<Location> LocateS3(const std::string& uri, const StorageOptions& options,
                           std::shared_ptr<Traffic> traffic);
 
+/// Refuses a server that does not honour `If-None-Match`. It finds that out once for each bucket in
+/// a process, with an empty temporary file in `directory`. Any other kind of store passes.
+Status CheckConditionalPut(const Location& directory);
+
 }  // namespace pennon::io::s3

@@ -28,7 +28,7 @@ Upload::~Upload() {
 
 Reply Upload::Publish(const Request& request) {
   Reply reply = client_->Send(request);
-  may_have_landed_ = reply.ok() || reply.doubtful;
+  may_have_landed_ = reply.ok() || reply.doubtful || reply.code == "NoSuchUpload";
   return reply;
 }
 
@@ -104,14 +104,15 @@ Status Upload::Finish(std::span<const std::string> tags, int64_t size) {
   if (reply.ok() && !Elements(reply.body, "CompleteMultipartUploadResult").empty()) {
     return Conclude(Status::OK());
   }
-  // An earlier send whose reply was lost may have finished it.
-  if (reply.ok() || (reply.doubtful && reply.code == "NoSuchUpload")) {
+  // An earlier send may have finished it: ours, whose reply was lost, or a load balancer's.
+  if (reply.ok() || reply.code == "NoSuchUpload") {
     // Under a shared name, an object of this size may be an older one.
     if (ownership_ == Ownership::kExclusive) {
       const Result<FileStatus> status = StatObject(*client_, path_);
       if (status.ok() && status->size == size) return Conclude(Status::OK());
     }
-    return Status::IOError("the server did not confirm ", client_->Name(path_));
+    return Status::IOError("the server did not confirm ", client_->Name(path_),
+                           reply.ok() ? "" : ": " + reply.failure);
   }
   return Conclude(client_->Failure("write", path_, reply));
 }

@@ -29,8 +29,17 @@ Result<Holder> HolderOf(const Storage& storage, int64_t version, const std::stri
   return stored == content ? Holder::kUs : Holder::kOther;
 }
 
+/// Why the catalog may have acted on a request, though it answered no and lists no such version.
+Status DoubtAbout(const Catalog::Reply& reply, const io::Location& upload) {
+  if (reply.answer == Catalog::Answer::kTaken) {
+    return Status::IOError("the catalog says that it is taken, but does not list it");
+  }
+  // A catalog removes the upload that it has taken.
+  return In(upload.store->Stat(upload.path).status(), reply.reason.message());
+}
+
 Result<bool> Propose(const Storage& storage, const StagedVersion& staged,
-                     const std::string& content) {
+                     const io::Location& upload, const std::string& content) {
   using Answer = Catalog::Answer;
   // Why an earlier request may have been acted on, or may yet be. Only the version's holder then
   // tells: a refusal or an absence is no proof.
@@ -39,16 +48,17 @@ Result<bool> Propose(const Storage& storage, const StagedVersion& staged,
     if (attempt > 0) std::this_thread::sleep_for(std::chrono::milliseconds(25 << attempt));
     const Result<Catalog::Reply> reply = storage.access().catalog->CreateVersion(staged);
     if (reply.ok() && reply->answer == Answer::kCreated) return true;
-    if (reply.ok() && reply->answer == Answer::kRefused && doubt.ok()) {
-      return reply->reason.ok() ? Status::IOError("the catalog refused the commit") : reply->reason;
-    }
     doubt &= reply.status();
     if (reply.status().IsCancelled()) break;
-    // Even "taken" may be about our own request, if something on the way repeated it.
+    // Even "taken" or a refusal may follow from our own request, if something repeated it.
     const Result<Holder> holder = HolderOf(storage, staged.version, content);
-    if (holder.ok() && (*holder != Holder::kNobody || doubt.ok())) return *holder == Holder::kUs;
+    if (holder.ok() && *holder != Holder::kNobody) return *holder == Holder::kUs;
     doubt &= holder.status();
     if (!holder.ok() && KindOf(holder.status()) == ErrorKind::kOther) break;  // As at Ctrl-C.
+    if (doubt.ok()) doubt = DoubtAbout(*reply, upload);
+    if (doubt.ok()) {
+      return reply->reason.ok() ? Status::IOError("the catalog refused the commit") : reply->reason;
+    }
   }
   return CommitUnknown("cannot tell whether version ", staged.version, " of ",
                        storage.root().name(),
@@ -89,7 +99,7 @@ Result<bool> PublishManaged(const Snapshot& head, const std::string& content) {
                                  .manifest_path = upload.path.substr(upload.path.starts_with('/')),
                                  .manifest_size = std::ssize(content),
                                  .naming_scheme = head.naming() == Naming::kV1 ? "V1" : "V2"},
-                                content);
+                                upload, content);
   // Once the catalog has taken the upload, it is the catalog's to remove.
   if (landed.ok() ? !*landed : KindOf(landed.status()) != ErrorKind::kCommitUnknown) {
     ARROW_UNUSED(upload.store->Delete(upload.path));
