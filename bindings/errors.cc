@@ -10,13 +10,20 @@ namespace {
 
 constexpr std::string_view kCarriedMessage = "Python raised an exception";
 
+/// Applies a function of `pennon._safe_text`. Pennon's own exceptions do that for themselves.
+nb::object SafeText(const char* function, nb::handle text) {
+  return nb::module_::import_("pennon._safe_text").attr(function)(text);
+}
+
 struct CarriedError final : arrow::StatusDetail {
   static constexpr const char* kTypeId = "pennon::python::CarriedError";
 
   explicit CarriedError(nb::python_error raised) : error(std::move(raised)) {
     const nb::object format = nb::module_::import_("traceback").attr("format_exception_only");
     const nb::object text = nb::str("").attr("join")(format(error.value())).attr("strip")();
-    summary = nb::cast<nb::bytes>(text.attr("encode")("utf-8", "backslashreplace")).c_str();
+    // A job stores the summary of each row that failed.
+    const nb::object masked = SafeText("masked", text);
+    summary = nb::cast<nb::bytes>(masked.attr("encode")("utf-8", "backslashreplace")).c_str();
   }
   const char* type_id() const override { return kTypeId; }
   std::string ToString() const override { return summary; }
@@ -57,11 +64,12 @@ void Raise(const arrow::Status& status) {
     const nb::handle exception = static_cast<const CarriedError&>(*status.detail()).error.value();
     // The engine has put where it happened before the message.
     if (const size_t end = message.rfind(": "); end != std::string_view::npos) {
-      exception.attr("add_note")(Text("in " + std::string(message.substr(0, end))));
+      exception.attr("add_note")(
+          SafeText("safe_message", Text("in " + std::string(message.substr(0, end)))));
     }
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
   } else if (status.IsOutOfMemory()) {
-    PyErr_SetObject(PyExc_MemoryError, Text(message).ptr());
+    PyErr_SetObject(PyExc_MemoryError, SafeText("safe_message", Text(message)).ptr());
   } else {
     const nb::object type = nb::module_::import_("pennon.errors").attr(ClassName(KindOf(status)));
     PyErr_SetObject(type.ptr(), Text(message).ptr());

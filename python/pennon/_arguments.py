@@ -2,16 +2,18 @@
 
 import difflib
 import os
-import reprlib
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from enum import Enum
 from operator import index
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 import pyarrow as pa
 
 from pennon import _native
+from pennon._safe_text import described
 from pennon.errors import InvalidInputError
 
 Uri = str | os.PathLike[str]
@@ -30,8 +32,31 @@ def fill(options: _Record, **values: object) -> _Record:
         try:
             setattr(options, name, value)
         except TypeError:
-            raise InvalidInputError(f"{name} cannot be {reprlib.repr(value)}") from None
+            raise InvalidInputError(_why_not(name, value)) from None
     return options
+
+
+def _why_not(name: str, value: object) -> str:
+    """Quotes no part of storage options but their names, since any value may be a secret."""
+    if name == "storage_options":
+        return _fault_in_options(name, value) or f"{name} holds text that is not Unicode"
+    if name != "base_store_params":
+        return f"{name} cannot be {described(value)}"
+    bases = value.items() if isinstance(value, Mapping) else ()
+    faults = (_fault_in_options("each value of base_store_params", each) for _, each in bases)
+    return next(filter(None, faults), f"{name} must be a dict from URIs to storage options")
+
+
+def _fault_in_options(argument: str, options: object) -> str | None:
+    wanted = f"{argument} must be a dict of strings"
+    if not isinstance(options, Mapping):
+        return f"{wanted}, not {type(options).__name__}"
+    for key, value in options.items():
+        if not isinstance(key, str):
+            return f"{wanted}, but a key is {type(key).__name__}"
+        if not isinstance(value, str):
+            return f"{wanted}, but the value of {key!r} is {type(value).__name__}"
+    return None
 
 
 def refuse_unknown(options: Mapping[str, object], known: type) -> None:
@@ -53,8 +78,15 @@ def copy_fields(kind: type[_Record], source: object) -> _Record:
 def to_uri(uri: Uri) -> str:
     text = os.fspath(uri) if isinstance(uri, os.PathLike) else uri
     if not isinstance(text, str):
-        raise InvalidInputError(f"a URI or a path is needed, not {reprlib.repr(uri)}")
+        raise InvalidInputError(f"a URI or a path is needed, not {described(uri)}")
     return text
+
+
+def local_path(uri: str) -> str | None:
+    """The path that a `file:` URI or a plain path stands for; `None` for any other URI."""
+    if found := re.fullmatch("file:(?://localhost|//|(?!//))(/.*)", uri, re.IGNORECASE | re.DOTALL):
+        return unquote(found[1], errors="surrogateescape")
+    return None if re.match("file:|[^/]+:/", uri, re.IGNORECASE) else os.path.expanduser(uri)
 
 
 def to_version(version: int | str | None) -> int | str | None:
@@ -72,7 +104,7 @@ def to_access(
 def to_choice(argument: str, kind: type[_Choice], name: str | None) -> _Choice | None:
     if name is not None and name not in kind.__members__:
         known = " or ".join(map(repr, kind.__members__))
-        raise InvalidInputError(f"{argument} must be {known}, not {name!r}")
+        raise InvalidInputError(f"{argument} must be {known}, not {described(name)}")
     return None if name is None else kind[name]
 
 
@@ -113,14 +145,14 @@ def write_options(
 def to_names(argument: str, names: Iterable[str]) -> list[str]:
     listed = None if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
     if listed is None or not all(isinstance(name, str) for name in listed):
-        raise InvalidInputError(f"{argument} must be a list of names, not {reprlib.repr(names)}")
+        raise InvalidInputError(f"{argument} must be a list of names, not {described(names)}")
     return listed
 
 
 def to_sql_columns(columns: Mapping[str, str]) -> list[tuple[str, str]]:
     for name, sql in columns.items():
         if not isinstance(name, str) or not isinstance(sql, str):
-            raise InvalidInputError(f"column {name!r} needs a SQL expression, not {sql!r}")
+            raise InvalidInputError(f"column {name!r} needs a SQL expression, not {described(sql)}")
     return list(columns.items())
 
 
@@ -146,5 +178,5 @@ def to_schema(argument: str, schema: Any) -> pa.Schema:
             else pa.schema([schema] if isinstance(schema, pa.Field) else schema)
         )
     except (TypeError, ValueError):
-        message = f"{argument} must be an Arrow schema, not {reprlib.repr(schema)}"
+        message = f"{argument} must be an Arrow schema, not {described(schema)}"
         raise InvalidInputError(message) from None

@@ -2,14 +2,22 @@
 
 import os
 import pickle
-import reprlib
 from collections.abc import Mapping, MutableMapping, Sequence
 from copy import copy
 from typing import Any, TypedDict
 
 from pennon import _native
-from pennon._arguments import BaseStoreParams, StorageOptions, Uri, to_access, to_names, to_uri
+from pennon._arguments import (
+    BaseStoreParams,
+    StorageOptions,
+    Uri,
+    local_path,
+    to_access,
+    to_names,
+    to_uri,
+)
 from pennon._namespaces import locate
+from pennon._safe_text import described, masked
 from pennon.errors import InvalidInputError
 
 
@@ -69,7 +77,7 @@ class Place:
         return cls(uri, creating=creating, **own)
 
     def __repr__(self) -> str:
-        return f"<Place {self._table_id or self._uri!r}>"
+        return masked(f"<Place {self._table_id or self._uri!r}>")
 
     def __getstate__(self) -> dict[str, Any]:
         try:
@@ -109,7 +117,7 @@ def _check_namespace(impl: object, properties: object, client: object, table_id:
             "namespace_client takes the place of namespace_impl and its properties"
         )
     if client is None and not isinstance(impl, str):
-        raise InvalidInputError(f"namespace_impl must name a namespace, not {reprlib.repr(impl)}")
+        raise InvalidInputError(f"namespace_impl must name a namespace, not {described(impl)}")
     if client is not None and not hasattr(client, "describe_table"):
         raise InvalidInputError(f"namespace_client cannot be a {type(client).__name__}")
     if table_id is None:
@@ -126,6 +134,6 @@ def _to_properties(impl: str | None, given: Mapping[str, Any] | None) -> dict[st
             raise InvalidInputError(f"namespace property {key!r} must be a string")
         properties[key] = to_uri(value)
     # Another process has another working directory.
-    if impl == "dir" and (root := properties.get("root")) and "://" not in root:
-        properties["root"] = os.path.abspath(os.path.expanduser(root))
+    if impl == "dir" and (root := local_path(properties.get("root", ""))):
+        properties["root"] = os.path.abspath(root)
     return properties

@@ -8,6 +8,7 @@ from pennon import _native
 from pennon._display import result_html
 
 _ERRORS = pa.schema([("_rowaddr", pa.uint64()), ("message", pa.string())])
+_ERRORS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,14 @@ class JobResult:
     """How many fragments each index no longer covers, by the index's name."""
     seconds: dict[str, float]
     """By stage. The stages overlap, and `read`, `transform` and `write` add up over threads."""
+
+    def __repr__(self) -> str:
+        shown = {field.name: repr(getattr(self, field.name)) for field in fields(self)}
+        # Arrow's own text for a table shows the messages raw.
+        first = [repr(row) for row in self.errors.slice(0, _ERRORS_SHOWN).to_pylist()]
+        more = ["..."] if len(self.errors) > _ERRORS_SHOWN else []
+        shown["errors"] = f"<{', '.join(first + more) or 'none'}>"
+        return f"JobResult({', '.join(f'{name}={text}' for name, text in shown.items())})"
 
     def _repr_html_(self) -> str:
         return result_html(self)

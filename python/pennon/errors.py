@@ -1,8 +1,13 @@
 """Pennon's exceptions. A transform's own exception reaches the caller unchanged."""
 
+from pennon._safe_text import safe_message
+
 
 class PennonError(RuntimeError):
-    """The base of all the others."""
+    """The base of all the others. Its message has no credential and no control character."""
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*(safe_message(each) if isinstance(each, str) else each for each in args))
 
 
 class InvalidInputError(PennonError, ValueError):

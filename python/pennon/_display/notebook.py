@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from pennon._display.coverage import Patch, coverage
-from pennon._display.text import cell_texts, counted, printable, result_facts, size_text, type_text
+from pennon._display.text import cell_texts, counted, result_facts, size_text, type_text
+from pennon._safe_text import printable
 
 if TYPE_CHECKING:
     from pennon._dataset import Dataset

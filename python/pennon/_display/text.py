@@ -1,24 +1,18 @@
 """Values, types and quantities as short text. None of it is escaped for HTML."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from pennon._safe_text import masked, printable
+
 if TYPE_CHECKING:
     from pennon._results import JobResult
 
 _CELL_LENGTH = 60
 _LIST_ITEMS = 4
-# What moves the cursor, starts an escape sequence or reorders a line; and halves of characters.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """One line, with control characters spelled as Python spells them."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def counted(count: int, noun: str) -> str:
@@ -106,7 +100,7 @@ def _blob_text(descriptor: pa.StructScalar) -> str:
     stored = descriptor.as_py()
     if stored is None:
         return "null"
-    return f"<blob, {stored.get('blob_uri') or size_text(stored['size'])}>"
+    return f"<blob, {masked(stored.get('blob_uri') or '') or size_text(stored['size'])}>"
 
 
 def cell_texts(column: pa.ChunkedArray, field: pa.Field) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """The calls that Pennon makes to a namespace, with retries, and with errors that hold no secret."""
 
 import os
-import re
 import time
 from collections import deque
 from collections.abc import Mapping
@@ -11,6 +10,8 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import unquote
 
+from pennon._arguments import local_path
+from pennon._safe_text import masked, secrets_in
 from pennon.errors import (
     CommitUnknownError,
     InvalidInputError,
@@ -20,7 +21,6 @@ from pennon.errors import (
 )
 
 _PAUSES = (0.1, 0.4, 1.6)
-_SECRET_KEY = re.compile("secret|token|key|password|auth|credential|^headers?[.]", re.IGNORECASE)
 
 # By the names of `lance_namespace.ErrorCode`.
 _MISSING = {"NAMESPACE_NOT_FOUND", "TABLE_NOT_FOUND"}
@@ -57,7 +57,7 @@ class Client:
         self._models = _import_package()
         self._source = source
         self._properties = dict(properties)
-        self._own_secrets = _secrets_in(properties)
+        self._own_secrets = secrets_in(properties)
         self._vended_secrets: deque[str] = deque(maxlen=256)
         self._process = os.getpid()
         self._namespace = self._connect()
@@ -126,7 +126,9 @@ class Client:
         if not getattr(reply, "location", None):
             raise StorageError(f"the namespace gave no location for table {table_id}")
         options = dict(reply.storage_options or {})
-        self._vended_secrets.extend(_secrets_in(options))
+        if not all(isinstance(each, str) for each in (*options, *options.values())):
+            raise StorageError(f"the namespace's options for table {table_id} are not strings")
+        self._vended_secrets.extend(secrets_in(options))
         return Description(reply.location, bool(reply.managed_versioning), options)
 
     def _retry(self, method: str, request: Any) -> Any:
@@ -155,10 +157,7 @@ class Client:
         # These quote the reply, and so credentials that have not been seen yet.
         if kind in ("ValidationError", "JSONDecodeError"):
             return f"the reply is malformed ({kind})"
-        text = f"{kind}: {error}"
-        for secret in sorted([*self._own_secrets, *self._vended_secrets], key=len, reverse=True):
-            text = text.replace(secret, "***")
-        return text[:1000]
+        return masked(f"{kind}: {error}", [*self._own_secrets, *self._vended_secrets])[:1000]
 
 
 def connect(namespace: object, properties: Mapping[str, str]) -> Client:
@@ -171,9 +170,8 @@ def same_location(one: str, other: str) -> bool:
     """A namespace may give one place now as a path, and now as a URI."""
 
     def plain(uri: str) -> str:
-        if "://" not in uri:
-            return os.path.abspath(os.path.expanduser(uri))
-        return unquote(uri).removeprefix("file://").rstrip("/")
+        path = local_path(uri)
+        return unquote(uri).rstrip("/") if path is None else os.path.abspath(path)
 
     return plain(one) == plain(other)
 
@@ -181,12 +179,6 @@ def same_location(one: str, other: str) -> bool:
 @lru_cache(maxsize=16)
 def _shared_client(impl: str, properties: tuple[tuple[str, str], ...]) -> Client:
     return Client(impl, dict(properties))
-
-
-def _secrets_in(options: Mapping[str, str]) -> list[str]:
-    """By the word, so that the token in `Bearer token` counts by itself."""
-    values = (value for key, value in options.items() if _SECRET_KEY.search(key))
-    return [word for value in values for word in value.split() if len(word) > 3]
 
 
 def _import_package() -> ModuleType:

@@ -65,13 +65,17 @@ _FLAGS = {
     )
 }
 _UNQUOTED_ARGUMENT = re.compile(rf"(?<!\S)({'|'.join(_FLAGS)})(?![\w'])")
+# They are not quoted, since a stray space turns an option's secret value into an argument.
+_EXTRA_ARGUMENTS = re.compile("Got unexpected extra argument.*")
+_EXTRA_ADVICE = "too many arguments; an option takes one value, in quotes if it has spaces"
 
 
 def _message(error: Exception) -> str:
     if isinstance(error, typer.TyperException):
         context = getattr(error, "ctx", None)
         hint = f"; see '{context.command_path} --help'" if context else ""
-        return " ".join(error.format_message().split()).rstrip(".") + hint
+        text = " ".join(error.format_message().split()).rstrip(".")
+        return _EXTRA_ARGUMENTS.sub(_EXTRA_ADVICE, text) + hint
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     first, *rest = (str(error) or type(error).__name__).split("\n")

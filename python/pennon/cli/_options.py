@@ -1,5 +1,6 @@
 """The arguments and options that most commands take."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -24,6 +25,13 @@ Filter = Annotated[
 
 def _storage(help: str, *flags: str, metavar: str | None = None) -> Any:
     return Option(*flags, help=help, metavar=metavar, rich_help_panel="Storage")
+
+
+def _to_settings(flag: str, texts: list[str] | None) -> dict[str, str]:
+    """Refuses such as `KEY:SECRET==`, whose secret would be quoted as part of an unknown key."""
+    if not all(re.match(r"\s*(`[^`]+`|[\w.-]+)\s*=", text) for text in texts or []):
+        raise InvalidInputError(f"{flag} takes NAME=VALUE, with an equals sign")
+    return to_pairs(flag, texts)
 
 
 @dataclass(frozen=True)
@@ -62,10 +70,10 @@ class Table:
         if self.namespace_property and not self.namespace_impl:
             raise InvalidInputError("--namespace-property needs --namespace-impl")
         arguments = {
-            "storage_options": to_pairs("--storage-option", self.storage_option),
+            "storage_options": _to_settings("--storage-option", self.storage_option),
             "base_store_params": bases,
             "namespace_impl": self.namespace_impl,
-            "namespace_properties": to_pairs("--namespace-property", self.namespace_property),
+            "namespace_properties": _to_settings("--namespace-property", self.namespace_property),
             "table_id": self.namespace_impl and self.name.split("/"),
         }
         return {name: value for name, value in arguments.items() if value}

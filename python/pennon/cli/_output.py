@@ -14,7 +14,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from pennon._display.text import printable
+from pennon._safe_text import masked, printable
 
 _UNLIMITED = 1_000_000
 
@@ -48,7 +48,7 @@ def show_json(value: object) -> None:
 def tell(kind: str, message: str) -> None:
     """One line on standard error, such as an `error` or a `note`."""
     label = (f"{kind}: ", "bold red" if kind == "error" else "bold yellow")
-    Console(stderr=True, soft_wrap=True).print(Text.assemble(label, plain(message)))
+    Console(stderr=True, soft_wrap=True).print(Text.assemble(label, plain(masked(message))))
 
 
 def grid(

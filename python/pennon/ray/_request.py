@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import ray
 
+from pennon._safe_text import described
 from pennon.errors import InvalidInputError
 
 RemoteArgs = Mapping[str, Any]
@@ -26,7 +27,7 @@ _log = logging.getLogger("pennon.ray")
 
 def check_count(argument: str, count: object) -> None:
     if count is not None and (type(count) is not int or count < 1):
-        raise InvalidInputError(f"{argument} must be a positive integer, not {count!r}")
+        raise InvalidInputError(f"{argument} must be a positive integer, not {described(count)}")
 
 
 class Request:

@@ -1,6 +1,7 @@
 #include "io/remote/arrow_schemes.h"
 
 #include <arrow/filesystem/filesystem.h>
+#include <arrow/util/string.h>
 #include <arrow/util/uri.h>
 
 #include "io/remote/arrow_store.h"
@@ -89,12 +90,21 @@ Result<Location> LocateAzure(const std::string& uri, const StorageOptions& optio
   top.Add("client_id", reader.Given({"client_id"}));
   if (const auto secret = reader.Given({"client_secret"})) {
     top.Add("client_secret", secret);
-    top.secrets = {*secret, UriEscape(*secret)};
+    top.secrets.push_back(*secret);
   }
   if (auto token = reader.Text({"sas_key", "sas_token"})) {
     if (token->starts_with('?')) token->erase(0, 1);
     top.AddQuery(*token);
     top.secrets.push_back(*token);
+    // Arrow and servers also quote its parts, such as the signature, or a key given by mistake.
+    constexpr size_t kShortestSecret = 12;
+    for (const std::string_view parameter : arrow::internal::SplitString(*token, '&')) {
+      for (const std::string_view part : arrow::internal::SplitString(parameter, '=')) {
+        if (part.size() < kShortestSecret) continue;
+        top.secrets.emplace_back(part);
+        top.secrets.push_back(arrow::util::UriUnescape(part));
+      }
+    }
   }
   return Mount(std::move(parsed), std::move(top), reader, std::move(traffic));
 }

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include <arrow/util/string.h>
+#include <arrow/util/uri.h>
 
 #include "io/location.h"
 
@@ -71,7 +72,7 @@ std::optional<int> OptionReader::Count(Names names) {
   int count = -1;
   const char* end = text->data() + text->size();
   if (std::from_chars(text->data(), end, count).ptr != end || count < 0) {
-    Refuse(*names.begin(), "must be a whole number, not '" + *text + "'");
+    Refuse(*names.begin(), "must be a whole number");
   }
   return count;
 }
@@ -88,7 +89,7 @@ std::optional<std::chrono::milliseconds> OptionReader::Duration(Names names) {
   for (const auto& [name, milliseconds] : kUnits) {
     if (name == unit && count > 0) return std::chrono::milliseconds(count * milliseconds);
   }
-  Refuse(*names.begin(), "must be a duration such as 30s or 500ms, not '" + *text + "'");
+  Refuse(*names.begin(), "must be a duration such as 30s or 500ms");
   return std::nullopt;
 }
 
@@ -104,7 +105,7 @@ std::optional<ServerUrl> OptionReader::Endpoint(Names names) {
   url.host = rest.substr(0, rest.find('/'));
   url.path = rest.substr(url.host.size());
   if ((url.scheme != "http" && url.scheme != "https") || url.host.empty() ||
-      rest.find_first_of("@?# ") != std::string::npos) {
+      rest.find_first_of("@?#= ") != std::string::npos) {
     Refuse(name, "must be a URL such as https://host:9000, without a password or a query");
   } else if (url.scheme == "http" && !allow_http) {
     Refuse(name, "is not encrypted; set allow_http to true to use " + url.ToString());
@@ -130,9 +131,11 @@ std::string Redact(std::string text, const std::vector<std::string>& secrets) {
   constexpr std::string_view kMask = "***";
   for (const std::string& secret : secrets) {
     if (secret.empty()) continue;
-    for (size_t at = text.find(secret); at != std::string::npos;
-         at = text.find(secret, at + kMask.size())) {
-      text.replace(at, secret.size(), kMask);
+    for (const std::string& form : {secret, arrow::util::UriEscape(secret)}) {
+      for (size_t at = text.find(form); at != std::string::npos;
+           at = text.find(form, at + kMask.size())) {
+        text.replace(at, form.size(), kMask);
+      }
     }
   }
   return text;
