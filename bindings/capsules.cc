@@ -2,6 +2,7 @@
 
 #include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
+#include <arrow/util/string.h>
 
 namespace pennon::python {
 namespace {
@@ -54,6 +55,33 @@ class IteratorReader final : public arrow::RecordBatchReader {
   const nb::iterator batches_;
 };
 
+/// For a stream that another library reads, and whose errors that library words.
+class SafeErrorsReader final : public arrow::RecordBatchReader {
+ public:
+  explicit SafeErrorsReader(ReaderPtr reader) : reader_(std::move(reader)) {}
+
+  SchemaPtr schema() const override { return reader_->schema(); }
+  arrow::Status Close() override { return reader_->Close(); }
+
+  arrow::Status ReadNext(BatchPtr* batch) override {
+    arrow::Status status = reader_->ReadNext(batch);
+    if (status.ok()) return status;
+    // Any thread may be here, so `pennon._safe_text` is out of reach.
+    std::string message;
+    for (std::string_view rest = status.message(); !rest.empty(); rest.remove_prefix(1)) {
+      // U+0080 to U+009F.
+      const bool c1 = rest >= "\xc2\x80" && rest < "\xc2\xa0";
+      if (c1) rest.remove_prefix(1);
+      const bool control = c1 || rest < " " || rest[0] == '\x7f';
+      message += control ? "\\x" + arrow::HexEncode(rest.data(), 1) : std::string(1, rest[0]);
+    }
+    return status.WithMessage(message);
+  }
+
+ private:
+  const ReaderPtr reader_;
+};
+
 }  // namespace
 
 SchemaPtr ImportSchema(nb::handle schema) {
@@ -87,7 +115,8 @@ nb::object ToPyarrow(const std::shared_ptr<arrow::Table>& table) {
 
 nb::capsule ToCapsule(ReaderPtr reader) {
   nb::capsule capsule = NewCapsule<ArrowArrayStream>();
-  Unwrap(arrow::ExportRecordBatchReader(std::move(reader), Inside<ArrowArrayStream>(capsule)));
+  Unwrap(arrow::ExportRecordBatchReader(std::make_shared<SafeErrorsReader>(std::move(reader)),
+                                        Inside<ArrowArrayStream>(capsule)));
   return capsule;
 }
 

@@ -10,6 +10,8 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.fs
 
+from pennon._arguments import local_path
+from pennon._safe_text import masked, secrets_in
 from pennon.errors import InvalidInputError, StorageError
 
 _BATCH_ROWS = 65_536
@@ -25,10 +27,14 @@ _S3_OPTIONS = {
 
 
 def _locate(uri: str, storage_options: Mapping[str, str]) -> tuple[Any, str]:
+    if (local := local_path(uri)) is not None:
+        return pyarrow.fs.LocalFileSystem(), os.path.abspath(local)
     if not uri.startswith("s3://"):
-        absolute = uri if "://" in uri else os.path.abspath(os.path.expanduser(uri))
-        filesystem, path = pyarrow.fs.FileSystem.from_uri(absolute)
+        filesystem, path = pyarrow.fs.FileSystem.from_uri(uri)
         return filesystem, path
+    # Arrow would quote them in pieces, as a bucket and a key.
+    if ":" in uri.split("/")[2]:
+        raise InvalidInputError("the s3:// URI holds a password; pass it in storage_options")
     given = {key.lower().removeprefix("aws_"): value for key, value in storage_options.items()}
     arguments = {name: given[key] for key, name in _S3_OPTIONS.items() if key in given}
     return pyarrow.fs.S3FileSystem(**arguments), uri.removeprefix("s3://").rstrip("/")
@@ -83,7 +89,7 @@ class ParquetFile:
         except pa.ArrowInvalid as error:
             raise InvalidInputError(f"{self.location} is not Parquet: {error}") from None
         except OSError as error:
-            raise StorageError(f"cannot read {self.location}: {error}") from error
+            raise StorageError(f"cannot read {self.location}: {error}") from None
 
 
 def find_parquet(
@@ -100,7 +106,8 @@ def find_parquet(
     except pa.ArrowInvalid as error:
         raise InvalidInputError(f"{uri} is neither a Lance table nor Parquet: {error}") from None
     except OSError as error:
-        raise StorageError(f"cannot read {uri}: {error}") from error
+        message = masked(f"cannot read {uri}: {error}", secrets_in(storage_options))
+        raise StorageError(message) from None
     if not found.files:
         raise InvalidInputError(f"there is no Lance table or Parquet file at {uri}")
 

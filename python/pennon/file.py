@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Any, Self
 
@@ -56,7 +56,8 @@ class LanceColumnMetadata:
 
 @dataclass(frozen=True)
 class LanceFileMetadata:
-    schema: pa.Schema
+    # Arrow's own text for a schema shows control characters in names raw.
+    schema: pa.Schema = field(repr=False)
     version: str
     num_rows: int
     num_data_bytes: int

@@ -14,7 +14,7 @@ namespace pennon::table {
 namespace {
 
 bool IsAbsolute(std::string_view uri) {
-  return uri.starts_with('/') || uri.find("://") < uri.find('/');
+  return uri.starts_with('/') || uri.find("://") < uri.find('/') || io::SchemeOf(uri) == "file";
 }
 
 /// In one spelling, without the need for a store of that kind.

@@ -5,7 +5,9 @@
 
 #include "file/blob/form.h"
 #include "file/formats.h"
+#include "io/file_ops.h"
 #include "sql/column_path.h"
+#include "table/catalog/managed.h"
 #include "table/commit/history.h"
 #include "table/commit/row_changes.h"
 #include "table/external_blobs.h"
@@ -143,6 +145,10 @@ Result<Snapshot> WriteTable(const Storage& storage, const arrow::Schema& schema,
       table.schema.fields,
       {.version = table.file_version, .stop = options.stop, .blobs = options.blobs}};
 
+  // A new table takes no lease, which would make this check before the work.
+  if (!exists && !IsManaged(storage)) {
+    ARROW_RETURN_NOT_OK(io::CheckCreateOnce(storage.root() / kVersionsDirectory));
+  }
   ARROW_ASSIGN_OR_RAISE(const auto lease, exists ? Lease::Take(start) : nullptr);
   io::UncommittedFiles files;
   if (!exists) {

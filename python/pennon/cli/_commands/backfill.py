@@ -9,6 +9,7 @@ import pyarrow as pa
 from typer import Argument, Option
 
 from pennon import JobResult
+from pennon._arguments import local_path
 from pennon._display.text import counted, result_facts
 from pennon.cli._inputs import Input, Target, is_table, open_source
 from pennon.cli._job_options import Cluster, Computation, Job
@@ -162,8 +163,9 @@ def merge_columns(
         raise InvalidInputError("--right-on must name as many columns as --on")
     arguments = table.access | job.arguments() | cluster.arguments()
     arguments |= {"on": keys, "right_on": to_names(right_on), "overwrite": overwrite}
+    local = local_path(sources[0])
     with redirect_stdout(sys.stderr), ExitStack() as stack:
-        if len(sources) == 1 and ("://" in sources[0] or is_table(sources[0])):
+        if len(sources) == 1 and (local is None or is_table(local)):
             reading.allow_only([], "a Lance table or a URI")
             data = sources[0]
             arguments |= blobs.arguments()

@@ -10,6 +10,7 @@ from typing import Annotated, BinaryIO, Literal
 import pyarrow as pa
 from typer import Argument, Option
 
+from pennon._arguments import local_path
 from pennon._display.text import counted, size_text
 from pennon.cli._options import Columns, Filter, Json, Table, Version
 from pennon.cli._output import Tally, show_json, show_summary
@@ -93,9 +94,9 @@ def export(
       pennon export events.lance all.parquet
       pennon export events.lance july.arrow --columns id,late --filter "month = 7"
     """
-    path, piped = Path(target), target == "-"
+    path, piped = Path(local_path(target) or target), target == "-"
     name = format or ("arrows" if piped else _FORMATS.get(path.suffix[1:].lower()))
-    if "://" in target:
+    if local_path(target) is None:
         raise InvalidInputError(f"export writes a local file, not {target}")
     if name is None:
         raise InvalidInputError(f"{target} does not end in .parquet or .arrow; give --format")

@@ -11,6 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from pennon._arguments import local_path
 from pennon.cli._inputs import columnar, folder
 from pennon.cli._inputs.csv import read_csv
 from pennon.cli._inputs.files import File
@@ -64,7 +65,7 @@ def _file(name: str, scratch: Path) -> File:
     path = Path(name)
     if name == "-":
         return _spooled(sys.stdin.buffer, "standard input", scratch)
-    if "://" in name:
+    if local_path(name) is None:
         raise InvalidInputError(f"{name} is not a local file; copy it here, or pipe it to -")
     if not (name and path.exists()):
         raise InvalidInputError(f"there is no file {name}")
@@ -135,6 +136,7 @@ def _is_piped_arrow(options: Input) -> bool:
 @contextmanager
 def open_source(names: Sequence[str], options: Input, target: Target) -> Iterator[Source]:
     """`names` are files of one format, or one folder. `-` is standard input."""
+    names = [local_path(name) or name for name in names]
     with tempfile.TemporaryDirectory(prefix="pennon-") as name:
         scratch, first = Path(name), names[0]
         if len(names) == 1 and first == "-" and _is_piped_arrow(options):
