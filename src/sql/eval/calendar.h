@@ -63,6 +63,9 @@ std::optional<int32_t> AddMonths(int64_t days, int64_t months);
 /// The seconds east of UTC that "Z", "UTC", "+02", "+0230" or "+02:30" stands for.
 std::optional<int> ParseOffset(std::string_view zone);
 
+/// Whether the clocks of `zone` always show UTC.
+bool IsUtc(std::string_view zone);
+
 /// The wall-clock times of an array of timestamps, without a zone.
 Result<Datum> ToWallClock(const Datum& timestamps, const Rows& rows);
 
