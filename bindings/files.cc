@@ -1,4 +1,5 @@
 #include "bindings.h"
+#include "pennon/convert.h"
 #include "pennon/file.h"
 
 namespace pennon::python {
@@ -78,9 +79,19 @@ void BindWriter(nb::module_& module) {
       .def("finish", [](Writer& self) { return Released([&] { return self.Finish(); }); });
 }
 
+/// Converts the one column of `batch` to the type of the one field of `schema`.
+nb::object ConvertColumn(nb::handle batch, nb::handle schema, int64_t first_row) {
+  const BatchPtr given = ImportBatch(batch);
+  const SchemaPtr wanted = ImportSchema(schema);
+  const auto values =
+      Released([&] { return Convert(given->column(0), wanted->field(0)->type(), first_row); });
+  return ToPyarrow(*arrow::RecordBatch::Make(wanted, values->length(), {values}));
+}
+
 }  // namespace
 
 void BindFiles(nb::module_& module) {
+  module.def("convert", &ConvertColumn);
   BindReader(module);
   BindWriter(module);
 }

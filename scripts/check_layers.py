@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-LAYERS = ["base", "io", "codec", "file", "sql", "table", "job", "api"]
+LAYERS = ["base", "io", "codec", "sql", "file", "table", "job", "api"]
 # Public headers that hold only plain types or interfaces, and so serve any layer.
 PLAIN = re.compile(r"pennon/(catalog|error|executor|export|stop|storage|\w+_options)\.h")
 

@@ -6,10 +6,14 @@
 #include <arrow/compute/api.h>
 #include <arrow/util/bitmap_ops.h>
 #include <arrow/util/checked_cast.h>
+#include <arrow/util/utf8.h>
 
 #include "base/memory.h"
 #include "file/blob/values.h"
 #include "file/json.h"
+#include "file/refused_row.h"
+#include "sql/eval/assignment.h"
+#include "sql/eval/types.h"
 
 namespace pennon::file {
 namespace {
@@ -23,19 +27,23 @@ using TypePtr = std::shared_ptr<arrow::DataType>;
 cp::ExecContext* Context() {
   static auto* const context = [] {
     ARROW_UNUSED(cp::Initialize());  // A failure shows as a missing function.
+    arrow::util::InitializeUTF8();
     return new cp::ExecContext(Pool());
   }();
   return context;
 }
 
 Status Mismatch(const arrow::Array& values, const TypePtr& type) {
-  return Status::Invalid("cannot store ", values.type()->ToString(), " as ", type->ToString());
+  return Status::Invalid("cannot store ", *values.type(), " as ", *type);
 }
 
-/// For each of `wanted`, its position among `given`. Both must have the same names.
+/// What becomes of a field that is wanted and not given.
+enum class Missing : bool { kRefuse, kNull };
+
+/// For each of `wanted`, its position among `given`, or -1. Refuses a name that is not wanted.
 template <typename Fields, typename Name>
 Result<std::vector<int>> MatchNames(const arrow::FieldVector& given, const Fields& wanted,
-                                    Name name, std::string_view noun) {
+                                    Name name, std::string_view noun, Missing missing) {
   std::unordered_map<std::string_view, int> positions;
   for (int i = 0; i < std::ssize(given); ++i) {
     if (!positions.emplace(given[i]->name(), i).second) {
@@ -47,6 +55,8 @@ Result<std::vector<int>> MatchNames(const arrow::FieldVector& given, const Field
   for (const auto& field : wanted) {
     if (const auto found = positions.extract(name(field))) {
       order.push_back(found.mapped());
+    } else if (missing == Missing::kNull) {
+      order.push_back(-1);
     } else if (problems.empty()) {
       problems = std::string(noun) + " '" + name(field) + "' is missing";
     }
@@ -67,90 +77,67 @@ Result<std::shared_ptr<arrow::Buffer>> Validity(const arrow::Array& values) {
                                      values.length());
 }
 
-Result<int64_t> CountTrue(const std::string& function, const std::vector<arrow::Datum>& arguments) {
-  ARROW_ASSIGN_OR_RAISE(const auto flags, cp::CallFunction(function, arguments, Context()));
-  return flags.array_as<arrow::BooleanArray>()->true_count();
-}
+Result<ArrayPtr> Convert(ArrayPtr values, const TypePtr& type, Missing missing);
 
-/// Arrow's safe casts still turn a huge double into infinity, any number into a boolean, and an
-/// instant into its date.
-Status CheckNothingLost(const ArrayPtr& before, const ArrayPtr& after) {
-  const arrow::DataType& from = *before->type();
-  const arrow::DataType& to = *after->type();
-  if (to.id() == Type::BOOL && arrow::is_numeric(from.id())) {
-    ARROW_ASSIGN_OR_RAISE(const auto back,
-                          cp::Cast(*after, before->type(), cp::CastOptions::Safe(), Context()));
-    ARROW_ASSIGN_OR_RAISE(const int64_t changed, CountTrue("not_equal", {before, back}));
-    if (changed > 0) return Status::Invalid("only 0 and 1 can be stored as bool");
-  } else if (from.id() == Type::TIMESTAMP && (to.id() == Type::DATE32 || to.id() == Type::DATE64)) {
-    ARROW_ASSIGN_OR_RAISE(
-        const auto midnight,
-        cp::FloorTemporal(before, cp::RoundTemporalOptions(1, cp::CalendarUnit::DAY), Context()));
-    ARROW_ASSIGN_OR_RAISE(const int64_t changed, CountTrue("not_equal", {before, midnight}));
-    if (changed > 0) return Status::Invalid("a date cannot hold a timestamp's time of day");
-  } else if (arrow::is_floating(to.id()) && arrow::is_numeric(from.id()) &&
-             to.bit_width() <= from.bit_width()) {
-    const auto infinities = [](ArrayPtr values) -> Result<int64_t> {
-      if (values->type_id() == Type::HALF_FLOAT) {
-        ARROW_ASSIGN_OR_RAISE(
-            values, cp::Cast(*values, arrow::float32(), cp::CastOptions::Safe(), Context()));
-      }
-      return CountTrue("is_inf", {values});
-    };
-    ARROW_ASSIGN_OR_RAISE(const int64_t now, infinities(after));
-    if (now == 0) return Status::OK();
-    ARROW_ASSIGN_OR_RAISE(const int64_t earlier, infinities(before));
-    if (now > earlier) return Status::Invalid("a value overflows ", to.ToString());
-  }
-  return Status::OK();
-}
-
-Result<ArrayPtr> Convert(ArrayPtr values, const TypePtr& type);
-
-Result<ArrayPtr> Convert(ArrayPtr values, const arrow::Field& field) {
+Result<ArrayPtr> Convert(ArrayPtr values, const arrow::Field& field, Missing missing) {
   if (TakesBlobValues(field)) {
     ARROW_ASSIGN_OR_RAISE(values, WithAllBlobParts(values, *field.type()));
   }
-  return Convert(std::move(values), field.type());
+  return Convert(std::move(values), field.type(), missing);
 }
 
-Result<ArrayPtr> ConvertScalars(const ArrayPtr& values, const TypePtr& type) {
-  if (!cp::CanCast(*values->type(), *type)) return Mismatch(*values, type);
-  auto cast = cp::Cast(*values, type, cp::CastOptions::Safe(), Context());
-  if (!cast.ok())
-    return Status::Invalid(Mismatch(*values, type).message(), ": ", cast.status().message());
-  ARROW_RETURN_NOT_OK(CheckNothingLost(values, *cast));
-  return cast;
-}
-
-Result<ArrayPtr> ConvertDictionary(ArrayPtr values, const TypePtr& type) {
+Result<ArrayPtr> ConvertToDictionary(ArrayPtr values, const TypePtr& type) {
   const auto& wanted = checked_cast<const arrow::DictionaryType&>(*type);
-  if (values->type_id() != Type::DICTIONARY) {
-    ARROW_ASSIGN_OR_RAISE(values, Convert(values, wanted.value_type()));
-    ARROW_ASSIGN_OR_RAISE(
-        const auto encoded,
-        cp::DictionaryEncode(values, cp::DictionaryEncodeOptions::Defaults(), Context()));
-    values = encoded.make_array();
+  ARROW_ASSIGN_OR_RAISE(values, Convert(values, wanted.value_type(), Missing::kRefuse));
+  ARROW_ASSIGN_OR_RAISE(
+      const auto encoded,
+      cp::DictionaryEncode(values, cp::DictionaryEncodeOptions::Defaults(), Context()));
+  const arrow::DictionaryArray given(encoded.array());
+  const auto indices =
+      cp::Cast(*given.indices(), wanted.index_type(), cp::CastOptions::Safe(), Context());
+  if (indices.status().IsInvalid()) {
+    return Status::Invalid("cannot store ", given.dictionary()->length(), " distinct values as ",
+                           *type, ": its keys cannot number so many");
   }
-  const auto& given = checked_cast<const arrow::DictionaryArray&>(*values);
-  ARROW_ASSIGN_OR_RAISE(const auto indices, Convert(given.indices(), wanted.index_type()));
-  ARROW_ASSIGN_OR_RAISE(const auto dictionary, Convert(given.dictionary(), wanted.value_type()));
-  return arrow::DictionaryArray::FromArrays(type, indices, dictionary);
+  ARROW_RETURN_NOT_OK(indices);
+  return arrow::DictionaryArray::FromArrays(type, *indices, given.dictionary());
 }
 
-Result<ArrayPtr> ConvertStruct(const ArrayPtr& values, const TypePtr& type) {
+/// Keeps the dictionary where it can. Otherwise only the values that some row has are converted.
+Result<ArrayPtr> ConvertFromDictionary(const arrow::DictionaryArray& values, const TypePtr& type,
+                                       Missing missing) {
+  const auto* wanted = dynamic_cast<const arrow::DictionaryType*>(type.get());
+  // Arrow cannot take from views.
+  ARROW_ASSIGN_OR_RAISE(
+      const auto labels,
+      Convert(values.dictionary(), sql::PlainType(values.dictionary()->type()), missing));
+  if (wanted && labels->null_count() == 0 &&
+      sql::IsLossless(labels->type(), wanted->value_type())) {
+    const auto indices = Convert(values.indices(), wanted->index_type(), missing);
+    ARROW_ASSIGN_OR_RAISE(const auto converted, Convert(labels, wanted->value_type(), missing));
+    if (indices.ok()) return arrow::DictionaryArray::FromArrays(type, *indices, converted);
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto plain, cp::Take(*labels, *values.indices(),
+                                                   cp::TakeOptions::Defaults(), Context()));
+  return Convert(plain, type, missing);
+}
+
+Result<ArrayPtr> ConvertStruct(const ArrayPtr& values, const TypePtr& type, Missing missing) {
   if (values->type_id() != Type::STRUCT) return Mismatch(*values, type);
   const auto name = [](const auto& field) -> const std::string& { return field->name(); };
-  ARROW_ASSIGN_OR_RAISE(const auto order,
-                        MatchNames(values->type()->fields(), type->fields(), name, "field"));
+  ARROW_ASSIGN_OR_RAISE(const auto order, MatchNames(values->type()->fields(), type->fields(), name,
+                                                     "field", missing));
   arrow::ArrayVector children;
   for (int i = 0; i < type->num_fields(); ++i) {
-    // With the struct's nulls, so that what they hide cannot fail a cast.
-    ARROW_ASSIGN_OR_RAISE(
-        const auto child,
-        checked_cast<const arrow::StructArray&>(*values).GetFlattenedField(order[i], Pool()));
-    ARROW_ASSIGN_OR_RAISE(children.emplace_back(), In(Convert(child, *type->field(i)), "field '",
-                                                      type->field(i)->name(), "'"));
+    ArrayPtr child = std::make_shared<arrow::NullArray>(values->length());
+    if (order[i] >= 0 && values->type()->field(order[i])->type()->id() != Type::NA) {
+      // With the struct's nulls, so that what they hide cannot fail a cast.
+      ARROW_ASSIGN_OR_RAISE(
+          child,
+          checked_cast<const arrow::StructArray&>(*values).GetFlattenedField(order[i], Pool()));
+    }
+    ARROW_ASSIGN_OR_RAISE(children.emplace_back(), In(Convert(child, *type->field(i), missing),
+                                                      "field '", type->field(i)->name(), "'"));
   }
   ARROW_ASSIGN_OR_RAISE(auto validity, Validity(*values));
   return std::make_shared<arrow::StructArray>(type, values->length(), children, validity);
@@ -211,7 +198,7 @@ Result<ArrayPtr> FixedSizeItems(const arrow::Array& lists, const Items& items, i
   return builder->Finish();
 }
 
-Result<ArrayPtr> ConvertList(const ArrayPtr& values, const TypePtr& type) {
+Result<ArrayPtr> ConvertList(const ArrayPtr& values, const TypePtr& type, Missing missing) {
   ARROW_ASSIGN_OR_RAISE(Items items, ItemsOf(*values, type));
   const TypePtr& item_type = type->field(0)->type();
   if (values->type_id() == Type::MAP && type->id() == Type::MAP) {
@@ -222,7 +209,7 @@ Result<ArrayPtr> ConvertList(const ArrayPtr& values, const TypePtr& type) {
                         renamed->type->field(1)->WithName(item_type->field(1)->name())});
     items.values = arrow::MakeArray(renamed);
   }
-  ARROW_ASSIGN_OR_RAISE(items.values, Convert(items.values, *type->field(0)));
+  ARROW_ASSIGN_OR_RAISE(items.values, Convert(items.values, *type->field(0), missing));
   arrow::BufferVector buffers(1);
   ARROW_ASSIGN_OR_RAISE(buffers[0], Validity(*values));
   if (type->id() == Type::FIXED_SIZE_LIST) {
@@ -251,25 +238,26 @@ bool HasNullEntry(const arrow::ArrayData& data) {
                              [](const auto& child) { return HasNullEntry(*child); });
 }
 
-Result<ArrayPtr> Convert(ArrayPtr values, const TypePtr& type) {
+Result<ArrayPtr> Convert(ArrayPtr values, const TypePtr& type, Missing missing) {
   if (values->type()->Equals(*type) && !HasNullEntry(*values->data())) return values;
   if (values->type_id() == Type::EXTENSION) {
-    return Convert(checked_cast<const arrow::ExtensionArray&>(*values).storage(), type);
+    return Convert(checked_cast<const arrow::ExtensionArray&>(*values).storage(), type, missing);
+  }
+  if (const auto* extension = dynamic_cast<const arrow::ExtensionType*>(type.get())) {
+    ARROW_ASSIGN_OR_RAISE(values, Convert(values, extension->storage_type(), missing));
+    return arrow::ExtensionType::WrapArray(type, values);
   }
   if (values->null_count() == values->length()) {
     return arrow::MakeArrayOfNull(type, values->length(), Pool());
   }
-  if (values->type_id() == Type::DICTIONARY &&
-      (type->id() != Type::DICTIONARY || HasNullEntry(*values->data()))) {
-    const auto& encoded = checked_cast<const arrow::DictionaryArray&>(*values);
-    ARROW_ASSIGN_OR_RAISE(values, cp::Take(*encoded.dictionary(), *encoded.indices(),
-                                           cp::TakeOptions::Defaults(), Context()));
-    return Convert(values, type);
+  if (values->type_id() == Type::DICTIONARY) {
+    return ConvertFromDictionary(checked_cast<const arrow::DictionaryArray&>(*values), type,
+                                 missing);
   }
-  if (type->id() == Type::DICTIONARY) return ConvertDictionary(values, type);
-  if (type->id() == Type::STRUCT) return ConvertStruct(values, type);
-  if (type->num_fields() == 1) return ConvertList(values, type);
-  return ConvertScalars(values, type);
+  if (type->id() == Type::DICTIONARY) return ConvertToDictionary(values, type);
+  if (type->id() == Type::STRUCT) return ConvertStruct(values, type, missing);
+  if (type->num_fields() == 1) return ConvertList(values, type, missing);
+  return sql::Assign(values, type, Context());
 }
 
 /// Nulls under a null parent are no values, and so are allowed anywhere.
@@ -294,41 +282,58 @@ Status CheckNulls(const ArrayPtr& values, const Field& field, int64_t hidden) {
   return Status::OK();
 }
 
+/// Runs `convert`. If that refuses the values, it halves them to find the first row at fault.
+Result<ArrayPtr> NamingRow(const ArrayPtr& values,
+                           const std::function<Result<ArrayPtr>(const ArrayPtr&)>& convert) {
+  ARROW_RETURN_NOT_OK(values->Validate());
+  Result<ArrayPtr> converted = convert(values);
+  if (!converted.status().IsInvalid()) return converted;
+  int64_t first = 0;
+  for (int64_t count = values->length(); count > 1;) {
+    const int64_t half = count / 2;
+    const bool fits = convert(values->Slice(first, half)).ok();
+    first += fits ? half : 0;
+    count = fits ? count - half : half;
+  }
+  // No one row is at fault if there are too many labels, or too many bytes.
+  const Status alone = convert(values->Slice(first, 1)).status();
+  return alone.IsInvalid() ? InRowOfBatch(alone, first) : converted.status();
+}
+
 }  // namespace
 
 Result<ArrayPtr> Conform(const ArrayPtr& values, const Field& field) {
-  const auto conform = [&]() -> Result<ArrayPtr> {
-    ARROW_RETURN_NOT_OK(values->Validate());
-    ARROW_ASSIGN_OR_RAISE(ArrayPtr converted, field.is_blob() ? Convert(values, *field.ToArrow())
-                                                              : Convert(values, field.type));
+  const auto conform = [&](const ArrayPtr& some) -> Result<ArrayPtr> {
+    ARROW_ASSIGN_OR_RAISE(ArrayPtr converted,
+                          field.is_blob() ? Convert(some, *field.ToArrow(), Missing::kRefuse)
+                                          : Convert(some, field.type, Missing::kRefuse));
     ARROW_RETURN_NOT_OK(CheckNulls(converted, field, 0));
     return converted;
   };
-  return In(conform(), "column '", field.name, "'");
+  return In(NamingRow(values, conform), "column '", field.name, "'");
+}
+
+Result<ArrayPtr> ConformToType(const ArrayPtr& values, const TypePtr& type) {
+  return NamingRow(values,
+                   [&](const ArrayPtr& some) { return Convert(some, type, Missing::kNull); });
 }
 
 Status CheckConformable(const arrow::DataType& type, const Field& field) {
-  const auto plain = [](const arrow::DataType& any) -> const arrow::DataType& {
-    if (any.id() != Type::DICTIONARY) return any;
-    return *checked_cast<const arrow::DictionaryType&>(any).value_type();
-  };
-  const arrow::DataType& from = plain(type);
-  const arrow::DataType& to = plain(*field.type);
-  Context();
-  if (field.is_blob() && arrow::is_base_binary_like(from.id())) return Status::OK();
-  const bool nested = arrow::is_nested(from.id()) && arrow::is_nested(to.id());
-  if (from.Equals(to) || from.id() == Type::NA || from.id() == Type::EXTENSION ||
-      (nested ? (from.id() == Type::STRUCT) == (to.id() == Type::STRUCT) : cp::CanCast(from, to))) {
+  const TypePtr from = sql::PlainType(type.GetSharedPtr());
+  const TypePtr to = sql::PlainType(field.type);
+  if (field.is_blob() && sql::Is(*from, sql::kString | sql::kBinary)) return Status::OK();
+  if (from->Equals(*to) || from->id() == Type::NA) return Status::OK();
+  if (arrow::is_nested(from->id()) && arrow::is_nested(to->id()) &&
+      (from->id() == Type::STRUCT) == (to->id() == Type::STRUCT)) {
     return Status::OK();
   }
-  return Status::Invalid("column '", field.name, "': cannot store ", type.ToString(), " as ",
-                         field.type->ToString());
+  return In(sql::CheckAssignable(from, to), "column '", field.name, "'");
 }
 
 Result<arrow::ArrayVector> Conform(const arrow::RecordBatch& batch, std::span<const Field> fields) {
   const auto name = [](const Field& field) -> const std::string& { return field.name; };
-  ARROW_ASSIGN_OR_RAISE(const auto order,
-                        MatchNames(batch.schema()->fields(), fields, name, "column"));
+  ARROW_ASSIGN_OR_RAISE(const auto order, MatchNames(batch.schema()->fields(), fields, name,
+                                                     "column", Missing::kRefuse));
   arrow::ArrayVector arrays;
   for (size_t i = 0; i < fields.size(); ++i) {
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr given, AsJsonText(*batch.schema()->field(order[i]),

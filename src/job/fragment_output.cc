@@ -1,6 +1,7 @@
 #include "job/fragment_output.h"
 
 #include "base/roaring.h"
+#include "file/refused_row.h"
 #include "table/read/fragment_files.h"
 
 namespace pennon::job {
@@ -31,7 +32,8 @@ Result<RowSet> FragmentOutput::Admit(const RowSet& rows) {
 
 Status FragmentOutput::Write(const RowSet& rows, const arrow::RecordBatch& values) {
   ARROW_ASSIGN_OR_RAISE(const RowSet place, Admit(rows));
-  return writer_->Write(place, values);
+  const Status status = writer_->Write(place, values);
+  return file::InRowsOf(status, "fragment " + std::to_string(fragment_.id), rows);
 }
 
 Status FragmentOutput::Copy(const RowSet& rows, const table::StoredRows& source,

@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "file/refused_row.h"
 #include "job/committer.h"
 #include "job/fragment_output.h"
 #include "table/commit/column_changes.h"
@@ -88,7 +89,8 @@ Result<table::Snapshot> AddColumnsFromStream(const table::Snapshot& snapshot,
         return Status::Invalid("the new columns have ", source.taken(),
                                " rows, fewer than the table");
       rows = live.From(rows.bounds().end, piece->num_rows());
-      ARROW_RETURN_NOT_OK(output.Write(rows, *piece));
+      const RowSet given({source.taken() - piece->num_rows(), source.taken()});
+      ARROW_RETURN_NOT_OK(file::InRowsOf(output.Write(rows, *piece), "the data", given));
     }
     ARROW_ASSIGN_OR_RAISE(Receipt receipt, output.Finish({}, fragment.physical_rows));
     committer.Accept(std::move(receipt));

@@ -9,6 +9,7 @@
 
 #include "file/conform.h"
 #include "file/json.h"
+#include "sql/eval/types.h"
 #include "table/read/scan.h"
 
 namespace pennon::job {
@@ -96,6 +97,12 @@ Result<BatchPtr> NumberKeys(const arrow::ArrayVector& keys, PoolVector<uint64_t>
   arrow::ArrayVector cast;
   bool nulls = false;
   for (size_t i = 0; i < keys.size(); ++i) {
+    if (sql::Is(*sql::PlainType(keys[i]->type()), sql::kFloat) &&
+        sql::Is(*fields[i].type, sql::kString) && keys[i]->null_count() < keys[i]->length()) {
+      return Status::Invalid(
+          "the key '", fields[i].name, "' is text, and the source has floats for it, ",
+          "which could be written as 4 or as 4.0; give it as text or as integers");
+    }
     ARROW_ASSIGN_OR_RAISE(cast.emplace_back(), file::Conform(keys[i], fields[i]));
     nulls = nulls || cast.back()->null_count() > 0;
   }

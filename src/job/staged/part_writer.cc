@@ -9,6 +9,7 @@
 #include "base/random.h"
 #include "file/blob/form.h"
 #include "file/conform.h"
+#include "file/refused_row.h"
 #include "job/staged/keys.h"
 #include "job/staged/match.h"
 #include "sql/column_path.h"
@@ -41,7 +42,9 @@ class PartWriter {
     const int64_t most = run_bytes_ / 8 / (BytesOf(*batch) / batch->num_rows() + kRowCost) + 1;
     for (int64_t first = 0; first < batch->num_rows(); first += most) {
       ARROW_RETURN_NOT_OK(stage_.stop().Poll());
-      ARROW_RETURN_NOT_OK(Add(batch->Slice(first, most)));
+      const BatchPtr piece = batch->Slice(first, most);
+      const RowSet given({part_.rows, part_.rows + piece->num_rows()});
+      ARROW_RETURN_NOT_OK(file::InRowsOf(Add(piece), "the data", given));
       if (bytes_ >= run_bytes_) ARROW_RETURN_NOT_OK(EndRun());
     }
     return Status::OK();

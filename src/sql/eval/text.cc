@@ -151,8 +151,33 @@ std::optional<WrittenMoment> ParseMoment(std::string_view text) {
   if (text.empty()) return WrittenMoment{midnight + *time};
   const std::optional<int> offset = ParseOffset(TrimSpace(text));
   if (!offset) return std::nullopt;
-  return WrittenMoment{midnight + *time - Nanos{*offset} * kNanosPerSecond, true};
+  return WrittenMoment{midnight + *time - Nanos{*offset} * kNanosPerSecond, true, *offset};
 }
+
+bool IsFinerThanNanos(std::string_view text) {
+  constexpr size_t kNanoDigits = 9;
+  const size_t point = text.find('.');
+  if (point == std::string_view::npos) return false;
+  std::string_view fraction = text.substr(point + 1);
+  fraction = fraction.substr(0, fraction.find_first_not_of("0123456789"));
+  return fraction.find_first_not_of('0', kNanoDigits) != std::string_view::npos;
+}
+
+template <typename T>
+std::optional<FloatDigits> ShortestDigits(T value) {
+  if (!std::isfinite(value)) return std::nullopt;
+  std::string text = Shortest(value, std::chars_format::scientific);
+  const size_t mark = text.find('e');
+  int exponent = std::stoi(text.substr(mark + 1));
+  text.resize(mark);
+  if (const size_t point = text.find('.'); point != std::string::npos) {
+    exponent -= static_cast<int>(text.erase(point, 1).size() - point);
+  }
+  return FloatDigits{std::stoll(text), exponent};
+}
+
+template std::optional<FloatDigits> ShortestDigits(float);
+template std::optional<FloatDigits> ShortestDigits(double);
 
 std::string FormatFloat(double value) { return FormatShortest(value, -5, 15); }
 std::string FormatFloat(float value) { return FormatShortest(value, -6, 12); }

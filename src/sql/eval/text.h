@@ -32,10 +32,25 @@ struct WrittenMoment {
   /// Since 1970: in UTC if the text has an offset, and otherwise on the wall clock.
   Nanos nanos = 0;
   bool has_offset = false;
+  /// In seconds east of UTC.
+  int offset = 0;
 };
 
 /// Reads a date, which a time and then an offset may follow.
 std::optional<WrittenMoment> ParseMoment(std::string_view text);
+
+/// Whether a written time has digits below a nanosecond, which the parsers pass over.
+bool IsFinerThanNanos(std::string_view text);
+
+/// The number `digits` times ten to the power of `exponent`.
+struct FloatDigits {
+  int64_t digits = 0;
+  int exponent = 0;
+};
+
+/// The fewest digits that read back as a `float` or a `double`. Nothing unless it is finite.
+template <typename T>
+std::optional<FloatDigits> ShortestDigits(T value);
 
 /// The shortest text that reads back as `value`, like "1.0", "1e21" or "NaN".
 std::string FormatFloat(double value);
