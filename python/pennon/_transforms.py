@@ -10,7 +10,9 @@ from typing import Any
 import pyarrow as pa
 
 from pennon._arguments import Uri, to_schema, to_sql_columns
+from pennon._arrays import is_instance
 from pennon._data import to_batch
+from pennon._frames import check_order, with_index_as_columns
 from pennon.errors import InvalidInputError
 
 Transform = Mapping[str, str] | Callable[..., Any]
@@ -70,6 +72,14 @@ def declared_schema(transform: Transform, output_schema: Any = None) -> pa.Schem
     return own
 
 
+def _result_for(batch: pa.RecordBatch, result: Any, schema: pa.Schema | None) -> pa.RecordBatch:
+    check_order(result, batch)
+    if is_instance(result, "pandas", "DataFrame"):
+        # The index tells which rows these are, and is a result only if `schema` says so.
+        result = with_index_as_columns(result, schema.names if schema else ())
+    return to_batch(result, schema)
+
+
 def to_native(
     transform: Transform, constructor_kwargs: Mapping[str, Any] | None, schema: pa.Schema | None
 ) -> NativeTransform:
@@ -89,6 +99,6 @@ def to_native(
 
     def make() -> _Function:
         function = transform(**(constructor_kwargs or {})) if is_class else transform
-        return lambda batch: to_batch(function(batch), schema)
+        return lambda batch: _result_for(batch, function(batch), schema)
 
     return make

@@ -9,6 +9,8 @@ import ray.data
 from ray.data.block import BlockAccessor
 
 from pennon import _native
+from pennon._arrays import is_instance, to_array
+from pennon._frames import with_index_as_columns
 from pennon.errors import InvalidInputError
 from pennon.ray._errors import unwrapped
 from pennon.ray._request import Request
@@ -44,8 +46,25 @@ def _to_vectors(lists: pa.Array, shape: tuple[int, ...]) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(values, shape[0], mask=mask) if shape else values
 
 
+def _from_frame(frame: Any) -> pa.Table:
+    """Ray reads its own tensors. It would drop the index, and change some of Python's values."""
+    frame = with_index_as_columns(frame)
+    objects = {
+        i: to_array(name, column)
+        for i, (name, column) in enumerate(frame.items())
+        if column.dtype == object and not any(is_instance(v, "numpy", "ndarray") for v in column)
+    }
+    for i in objects:
+        frame.isetitem(i, False)
+    table = BlockAccessor.for_block(frame).to_arrow()
+    for i, values in objects.items():
+        table = table.set_column(i, table.column_names[i], values)
+    return table
+
+
 def _to_table(block: Any) -> pa.Table:
-    table = BlockAccessor.for_block(block).to_arrow()
+    is_frame = is_instance(block, "pandas", "DataFrame")
+    table = _from_frame(block) if is_frame else BlockAccessor.for_block(block).to_arrow()
     metadata = {k: v for k, v in (table.schema.metadata or {}).items() if k != b"pandas"}
     return table.replace_schema_metadata(metadata or None)
 
@@ -82,11 +101,13 @@ def schema_of(rows: ray.data.Dataset, ignored: Collection[str] = ()) -> pa.Schem
         if _is_typed(pa.struct(schema)):
             return schema
 
-    def describe(block: pa.Table) -> pa.Table:
-        return pa.table({"schema": [_plain_schema(block.schema, ignored).serialize().to_pybytes()]})
+    def describe(block: Any) -> pa.Table:
+        own = _plain_schema(_to_table(block).schema, ignored)
+        return pa.table({"schema": [own.serialize().to_pybytes()]})
 
     schema = None
-    described = rows.map_batches(describe, batch_size=None, batch_format="pyarrow")
+    # Blocks come as they are, since Ray drops a frame's index when it converts or copies one.
+    described = rows.map_batches(describe, batch_size=None, batch_format=None, zero_copy_batch=True)
     with unwrapped():
         for batch in described.iter_batches(
             batch_size=1, batch_format="pyarrow", prefetch_batches=0

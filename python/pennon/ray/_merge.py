@@ -87,7 +87,7 @@ class _Call:
         from pennon.ray import _blocks
 
         if self.settings.dry_run:
-            blocks = rows.iter_batches(batch_size=None, batch_format="pyarrow")
+            blocks = rows.iter_batches(batch_size=None, batch_format=None)
             return self.from_here(schema, _blocks.to_batches(blocks, ignored))
         sink = _blocks.Sink(_write_part, self.site, schema, ignored, batch_size)
         return self._run(schema, lambda job: sink.run(job, rows, self._request))
