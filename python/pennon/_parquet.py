@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
@@ -10,6 +10,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.fs
 
+from pennon import _native
 from pennon._arguments import local_path
 from pennon._safe_text import masked, secrets_in
 from pennon.errors import InvalidInputError, StorageError
@@ -40,17 +41,77 @@ def _locate(uri: str, storage_options: Mapping[str, str]) -> tuple[Any, str]:
     return pyarrow.fs.S3FileSystem(**arguments), uri.removeprefix("s3://").rstrip("/")
 
 
-def open_parquet(path: object, filesystem: Any = None) -> Any:
+def open_parquet(path: object, filesystem: Any = None, int96_unit: str = "ns") -> Any:
     from pyarrow import parquet
 
-    return parquet.ParquetFile(path, filesystem=filesystem, buffer_size=1 << 20, pre_buffer=False)
+    return parquet.ParquetFile(
+        path,
+        filesystem=filesystem,
+        buffer_size=1 << 20,
+        pre_buffer=False,
+        coerce_int96_timestamp_unit=int96_unit,
+    )
 
 
-def batches_of(file: Any, batch_bytes: int) -> Iterator[pa.RecordBatch]:
-    for index in range(file.num_row_groups):
-        group = file.metadata.row_group(index)
-        fitting = batch_bytes * group.num_rows // max(group.total_byte_size, 1)
-        yield from file.iter_batches(min(max(fitting, 1), _BATCH_ROWS), [index])
+def _range_index(file: Any) -> dict[str, range]:
+    """pandas stores a named index of evenly spaced integers only in a file's metadata."""
+    schema = file.schema_arrow
+    ranges = {
+        each["name"]: range(each["start"], each["stop"], each["step"])
+        for each in (schema.pandas_metadata or {}).get("index_columns", [])
+        if isinstance(each, dict) and each["name"] is not None and each["name"] not in schema.names
+    }
+    # Whoever cut the rows afterwards may have left the metadata.
+    return {name: rows for name, rows in ranges.items() if len(rows) == file.metadata.num_rows}
+
+
+def schema_of(file: Any) -> pa.Schema:
+    schema = file.schema_arrow
+    for name in _range_index(file):
+        schema = schema.append(pa.field(name, pa.int64()))
+    return schema
+
+
+def _unwrapped(name: str, nanos: pa.Array, micros: pa.Array) -> pa.Array:
+    """The reading of an INT96 column that is right, since nanoseconds wrap outside 1677 to 2262."""
+    from pyarrow import compute
+
+    with suppress(InvalidInputError):
+        _native.convert(pa.record_batch({name: micros}), pa.schema([(name, nanos.type)]), 0)
+        return nanos
+    if pa.types.is_timestamp(nanos.type):
+        wrapped = compute.multiply(micros.view(pa.int64()), 1000)
+        if wrapped == nanos.view(pa.int64()):
+            return micros
+    raise InvalidInputError(
+        f"column {name!r} has INT96 times outside the years 1677 to 2262, which can be read only "
+        "in a top-level column without nanoseconds"
+    )
+
+
+def batches_of(path: object, filesystem: Any, batch_bytes: int) -> Iterator[pa.RecordBatch]:
+    """A batch's times are in microseconds if they do not fit the nanoseconds of `schema_of`."""
+    with open_parquet(path, filesystem) as file, ExitStack() as stack:
+        ranges = _range_index(file)
+        int96: list[str] = []
+        if any(column.physical_type == "INT96" for column in file.schema):  # As Spark writes times.
+            coarse = stack.enter_context(open_parquet(path, filesystem, "us"))
+            fields = zip(file.schema_arrow, coarse.schema_arrow, strict=True)
+            int96 = [ours.name for ours, other in fields if ours.type != other.type]
+        for index in range(file.num_row_groups):
+            group = file.metadata.row_group(index)
+            fitting = batch_bytes * group.num_rows // max(group.total_byte_size, 1)
+            rows = min(max(fitting, 1), _BATCH_ROWS)
+            twins = coarse.iter_batches(rows, [index], int96) if int96 else iter(())
+            for batch in file.iter_batches(rows, [index]):
+                twin: Any = next(twins, None)
+                for name in int96:
+                    times = _unwrapped(name, batch[name], twin[name])
+                    batch = batch.set_column(batch.schema.get_field_index(name), name, times)
+                for name, left in ranges.items():
+                    batch = batch.append_column(name, pa.array(left[: len(batch)], pa.int64()))
+                    ranges[name] = left[len(batch) :]
+                yield batch
 
 
 def partition_columns(paths: Sequence[str]) -> dict[str, pa.Array]:
@@ -81,11 +142,10 @@ class ParquetFile:
 
     def batches(self, memory_limit: int) -> Iterator[pa.RecordBatch]:
         try:
-            with open_parquet(self.location, self.filesystem) as file:
-                for batch in batches_of(file, memory_limit // 8):
-                    for name, value in self.constants.items():
-                        batch = batch.append_column(name, pa.repeat(value, len(batch)))
-                    yield batch.drop_columns([n for n in self.dropped if n in batch.schema.names])
+            for batch in batches_of(self.location, self.filesystem, memory_limit // 8):
+                for name, value in self.constants.items():
+                    batch = batch.append_column(name, pa.repeat(value, len(batch)))
+                yield batch.drop_columns([n for n in self.dropped if n in batch.schema.names])
         except pa.ArrowInvalid as error:
             raise InvalidInputError(f"{self.location} is not Parquet: {error}") from None
         except OSError as error:
@@ -101,6 +161,10 @@ def find_parquet(
     try:
         filesystem, path = _locate(uri, storage_options)
         found = dataset.dataset(path, filesystem=filesystem, format="parquet")
+        if not found.files:
+            raise FileNotFoundError
+        with open_parquet(found.files[0], filesystem) as first:
+            stored = schema_of(first)
     except FileNotFoundError:
         raise InvalidInputError(f"there is no Lance table or Parquet file at {uri}") from None
     except pa.ArrowInvalid as error:
@@ -108,12 +172,10 @@ def find_parquet(
     except OSError as error:
         message = masked(f"cannot read {uri}: {error}", secrets_in(storage_options))
         raise StorageError(message) from None
-    if not found.files:
-        raise InvalidInputError(f"there is no Lance table or Parquet file at {uri}")
 
     # pandas stores the index of a frame that was shuffled or filtered.
-    index = [name for name in found.schema.names if name.startswith("__index_level_")]
-    schema = pa.schema(field for field in found.schema if field.name not in index)
+    index = [name for name in stored.names if name.startswith("__index_level_")]
+    schema = pa.schema(field for field in stored if field.name not in index)
     constants = partition_columns([name.removeprefix(path) for name in found.files])
     constants = {name: values for name, values in constants.items() if name not in schema.names}
     for name, values in constants.items():

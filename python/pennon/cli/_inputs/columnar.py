@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pennon._parquet import batches_of, open_parquet, partition_columns
+from pennon._parquet import batches_of, open_parquet, partition_columns, schema_of
 from pennon.cli._inputs.files import File
 from pennon.cli._inputs.source import Source
 
@@ -16,11 +16,11 @@ _BATCH_BYTES = 32 << 20
 
 def read_parquet(file: File) -> Source:
     def batches() -> Iterator[pa.RecordBatch]:
-        with file.blamed(), open_parquet(file.path) as reader:
-            yield from batches_of(reader, _BATCH_BYTES)
+        with file.blamed():
+            yield from batches_of(file.path, None, _BATCH_BYTES)
 
     with file.blamed(), open_parquet(file.path) as reader:
-        return Source(reader.schema_arrow, batches(), reader.metadata.num_rows)
+        return Source(schema_of(reader), batches(), reader.metadata.num_rows)
 
 
 def _with_constant(source: Source, name: str, value: pa.Scalar) -> Source:

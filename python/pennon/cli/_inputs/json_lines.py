@@ -63,9 +63,11 @@ def _tables(file: File, encoding: str, schema: pa.Schema) -> Iterator[pa.Table]:
 
 def read_json_lines(file: File, given: str | None, known: Mapping[str, pa.Field]) -> Source:
     encoding = encoding_of(file, given)
-    # Arrow would infer a double for a large integer, so these two are read as they are asked for.
+    # Arrow would infer a double for a long number, so these are read as they are asked for.
     wide = pa.schema(
-        [(name, each.type) for name, each in known.items() if each.type in ("uint64", "double")]
+        (name, each.type)
+        for name, each in known.items()
+        if each.type in ("uint64", "double") or pa.types.is_decimal(each.type)
     )
     schemas, rows = [], 0
     for table in _tables(file, encoding, wide):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 
 import pennon
+from pennon import _native
 from pennon._display.text import is_blob, type_text
 from pennon.errors import InvalidInputError
 
@@ -36,34 +37,38 @@ def require(names: Iterable[str], present: Sequence[str], source: str) -> None:
             raise InvalidInputError(f"{source} has no column {name!r}; it has {known}")
 
 
-def cast(values: pa.Array, wanted: pa.Field) -> pa.Array:
-    """A safe cast. Text becomes a blob as its URI."""
+def cast(values: pa.Array, wanted: pa.Field, first_row: int = 0) -> pa.Array:
+    """The engine's conversion. Text becomes a blob as its URI."""
     if values.type == wanted.type:
         return values
     if is_blob(wanted) and not pa.types.is_large_binary(wanted.type):
         return pennon.blob_array(values.to_pylist())
-    return values.cast(wanted.type)
+    schema = pa.schema([("values", wanted.type)])
+    batch: pa.RecordBatch = _native.convert(pa.record_batch({"values": values}), schema, first_row)
+    return batch[0]
 
 
-def _column(batch: pa.RecordBatch, wanted: pa.Field) -> pa.Array:
+def _column(batch: pa.RecordBatch, wanted: pa.Field, first_row: int) -> pa.Array:
     if wanted.name not in batch.schema.names:
         return pa.nulls(batch.num_rows, wanted.type)
     try:
-        return cast(batch[wanted.name], wanted)
-    except pa.ArrowException as error:
+        return cast(batch[wanted.name], wanted, first_row)
+    except InvalidInputError as error:
         message = f"column {wanted.name!r} cannot be read as {type_text(wanted)}: {error}"
         raise InvalidInputError(message) from None
 
 
 def conformed(source: Source, schema: pa.Schema) -> Source:
-    """Picks and casts columns by name. Those that the source lacks are null."""
-    if source.schema == schema:
-        return source
-    batches = (
-        pa.RecordBatch.from_arrays([_column(batch, each) for each in schema], schema=schema)
-        for batch in source.batches
-    )
-    return replace(source, schema=schema, batches=batches)
+    """Picks and converts columns by name. Those that the source lacks are null."""
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        rows = 0
+        for batch in source.batches:
+            columns = [_column(batch, each, rows) for each in schema]
+            yield pa.RecordBatch.from_arrays(columns, schema=schema)
+            rows += batch.num_rows
+
+    return source if source.schema == schema else replace(source, schema=schema, batches=batches())
 
 
 def unified(schemas: Sequence[pa.Schema], what: str) -> pa.Schema:

@@ -4,16 +4,17 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import time
 from shlex import quote
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pennon._arrays import to_array
 from pennon._display.text import is_blob, type_text
 from pennon.cli._inputs.csv import dates, numbers
 from pennon.cli._inputs.csv.cells import Cell, Cells
 from pennon.cli._inputs.source import cast
+from pennon.errors import InvalidInputError
 
 # These are null only where they cannot be text: NA is also Namibia.
 _MISSING = pa.array(["na", "n/a", "#n/a", "null", "none"])
@@ -140,25 +141,21 @@ class Column:
     def _values(self, text: pa.Array, field: pa.Field, conventions: Conventions) -> pa.Array:
         kind = field.type
         if self._kind == "number":
-            # Arrow alone is right for most files, but it also takes 0x10.
             if conventions.decimal == "point" and "stray" not in self._found:
-                with suppress(pa.ArrowInvalid):
-                    return text.cast(kind)
+                with suppress(InvalidInputError):
+                    return cast(text, field)
             text = numbers.respelled(text, conventions.decimal, pa.types.is_integer(kind))
         elif self._kind == "date":
-            with suppress(pa.ArrowInvalid):
-                return text.cast(kind)
+            with suppress(InvalidInputError):
+                return cast(text, field)
             text = dates.respelled(text, conventions.date_order, pa.types.is_timestamp(kind))
         elif self._kind == "boolean":
             text = pc.ascii_lower(text)
             for words in (_TRUE, _FALSE):
                 text = pc.if_else(pc.is_in(text, pa.array(words)), words[0], text)
-        elif pa.types.is_time(kind):
-            return pa.array([each and time.fromisoformat(each) for each in text.to_pylist()]).cast(
-                kind
-            )
         elif pa.types.is_nested(kind) and not is_blob(field):
-            return pa.array([each and json.loads(each) for each in text.to_pylist()]).cast(kind)
+            parsed = [each and json.loads(each) for each in text.to_pylist()]
+            return cast(to_array(self.name, parsed, kind), field)
         return cast(text, field)
 
     def convert(self, cells: Cells, field: pa.Field, conventions: Conventions) -> pa.Array:
@@ -185,6 +182,8 @@ class Column:
     def _advice(self, field: pa.Field) -> str:
         if self._known is None:
             return f"; mend it, or {self._as_text()}"
+        if self._kind == "date" and "zoned" in self._found and not getattr(field.type, "tz", None):
+            return ", which has no zone, and so takes no offset from UTC"
         if getattr(field.type, "tz", None) and "not zoned" in self._found:
-            return ", which needs an offset from UTC, such as Z or +02:00"
+            return "; mend it, or if the zone skips or repeats that time, add its offset from UTC"
         return "; mend it, or read it as no value with --null"
