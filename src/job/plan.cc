@@ -223,8 +223,9 @@ Result<BoundSpec> BoundSpec::Make(const Spec& spec) {
     ARROW_ASSIGN_OR_RAISE(
         paths, In(table::ResolveColumns(spec.schema, spec.read_columns, blobs), "read_columns"));
   } else {
+    const auto& targets = spec.kind == Kind::kUpdate ? spec.schema.fields : spec.targets;
     ARROW_ASSIGN_OR_RAISE(bound.computation,
-                          table::Computation::Bind(spec.expressions, spec.schema));
+                          table::Computation::Bind(spec.expressions, spec.schema, {}, targets));
     paths = bound.computation->inputs();
   }
   ARROW_ASSIGN_OR_RAISE(bound.inputs, table::Projection::Nested(spec.schema, paths, blobs));

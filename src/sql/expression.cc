@@ -18,12 +18,14 @@
 namespace pennon::sql {
 namespace {
 
-Result<Bound> ParseAndBind(std::string_view text, const arrow::Schema& schema, Purpose purpose) {
+Result<Bound> ParseAndBind(std::string_view text, const arrow::Schema& schema, Purpose purpose,
+                           const TypePtr& column = nullptr) {
   ARROW_RETURN_NOT_OK(arrow::compute::Initialize());
   arrow::util::InitializeUTF8();
   if (!arrow::util::ValidateUTF8(text)) return Status::Invalid("the expression is not valid UTF-8");
   const Result<Syntax> syntax = Parse(text);
-  Result<Bound> bound = syntax.ok() ? BindSyntax(*syntax, schema, purpose) : syntax.status();
+  Result<Bound> bound =
+      syntax.ok() ? BindSyntax(*syntax, schema, purpose, column) : syntax.status();
   return bound.ok() ? std::move(bound) : Explain(bound.status(), text);
 }
 
@@ -72,8 +74,9 @@ struct Expression::State {
 
 Expression::Expression(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
-Result<Expression> Expression::Bind(std::string_view text, const arrow::Schema& schema) {
-  ARROW_ASSIGN_OR_RAISE(Bound bound, ParseAndBind(text, schema, Purpose::kValue));
+Result<Expression> Expression::Bind(std::string_view text, const arrow::Schema& schema,
+                                    const TypePtr& column) {
+  ARROW_ASSIGN_OR_RAISE(Bound bound, ParseAndBind(text, schema, Purpose::kValue, column));
   return Expression(std::make_shared<State>(std::make_shared<std::string>(text), std::move(bound)));
 }
 

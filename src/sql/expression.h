@@ -15,7 +15,9 @@ namespace pennon::sql {
 class Expression {
  public:
   /// Every mistake that does not depend on the rows is reported here, with its place in `text`.
-  static Result<Expression> Bind(std::string_view text, const arrow::Schema& schema);
+  /// If a column gets the value, `column` is its type, whose unit and zone the clock then has.
+  static Result<Expression> Bind(std::string_view text, const arrow::Schema& schema,
+                                 const std::shared_ptr<arrow::DataType>& column = nullptr);
 
   /// The same, for an expression that must be a condition.
   static Result<Expression> BindFilter(std::string_view text, const arrow::Schema& schema);

@@ -7,6 +7,7 @@
 
 #include <arrow/api.h>
 
+#include "sql/bind/assigned_times.h"
 #include "sql/bind/literals.h"
 #include "sql/diagnostics.h"
 #include "sql/eval/arithmetic.h"
@@ -57,7 +58,8 @@ Result<NodePtr> PlacedAt(const Syntax& syntax, const Result<NodePtr>& node) {
 
 class Binder {
  public:
-  explicit Binder(const arrow::Schema& schema) : schema_(schema) {}
+  explicit Binder(const arrow::Schema& schema, TypePtr column = nullptr)
+      : schema_(schema), column_(std::move(column)) {}
 
   Result<NodePtr> Value(const Syntax& syntax, Level level = Level::kInner) {
     return PlacedAt(syntax, Dispatch(syntax, level));
@@ -70,7 +72,9 @@ class Binder {
       ARROW_ASSIGN_OR_RAISE(const NodePtr test, PlacedAt(syntax, BindCall("regexp_like", args)));
       return IsTrue(test);
     }
+    const TypePtr column = std::exchange(column_, nullptr);
     ARROW_ASSIGN_OR_RAISE(const NodePtr value, Value(syntax, level));
+    column_ = column;
     return PlacedAt(syntax, AsCondition(value));
   }
 
@@ -113,7 +117,7 @@ class Binder {
       case Kind::kCall:
         return Function(syntax, level);
       default:
-        return BindLiteral(syntax, BareUnit());
+        return BindLiteral(syntax, LiteralUnitFor(column_, syntax, BareUnit()));
     }
   }
 
@@ -160,7 +164,8 @@ class Binder {
   Result<NodePtr> CastTo(const Syntax& syntax) {
     ARROW_ASSIGN_OR_RAISE(const NodePtr value, Value(syntax.args[0]));
     ARROW_ASSIGN_OR_RAISE(const TypePtr type, BindType(syntax.args[1], BareUnit()));
-    return Cast(value, type, syntax.kind == Kind::kCast ? OnBadValue::kFail : OnBadValue::kNull);
+    return Cast(value, CastTypeFor(column_, type),
+                syntax.kind == Kind::kCast ? OnBadValue::kFail : OnBadValue::kNull);
   }
 
   Result<NodePtr> Conjunction(const Syntax& syntax, Level level) {
@@ -293,10 +298,12 @@ class Binder {
     ARROW_ASSIGN_OR_RAISE(const Nodes args,
                           compares ? Comparands(syntax, level) : Values(syntax.args));
     in_call_ = was_in_call;
-    return BindCall(syntax.text, args);
+    return BindCallFor(column_, syntax.text, args);
   }
 
   const arrow::Schema& schema_;
+  /// The type of the column that gets the value. Null within a condition, which is as in a filter.
+  TypePtr column_;
   /// Lance hands the arguments of a function to another parser, which has other defaults.
   bool in_call_ = false;
   std::map<ColumnPath, NodePtr> columns_;
@@ -326,14 +333,15 @@ Bound Bound::AllOf(std::vector<Bound> terms) {
   return {And(std::move(roots)), std::move(inputs), std::move(terms)};
 }
 
-Result<Bound> BindSyntax(const Syntax& syntax, const arrow::Schema& schema, Purpose purpose) {
+Result<Bound> BindSyntax(const Syntax& syntax, const arrow::Schema& schema, Purpose purpose,
+                         const TypePtr& column) {
   Bound bound;
   if (purpose == Purpose::kCondition) {
     std::vector<Bound> terms;
     ARROW_RETURN_NOT_OK(BindTerms(syntax, schema, terms));
     bound = Bound::AllOf(std::move(terms));
   } else {
-    Binder binder(schema);
+    Binder binder(schema, column);
     ARROW_ASSIGN_OR_RAISE(bound.root, binder.Value(syntax, Level::kOuter));
     bound.inputs = binder.TakeInputs();
   }

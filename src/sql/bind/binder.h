@@ -28,7 +28,8 @@ struct Bound {
 
 enum class Purpose : bool { kValue, kCondition };
 
-/// Errors carry their place, for `Explain`.
-Result<Bound> BindSyntax(const Syntax& syntax, const arrow::Schema& schema, Purpose purpose);
+/// Errors carry their place, for `Explain`. `column` is as in `assigned_times.h`.
+Result<Bound> BindSyntax(const Syntax& syntax, const arrow::Schema& schema, Purpose purpose,
+                         const TypePtr& column);
 
 }  // namespace pennon::sql

@@ -53,13 +53,15 @@ std::shared_ptr<arrow::Schema> SqlSchema(const file::Schema& schema, BlobsAs blo
 }
 
 Result<Computation> Computation::Bind(const SqlColumns& columns, const file::Schema& schema,
-                                      BlobsAs blobs) {
+                                      BlobsAs blobs, std::span<const file::Field> targets) {
   const auto visible = SqlSchema(schema, blobs);
   Computation computation;
   arrow::FieldVector fields;
   for (const auto& [name, text] : columns) {
+    const file::Field* target = file::FindByName(targets, name);
     ARROW_ASSIGN_OR_RAISE(sql::Expression expression,
-                          In(sql::Expression::Bind(text, *visible), "column '", name, "'"));
+                          In(sql::Expression::Bind(text, *visible, target ? target->type : nullptr),
+                             "column '", name, "'"));
     fields.push_back(arrow::field(name, expression.type()));
     computation.expressions_.push_back(std::move(expression));
   }

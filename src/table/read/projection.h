@@ -17,8 +17,9 @@ using BlobsAs = std::optional<file::BlobForm>;
 /// Columns that SQL computes from a batch. Thread-safe.
 class Computation {
  public:
+  /// `targets` are the columns that will store the results, if any are known.
   static Result<Computation> Bind(const SqlColumns& columns, const file::Schema& schema,
-                                  BlobsAs blobs = {});
+                                  BlobsAs blobs = {}, std::span<const file::Field> targets = {});
 
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
   /// What a batch must hold.
