@@ -6,6 +6,7 @@
 
 #include "file/conform.h"
 #include "file/logical_type.h"
+#include "file/refused_row.h"
 #include "job/transform_job.h"
 #include "table/commit/history.h"
 #include "table/read/scan.h"
@@ -218,7 +219,9 @@ class Alterer {
     for (table::Scan scan(std::move(plan));;) {
       ARROW_ASSIGN_OR_RAISE(const auto batch, scan.Next());
       if (!batch) return Status::OK();
-      ARROW_RETURN_NOT_OK(file::Conform(*batch->values, strict));
+      ARROW_RETURN_NOT_OK(file::InRowsOf(file::Conform(*batch->values, strict).status(),
+                                         "fragment " + std::to_string(batch->fragment_id),
+                                         batch->rows));
     }
   }
 

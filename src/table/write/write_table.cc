@@ -5,6 +5,7 @@
 
 #include "file/blob/form.h"
 #include "file/formats.h"
+#include "file/refused_row.h"
 #include "io/file_ops.h"
 #include "sql/column_path.h"
 #include "table/catalog/managed.h"
@@ -90,6 +91,7 @@ Result<std::vector<Fragment>> WriteFragments(const DataSettings& settings,
                                              io::UncommittedFiles& files) {
   std::vector<Fragment> fragments;
   std::optional<DataWriter> writer;
+  int64_t written = 0;
   const auto finish = [&] {
     Fragment& fragment = fragments.emplace_back(Fragment{.physical_rows = writer->rows()});
     return std::exchange(writer, {})
@@ -106,8 +108,10 @@ Result<std::vector<Fragment>> WriteFragments(const DataSettings& settings,
       }
       const int64_t first = writer->rows();
       const int64_t count = std::min(batch->num_rows() - done, options.max_rows_per_file - first);
-      ARROW_RETURN_NOT_OK(
-          writer->Write(RowSet({first, first + count}), *batch->Slice(done, count)));
+      const Status status =
+          writer->Write(RowSet({first, first + count}), *batch->Slice(done, count));
+      ARROW_RETURN_NOT_OK(file::InRowsOf(status, "the data", RowSet({written, written + count})));
+      written += count;
       done += count;
       if (writer->rows() == options.max_rows_per_file ||
           writer->size() >= options.max_bytes_per_file) {
