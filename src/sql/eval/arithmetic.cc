@@ -151,9 +151,9 @@ std::optional<Decimal> Combine(char operation, const Decimal& a, const Decimal& 
     case '*':
       return CheckedMultiply(a, b);
     case '/':
-      return a / b;
+      return Divide(a, b).first;
     default:
-      return a.Divide(b).ValueUnsafe().second;
+      return Divide(a, b).second;
   }
 }
 

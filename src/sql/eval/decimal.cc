@@ -19,6 +19,29 @@ std::optional<Decimal> CheckedMultiply(const Decimal& a, const Decimal& b) {
   return a * b;
 }
 
+std::pair<Decimal, Decimal> Divide(const Decimal& a, const Decimal& b) {
+  const auto divided = a.Divide(b).ValueUnsafe();
+  const Decimal divisor = Decimal::Abs(b);
+  if (divisor <= UINT32_MAX) return divided;  // Short division is right.
+  const Decimal& rest = divided.second;
+  const bool right = Decimal::Abs(rest) < divisor && (rest == 0 || rest.Sign() == a.Sign()) &&
+                     CheckedMultiply(divided.first, b) == Decimal(a + -rest);
+  if (right) return divided;
+  // Long division, one bit at a time.
+  Decimal quotient;
+  Decimal remainder;
+  const auto words = Decimal::Abs(a).little_endian_array();
+  for (int bit = Decimal::kBitWidth - 1; bit >= 0; --bit) {
+    quotient <<= 1;
+    remainder <<= 1;
+    remainder += words[bit / 64] >> bit % 64 & 1;
+    if (remainder < divisor) continue;
+    remainder -= divisor;
+    quotient += 1;
+  }
+  return {quotient * (a.Sign() * b.Sign()), remainder * a.Sign()};
+}
+
 std::optional<Decimal> Shift(const Decimal& value, int64_t digits, Rounding rounding) {
   if (digits == 0 || value == 0) return value;
   if (digits > kMaxDigits) return std::nullopt;
@@ -30,7 +53,7 @@ std::optional<Decimal> Shift(const Decimal& value, int64_t digits, Rounding roun
   bool half = false;
   if (digits >= -kMaxDigits) {
     const Decimal divisor = Decimal::GetScaleMultiplier(static_cast<int>(-digits));
-    std::tie(quotient, remainder) = value.Divide(divisor).ValueUnsafe();
+    std::tie(quotient, remainder) = Divide(value, divisor);
     half = Decimal::Abs(remainder) * 2 >= divisor;
   }
   const bool away = (rounding == Rounding::kHalfAwayFromZero && half) ||

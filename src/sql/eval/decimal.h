@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include <arrow/type_fwd.h>
 
@@ -13,6 +14,10 @@ namespace pennon::sql {
 enum class Rounding : uint8_t { kHalfAwayFromZero, kTowardZero, kDown, kUp };
 
 std::optional<Decimal> CheckedMultiply(const Decimal& a, const Decimal& b);
+
+/// The quotient, rounded toward zero, and the remainder. `b` is not zero. Arrow's own division is
+/// wrong for some long numbers, such as (2^64 - 1) * 10^20 by 10^20.
+std::pair<Decimal, Decimal> Divide(const Decimal& a, const Decimal& b);
 
 /// Multiplies by ten to the power of `digits`, which may be negative.
 std::optional<Decimal> Shift(const Decimal& value, int64_t digits,
