@@ -25,6 +25,8 @@ def comparable(values):
         return comparable(values.storage)
     if pa.types.is_dictionary(kind):
         return comparable(values.dictionary_decode())
+    if pa.types.is_null(kind):
+        return pa.nulls(len(values))
     if pa.types.is_floating(kind):
         return values.view(pa.type_for_alias(f"uint{kind.bit_width}"))
     if pa.types.is_struct(kind) and kind.num_fields > 0:

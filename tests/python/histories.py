@@ -24,7 +24,7 @@ from judge import (
     log,
     paths_of,
     quoted,
-    written_by_pylance,
+    write_by_pylance,
 )
 
 # What Pennon may refuse to write, since Lance could not hold it.
@@ -356,7 +356,7 @@ def step_by_pylance(model, operate):
     if failure := failure_of(checked, model):
         twin.uri, twin.earlier = model.uri.with_name("twin.lance"), {}
         shutil.rmtree(twin.uri, ignore_errors=True)
-        if not failure_of(lambda uri: (written_by_pylance(before, uri), checked(twin)), twin.uri):
+        if not failure_of(lambda uri: (write_by_pylance(uri, before), checked(twin)), twin.uri):
             raise failure
         log.info("pylance fails on its own table too: %.300r", failure)
         return model.table().version == before.table.version

@@ -41,7 +41,7 @@ class Reading:
 
     def values(self, path):
         """The comparable values of a column, or of a field, which is null where its struct is."""
-        return field_of(self.columns[path[0]], path[1:])
+        return comparable(field_of(self.columns[path[0]], path[1:]))
 
     def given_values(self, path):
         """The same as Arrow types."""

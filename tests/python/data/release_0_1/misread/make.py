@@ -1,4 +1,4 @@
-"""Made the tables beside it, with Pennon 0.1.0 and pylance 15. A later Pennon writes them rightly."""
+"""This made the tables beside it, with Pennon 0.1.0 and pylance 15."""
 
 import os
 from pathlib import Path
