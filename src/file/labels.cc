@@ -34,12 +34,14 @@ bool HasNarrowKeys(const Field& field) {
 }
 
 Field WithWideKeys(Field field) {
+  if (!HasNarrowKeys(field)) return field;
   if (IsNarrowDictionary(field)) {
-    field.type = arrow::dictionary(arrow::int32(), DictionaryOf(field).value_type());
-  } else if (HasNarrowKeys(field)) {
-    for (Field& child : field.children) child = WithWideKeys(std::move(child));
-    ARROW_UNUSED(field.UpdateType());  // It has succeeded for the same logical type.
+    // The name of its type is "dict:LABEL:KEY:false".
+    const std::string key = ':' + DictionaryOf(field).index_type()->ToString() + ':';
+    field.logical_type.replace(field.logical_type.rfind(key), key.size(), ":int32:");
   }
+  for (Field& child : field.children) child = WithWideKeys(std::move(child));
+  ARROW_UNUSED(field.UpdateType());  // Any labels may have these keys.
   return field;
 }
 

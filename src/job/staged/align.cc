@@ -32,7 +32,7 @@ class Aligner {
   Aligner(Stage& stage, table::Fragment fragment, std::span<const Excerpt> routes)
       : stage_(stage),
         fragment_(std::move(fragment)),
-        settings_(stage.ForValues()),
+        settings_(stage.ForTargets()),
         output_(stage.spec(), settings_, fragment_, stage.files()),
         budget_(stage.EnoughFor(std::ssize(routes), stage.memory() / 8)) {
     for (const Excerpt& route : routes) cursors_.push_back({route});

@@ -31,7 +31,7 @@ class PartWriter {
         part_{stage.folder().record().nonce, RandomUuid()},
         run_bytes_(sizes == RunSizes::kGrowing ? stage.EnoughFor(kFirstPieces, largest_run())
                                                : largest_run()) {
-    for (const file::Field& target : spec_.targets) {
+    for (const file::Field& target : stage.value_fields()) {
       forms_.push_back(file::WithBlobsAs(target, file::BlobForm::kValues));
     }
   }

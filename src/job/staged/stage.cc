@@ -6,6 +6,8 @@
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
 
+#include "file/labels.h"
+
 namespace pennon::job {
 namespace {
 
@@ -31,7 +33,9 @@ Stage::Stage(const Spec& spec, const table::JobFolder& folder, std::string prefi
       folder_(folder),
       prefix_(std::move(prefix)),
       stop_(std::move(stop)),
-      memory_(TaskMemory(spec)) {}
+      memory_(TaskMemory(spec)) {
+  std::ranges::transform(spec.targets, std::back_inserter(value_fields_), file::WithWideKeys);
+}
 
 int64_t Stage::worth_a_read() const {
   return folder_.home().remote() ? 16 * kBatchBytes : kBatchBytes;
@@ -42,7 +46,7 @@ int64_t Stage::EnoughFor(int64_t pieces, int64_t most) const {
   return std::min(most, std::max(pieces, kFewestPieces) * worth_a_read());
 }
 
-table::DataSettings Stage::ForValues() const {
+table::DataSettings Stage::ForTargets() const {
   return {folder_.table(),
           spec_.dry_run ? std::vector<file::Field>() : spec_.targets,
           {.version = spec_.file_version,
@@ -51,6 +55,12 @@ table::DataSettings Stage::ForValues() const {
            .blobs = spec_.blobs},
           folder_.home(),
           prefix_};
+}
+
+table::DataSettings Stage::ForValues() const {
+  table::DataSettings settings = ForTargets();
+  if (!spec_.dry_run) settings.fields = value_fields_;
+  return settings;
 }
 
 table::DataSettings Stage::ForIndex(std::vector<file::Field> fields) const {
@@ -62,7 +72,7 @@ table::DataSettings Stage::ForIndex(std::vector<file::Field> fields) const {
 }
 
 Result<table::StoredRows> Stage::OpenValues(const Sheet& sheet) const {
-  return table::StoredRows::Open(folder_.home(), sheet.file, sheet.rows, spec_.targets);
+  return table::StoredRows::Open(folder_.home(), sheet.file, sheet.rows, value_fields_);
 }
 
 Status Stage::Read(const Excerpt& excerpt, std::span<const file::Field> fields,

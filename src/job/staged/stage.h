@@ -36,6 +36,11 @@ class Stage {
   /// Holding more would be slower: it touches fresh memory, and misses the caches.
   int64_t EnoughFor(int64_t pieces, int64_t most) const;
 
+  /// The targets as the values are held on their way. Their dictionaries have wide keys, since a
+  /// run may have more labels than any one fragment gets.
+  const std::vector<file::Field>& value_fields() const { return value_fields_; }
+
+  table::DataSettings ForTargets() const;
   table::DataSettings ForValues() const;
   table::DataSettings ForIndex(std::vector<file::Field> fields) const;
 
@@ -59,6 +64,7 @@ class Stage {
   const std::string prefix_;
   const StopCheck stop_;
   const int64_t memory_;
+  std::vector<file::Field> value_fields_;
   io::UncommittedFiles files_;
 };
 
