@@ -1,8 +1,13 @@
 #include "capsules.h"
 
+#include <algorithm>
+#include <span>
+
 #include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
 #include <arrow/util/string.h>
+
+#include "base/nesting.h"
 
 namespace pennon::python {
 namespace {
@@ -25,6 +30,22 @@ Struct* Inside(nb::handle capsule) {
   void* pointer = PyCapsule_GetPointer(capsule.ptr(), kName<Struct>);
   if (pointer == nullptr) throw nb::python_error();
   return static_cast<Struct*>(pointer);
+}
+
+bool FitsIn(const ArrowSchema& type, int levels) {
+  const auto fits_below = [&](const ArrowSchema* child) { return FitsIn(*child, levels - 1); };
+  return levels > 0 && (type.dictionary == nullptr || fits_below(type.dictionary)) &&
+         std::ranges::all_of(std::span(type.children, type.n_children), fits_below);
+}
+
+/// Refuses a column that is nested too deeply by its name, which Arrow's own error leaves out.
+ArrowSchema* CheckedSchema(nb::handle capsule) {
+  auto* schema = Inside<ArrowSchema>(capsule);
+  if (schema->release == nullptr) return schema;
+  for (const ArrowSchema* column : std::span(schema->children, schema->n_children)) {
+    if (!FitsIn(*column, kMaxNesting)) Raise(NestedTooDeeply(column->name ? column->name : ""));
+  }
+  return schema;
 }
 
 template <typename... Capsules>
@@ -85,22 +106,23 @@ class SafeErrorsReader final : public arrow::RecordBatchReader {
 }  // namespace
 
 SchemaPtr ImportSchema(nb::handle schema) {
-  return Unwrap(arrow::ImportSchema(Inside<ArrowSchema>(schema.attr("__arrow_c_schema__")())));
+  return Unwrap(arrow::ImportSchema(CheckedSchema(schema.attr("__arrow_c_schema__")())));
 }
 
 BatchPtr ImportBatch(nb::handle batch) {
   const nb::object pair = batch.attr("__arrow_c_array__")();
-  return Unwrap(
-      arrow::ImportRecordBatch(Inside<ArrowArray>(pair[1]), Inside<ArrowSchema>(pair[0])));
+  return Unwrap(arrow::ImportRecordBatch(Inside<ArrowArray>(pair[1]), CheckedSchema(pair[0])));
 }
 
 nb::object ToPyarrow(const arrow::Schema& schema) {
+  Unwrap(CheckNesting(schema.fields()));
   const nb::capsule capsule = NewCapsule<ArrowSchema>();
   Unwrap(arrow::ExportSchema(schema, Inside<ArrowSchema>(capsule)));
   return Import("Schema", capsule);
 }
 
 nb::object ToPyarrow(const arrow::RecordBatch& batch) {
+  Unwrap(CheckNesting(batch.schema()->fields()));
   const nb::capsule schema = NewCapsule<ArrowSchema>();
   const nb::capsule array = NewCapsule<ArrowArray>();
   Unwrap(arrow::ExportRecordBatch(batch, Inside<ArrowArray>(array), Inside<ArrowSchema>(schema)));
@@ -114,6 +136,7 @@ nb::object ToPyarrow(const std::shared_ptr<arrow::Table>& table) {
 }
 
 nb::capsule ToCapsule(ReaderPtr reader) {
+  Unwrap(CheckNesting(reader->schema()->fields()));
   nb::capsule capsule = NewCapsule<ArrowArrayStream>();
   Unwrap(arrow::ExportRecordBatchReader(std::make_shared<SafeErrorsReader>(std::move(reader)),
                                         Inside<ArrowArrayStream>(capsule)));

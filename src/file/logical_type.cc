@@ -10,6 +10,8 @@
 #include <arrow/util/checked_cast.h>
 #include <arrow/util/key_value_metadata.h>
 
+#include "base/nesting.h"
+#include "file/key_marks.h"
 #include "file/metadata.h"
 
 namespace pennon::file {
@@ -209,7 +211,7 @@ std::string LogicalTypeOf(const DataType& type) {
   }
 }
 
-/// The parts of the stored message that only repeat the type and the metadata.
+/// The parts of the stored message that only repeat the type.
 std::string DerivedParts(const Field& field) {
   const Type::type id = field.type->id();
   const int encoding = id == Type::STRUCT               ? 0
@@ -219,20 +221,18 @@ std::string DerivedParts(const Field& field) {
   proto::Writer out;
   out.Int(7, encoding);
   if (id == Type::DICTIONARY) out.Sub(8, "");
-  const std::string_view key = field.Setting("lance-schema:unenforced-primary-key");
-  const auto position = Number(field.Setting("lance-schema:unenforced-primary-key:position"));
-  out.Int(12, position || key == "true" || key == "1" || key == "yes")
-      .Int(13, position.value_or(0));
   return out.Finish();
 }
 
-Result<std::vector<Field>> ConvertFields(const arrow::FieldVector& fields, int depth);
+Result<std::vector<Field>> ConvertFields(const arrow::FieldVector& fields);
 
-Result<Field> ConvertField(const arrow::Field& source, int depth) {
+Result<Field> ConvertField(const arrow::Field& source) {
   Field field{.name = source.name(),
               .logical_type = LogicalTypeOf(*source.type()),
               .nullable = source.nullable(),
               .metadata = MetadataFromArrow(source.metadata().get())};
+  // Lance would take this for the field's id whenever it converts the schema from Arrow's form.
+  field.metadata.erase("lance:field_id");
   const DataType* type = source.type().get();
   if (type->id() == Type::EXTENSION) {
     const auto& extension = checked_cast<const arrow::ExtensionType&>(*type);
@@ -249,7 +249,7 @@ Result<Field> ConvertField(const arrow::Field& source, int depth) {
   }
   if (type->id() != Type::FIXED_SIZE_LIST || type->field(0)->type()->storage_id() == Type::STRUCT) {
     ARROW_ASSIGN_OR_RAISE(field.children,
-                          In(ConvertFields(type->fields(), depth + 1), "field '", field.name, "'"));
+                          In(ConvertFields(type->fields()), "field '", field.name, "'"));
   }
   ARROW_RETURN_NOT_OK(In(CheckUtf8(field.metadata), "field '", field.name, "'"));
   if (const Status typed = field.UpdateType(); !typed.ok()) {
@@ -258,20 +258,18 @@ Result<Field> ConvertField(const arrow::Field& source, int depth) {
                                   source.type()->ToString());
   }
   field.other = DerivedParts(field);
+  StoreKeyMarks(field);
   return field;
 }
 
-Result<std::vector<Field>> ConvertFields(const arrow::FieldVector& fields, int depth) {
-  if (depth > kMaxSchemaDepth && !fields.empty()) {
-    return Status::Invalid("fields are nested more than ", kMaxSchemaDepth, " deep");
-  }
+Result<std::vector<Field>> ConvertFields(const arrow::FieldVector& fields) {
   std::vector<Field> converted;
   std::unordered_set<std::string_view> names;
   for (const auto& field : fields) {
     if (!names.insert(field->name()).second) {
       return Status::Invalid("two fields are named '", field->name(), "'");
     }
-    ARROW_ASSIGN_OR_RAISE(converted.emplace_back(), ConvertField(*field, depth));
+    ARROW_ASSIGN_OR_RAISE(converted.emplace_back(), ConvertField(*field));
   }
   return converted;
 }
@@ -306,7 +304,8 @@ Result<TypePtr> ParseLogicalType(std::string_view logical_type, arrow::FieldVect
 }
 
 Result<std::vector<Field>> FieldsFromArrow(const arrow::FieldVector& fields) {
-  return ConvertFields(fields, 1);
+  ARROW_RETURN_NOT_OK(CheckNesting(fields));
+  return ConvertFields(fields);
 }
 
 Metadata MetadataFromArrow(const arrow::KeyValueMetadata* metadata) {

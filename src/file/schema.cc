@@ -5,6 +5,7 @@
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 
+#include "base/nesting.h"
 #include "file/logical_type.h"
 #include "file/metadata.h"
 
@@ -154,7 +155,11 @@ Result<Schema> Schema::Parse(std::span<const proto::Message> fields,
       node.parent = found->second;
       node.depth = nodes[node.parent].depth + 1;
     }
-    if (node.depth > kMaxSchemaDepth) return Corrupt("the schema is nested too deeply");
+    if (node.depth > kMaxSchemaDepth) {
+      int64_t top = node.parent;
+      while (nodes[top].parent >= 0) top = nodes[top].parent;
+      return Status::NotImplemented(NestedTooDeeply(nodes[top].field.name).message());
+    }
     if (node.field.id < 0 || !positions.emplace(node.field.id, nodes.size()).second) {
       return Corrupt("field '", node.field.name, "' has a negative or repeated id");
     }
