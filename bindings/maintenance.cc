@@ -18,6 +18,7 @@ void BindOptions(nb::module_& module) {
       .def_rw("path", &Alteration::path)
       .def_rw("name", &Alteration::name)
       .def_rw("nullable", &Alteration::nullable)
+      .def_rw("primary_key", &Alteration::primary_key)
       .def("set_type_from", [](Alteration& self, nb::handle schema) {
         self.data_type = ImportSchema(schema)->field(0)->type();
       });

@@ -19,8 +19,11 @@ struct Alteration {
   std::string path;
   std::optional<std::string> name;
   std::optional<bool> nullable;
-  /// The values are cast safely. This rewrites the top-level column, and drops the indices on it.
+  /// The values are cast safely. This rewrites the top-level column. A field that has an index
+  /// cannot be cast; the other fields of its column keep theirs.
   std::shared_ptr<arrow::DataType> data_type;
+  /// Only false is allowed. It takes the field, and those below it, out of the primary key.
+  std::optional<bool> primary_key;
 };
 
 struct TagInfo {

@@ -239,7 +239,8 @@ class Dataset:
     def alter_columns(self, *alterations: Mapping[str, Any]) -> None:
         """Each is a dict of a `path` and its new `name`, `nullable` or `data_type`.
 
-        A new type rewrites the top-level column by a safe cast, and drops the indexes on it.
+        A new type rewrites the top-level column by a safe cast, and is refused for a field that
+        has an index. `"primary_key": False` takes a field out of the table's primary key.
         """
         self._native = self._native.alter_columns([to_alteration(each) for each in alterations])
 
@@ -288,7 +289,7 @@ class Dataset:
         return copy_fields(CleanupStats, self._native.cleanup(options))
 
     def validate(self) -> None:
-        """Raises unless this version's files are there and agree with it."""
+        """Raises unless this version keeps Lance's rules, and its files agree with it."""
         self._native.validate()
 
     def _layout(self) -> _native.TableLayout:

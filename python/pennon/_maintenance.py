@@ -36,10 +36,11 @@ class CleanupStats:
 
 
 def to_alteration(alteration: Mapping[str, Any]) -> _native.Alteration:
-    keys = {"path", "name", "nullable", "data_type"}
+    keys = {"path", "name", "nullable", "data_type", "primary_key"}
     if not isinstance(alteration, Mapping) or "path" not in alteration or alteration.keys() - keys:
         raise InvalidInputError(
-            f"an alteration is a dict of a path and a name, nullable or data_type: {alteration!r}"
+            "an alteration is a dict of a path and a name, nullable, data_type or primary_key: "
+            f"{alteration!r}"
         )
     rest = dict(alteration)
     data_type = rest.pop("data_type", None)

@@ -5,10 +5,15 @@
 #include <arrow/record_batch.h>
 
 #include "file/conform.h"
+#include "file/fields_by_name.h"
+#include "file/key_marks.h"
 #include "file/logical_type.h"
 #include "file/refused_row.h"
+#include "job/field_paths.h"
 #include "job/transform_job.h"
 #include "table/commit/history.h"
+#include "table/format/lancedb_columns.h"
+#include "table/format/schema_rules.h"
 #include "table/read/scan.h"
 #include "table/write/data_writer.h"
 
@@ -17,47 +22,15 @@ namespace {
 
 using file::Field;
 using Fields = std::vector<Field>;
-using Path = std::span<const std::string>;
-
-/// Calls `edit` with the field at `path` and its siblings, and then brings its parents' types up to
-/// date.
-Status EditAt(Fields& fields, Path path,
-              const std::function<Status(Fields&, Fields::iterator)>& edit) {
-  const auto field = std::ranges::find(fields, path[0], &Field::name);
-  if (field == fields.end())
-    return CommitConflict("another writer renamed or dropped '", path[0], "'");
-  if (path.size() == 1) return edit(fields, field);
-  if (field->is_leaf())
-    return Status::Invalid("'", field->name,
-                           "' is stored as one value, and cannot be changed in part");
-  ARROW_RETURN_NOT_OK(EditAt(field->children, path.subspan(1), edit));
-  if (field->children.empty())
-    return Status::Invalid("'", field->name, "' would have no fields left; drop it whole");
-  return field->UpdateType();
-}
-
-/// The paths of fields of the table. Deeper ones come first, since an edit may rename a parent.
-Result<std::vector<std::pair<sql::ColumnPath, size_t>>> Resolve(
-    const file::Schema& schema, std::span<const std::string> names) {
-  if (names.empty()) return Status::Invalid("no column is named");
-  ARROW_ASSIGN_OR_RAISE(auto paths, table::ResolveColumns(schema, names));
-  std::vector<std::pair<sql::ColumnPath, size_t>> ordered;
-  for (size_t i = 0; i < paths.size(); ++i) {
-    if (file::FindByName(schema.fields, paths[i][0]) == nullptr)
-      return Status::Invalid("'", names[i], "' is not a stored column");
-    ordered.emplace_back(std::move(paths[i]), i);
-  }
-  std::ranges::stable_sort(ordered, std::greater(),
-                           [](const auto& each) { return each.first.size(); });
-  return ordered;
-}
+using table::ColumnEdit;
 
 /// A conflict unless these top-level columns still have their ids, names, types and metadata.
 Status CheckUnchanged(const table::Snapshot& head, const Fields& columns, table::History& history) {
   ARROW_RETURN_NOT_OK(history.AdvanceTo(head));
   ARROW_RETURN_NOT_OK(history.CheckFields(columns, true));
+  const file::FieldsByName present(head.schema().fields);
   for (const Field& column : columns) {
-    const Field* now = file::FindByName(head.schema().fields, column.name);
+    const Field* now = present.Find(column.name);
     if (now != nullptr && now->id == column.id && now->ToArrow()->Equals(column.ToArrow(), true))
       continue;
     return CommitConflict("another writer altered column '", column.name, "'");
@@ -65,14 +38,28 @@ Status CheckUnchanged(const table::Snapshot& head, const Fields& columns, table:
   return Status::OK();
 }
 
-Status CheckNamesDiffer(const Fields& fields) {
-  std::set<std::string_view> names;
-  for (const Field& field : fields) {
-    if (!names.insert(field.name).second)
-      return Status::Invalid("two fields would be named '", field.name, "'");
-    ARROW_RETURN_NOT_OK(CheckNamesDiffer(field.children));
+/// Whether there was any mark to remove.
+Result<bool> RemoveFromPrimaryKey(Field& field) {
+  bool removed = file::IsPrimaryKey(field);
+  file::RemovePrimaryKeyMark(field);
+  for (Field& child : field.children) {
+    ARROW_ASSIGN_OR_RAISE(const bool below, RemoveFromPrimaryKey(child));
+    removed = removed || below;
   }
-  return Status::OK();
+  ARROW_RETURN_NOT_OK(field.UpdateType());
+  return removed;
+}
+
+/// A cast leaves the table's keys as they are, whatever metadata the new type's fields have.
+Status KeepKeyMarks(const Field& old, Field& cast) {
+  file::CopyKeyMarks(old, cast);
+  const file::FieldsByName children(old.children);
+  const Field unmarked;
+  for (Field& child : cast.children) {
+    const Field* before = children.Find(child.name);
+    ARROW_RETURN_NOT_OK(KeepKeyMarks(before != nullptr ? *before : unmarked, child));
+  }
+  return cast.UpdateType();
 }
 
 class Alterer {
@@ -84,71 +71,78 @@ class Alterer {
   Result<table::Snapshot> Run() {
     std::vector<std::string> names;
     for (const Alteration& alteration : alterations_) names.push_back(alteration.path);
-    ARROW_ASSIGN_OR_RAISE(paths_, Resolve(snapshot_.schema(), names));
-    file::Schema trial = snapshot_.schema();
-    ARROW_RETURN_NOT_OK(Rename(trial));
-
-    std::vector<sql::ColumnPath> tops;
-    for (const auto& [path, index] : paths_) tops.push_back({path[0]});
-    ARROW_ASSIGN_OR_RAISE(before_, file::Project(snapshot_.schema().fields, tops));
+    ARROW_ASSIGN_OR_RAISE(paths_, FieldPaths::Resolve(snapshot_.schema(), names));
+    ARROW_ASSIGN_OR_RAISE(before_, paths_.Columns(snapshot_.schema()));
     after_ = before_;
-    for (const auto& [path, index] : paths_) {
-      ARROW_RETURN_NOT_OK(
-          EditAt(after_, path,
-                 [&, &alteration = alterations_[index], &top = path[0]](
-                     Fields&, Fields::iterator field) { return Retype(alteration, top, *field); }));
-    }
+    ARROW_RETURN_NOT_OK(paths_.Apply(after_, [this](const auto& entry, auto& field) {
+      return Retype(alterations_[entry.index], entry.path, *field);
+    }));
     std::erase_if(tightened_, [this](const std::string& name) { return cast_.contains(name); });
+    ARROW_RETURN_NOT_OK(CheckOutcome());
     return cast_.empty() ? Project() : Rewrite();
   }
 
  private:
-  /// Changes the type and the nullability.
-  Status Retype(const Alteration& alteration, const std::string& top, Field& field) {
-    if (!alteration.name && !alteration.nullable && !alteration.data_type) {
+  /// Changes the type and the nullability, and notes what the alteration does.
+  Status Retype(const Alteration& alteration, const sql::ColumnPath& path, Field& field) {
+    if (!alteration.name && !alteration.nullable && !alteration.data_type &&
+        !alteration.primary_key) {
       return Status::Invalid("the alteration of '", alteration.path, "' changes nothing");
     }
+    if (alteration.primary_key == true) {
+      return Status::Invalid("an alteration can take '", alteration.path,
+                             "' out of the primary key, but cannot put it in");
+    }
+    const std::string& top = path[0];
+    const auto note = [&](ColumnEdit::Kind kind) {
+      edits_.push_back({top, kind, path.size() > 1});
+    };
+    if (alteration.name) note(ColumnEdit::Kind::kRename);
+    if (alteration.nullable) note(ColumnEdit::Kind::kNullability);
     if (field.nullable && alteration.nullable == false) tightened_.insert(top);
     field.nullable = alteration.nullable.value_or(field.nullable);
     if (!alteration.data_type || alteration.data_type->Equals(field.type)) return Status::OK();
     if (field.is_blob()) return Status::Invalid("the blob field '", field.name, "' cannot be cast");
+    note(ColumnEdit::Kind::kCast);
     cast_.insert(top);
     std::erase_if(field.metadata,
                   [](const auto& entry) { return entry.first.starts_with("ARROW:extension:"); });
     ARROW_ASSIGN_OR_RAISE(Fields cast,
                           file::FieldsFromArrow({field.ToArrow()->WithType(alteration.data_type)}));
+    ARROW_RETURN_NOT_OK(KeepKeyMarks(field, cast[0]));
     field = std::move(cast[0]);
     return Status::OK();
   }
 
-  /// Changes the names, and the nullability again, in a whole schema.
-  Status Rename(file::Schema& schema) const {
-    // Through stand-ins that no path can mean, so that two fields can swap their names.
-    const auto stand_in = [](const std::string& name) { return '\0' + name; };
-    for (const auto& [path, index] : paths_) {
-      ARROW_RETURN_NOT_OK(EditAt(schema.fields, path,
-                                 [&, &alteration = alterations_[index], top = path.size() == 1](
-                                     Fields&, Fields::iterator field) {
-                                   field->nullable = alteration.nullable.value_or(field->nullable);
-                                   if (!alteration.name) return Status::OK();
-                                   const Field renamed{.name = *alteration.name};
-                                   field->name = stand_in(renamed.name);
-                                   return top || renamed.name.empty()
-                                              ? table::CheckNewColumnNames({&renamed, 1})
-                                              : Status::OK();
-                                 }));
-    }
-    const std::function<Status(Fields&)> settle = [&](Fields& fields) {
-      for (Field& field : fields) {
-        if (field.name.starts_with('\0')) field.name.erase(0, 1);
-        if (field.children.empty()) continue;
-        ARROW_RETURN_NOT_OK(settle(field.children));
-        ARROW_RETURN_NOT_OK(field.UpdateType());
+  /// Makes the changes that write no data, in a whole schema.
+  Status Revise(file::Schema& schema) const {
+    return paths_.Apply(schema.fields, [this](const auto& entry, std::optional<Field>& field) {
+      const Alteration& alteration = alterations_[entry.index];
+      field->nullable = alteration.nullable.value_or(field->nullable);
+      if (alteration.primary_key) {
+        ARROW_ASSIGN_OR_RAISE(const bool removed, RemoveFromPrimaryKey(*field));
+        if (!removed) return Status::Invalid("'", alteration.path, "' is not in the primary key");
       }
-      return Status::OK();
-    };
-    ARROW_RETURN_NOT_OK(settle(schema.fields));
-    return CheckNamesDiffer(schema.fields);
+      if (!alteration.name) return Status::OK();
+      field->name = *alteration.name;
+      return entry.path.size() == 1 || field->name.empty()
+                 ? table::CheckNewColumnNames({&*field, 1})
+                 : Status::OK();
+    });
+  }
+
+  /// Refuses a schema that the commit would refuse, before any data is read or written.
+  Status CheckOutcome() const {
+    file::Schema outcome = snapshot_.schema();
+    const file::FieldsByName altered(after_);
+    for (Field& column : outcome.fields) {
+      if (const Field* now = altered.Find(column.name)) column = *now;
+    }
+    ARROW_RETURN_NOT_OK(Revise(outcome));
+    file::AssignIds(outcome.fields, 0);
+    const Status status = table::CheckSchema(outcome);
+    if (!status.ok()) ARROW_RETURN_NOT_OK(snapshot_.CheckWritable());
+    return status;
   }
 
   Fields Altered(const std::set<std::string>& names) const {
@@ -158,17 +152,17 @@ class Alterer {
     return fields;
   }
 
-  table::Revise Renaming() const {
-    return [this](file::Schema& schema) { return Rename(schema); };
-  }
+  table::Revise Revising() const { return std::bind_front(&Alterer::Revise, this); }
 
   Status CheckHead(const table::Snapshot& head) {
     ARROW_RETURN_NOT_OK(CheckUnchanged(head, before_, history_));
+    ARROW_RETURN_NOT_OK(table::CheckLanceDbAllowsEdits(head.schema(), edits_));
     return tightened_.empty() ? Status::OK() : CheckNoNulls(head);
   }
 
   /// A job whose transform changes nothing: the column writer casts, and refuses nulls.
   Result<table::Snapshot> Rewrite() {
+    ARROW_RETURN_NOT_OK(table::CheckCastKeepsIndices(snapshot_.manifest(), Altered(cast_)));
     ARROW_RETURN_NOT_OK(CheckHead(snapshot_));
     const auto schema = arrow::schema(file::ToArrow(Altered(cast_)));
     const Request request{.kind = Kind::kCast,
@@ -178,7 +172,7 @@ class Alterer {
                           .replace = [this](const table::Snapshot& head, const Fields& fields,
                                             auto files) -> Result<table::Change> {
                             ARROW_RETURN_NOT_OK(CheckHead(head));
-                            return table::ReplaceColumns(head, fields, files, Renaming());
+                            return table::ReplaceColumns(head, fields, files, Revising());
                           }};
     constexpr int64_t kBatchRows = 1 << 16;
     const JobOptions options{.read_columns = schema->field_names(),
@@ -193,7 +187,7 @@ class Alterer {
     io::UncommittedFiles files;
     const auto derive = [&](const table::Snapshot& head) -> Result<std::optional<table::Change>> {
       ARROW_RETURN_NOT_OK(CheckHead(head));
-      return table::Project(head, Renaming(), !tightened_.empty());
+      return table::Project(head, Revising(), !tightened_.empty());
     };
     return table::Commit(snapshot_, derive, files, stop_);
   }
@@ -228,8 +222,8 @@ class Alterer {
   const table::Snapshot& snapshot_;
   const std::span<const Alteration> alterations_;
   const StopCheck& stop_;
-  /// Each with its place in `alterations_`.
-  std::vector<std::pair<sql::ColumnPath, size_t>> paths_;
+  FieldPaths paths_;
+  std::vector<ColumnEdit> edits_;
   /// The top-level columns that change, with their old names throughout.
   Fields before_;
   Fields after_;
@@ -250,17 +244,17 @@ Result<table::Snapshot> AlterColumns(const table::Snapshot& snapshot,
 
 Result<table::Snapshot> DropColumns(const table::Snapshot& snapshot,
                                     std::span<const std::string> names) {
-  ARROW_ASSIGN_OR_RAISE(const auto paths, Resolve(snapshot.schema(), names));
-  std::vector<sql::ColumnPath> tops;
-  for (const auto& [path, index] : paths) tops.push_back({path[0]});
-  ARROW_ASSIGN_OR_RAISE(const Fields columns, file::Project(snapshot.schema().fields, tops));
+  ARROW_ASSIGN_OR_RAISE(const FieldPaths paths, FieldPaths::Resolve(snapshot.schema(), names));
+  ARROW_ASSIGN_OR_RAISE(const Fields columns, paths.Columns(snapshot.schema()));
+  std::vector<ColumnEdit> edits;
+  for (const auto& [path, index] : paths.entries()) {
+    edits.push_back({path[0], ColumnEdit::Kind::kDrop, path.size() > 1});
+  }
   const table::Revise drop = [&](file::Schema& schema) {
-    for (const auto& [path, index] : paths) {
-      ARROW_RETURN_NOT_OK(EditAt(schema.fields, path, [](Fields& siblings, Fields::iterator field) {
-        siblings.erase(field);
-        return Status::OK();
-      }));
-    }
+    ARROW_RETURN_NOT_OK(paths.Apply(schema.fields, [](const auto&, std::optional<Field>& field) {
+      field.reset();
+      return Status::OK();
+    }));
     return schema.fields.empty() ? Status::Invalid("a table must keep at least one column")
                                  : Status::OK();
   };
@@ -268,6 +262,7 @@ Result<table::Snapshot> DropColumns(const table::Snapshot& snapshot,
   io::UncommittedFiles files;
   const auto derive = [&](const table::Snapshot& head) -> Result<std::optional<table::Change>> {
     ARROW_RETURN_NOT_OK(CheckUnchanged(head, columns, history));
+    ARROW_RETURN_NOT_OK(table::CheckLanceDbAllowsEdits(head.schema(), edits));
     return table::Project(head, drop, false);
   };
   return table::Commit(snapshot, derive, files);

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "file/blob/extents.h"
+#include "file/fields_by_name.h"
+#include "table/format/lancedb_columns.h"
 #include "table/read/scan.h"
 #include "table/write/data_writer.h"
 
@@ -12,9 +14,13 @@ Status CheckStillFits(const Spec& spec, std::span<const file::Field> read,
                       const table::Snapshot& head, table::History& history) {
   ARROW_RETURN_NOT_OK(history.AdvanceTo(head));
   ARROW_RETURN_NOT_OK(history.CheckFields(read, spec.kind == Kind::kCast));
-  if (spec.kind == Kind::kUpdate) ARROW_RETURN_NOT_OK(history.CheckFields(spec.targets, true));
+  if (spec.kind == Kind::kUpdate) {
+    ARROW_RETURN_NOT_OK(history.CheckFields(spec.targets, true));
+    ARROW_RETURN_NOT_OK(table::CheckLanceDbAllowsUpdate(head.schema(), spec.targets));
+  }
+  const file::FieldsByName taken(head.schema().fields);
   for (const file::Field& field : spec.targets) {
-    if (spec.kind != Kind::kAdd || !file::FindByName(head.schema().fields, field.name)) continue;
+    if (spec.kind != Kind::kAdd || taken.Find(field.name) == nullptr) continue;
     return CommitConflict("another writer added a column named '", field.name, "'");
   }
   if (head.manifest().file_version != spec.file_version ||

@@ -5,8 +5,11 @@
 #include <arrow/type.h>
 
 #include "file/conform.h"
+#include "file/fields_by_name.h"
 #include "file/formats.h"
 #include "table/commit/indices.h"
+#include "table/format/lancedb_columns.h"
+#include "table/format/schema_rules.h"
 #include "table/write/data_writer.h"
 
 namespace pennon::job {
@@ -70,8 +73,9 @@ Status CheckComputes(const arrow::Schema& computed, std::span<const file::Field>
     if (!field) return Status::Invalid("column '", target.name, "' needs exactly one expression");
     ARROW_RETURN_NOT_OK(file::CheckConformable(*field->type(), target));
   }
+  const file::FieldsByName by_name(targets);
   for (const auto& field : computed.fields()) {
-    if (file::FindByName(targets, field->name()) != nullptr) continue;
+    if (by_name.Find(field->name()) != nullptr) continue;
     return Status::Invalid("there is an expression for '", field->name(),
                            "', which is not a target");
   }
@@ -82,10 +86,10 @@ Status PlanTargets(const table::Snapshot& snapshot, const Request& request, cons
                    Spec& spec) {
   const auto computed = bound.computation ? bound.computation->schema() : nullptr;
   if (spec.kind == Kind::kUpdate) {
-    ARROW_ASSIGN_OR_RAISE(
-        spec.targets,
-        ExistingFields(spec.schema, computed && request.columns.empty() ? computed->field_names()
-                                                                        : request.columns));
+    ARROW_ASSIGN_OR_RAISE(spec.targets,
+                          ExistingFields(snapshot.schema(), computed && request.columns.empty()
+                                                                ? computed->field_names()
+                                                                : request.columns));
     ARROW_RETURN_NOT_OK(file::CheckStorable(spec.targets, spec.file_version));
   } else if (spec.kind == Kind::kCast) {
     ARROW_ASSIGN_OR_RAISE(file::Schema cast, file::Schema::FromArrow(*request.output_schema));
@@ -153,8 +157,9 @@ Result<Spec> Plan(const table::Snapshot& snapshot, const Request& request,
 }
 
 Status CheckNamesAreFree(const file::Schema& table, std::span<const file::Field> fields) {
+  const file::FieldsByName taken(table.fields);
   for (const file::Field& field : fields) {
-    if (file::FindByName(table.fields, field.name) == nullptr) continue;
+    if (taken.Find(field.name) == nullptr) continue;
     return Status::Invalid("the table already has a column '", field.name,
                            "'; update_columns overwrites one");
   }
@@ -170,6 +175,7 @@ Result<std::vector<file::Field>> NewFields(const file::Schema& table, file::Vers
   }
   ARROW_ASSIGN_OR_RAISE(file::Schema added, file::Schema::FromArrow(arrow::Schema(given)));
   ARROW_RETURN_NOT_OK(CheckNamesAreFree(table, added.fields));
+  ARROW_RETURN_NOT_OK(table::RemoveTableMarks(added.fields));
   file::AdaptBlobs(added.fields, version);
   for (const file::Field& top : added.fields) {
     bool untyped = false;
@@ -181,6 +187,7 @@ Result<std::vector<file::Field>> NewFields(const file::Schema& table, file::Vers
     }
   }
   ARROW_RETURN_NOT_OK(table::CheckNewColumnNames(added.fields));
+  ARROW_RETURN_NOT_OK(table::CheckSchema(added));
   ARROW_RETURN_NOT_OK(file::CheckStorable(added.fields, version));
   return std::move(added.fields);
 }
@@ -190,9 +197,10 @@ Result<std::vector<file::Field>> ExistingFields(const file::Schema& schema,
   if (names.empty())
     return Status::Invalid("columns must name the columns that the function computes");
   ARROW_ASSIGN_OR_RAISE(const auto paths, table::ResolveColumns(schema, names));
+  const file::FieldsByName columns(schema.fields);
   std::vector<file::Field> fields;
   for (size_t i = 0; i < paths.size(); ++i) {
-    const file::Field* field = file::FindByName(schema.fields, paths[i][0]);
+    const file::Field* field = columns.Find(paths[i][0]);
     if (field == nullptr) return Status::Invalid("'", names[i], "' cannot be written");
     if (paths[i].size() > 1) {
       return Status::Invalid("'", names[i], "' is part of a column; update '", field->name,
@@ -202,13 +210,9 @@ Result<std::vector<file::Field>> ExistingFields(const file::Schema& schema,
       return Status::Invalid("there is no column '", names[i], "'; did you mean '", field->name,
                              "'?");
     }
-    if (field->metadata.contains("computed_column")) {
-      return Status::Invalid("'", field->name,
-                             "' is a LanceDB computed column, whose values only its own definition "
-                             "may set");
-    }
     fields.push_back(*field);
   }
+  ARROW_RETURN_NOT_OK(table::CheckLanceDbAllowsUpdate(schema, fields));
   return fields;
 }
 

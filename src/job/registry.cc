@@ -6,6 +6,7 @@
 #include <arrow/type.h>
 #include <arrow/util/string.h>
 
+#include "file/fields_by_name.h"
 #include "job/stored_result.h"
 
 namespace pennon::job {
@@ -112,8 +113,9 @@ Result<Snapshot> StartOf(const JobFolder& folder, const Spec& spec, const Snapsh
   }
   ARROW_ASSIGN_OR_RAISE(Snapshot start, any.At(*oldest));
   // Ids get reused, so across a gap in the log only the name tells a field from its successor.
+  const file::FieldsByName columns(start.schema().fields);
   for (const file::Field& field : spec.schema.fields) {
-    const file::Field* now = file::FindByName(start.schema().fields, field.name);
+    const file::Field* now = columns.Find(field.name);
     if (now != nullptr && now->id == field.id) continue;
     return CommitConflict("another writer dropped, renamed or retyped column '", field.name, "'");
   }

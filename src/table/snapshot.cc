@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "table/catalog/managed.h"
+#include "table/format/schema_rules.h"
 #include "table/refs.h"
 
 namespace pennon::table {
@@ -128,7 +129,8 @@ Result<std::optional<Transaction>> Snapshot::ReadTransaction() const {
 
 Status Snapshot::CheckWritable() const {
   ARROW_RETURN_NOT_OK(storage_.root().store->CheckWritable());
-  return manifest_->CheckWritable();
+  ARROW_RETURN_NOT_OK(manifest_->CheckWritable());
+  return In(CheckStoredSchema(schema()), storage_.root().name());
 }
 
 }  // namespace pennon::table

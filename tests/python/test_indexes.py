@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 import pennon
+from support import VERSIONS, files_of, judged
 
 ROWS = 1200
 
@@ -180,13 +181,80 @@ def test_an_index_of_stable_row_ids_follows_a_compaction(uri, table):
     assert sorted(found.to_pylist()) == [i for i in range(ROWS) if i % 7]
 
 
-def test_dropping_or_casting_a_column_drops_its_index_and_a_rename_keeps_it(uri, table):
-    for column in ("id", "x", "point.a"):
+def test_dropping_a_column_drops_its_index_and_a_rename_keeps_it(uri, table):
+    for column in ("x", "point.a"):
         table.create_scalar_index(column, "BTREE", name=column)
     ours = pennon.dataset(uri)
     ours.drop_columns(["point"])
-    ours.alter_columns(
-        {"path": "id", "data_type": pa.int32()}, {"path": "x", "name": "z", "nullable": False}
-    )
+    ours.alter_columns({"path": "x", "name": "z", "nullable": False})
     assert coverage(uri) == {"x": {0, 1, 2, 3}}
     assert_truthful(uri, "z")
+
+
+NARROW_POINT = pa.struct([("a", pa.int8()), ("b", pa.int64())])
+
+
+@pytest.mark.parametrize(
+    ("indexed", "kind", "path", "data_type"),
+    [
+        ("x", "BTREE", "x", pa.int32()),
+        ("point.a", "BITMAP", "point.a", pa.int32()),
+        ("point.a", "BTREE", "point", NARROW_POINT),
+        ("tags", "LABEL_LIST", "tags", pa.list_(pa.int32())),
+    ],
+)
+def test_an_indexed_field_cannot_be_cast(uri, table, indexed, kind, path, data_type):
+    table.add_columns(pa.table({"tags": [[i] for i in range(ROWS)]}))
+    stale = pennon.dataset(uri)
+    table.create_scalar_index(indexed, kind, name="mine")
+    before = files_of(uri / "data")
+    for ours in (pennon.dataset(uri), stale):
+        with pytest.raises(pennon.InvalidInputError, match=r"index 'mine'.*drop_index"):
+            ours.alter_columns({"path": path, "data_type": data_type})
+        assert files_of(uri / "data") == before
+    table.drop_index("mine")
+    stale.alter_columns({"path": path, "data_type": data_type})
+    assert stale.version == table.version + 1
+
+
+def field_ids(uri):
+    def walk(fields, prefix):
+        for field in fields:
+            yield prefix + field.name(), field.id()
+            yield from walk(field.children(), f"{prefix}{field.name()}.")
+
+    return dict(walk(lance.dataset(uri).lance_schema.fields(), ""))
+
+
+@pytest.mark.parametrize("stable", [False, True])
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("whole", [False, True], ids=["field", "struct"])
+def test_a_cast_keeps_the_ids_and_indexes_of_the_other_fields(uri, version, stable, whole):
+    values = [{"a": i, "b": i % 10, "tags": [i % 4], "in": {"c": i}} for i in range(90)]
+    options = {"data_storage_version": version, "enable_stable_row_ids": stable}
+    rows = pa.table({"p": values, "id": range(90)})
+    theirs = lance.write_dataset(rows, uri, max_rows_per_file=30, **options)
+    theirs.create_scalar_index("p.b", "BTREE", name="b")
+    theirs.create_scalar_index("p.tags", "LABEL_LIST", name="tags")
+    theirs.delete("id = 13")
+    before = field_ids(uri)
+
+    narrow = pa.struct([("a", pa.int8()), *rows.field("p").type.fields[1:]])
+    cast = {"path": "p", "data_type": narrow} if whole else {"path": "p.a", "data_type": pa.int8()}
+    pennon.dataset(uri).alter_columns(cast)
+    assert field_ids(uri) == {**before, "p.a": field_ids(uri)["p.a"]}
+    assert field_ids(uri)["p.a"] > max(before.values())
+    assert coverage(uri) == {"b": {0, 1, 2}, "tags": {0, 1, 2}}
+    theirs = lance.dataset(uri)
+    assert theirs.schema.field("p").type == narrow
+    assert "ScalarIndexQuery" in theirs.scanner(filter="p.b = 3").explain_plan()
+    assert judged(uri, ["p.a"], filter="p.b = 3")["p.a"] == [3, *range(23, 90, 10)]
+    assert theirs.count_rows("array_has(p.tags, 1)") == 22
+    assert judged(uri)["p"] == pennon.dataset(uri).to_table()["p"].to_pylist()
+    pennon.dataset(uri).validate()
+
+    theirs.insert(theirs.to_table(limit=1))
+    theirs.update({"id": "-1"}, "id = 3")
+    theirs.optimize.compact_files()
+    assert_truthful(uri, "p.b")
+    assert sorted(judged(uri)["p"], key=lambda p: p["a"]) == [values[0], *values[:13], *values[14:]]

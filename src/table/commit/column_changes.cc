@@ -2,7 +2,12 @@
 
 #include <algorithm>
 
+#include <arrow/type.h>
+
 #include "base/roaring.h"
+#include "file/fields_by_name.h"
+#include "file/key_marks.h"
+#include "table/format/lancedb_columns.h"
 #include "table/read/fragment_files.h"
 
 namespace pennon::table {
@@ -23,17 +28,24 @@ Status Stamp(const Snapshot& head, const RowSet& changed, Fragment& fragment) {
   return Status::OK();
 }
 
-/// Puts each file into its fragment in `next`, in place of the `retired` fields. The ids that the
-/// file lists move up by `id_shift`.
+/// Puts each file into its fragment in `next`, in place of the `retired` fields. Files of new
+/// columns number their fields from 0, and `real_ids` has the id for each of those numbers. It is
+/// empty for files that list the real ids.
 Status Attach(const Snapshot& head, std::span<const ColumnFile> files, const FieldIds& retired,
-              int32_t id_shift, Manifest& next) {
+              std::span<const int32_t> real_ids, Manifest& next) {
   const FieldIds live = IdsOf(next.schema.fields);
   for (const ColumnFile& column : files) {
     const auto entry =
         std::ranges::lower_bound(next.fragments, column.fragment_id, {}, &FragmentEntry::id);
     ARROW_ASSIGN_OR_RAISE(Fragment fragment, entry->Parse());
     fragment.Retire(retired, live);
-    for (int32_t& id : fragment.files.emplace_back(*column.file).fields) id += id_shift;
+    for (int32_t& id : fragment.files.emplace_back(*column.file).fields) {
+      if (real_ids.empty()) break;
+      if (id < 0 || id >= std::ssize(real_ids)) {
+        return Corrupt("a job's file lists the field ", id, ", which the job does not write");
+      }
+      id = real_ids[id];
+    }
     if (next.stable_row_ids()) ARROW_RETURN_NOT_OK(Stamp(head, *column.changed, fragment));
     *entry = FragmentEntry(fragment);
   }
@@ -48,38 +60,113 @@ Change AsMerge(Manifest next, bool old_schema_is_safe) {
   return {std::move(next), Operation::kMerge, body.Int(4, old_schema_is_safe).Finish()};
 }
 
+/// Parents first, as `file::AssignIds` numbers them.
+std::vector<int32_t> IdsInOrder(std::span<const file::Field> fields) {
+  std::vector<int32_t> ids;
+  for (const file::Field& top : fields) {
+    top.ForEach([&](const file::Field& field) { ids.push_back(field.id); });
+  }
+  return ids;
+}
+
+/// Gives back their old ids to the parts of `cast` whose types stay, and to the structs around the
+/// others. Adds the old fields whose types change to `changed`.
+void KeepIds(const file::Field& old, file::Field& cast,
+             std::map<int32_t, const file::Field*>& changed) {
+  const auto is_open_struct = [](const file::Field& field) {
+    return field.logical_type == "struct" && !field.is_leaf();
+  };
+  const auto lose = [&](const file::Field& field) { changed.emplace(field.id, &field); };
+  const bool same = old.logical_type == cast.logical_type && old.type->Equals(cast.type) &&
+                    old.is_leaf() == cast.is_leaf() && old.children.size() == cast.children.size();
+  if (!same && !(is_open_struct(old) && is_open_struct(cast))) return old.ForEach(lose);
+  cast.id = old.id;
+  if (same) {
+    for (size_t i = 0; i < old.children.size(); ++i) {
+      KeepIds(old.children[i], cast.children[i], changed);
+    }
+    return;
+  }
+  lose(old);
+  const file::FieldsByName children(old.children);
+  for (file::Field& child : cast.children) {
+    if (const file::Field* before = children.Find(child.name)) KeepIds(*before, child, changed);
+  }
+}
+
+/// The same for whole columns. Refuses to change a field that an index is on.
+Status KeepIds(const Manifest& head, std::span<file::Field> fields) {
+  const file::FieldsByName columns(head.schema.fields);
+  std::map<int32_t, const file::Field*> changed;
+  for (file::Field& field : fields) {
+    const file::Field* old = columns.Find(field.name);
+    if (old == nullptr) return CommitConflict("another writer dropped '", field.name, "'");
+    KeepIds(*old, field, changed);
+  }
+  for (const Index& index : head.indices) {
+    for (const int32_t id : index.fields) {
+      if (IsSystemIndex(index) || !changed.contains(id)) continue;
+      return Status::Invalid("cannot cast '", changed[id]->name, "', since the index '", index.name,
+                             "' is on it. Drop the index with pylance's drop_index, cast, and "
+                             "build it again");
+    }
+  }
+  return Status::OK();
+}
+
 }  // namespace
+
+Status RemoveTableMarks(std::vector<file::Field>& fields) {
+  for (file::Field& field : fields) {
+    file::RemoveKeyMarks(field);
+    RemoveComputedMarks(field);
+    if (field.children.empty()) continue;
+    ARROW_RETURN_NOT_OK(RemoveTableMarks(field.children));
+    ARROW_RETURN_NOT_OK(field.UpdateType());
+  }
+  return Status::OK();
+}
 
 Result<Change> MergeColumns(const Snapshot& head, std::vector<file::Field> fields,
                             std::span<const ColumnFile> files) {
   Manifest next = head.manifest();
   ARROW_RETURN_NOT_OK(CheckIndicesAllowRewrite(next, {}));
+  // Planning removes them too, but the record of a job that release 0.1 began may have them.
+  ARROW_RETURN_NOT_OK(RemoveTableMarks(fields));
   ARROW_ASSIGN_OR_RAISE(const int32_t first_id, next.NextFieldId());
   file::AssignIds(fields, first_id);
+  const std::vector<int32_t> ids = IdsInOrder(fields);
   const bool all_nullable = std::ranges::all_of(fields, &file::Field::nullable);
+  const file::FieldsByName taken(head.schema().fields);
   for (file::Field& field : fields) {
-    if (file::FindByName(head.schema().fields, field.name) != nullptr) {
+    if (taken.Find(field.name) != nullptr) {
       return CommitConflict("another writer added a column named '", field.name, "'");
     }
     next.schema.fields.push_back(std::move(field));
   }
-  ARROW_RETURN_NOT_OK(Attach(head, files, {}, first_id, next));
-
+  ARROW_RETURN_NOT_OK(Attach(head, files, {}, ids, next));
   return AsMerge(std::move(next), all_nullable);
 }
 
+Status CheckCastKeepsIndices(const Manifest& manifest, std::vector<file::Field> fields) {
+  return KeepIds(manifest, fields);
+}
+
+// A Merge is safe here although it rewrites the fields that keep their ids: their values stay, so
+// an index that is being built from the old files is still right.
 Result<Change> ReplaceColumns(const Snapshot& head, std::vector<file::Field> fields,
                               std::span<const ColumnFile> files, const Revise& revise) {
   Manifest next = head.manifest();
   ARROW_RETURN_NOT_OK(CheckIndicesAllowRewrite(next, {}));
   ARROW_ASSIGN_OR_RAISE(const int32_t first_id, next.NextFieldId());
   file::AssignIds(fields, first_id);
-  for (file::Field& field : fields) {
-    *std::ranges::find(next.schema.fields, field.name, &file::Field::name) = std::move(field);
+  ARROW_RETURN_NOT_OK(KeepIds(head.manifest(), fields));
+  const file::FieldsByName cast(fields);
+  for (file::Field& column : next.schema.fields) {
+    if (const file::Field* replacement = cast.Find(column.name)) column = *replacement;
   }
   ARROW_RETURN_NOT_OK(revise(next.schema));
-  ARROW_RETURN_NOT_OK(Attach(head, files, {}, first_id, next));
-  DropOrphanedIndices(next);
+  ARROW_RETURN_NOT_OK(Attach(head, files, IdsOf(fields), IdsInOrder(fields), next));
   return AsMerge(std::move(next), false);
 }
 
@@ -108,7 +195,7 @@ Result<Change> UpdateColumns(const Snapshot& head, std::span<const file::Field> 
   constexpr int kRewriteColumns = 1;
   Manifest next = head.manifest();
   const FieldIds ids = IdsOf(fields);
-  ARROW_RETURN_NOT_OK(Attach(head, files, ids, 0, next));
+  ARROW_RETURN_NOT_OK(Attach(head, files, ids, {}, next));
 
   Writer body;
   std::vector<int64_t> rewritten;

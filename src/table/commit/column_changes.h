@@ -14,6 +14,10 @@ struct ColumnFile {
   const RowSet* changed;
 };
 
+/// Removes the metadata that says what the columns are to the table that they came from: part of a
+/// key, or computed by LanceDB. In the table that they are added to, it would be false.
+Status RemoveTableMarks(std::vector<file::Field>& fields);
+
 /// Adds `fields`, which are null in the fragments that get no file. They and the files number them
 /// from 0, since the real ids depend on the head. A name that is taken is a conflict.
 Result<Change> MergeColumns(const Snapshot& head, std::vector<file::Field> fields,
@@ -22,8 +26,12 @@ Result<Change> MergeColumns(const Snapshot& head, std::vector<file::Field> field
 /// Edits names and nullability, or removes fields.
 using Revise = std::function<Status(file::Schema& schema)>;
 
-/// As `MergeColumns`, but each field takes the place of the head's one with its name, in every
-/// fragment.
+/// Refuses `fields`, which are casts of the top-level columns with their names, if the type of an
+/// indexed field changes.
+Status CheckCastKeepsIndices(const Manifest& manifest, std::vector<file::Field> fields);
+
+/// As `MergeColumns`, but each field is a cast of the head's one with its name, and takes its place
+/// in every fragment. The parts whose types stay keep their ids, and so their indexes.
 Result<Change> ReplaceColumns(const Snapshot& head, std::vector<file::Field> fields,
                               std::span<const ColumnFile> files, const Revise& revise);
 

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "io/file_ops.h"
 #include "table/catalog/managed.h"
+#include "table/commit/invariants.h"
 
 namespace pennon::table {
 namespace {
@@ -84,9 +85,12 @@ Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFil
   for (int race = 0; race < kMostRaces; ++race) {
     const Clock::time_point start = Clock::now();
     ARROW_ASSIGN_OR_RAISE(known, known.Latest());
-    ARROW_RETURN_NOT_OK(known.CheckWritable());
+    // Not `known.CheckWritable()`, which also refuses a schema that this change may repair.
+    ARROW_RETURN_NOT_OK(known.storage().root().store->CheckWritable());
+    ARROW_RETURN_NOT_OK(known.manifest().CheckWritable());
     ARROW_ASSIGN_OR_RAISE(std::optional<Change> change, derive(known));
     if (!change) return known;
+    ARROW_RETURN_NOT_OK(CheckNextManifest(known.manifest(), change->manifest, change->operation));
     ARROW_RETURN_NOT_OK(stop.Poll());
     if (race == 0) ARROW_RETURN_NOT_OK(CheckPresent(files));
     ARROW_ASSIGN_OR_RAISE(auto committed, TryCommit(known, *std::move(change), files));

@@ -88,16 +88,21 @@ Status CheckIndicesAllowRewrite(const Manifest& manifest, const FieldIds& fields
   return Status::OK();
 }
 
+Result<std::optional<RowSet>> StoredCoverage(const Index& index) {
+  const std::string_view bitmap = proto::Parser().Parse(index.message).Text(kBitmap);
+  if (bitmap.empty()) return std::nullopt;
+  return In(ParseRoaring(AsBytes(bitmap)), "index '", index.name, "'");
+}
+
 Result<std::vector<std::optional<RowSet>>> IndexCoverage(const Storage& storage,
                                                          const Manifest& manifest) {
   ARROW_ASSIGN_OR_RAISE(const auto groups, ReadReuseGroups(storage, manifest));
   std::vector<std::optional<RowSet>> coverage;
   for (const Index& index : manifest.indices) {
     std::optional<RowSet>& fragments = coverage.emplace_back();
-    const std::string_view bitmap = proto::Parser().Parse(index.message).Text(kBitmap);
-    if (IsSystemIndex(index) || bitmap.empty()) continue;
-    ARROW_ASSIGN_OR_RAISE(fragments, In(ParseRoaring(AsBytes(bitmap)), storage.root().name(),
-                                        ", index '", index.name, "'"));
+    if (IsSystemIndex(index)) continue;
+    ARROW_ASSIGN_OR_RAISE(fragments, In(StoredCoverage(index), storage.root().name()));
+    if (!fragments) continue;
     for (const auto& [before, after] : groups) {
       const int64_t uncovered = before.Minus(*fragments).size();
       if (uncovered == before.size()) continue;

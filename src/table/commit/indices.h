@@ -25,6 +25,9 @@ void DropOrphanedIndices(Manifest& next);
 Result<std::vector<std::optional<RowSet>>> IndexCoverage(const Storage& storage,
                                                          const Manifest& manifest);
 
+/// The index's own bitmap, without those compactions. Nothing if it has none.
+Result<std::optional<RowSet>> StoredCoverage(const Index& index);
+
 /// Whether the index is known to hold stable row ids, and so stays right when rows move.
 bool SurvivesCompaction(const Manifest& manifest, const Index& index);
 

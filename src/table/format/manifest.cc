@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "table/format/feature_flags.h"
+
 namespace pennon::table {
 namespace {
 
@@ -37,22 +39,6 @@ enum ManifestField : uint8_t {
   // Lance 15 has moved this position to a new number. We read and write both.
   kOldTransactionSection = 21,
   kTransactionSection = 23,
-};
-
-enum Flag : uint32_t {
-  kDeletionFiles = 1,
-  kStableRowIds = 2,
-  kObsoleteV2 = 4,
-  kHasConfig = 8,
-  kHasBases = 16,
-  kNoTransactionFile = 32,
-  kOverlays = 64,
-  kCoveringIndex = 128,
-  kMixedVersions = 256,
-  kStableFragmentReuse = 512,
-  kTaggedFragmentReuse = 1024,
-  kManagedBlobs = 2048,
-  kAddressIndices = 1 << 18,
 };
 
 constexpr uint64_t kCarriedFlags = kStableRowIds | kMixedVersions;

@@ -5,6 +5,7 @@
 #include "base/task.h"
 #include "file/blob/extents.h"
 #include "table/commit/indices.h"
+#include "table/commit/invariants.h"
 #include "table/read/fragment_reader.h"
 
 namespace pennon::table {
@@ -50,8 +51,6 @@ Result<RowSequence> ValidateFragment(const Snapshot& snapshot, const Projection&
   }
   RowSequence live_ids = RowSequence::Ids();
   if (!snapshot.manifest().stable_row_ids()) return live_ids;
-  if (!fragment.row_ids)
-    return Corrupt(storage.root().name(), ": fragment ", fragment.id, " has no row ids");
   ARROW_RETURN_NOT_OK(ReadRowVersions(storage, fragment, fragment.updated_at));
   ARROW_RETURN_NOT_OK(ReadRowVersions(storage, fragment, fragment.created_at));
   ARROW_ASSIGN_OR_RAISE(const RowSequence ids, ReadRowIds(storage, fragment));
@@ -63,6 +62,7 @@ Result<RowSequence> ValidateFragment(const Snapshot& snapshot, const Projection&
 
 Status Validate(const Snapshot& snapshot, const StopCheck& stop) {
   const Manifest& manifest = snapshot.manifest();
+  ARROW_RETURN_NOT_OK(In(CheckStoredManifest(manifest), snapshot.storage().root().name()));
   ARROW_RETURN_NOT_OK(IndexCoverage(snapshot.storage(), manifest));
   ARROW_ASSIGN_OR_RAISE(const Projection all, Projection::Of(manifest.schema, {}));
   std::mutex mutex;

@@ -5,7 +5,8 @@
 
 namespace pennon::table {
 
-/// Checks that the files which a version names are there and agree with it. It decodes no page.
+/// Checks a version's manifest as a commit would, and that the files which it names are there and
+/// agree with it. It decodes no page.
 Status Validate(const Snapshot& snapshot, const StopCheck& stop);
 
 }  // namespace pennon::table

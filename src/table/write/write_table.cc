@@ -4,6 +4,7 @@
 #include <arrow/type.h>
 
 #include "file/blob/form.h"
+#include "file/fields_by_name.h"
 #include "file/formats.h"
 #include "file/refused_row.h"
 #include "io/file_ops.h"
@@ -12,6 +13,8 @@
 #include "table/commit/history.h"
 #include "table/commit/row_changes.h"
 #include "table/external_blobs.h"
+#include "table/format/lancedb_columns.h"
+#include "table/format/schema_rules.h"
 #include "table/lease.h"
 
 namespace pennon::table {
@@ -20,8 +23,9 @@ namespace {
 /// The table's fields that `given` has. The others must be nullable.
 Result<std::vector<file::Field>> FieldsToAppend(const file::Schema& table,
                                                 const arrow::Schema& given) {
+  const file::FieldsByName columns(table.fields);
   for (const auto& field : given.fields()) {
-    if (file::FindByName(table.fields, field->name()) != nullptr) continue;
+    if (columns.Find(field->name()) != nullptr) continue;
     return sql::UnknownColumn(field->name(), file::ToArrow(table.fields));
   }
   std::vector<file::Field> fields;
@@ -32,6 +36,7 @@ Result<std::vector<file::Field>> FieldsToAppend(const file::Schema& table,
       return Status::Invalid("column '", field.name, "' is missing, and is not nullable");
     }
   }
+  ARROW_RETURN_NOT_OK(CheckLanceDbAllowsAppend(table, fields));
   return fields;
 }
 
@@ -46,7 +51,7 @@ Status CheckAppendable(const Snapshot& head, const DataSettings& settings, const
   if (head.manifest().file_version != settings.options.version) {
     return CommitConflict("another writer changed the table's file format");
   }
-  return Status::OK();
+  return CheckLanceDbAllowsAppend(head.schema(), settings.fields);
 }
 
 Result<NewTable> PlanTable(const Snapshot& start, bool append, const arrow::Schema& given,
@@ -73,6 +78,7 @@ Result<NewTable> PlanTable(const Snapshot& start, bool append, const arrow::Sche
     ARROW_ASSIGN_OR_RAISE(table.schema, file::Schema::FromArrow(given));
     file::AdaptBlobs(table.schema.fields, table.file_version);
     ARROW_RETURN_NOT_OK(CheckNewColumnNames(table.schema.fields));
+    ARROW_RETURN_NOT_OK(CheckSchema(table.schema));
   } else if (table.file_version != start.manifest().file_version) {
     return Status::Invalid("the table is in format ", file::ToString(start.manifest().file_version),
                            ", so rows cannot be appended in ", options.data_storage_version);
@@ -136,13 +142,14 @@ Result<Snapshot> WriteTable(const Storage& storage, const arrow::Schema& schema,
                             const MakeFragments& make, const WriteOptions& options) {
   ARROW_RETURN_NOT_OK(storage.root().store->CheckWritable());
   ARROW_ASSIGN_OR_RAISE(const Snapshot start, Snapshot::OpenLatestOrEmpty(storage));
-  ARROW_RETURN_NOT_OK(start.CheckWritable());
+  ARROW_RETURN_NOT_OK(start.manifest().CheckWritable());
   const bool exists = start.version() > 0;
   if (exists && options.mode == WriteMode::kCreate) {
     return Status::Invalid("a table already exists at ", storage.root().name(),
                            "; use the mode append or overwrite");
   }
   const bool append = exists && options.mode == WriteMode::kAppend;
+  if (append) ARROW_RETURN_NOT_OK(start.CheckWritable());
   ARROW_ASSIGN_OR_RAISE(const NewTable table, PlanTable(start, append, schema, options));
   const DataSettings settings{
       exists ? start.storage() : storage.WithBases(table.bases),
