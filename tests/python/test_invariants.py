@@ -49,7 +49,6 @@ FAULTS = {
     "two fields are named 'x'": field(b"x", 3, parent=1),
     "only one of the two feature flags": message((9, 2 | 256)),
     "two bases have the id 1": 2 * BASE,
-    "has rows, but no data file": fragment(),
     "lists 0 fields": fragment(data_file((), ())),
     "lists 2 fields and 1 columns": fragment(data_file(columns=[0])),
     "in format 2.1, and the table in 2.2": fragment(data_file(minor=1)),
@@ -93,6 +92,16 @@ def index(uuid, field_id=0):
     return 1, message((1, message((1, 16 * uuid))), (2, field_id), (3, b"i"), (5, only_fragment_0))
 
 
+def set_indexes(uri, indexes):
+    (path,) = (uri / "_versions").glob("*.manifest")
+    content, section = path.read_bytes(), message(*indexes)
+    (start,) = struct.unpack("<q", content[-16:-8])
+    section = struct.pack("<I", len(section)) + section
+    footer = struct.pack("<q", start + len(section)) + content[-8:]
+    path.write_bytes(content[:start] + section + content[start:-16] + footer)
+    append_to_manifest(uri, message((6, start)))
+
+
 @pytest.mark.parametrize(
     ("fault", "indexes"),
     [
@@ -102,14 +111,26 @@ def index(uuid, field_id=0):
     ],
 )
 def test_a_fault_of_the_indexes(uri, table, fault, indexes):
-    (path,) = (uri / "_versions").glob("*.manifest")
-    content, section = path.read_bytes(), message(*indexes)
-    (start,) = struct.unpack("<q", content[-16:-8])
-    section = struct.pack("<I", len(section)) + section
-    footer = struct.pack("<q", start + len(section)) + content[-8:]
-    path.write_bytes(content[:start] + section + content[start:-16] + footer)
-    append_to_manifest(uri, message((6, start)))
+    set_indexes(uri, indexes)
     assert_found_and_not_published(uri, fault)
+
+
+def test_a_new_column_does_not_inherit_the_index_of_a_lost_field(uri, table):
+    set_indexes(uri, [index(b"a", 3)])
+    pennon.add_columns(uri, transform={"y": "id"})
+    assert lance.dataset(uri).describe_indices() == []
+    assert judged(uri, ["id"], filter="y = 2") == {"id": [2]}
+
+
+def test_a_fragment_without_files_is_valid(uri):
+    theirs = lance.write_dataset(pa.table({"id": [1, 2]}), uri)
+    theirs.add_columns(pa.field("blank", pa.int8()))
+    theirs.drop_columns(["id"])
+    assert theirs.get_fragments()[0].metadata.files == []
+    ours = pennon.dataset(uri)
+    ours.validate()
+    ours.delete("_rowid = 0")
+    assert judged(uri) == {"blank": [None]}
 
 
 def test_a_drop_cannot_leave_a_required_struct_without_values(uri):

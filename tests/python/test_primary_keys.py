@@ -135,7 +135,7 @@ def test_a_key_cannot_be_made_nullable(uri, path, cast):
     assert files_of(uri) == before
 
 
-def test_the_gate_sees_a_key_that_only_the_newest_version_makes_wrong(uri):
+def test_a_column_that_became_a_key_meanwhile_is_not_made_nullable(uri):
     schema = pa.schema([pa.field("k", pa.int64(), False), ("x", pa.int64())])
     theirs = lance.write_dataset(pa.table([[1], [1]], schema=schema), uri)
     stale = pennon.dataset(uri)

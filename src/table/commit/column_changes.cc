@@ -131,6 +131,7 @@ Result<Change> MergeColumns(const Snapshot& head, std::vector<file::Field> field
                             std::span<const ColumnFile> files) {
   Manifest next = head.manifest();
   ARROW_RETURN_NOT_OK(CheckIndicesAllowRewrite(next, {}));
+  DropOrphanedIndices(next);  // Or else one could answer for a new field that reuses an id.
   // Planning removes them too, but the record of a job that release 0.1 began may have them.
   ARROW_RETURN_NOT_OK(RemoveTableMarks(fields));
   ARROW_ASSIGN_OR_RAISE(const int32_t first_id, next.NextFieldId());
@@ -158,6 +159,7 @@ Result<Change> ReplaceColumns(const Snapshot& head, std::vector<file::Field> fie
                               std::span<const ColumnFile> files, const Revise& revise) {
   Manifest next = head.manifest();
   ARROW_RETURN_NOT_OK(CheckIndicesAllowRewrite(next, {}));
+  DropOrphanedIndices(next);
   ARROW_ASSIGN_OR_RAISE(const int32_t first_id, next.NextFieldId());
   file::AssignIds(fields, first_id);
   ARROW_RETURN_NOT_OK(KeepIds(head.manifest(), fields));

@@ -61,9 +61,6 @@ class FragmentRules {
   }
 
   Status CheckFiles(const Fragment& fragment) {
-    if (fragment.physical_rows > 0 && fragment.files.empty()) {
-      return Status::Invalid("it has rows, but no data file");
-    }
     stored_.clear();
     columns_.clear();
     for (const DataFile& file : fragment.files) {
@@ -105,7 +102,7 @@ class FragmentRules {
                                " column of its own");
       }
       if (!has_column) continue;
-      // In 2.0, a struct that gained a field has a column in both of its files.
+      // A struct whose fields lie in several files may be listed by each of them.
       if (field.is_leaf()) stored_.push_back(field.id);
       columns_.push_back(found->second.column->id);
     }
@@ -174,7 +171,8 @@ Status CheckIndices(const Manifest& manifest, const Places& places) {
     }
     if (IsSystemIndex(index)) continue;
     if (!std::ranges::all_of(index.fields, [&](int32_t id) { return places.contains(id); })) {
-      return Status::Invalid("the index '", index.name, "' is on a field that the table lacks");
+      return Status::Invalid("the index '", index.name,
+                             "' is on a field that the table lacks; drop it with pylance");
     }
     // Lance rebuilds overlapping bitmaps from the index's files, and stale entries come back.
     ARROW_ASSIGN_OR_RAISE(const std::optional<RowSet> fragments, StoredCoverage(index));
