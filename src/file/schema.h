@@ -13,6 +13,8 @@ namespace pennon::file {
 
 using Metadata = std::map<std::string, std::string, std::less<>>;
 
+/// Bounds the recursion over stored schemas and encodings. It is above `kMaxNesting`, the limit for
+/// users, so that a table with a deeper column still opens and the column can be dropped.
 inline constexpr int kMaxSchemaDepth = 128;
 inline constexpr std::string_view kExtensionName = "ARROW:extension:name";
 inline constexpr std::string_view kExtensionMetadata = "ARROW:extension:metadata";
