@@ -15,20 +15,32 @@ namespace {
 /// How many names an error lists when none is close.
 constexpr size_t kListedNames = 20;
 
+/// The schema's index spares a wide table a search for each name.
+Result<std::shared_ptr<arrow::Field>> FindChild(std::string_view name, bool exact,
+                                                const arrow::Schema& schema) {
+  if (auto field = schema.GetFieldByName(name)) return field;
+  return FindField(name, exact, schema.fields());
+}
+
+Result<std::shared_ptr<arrow::Field>> FindChild(std::string_view name, bool exact,
+                                                const arrow::DataType& parent) {
+  return FindField(name, exact, parent);
+}
+
 /// Resolves the name at the start of `rest`, and leaves the dot after it or nothing.
 template <typename Parent>
 Result<std::shared_ptr<arrow::Field>> TakeField(std::string_view& rest, const Parent& parent) {
   if (!rest.starts_with('`')) {
     const std::string_view name = rest.substr(0, rest.find('.'));
     rest.remove_prefix(name.size());
-    return FindField(name, /*exact=*/false, parent);
+    return FindChild(name, /*exact=*/false, parent);
   }
   const std::string_view whole = rest;
   const std::optional<std::string> name = TakeQuoted(rest);
   if (!name || !(rest.empty() || rest.starts_with('.'))) {
     return Status::Invalid("misplaced backtick in the column name ", Quoted(whole));
   }
-  return FindField(*name, /*exact=*/true, parent);
+  return FindChild(*name, /*exact=*/true, parent);
 }
 
 }  // namespace
@@ -36,7 +48,7 @@ Result<std::shared_ptr<arrow::Field>> TakeField(std::string_view& rest, const Pa
 Result<ColumnPath> ResolveColumn(std::string_view name, const arrow::Schema& schema) {
   if (schema.GetFieldByName(name)) return ColumnPath{std::string(name)};
   std::string_view rest = name;
-  ARROW_ASSIGN_OR_RAISE(auto field, TakeField(rest, schema.fields()));
+  ARROW_ASSIGN_OR_RAISE(auto field, TakeField(rest, schema));
   ColumnPath path{field->name()};
   while (!rest.empty()) {
     rest.remove_prefix(1);
@@ -73,6 +85,8 @@ Result<std::shared_ptr<arrow::Field>> FindField(std::string_view name, bool exac
     return Status::Invalid("cannot take the field ", Quoted(name), " of ", parent,
                            ", which is not a struct");
   }
+  const auto& children = static_cast<const arrow::StructType&>(parent);
+  if (auto field = children.GetFieldByName(std::string(name))) return field;
   return FindField(name, exact, parent.fields());
 }
 

@@ -101,6 +101,10 @@ class Model:
     def cast(self, engine, table):
         name = self.rng.choice(self.columns)
         other = pa.int32() if table.schema.field(name).type == pa.int64() else pa.int64()
+        theirs = lance.dataset(self.uri)
+        for index in theirs.describe_indices():
+            if name in index.field_names:
+                theirs.drop_index(index.name)
         pennon.dataset(self.uri).alter_columns({"path": name, "data_type": other})
 
     def compact(self, engine, table):

@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "file/conform.h"
+#include "file/fields_by_name.h"
 #include "file/formats.h"
 #include "job/registry.h"
 #include "job/staged/part_writer.h"
@@ -47,8 +48,9 @@ Status PlanTargets(const Snapshot& snapshot, const arrow::Schema& values, bool o
                    bool declared, Spec& spec) {
   std::vector<std::string> existing;
   std::vector<std::string> added;
+  const file::FieldsByName columns(snapshot.schema().fields);
   for (const std::string& name : values.field_names()) {
-    (file::FindByName(snapshot.schema().fields, name) ? existing : added).push_back(name);
+    (columns.Find(name) ? existing : added).push_back(name);
   }
   if (existing.empty() && added.empty()) return Status::Invalid("the source has only its keys");
   if (!existing.empty() && !added.empty()) {
