@@ -173,13 +173,14 @@ Status TaskRunner::Infer(const arrow::Schema& computed) {
   return Status::OK();
 }
 
-Result<Workers::Reply> TaskRunner::Call(const table::ScanBatch& batch) {
+Result<Workers::Reply> TaskRunner::Call(const table::ScanBatch& batch, int64_t max_bytes) {
+  const auto sql_bytes = bound_.computation ? std::optional(max_bytes) : std::nullopt;
   // SQL is too quick to be worth a hand-over, unless that brings in more threads.
   if (bound_.computation && workers_.count() <= settings_.tasks_at_once) {
-    return Ready(workers_.CallHere(batch.fragment_id, batch.rows, batch.values));
+    return Ready(workers_.CallHere(batch.fragment_id, batch.rows, batch.values, sql_bytes));
   }
   const std::lock_guard lock(first_batch_);
-  Workers::Reply reply = workers_.Call(batch.fragment_id, batch.rows, batch.values);
+  Workers::Reply reply = workers_.Call(batch.fragment_id, batch.rows, batch.values, sql_bytes);
   if (!data_.fields.empty()) return reply;
   ARROW_ASSIGN_OR_RAISE(std::vector<Computed> computed, reply.get());
   const auto most = std::ranges::max_element(
@@ -211,14 +212,15 @@ Status TaskRunner::Compute(const FragmentTask& task, Pieces& pieces) {
     if (!more) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(Computed first, reuse.First(*batch, plan.batch_bytes));
     read_seconds_ += watch.Lap();
-    const int64_t count = first.rows.size();
+    const int64_t most = first.values ? INT64_MAX : workers_.SqlRowsWithin(plan.batch_bytes);
+    const int64_t count = std::min(first.rows.size(), most);
     table::ScanBatch head = *std::exchange(batch, std::nullopt);
     if (count < head.rows.size()) {
       batch = {head.fragment_id, head.rows.Slice(count, INT64_MAX), head.values->Slice(count)};
-      head = {head.fragment_id, first.rows, head.values->Slice(0, count)};
+      head = {head.fragment_id, head.rows.Slice(0, count), head.values->Slice(0, count)};
     }
-    ARROW_ASSIGN_OR_RAISE(auto reply,
-                          first.values ? Ready(std::vector{std::move(first)}) : Call(head));
+    ARROW_ASSIGN_OR_RAISE(auto reply, first.values ? Ready(std::vector{std::move(first)})
+                                                   : Call(head, plan.batch_bytes));
     calls.push_back(std::move(reply));
     return Status::OK();
   };
@@ -232,7 +234,14 @@ Status TaskRunner::Compute(const FragmentTask& task, Pieces& pieces) {
     }
     ARROW_ASSIGN_OR_RAISE(std::vector<Computed> computed, calls.front().get());
     calls.pop_front();
-    for (Computed& each : computed) ARROW_RETURN_NOT_OK(pieces.Write(std::move(each)));
+    for (Computed& each : computed) {
+      if (each.put_off) {
+        const table::ScanBatch rest{task.fragment.id(), each.rows, each.put_off};
+        ARROW_ASSIGN_OR_RAISE(calls.emplace_front(), Call(rest, plan.batch_bytes));
+      } else {
+        ARROW_RETURN_NOT_OK(pieces.Write(std::move(each)));
+      }
+    }
     if (!calls.empty()) ARROW_RETURN_NOT_OK(pieces.Checkpoint(false));
   }
   ARROW_RETURN_NOT_OK(reading);

@@ -45,7 +45,8 @@ class TaskRunner {
   Status Probe(const FragmentTask& task, Pieces& pieces);
   Status Join(const FragmentTask& task, Pieces& pieces);
   table::ScanPlan PlanScan(const FragmentTask& task) const;
-  Result<Workers::Reply> Call(const table::ScanBatch& batch);
+  /// SQL puts off the rows that it cannot compute within `max_bytes`.
+  Result<Workers::Reply> Call(const table::ScanBatch& batch, int64_t max_bytes);
   Status Infer(const arrow::Schema& computed);
   bool IsObsolete(const FragmentTask& task) const;
 

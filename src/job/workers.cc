@@ -1,5 +1,6 @@
 #include "job/workers.h"
 
+#include <algorithm>
 #include <thread>
 
 #include <arrow/record_batch.h>
@@ -62,16 +63,18 @@ Status Workers::Run(const std::function<Status()>& job, const std::function<Stat
   return failure_;
 }
 
-Workers::Reply Workers::Call(int64_t fragment_id, RowSet rows, Batch inputs) {
+Workers::Reply Workers::Call(int64_t fragment_id, RowSet rows, Batch inputs,
+                             std::optional<int64_t> sql_bytes) {
   const std::lock_guard lock(mutex_);
-  queue_.push_back({fragment_id, std::move(rows), std::move(inputs)});
+  queue_.push_back({fragment_id, std::move(rows), std::move(inputs), sql_bytes});
   changed_.notify_one();
   return queue_.back().result.get_future();
 }
 
-Result<std::vector<Computed>> Workers::CallHere(int64_t fragment_id, RowSet rows, Batch inputs) {
+Result<std::vector<Computed>> Workers::CallHere(int64_t fragment_id, RowSet rows, Batch inputs,
+                                                std::optional<int64_t> sql_bytes) {
   BatchFunction function;
-  return Apply(function, {fragment_id, std::move(rows), std::move(inputs)});
+  return Apply(function, {fragment_id, std::move(rows), std::move(inputs), sql_bytes});
 }
 
 void Workers::Fail(const Status& cause) {
@@ -121,7 +124,22 @@ Result<std::vector<Computed>> Workers::Apply(BatchFunction& function, const Pend
     ARROW_RETURN_NOT_OK(AtRows(made, call.fragment_id, call.rows));
   }
   std::vector<Computed> computed;
-  ARROW_RETURN_NOT_OK(Narrow(function, call.fragment_id, call.rows, call.inputs, computed));
+  const auto attempt = [&](int64_t count) -> Result<int64_t> {
+    // The rows that an earlier attempt skipped will be met again.
+    errors_ -= std::ranges::count_if(computed, [](const Computed& each) { return !each.values; });
+    computed.clear();
+    const Batch inputs = count < call.rows.size() ? call.inputs->Slice(0, count) : call.inputs;
+    ARROW_RETURN_NOT_OK(
+        Narrow(function, call.fragment_id, call.rows.Slice(0, count), inputs, computed));
+    return count;
+  };
+  const int64_t all = call.rows.size();
+  ARROW_ASSIGN_OR_RAISE(const int64_t done, call.sql_bytes
+                                                ? sql_sizer_.Fit(all, *call.sql_bytes, attempt)
+                                                : attempt(all));
+  if (done < all) {
+    computed.push_back({.rows = call.rows.Slice(done, all), .put_off = call.inputs->Slice(done)});
+  }
   seconds_ += watch.Lap();
   return computed;
 }

@@ -8,15 +8,18 @@
 #include "base/error.h"
 #include "base/row_set.h"
 #include "pennon/job_options.h"
+#include "sql/memory_cap.h"
 
 namespace pennon::job {
 
 /// What the transform made of some rows.
 struct Computed {
   RowSet rows;
-  /// Null for a row that was skipped.
+  /// Null for a row that was skipped, and for rows that were put off.
   std::shared_ptr<arrow::RecordBatch> values;
   std::string failure;
+  /// The inputs of a call's last rows, if SQL had no memory left for them. They need another call.
+  std::shared_ptr<arrow::RecordBatch> put_off;
 };
 
 /// Says in a failure which rows it is about.
@@ -40,11 +43,16 @@ class Workers {
 
   int count() const { return count_; }
 
-  /// Queues a call. Thread-safe. The result is `Cancelled` if the job fails first.
-  Reply Call(int64_t fragment_id, RowSet rows, Batch inputs);
+  /// Queues a call. Thread-safe. The result is `Cancelled` if the job fails first. With
+  /// `sql_bytes`, it puts off the rows for which SQL would need more memory than that.
+  Reply Call(int64_t fragment_id, RowSet rows, Batch inputs, std::optional<int64_t> sql_bytes);
 
   /// Makes the call on this thread. Only for a transform that costs nothing to make. Thread-safe.
-  Result<std::vector<Computed>> CallHere(int64_t fragment_id, RowSet rows, Batch inputs);
+  Result<std::vector<Computed>> CallHere(int64_t fragment_id, RowSet rows, Batch inputs,
+                                         std::optional<int64_t> sql_bytes);
+
+  /// The number of rows for which SQL is likely to need no more than `sql_bytes`.
+  int64_t SqlRowsWithin(int64_t sql_bytes) const { return sql_sizer_.RowsWithin(sql_bytes); }
 
   /// Records why the job must end, unless it has a reason already, and stops it. Thread-safe.
   void Fail(const Status& cause);
@@ -61,6 +69,7 @@ class Workers {
     int64_t fragment_id;
     RowSet rows;
     Batch inputs;
+    std::optional<int64_t> sql_bytes;
     std::promise<Result<std::vector<Computed>>> result;
   };
 
@@ -76,6 +85,7 @@ class Workers {
   std::atomic<Clock::time_point> stopped_ = Clock::time_point::max();
   std::atomic<double> seconds_ = 0;
   std::atomic<int64_t> errors_ = 0;
+  sql::BatchSizer sql_sizer_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

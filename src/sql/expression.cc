@@ -13,6 +13,7 @@
 #include "sql/bind/binder.h"
 #include "sql/diagnostics.h"
 #include "sql/eval/cast.h"
+#include "sql/memory_cap.h"
 #include "sql/syntax/parser.h"
 
 namespace pennon::sql {
@@ -60,6 +61,43 @@ Result<ArrayPtr> FindColumn(const ColumnInput& input, const arrow::RecordBatch& 
   return array;
 }
 
+/// Under a cap, its counting pool takes the place of `pool`.
+Result<ArrayPtr> EvaluateAtOnce(const Bound& bound, const arrow::RecordBatch& rows,
+                                arrow::MemoryPool* pool) {
+  MemoryCap* cap = MemoryCap::Current();
+  ExecContext context(cap != nullptr ? MemoryCap::CountingPool() : pool);
+  context.set_use_threads(false);
+  Rows values(rows.num_rows(), &context);
+  for (const ColumnInput& input : bound.inputs) {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr column, FindColumn(input, rows, pool));
+    values.Remember(*input.node, column);
+  }
+  Result<ArrayPtr> result = values.Evaluate(*bound.root);
+  if (result.ok()) ARROW_RETURN_NOT_OK(MemoryCap::Check());
+  if (!result.status().IsCapacityError()) return result;
+  // The strings or the items are too many for one array.
+  if (cap != nullptr && rows.num_rows() > 1) return cap->Refuse();
+  return Status(arrow::StatusCode::Invalid, "the result is too large: " + result.status().message(),
+                result.status().detail());
+}
+
+/// A condition's result is narrow, so it keeps to a cap by evaluating a few rows at a time.
+Result<ArrayPtr> EvaluateInSlices(const Bound& condition, const arrow::RecordBatch& rows,
+                                  BatchSizer& sizer, arrow::MemoryPool* pool) {
+  const int64_t max_bytes = MemoryCap::Current()->bytes();
+  arrow::ArrayVector parts;
+  for (int64_t done = 0; done < rows.num_rows(); done += parts.back()->length()) {
+    ArrayPtr& part = parts.emplace_back();
+    const auto attempt = [&](int64_t count) -> Result<int64_t> {
+      const auto slice = count < rows.num_rows() ? rows.Slice(done, count) : nullptr;
+      ARROW_ASSIGN_OR_RAISE(part, EvaluateAtOnce(condition, slice ? *slice : rows, pool));
+      return count;
+    };
+    ARROW_RETURN_NOT_OK(sizer.Fit(rows.num_rows() - done, max_bytes, attempt));
+  }
+  return parts.size() == 1 ? parts.front() : arrow::Concatenate(parts, pool);
+}
+
 }  // namespace
 
 struct Expression::State {
@@ -70,6 +108,8 @@ struct Expression::State {
   std::shared_ptr<const std::string> text;
   std::vector<ColumnPath> columns;
   Bound bound;
+  /// For a condition, which sizes its own batches.
+  mutable BatchSizer sizer;
 };
 
 Expression::Expression(std::shared_ptr<const State> state) : state_(std::move(state)) {}
@@ -118,14 +158,11 @@ std::vector<Expression> Expression::Steps() const {
 
 Result<std::shared_ptr<arrow::Array>> Expression::Evaluate(const arrow::RecordBatch& rows,
                                                            arrow::MemoryPool* pool) const {
-  ExecContext context(pool);
-  context.set_use_threads(false);
-  Rows values(rows.num_rows(), &context);
-  for (const ColumnInput& input : state_->bound.inputs) {
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr column, FindColumn(input, rows, pool));
-    values.Remember(*input.node, column);
-  }
-  Result<ArrayPtr> result = values.Evaluate(*state_->bound.root);
+  const Bound& bound = state_->bound;
+  const bool sliced =
+      !bound.terms.empty() && MemoryCap::Current() != nullptr && rows.num_rows() > 0;
+  Result<ArrayPtr> result = sliced ? EvaluateInSlices(bound, rows, state_->sizer, pool)
+                                   : EvaluateAtOnce(bound, rows, pool);
   return result.ok() ? std::move(result) : Explain(result.status(), *state_->text);
 }
 

@@ -10,6 +10,7 @@
 #include "sql/eval/conversions.h"
 #include "sql/eval/row_wise.h"
 #include "sql/eval/types.h"
+#include "sql/memory_cap.h"
 
 namespace pennon::sql {
 namespace {
@@ -160,6 +161,8 @@ Result<NodePtr> KeepingDictionary(const NodePtr& node,
   }
   const TypePtr type = arrow::dictionary(IndexType(node), function->type);
   return Apply(type, {node}, [=](const Datums& args, Rows& rows) -> Result<Datum> {
+    // Fewer rows would not make this smaller, and it is about the size of its input.
+    MemoryCap uncapped(MemoryCap::kUnlimited);
     const arrow::DictionaryArray encoded(args[0].array());
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr results,
                           EvaluateOn(*function, *input, encoded.dictionary(), rows));

@@ -5,6 +5,7 @@
 
 #include "codec/booleans.h"
 #include "codec/levels.h"
+#include "sql/memory_cap.h"
 
 namespace pennon::table {
 namespace {
@@ -70,6 +71,7 @@ class Candidates {
 Result<ByteVector> TestAll(const FragmentReader& reader, const sql::Expression& condition,
                            const RowSet& rows, int64_t max_bytes) {
   const int64_t most = max_bytes / 4 / reader.row_bytes() + 1;
+  sql::MemoryCap cap(max_bytes / 2);
   ByteVector all;
   for (RowSet next = rows.From(0, most); !next.empty();) {
     ARROW_ASSIGN_OR_RAISE(ByteVector flags, reader.Test(condition, next, max_bytes));

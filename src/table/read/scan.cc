@@ -130,6 +130,22 @@ Status Scan::TakeSelection() {
   return Status::OK();
 }
 
+Result<std::shared_ptr<arrow::RecordBatch>> Scan::Read(const FragmentReader& reader,
+                                                       const RowSet& rows, int64_t max_bytes) {
+  std::shared_ptr<arrow::RecordBatch> values;
+  bool cut_by_sql = false;
+  const auto attempt = [&](int64_t count) -> Result<int64_t> {
+    cut_by_sql = count < rows.size();
+    ARROW_ASSIGN_OR_RAISE(values, cut_by_sql ? reader.Read(rows.Slice(0, count), max_bytes)
+                                             : reader.Read(rows, max_bytes));
+    return values->num_rows();
+  };
+  ARROW_ASSIGN_OR_RAISE(const int64_t count, sql_sizer_.Fit(rows.size(), max_bytes, attempt));
+  if (!cut_by_sql || !plan_.batch_rows) return values;
+  if (count >= *plan_.batch_rows) return values->Slice(0, count - count % *plan_.batch_rows);
+  return max_bytes < plan_.batch_bytes ? nullptr : values;
+}
+
 int64_t Scan::UnitRows(int64_t row_bytes) const {
   // Half, since decoding also holds the stored bytes.
   const int64_t most = std::max<int64_t>(plan_.batch_bytes / 2 / row_bytes, 1);
@@ -151,10 +167,11 @@ Status Scan::QueueUnits() {
     QueueSelections();
     if (selected_rows_ > 0) {
       ARROW_ASSIGN_OR_RAISE(const FragmentReader* reader, selected_.fragment->reader());
-      const int64_t wanted = UnitRows(reader->row_bytes());
+      const int64_t row_bytes = reader->row_bytes() + sql_sizer_.row_bytes();
+      const int64_t wanted = UnitRows(row_bytes);
       if (selected_rows_ >= wanted || selected_.ends_fragment) {
         const int64_t rows = std::min(wanted, selected_rows_);
-        const int64_t guess = rows * reader->row_bytes();
+        const int64_t guess = rows * row_bytes;
         const int64_t max_bytes = std::min(plan_.batch_bytes, 4 * std::max(guess, kUnitBytes));
         // A unit is charged all that it may take. Only a single row passes `max_bytes`.
         const int64_t bytes = std::max(guess, max_bytes);
@@ -162,10 +179,11 @@ Status Scan::QueueUnits() {
         Unit next{selected_.fragment, selected_.rows.From(next_selected_, rows), max_bytes};
         next_selected_ = next.rows.bounds().end;
         selected_rows_ -= rows;
-        units_.Push(threads(), bytes, [reader, unit = std::move(next)]() mutable -> Result<Unit> {
-          ARROW_ASSIGN_OR_RAISE(unit.values, reader->Read(unit.rows, unit.max_bytes));
-          return std::move(unit);
-        });
+        units_.Push(threads(), bytes,
+                    [this, reader, unit = std::move(next)]() mutable -> Result<Unit> {
+                      ARROW_ASSIGN_OR_RAISE(unit.values, Read(*reader, unit.rows, unit.max_bytes));
+                      return std::move(unit);
+                    });
         continue;
       }
     }
@@ -178,13 +196,13 @@ Status Scan::QueueUnits() {
 
 Result<std::optional<ScanBatch>> Scan::Next() {
   ARROW_RETURN_NOT_OK(QueueUnits());
-  if (!current_.values) {
+  while (!current_.values) {
     if (next_row_ < current_.rows.bounds().end) {
       // The unit was larger than its guess.
       ARROW_ASSIGN_OR_RAISE(const FragmentReader* reader, current_.fragment->reader());
-      ARROW_ASSIGN_OR_RAISE(
-          current_.values,
-          reader->Read(current_.rows.From(next_row_, 2 * next_value_), plan_.batch_bytes));
+      const int64_t count = next_value_ > 0 ? 2 * next_value_ : *plan_.batch_rows;
+      ARROW_ASSIGN_OR_RAISE(current_.values,
+                            Read(*reader, current_.rows.From(next_row_, count), plan_.batch_bytes));
     } else {
       if (units_.empty()) return std::nullopt;
       ARROW_ASSIGN_OR_RAISE(current_, units_.Pop());

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "base/task.h"
+#include "sql/memory_cap.h"
 #include "table/read/filter.h"
 
 namespace pennon::table {
@@ -68,10 +69,15 @@ class Scan {
   Status QueueUnits();
   /// Moves the oldest selection's rows to `selected_`.
   Status TakeSelection();
+  /// Reads as many of `rows` as fit, with their SQL columns. Gives null if SQL leaves too few rows
+  /// for a batch, and a whole `batch_bytes` would allow more. Thread-safe.
+  Result<std::shared_ptr<arrow::RecordBatch>> Read(const FragmentReader& reader, const RowSet& rows,
+                                                   int64_t max_bytes);
   int64_t UnitRows(int64_t row_bytes) const;
   Threads threads() const { return plan_.storage.remote() ? Threads::kWaiting : Threads::kCompute; }
 
   ScanPlan plan_;
+  sql::BatchSizer sql_sizer_;
 
   size_t next_fragment_ = 0;
   /// The fragment whose windows are being queued, and its rows that are left.
