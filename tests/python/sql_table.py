@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import random
+import re
 import shutil
 from decimal import Decimal
 
@@ -91,7 +92,7 @@ def make_table():
 
 
 class Refused(Exception):
-    """pylance gives an error for the expression."""
+    """There is nothing to compare: pylance gives an error, or every row overflows."""
 
 
 def same_value(a, b, tolerance):
@@ -130,9 +131,9 @@ class Judge:
         add(str(self.scratch))
         return lance.dataset(self.scratch).to_table(columns=["y"])["y"]
 
-    def column(self, sql):
+    def column(self, sql, filter=None):
         """What Pennon adds to a copy of the table, as pylance reads it."""
-        return self._added(lambda uri: pennon.add_columns(uri, transform={"y": sql}))
+        return self._added(lambda uri: pennon.add_columns(uri, transform={"y": sql}, filter=filter))
 
     def their_column(self, sql):
         try:
@@ -140,17 +141,43 @@ class Judge:
         except Exception as error:
             raise Refused(f"{sql}: {error}") from error
 
+    def without_overflow(self, attempt):
+        """The ids on which `attempt(filter)` meets no integer overflow. pylance wraps those."""
+
+        def search(first, end):
+            try:
+                attempt(f"id >= {first} AND id < {end}")
+            except pennon.InvalidInputError as error:
+                if not re.search(r"overflows u?int", str(error)):
+                    raise
+                middle = (first + end) // 2
+                return search(first, middle) + search(middle, end) if middle > first else []
+            return list(range(first, end))
+
+        return search(0, ROWS)
+
     def check_filter(self, ours, theirs=None):
         """`theirs` spells the same filter for pylance, where it lacks our syntax."""
         expected = self.their_rows(theirs or ours)
-        assert self.rows(ours) == expected, ours
+        ids = self.without_overflow(lambda only: self.rows(f"{only} AND ({ours})"))
+        if not ids:
+            raise Refused(f"{ours}: every row overflows")
+        if len(ids) < ROWS:
+            ours = f"id IN ({', '.join(map(str, ids))}) AND ({ours})"
+        assert self.rows(ours) == [id for id in expected if id in ids], ours
 
     def check_column(self, ours, theirs=None, *, exact=True, any_string=False):
         expected = self.their_column(theirs or ours)
-        actual = self.column(ours)
+        ids = self.without_overflow(lambda only: self.ours.to_table({"y": ours}, filter=only))
+        if not ids:
+            raise Refused(f"{ours}: every row overflows")
+        only = f"id IN ({', '.join(map(str, ids))})" if len(ids) < ROWS else None
+        actual = self.column(ours, only)
         assert actual.type == expected.type or (
             any_string and {actual.type, expected.type} == {pa.string(), pa.large_string()}
         ), ours
         tolerance = 0 if exact else 1e-6 if actual.type == pa.float32() else 1e-14
-        for row, (a, b) in enumerate(zip(values_of(actual), values_of(expected), strict=True)):
+        pairs = list(zip(values_of(actual), values_of(expected), strict=True))
+        for row in ids:
+            a, b = pairs[row]
             assert same_value(a, b, tolerance), f"{ours}: {a!r} != {b!r} in row {row}"

@@ -82,6 +82,9 @@ NodePtr IntegerQuotient(const TypePtr& type, const NodePtr& left, const NodePtr&
   const auto kernel = [](const Datums& args, Rows& rows) -> Result<Datum> {
     Result<Datum> result = Call("divide_checked", args, rows);
     if (result.status().message() == "divide by zero") return DivisionByZero();
+    if (result.status().message() == "overflow") {
+      return IntegerOverflow("dividing the least integer by -1", *args[0].type());
+    }
     return result;
   };
   return Apply(type, {left, right}, kernel, DivisionFails(right));
@@ -100,6 +103,9 @@ Result<NodePtr> MachineArithmetic(char operation, const NodePtr& left, const Nod
     ARROW_ASSIGN_OR_RAISE(const NodePtr b, Cast(right, arrow::float32()));
     ARROW_ASSIGN_OR_RAISE(const NodePtr result, MachineArithmetic(operation, a, b));
     return Cast(result, type);
+  }
+  if (Is(*type, kInteger) && operation != '/' && operation != '%') {
+    return IntegerArithmetic(operation, left, right);
   }
   switch (operation) {
     case '+':
@@ -212,6 +218,11 @@ Result<NodePtr> Negate(const NodePtr& value) {
   if (type->id() == Type::HALF_FLOAT) {
     return RowWise<uint16_t, uint16_t>(
         type, {plain}, [](uint16_t bits) { return static_cast<uint16_t>(bits ^ 0x8000); });
+  }
+  if (Is(*type, kInteger | kDuration)) {
+    const NodePtr whole = Is(*type, kDuration) ? Reinterpret(plain, arrow::int64()) : plain;
+    ARROW_ASSIGN_OR_RAISE(ScalarPtr zero, arrow::MakeScalar(whole->type, 0));
+    return Reinterpret(IntegerArithmetic('-', Constant(std::move(zero)), whole), type);
   }
   return ApplyArrow(type, "negate", {plain});
 }

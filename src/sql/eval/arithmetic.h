@@ -4,11 +4,16 @@
 
 namespace pennon::sql {
 
-/// Applies one of `+ - * / %`. As in Lance, integers wrap, but their division fails on an overflow
-/// or a zero.
+/// Applies one of `+ - * / %`. An integer that overflows is an error, although Lance wraps it.
 Result<NodePtr> Arithmetic(char operation, const NodePtr& left, const NodePtr& right);
 
 Result<NodePtr> Negate(const NodePtr& value);
+
+/// The part of `Arithmetic` for `+ - *` on two integers of one type.
+NodePtr IntegerArithmetic(char operation, const NodePtr& left, const NodePtr& right);
+
+/// The error for an `operation`, such as "127 + 1", whose result the integer `type` cannot hold.
+Status IntegerOverflow(std::string_view operation, const arrow::DataType& type);
 
 /// The part of `Arithmetic` for plain operands that are not both numbers.
 Result<NodePtr> TemporalArithmetic(char operation, const NodePtr& left, const NodePtr& right);

@@ -8,6 +8,7 @@
 #include <arrow/util/bitmap_ops.h>
 
 #include "sql/diagnostics.h"
+#include "sql/memory_cap.h"
 
 namespace pennon::sql {
 namespace {
@@ -44,6 +45,11 @@ bool AnyCanFail(const Nodes& nodes) {
   return std::ranges::any_of(nodes, [](const NodePtr& node) { return node->can_fail; });
 }
 
+bool AtMostOverflow(const Nodes& nodes) {
+  return std::ranges::all_of(
+      nodes, [](const NodePtr& node) { return !node->can_fail || node->only_overflows; });
+}
+
 }  // namespace
 
 bool Rows::Knows(const Node& node) const {
@@ -63,7 +69,12 @@ Result<Datum> Rows::Recall(const Node& node) {
 
 Result<ArrayPtr> Rows::ToArray(const Datum& value) const {
   if (value.is_array()) return value.make_array();
-  return arrow::MakeArrayFromScalar(*value.scalar(), length_, pool());
+  const arrow::Scalar& scalar = *value.scalar();
+  if (scalar.is_valid && arrow::is_binary_like(scalar.type->id()) &&
+      std::ssize(TextOf(scalar)) * length_ > INT32_MAX) {
+    return Status::CapacityError("the strings of one batch exceed 2 GiB");
+  }
+  return arrow::MakeArrayFromScalar(scalar, length_, pool());
 }
 
 Result<ArrayPtr> Rows::Evaluate(const Node& node) {
@@ -73,7 +84,14 @@ Result<ArrayPtr> Rows::Evaluate(const Node& node) {
 }
 
 Result<Datum> Rows::EvaluateWhere(const Node& node, const Datum& wanted) {
-  if (!node.can_fail) return node.evaluate(*this);
+  if (!node.can_fail || trying_all_) return node.evaluate(*this);
+  if (node.only_overflows) {
+    // Computing all rows is far quicker than picking some out, and nearly always succeeds.
+    trying_all_ = true;
+    Result<Datum> all = node.evaluate(*this);
+    trying_all_ = false;
+    if (!all.status().IsInvalid()) return all;
+  }
   ARROW_ASSIGN_OR_RAISE(const ArrayPtr selection, ToArray(wanted));
   const auto& flags = static_cast<const arrow::BooleanArray&>(*selection);
   Rows selected(flags.true_count(), context_);
@@ -108,13 +126,15 @@ NodePtr Input(TypePtr type) {
 
 NodePtr Apply(TypePtr type, Nodes operands, Kernel kernel, Fails fails) {
   Node node{.type = std::move(type),
-            .can_fail = fails == Fails::kSometimes || AnyCanFail(operands)};
+            .can_fail = fails != Fails::kNever || AnyCanFail(operands),
+            .only_overflows = fails != Fails::kSometimes && AtMostOverflow(operands)};
   for (const NodePtr& operand : operands) node.certain_failure &= operand->certain_failure;
   node.evaluate = [operands, kernel = std::move(kernel)](Rows& rows) -> Result<Datum> {
     Datums values(operands.size());
     for (size_t i = 0; i < operands.size(); ++i) {
       ARROW_RETURN_NOT_OK(operands[i]->evaluate(rows).Value(&values[i]));
     }
+    ARROW_RETURN_NOT_OK(MemoryCap::Check());
     if (std::ranges::none_of(values, &Datum::is_array)) {
       ARROW_ASSIGN_OR_RAISE(values.front(), rows.ToArray(values.front()));
     }
@@ -136,6 +156,7 @@ NodePtr Control(TypePtr type, const Nodes& operands, std::function<Result<Datum>
   return Fold({.type = std::move(type),
                .evaluate = std::move(evaluate),
                .can_fail = AnyCanFail(operands),
+               .only_overflows = AtMostOverflow(operands),
                .certain_failure = operands.front()->certain_failure},
               operands);
 }
@@ -160,6 +181,7 @@ NodePtr Placed(NodePtr node, size_t offset) {
   return std::make_shared<Node>(Node{.type = node->type,
                                      .evaluate = evaluate,
                                      .can_fail = true,
+                                     .only_overflows = node->only_overflows,
                                      .certain_failure = At(offset, node->certain_failure)});
 }
 

@@ -35,6 +35,8 @@ struct Node {
   ScalarPtr constant;
   /// Whether some value can make it fail. If not, it may be evaluated on rows that do not need it.
   bool can_fail = false;
+  /// Whether it can fail on nothing but an integer overflow, which few batches have.
+  bool only_overflows = false;
   /// The error that it gives for every row, as `1 / 0` does.
   Status certain_failure;
 };
@@ -71,13 +73,15 @@ class Rows {
   /// If set, these rows are those of `parent_` where `selection_` is true.
   Rows* parent_ = nullptr;
   ArrayPtr selection_;
+  /// Set while `EvaluateWhere` tries a node on all rows. Its operands are then tried on all too.
+  bool trying_all_ = false;
 };
 
 /// Computes a node's values from its operands'. At least one operand is an array.
 using Kernel = std::function<Result<Datum>(const Datums&, Rows&)>;
 
 /// Whether a kernel can refuse a value.
-enum class Fails : bool { kNever, kSometimes };
+enum class Fails : uint8_t { kNever, kOnOverflow, kSometimes };
 
 NodePtr Constant(ScalarPtr value);
 NodePtr NullOf(const TypePtr& type);

@@ -12,10 +12,12 @@ namespace {
 
 using Interval = arrow::MonthDayNanoIntervalType::MonthDayNanos;
 
+[[gnu::cold]] Status OutOfRange() { return Status::Invalid("the date or time is out of range"); }
+
 template <typename T>
 Result<T> InRange(std::optional<__int128_t> value) {
   const std::optional<T> narrow = value ? Narrow<T>(*value) : std::nullopt;
-  if (!narrow) return Status::Invalid("the date or time is out of range");
+  if (!narrow) return OutOfRange();
   return *narrow;
 }
 
@@ -62,10 +64,14 @@ NodePtr AddInterval(const NodePtr& timestamp, const NodePtr& interval, int64_t s
   };
   const auto kernel = [=](const Datums& args, Rows& rows) -> Result<Datum> {
     ARROW_ASSIGN_OR_RAISE(const Datum start, rows.ToArray(args[0]));
-    ARROW_ASSIGN_OR_RAISE(Datum moved, ToWallClock(start, rows));
-    ARROW_ASSIGN_OR_RAISE(moved, (MapRows<int64_t, int64_t, Interval>(
-                                     moved.type(), {moved, args[1]}, rows, move_clock)));
-    ARROW_ASSIGN_OR_RAISE(moved, FromWallClock(moved, ZoneOf(*type), Unclear::kFirstInstant, rows));
+    ARROW_ASSIGN_OR_RAISE(Datum clock, ToWallClock(start, rows));
+    // A change between the clock and the instant gives null where it overflows.
+    if (clock.null_count() > start.null_count()) return OutOfRange();
+    ARROW_ASSIGN_OR_RAISE(clock, (MapRows<int64_t, int64_t, Interval>(
+                                     clock.type(), {clock, args[1]}, rows, move_clock)));
+    ARROW_ASSIGN_OR_RAISE(const Datum moved,
+                          FromWallClock(clock, ZoneOf(*type), Unclear::kFirstInstant, rows));
+    if (moved.null_count() > clock.null_count()) return OutOfRange();
     return MapRows<int64_t, int64_t, int64_t, Interval>(type, {start, moved, args[1]}, rows,
                                                         move_instant);
   };
@@ -82,6 +88,19 @@ NodePtr AddTicks(const TypePtr& type, const NodePtr& left, const NodePtr& right,
       });
 }
 
+/// For two dates of one type. Arrow's kernel counts days in 32 bits, which can wrap.
+NodePtr DaysBetween(const NodePtr& later, const NodePtr& earlier) {
+  if (later->type->id() == arrow::Type::DATE32) {
+    return RowWise<int64_t, int32_t, int32_t>(arrow::int64(), {later, earlier},
+                                              [](int64_t a, int64_t b) { return a - b; });
+  }
+  return RowWise<int64_t, int64_t, int64_t>(
+      arrow::int64(), {later, earlier}, [](int64_t a, int64_t b) {
+        constexpr int64_t kMillisPerDay = 1000 * kSecondsPerDay;
+        return FloorDivide(a, kMillisPerDay) - FloorDivide(b, kMillisPerDay);
+      });
+}
+
 /// Days between dates, and otherwise a duration.
 Result<NodePtr> Difference(const NodePtr& left, const NodePtr& right) {
   if (Is(left, kTimestamp) && Is(right, kTimestamp) &&
@@ -90,7 +109,7 @@ Result<NodePtr> Difference(const NodePtr& left, const NodePtr& right) {
                                   " is not supported, since only one has a time zone");
   }
   ARROW_ASSIGN_OR_RAISE(const Nodes both, Unify({left, right}));
-  if (Is(both[0], kDate)) return ApplyArrow(arrow::int64(), "days_between", {both[1], both[0]});
+  if (Is(both[0], kDate)) return DaysBetween(both[0], both[1]);
   return AddTicks(arrow::duration(UnitOf(*both[0]->type)), both[0], both[1], -1);
 }
 

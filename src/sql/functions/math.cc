@@ -105,8 +105,13 @@ Result<NodePtr> Absolute(const Nodes& args) {
     return RowWise<uint16_t, uint16_t>(
         x->type, {x}, [](uint16_t bits) { return static_cast<uint16_t>(bits & 0x7FFF); });
   }
-  return ApplyArrow(x->type, "abs_checked", {x}, nullptr,
-                    arrow::is_signed_integer(*x->type) ? Fails::kSometimes : Fails::kNever);
+  if (!arrow::is_signed_integer(*x->type)) return ApplyArrow(x->type, "abs", {x});
+  const auto kernel = [](const Datums& values, Rows& rows) -> Result<Datum> {
+    Result<Datum> result = Call("abs_checked", values, rows);
+    if (!result.status().IsInvalid()) return result;
+    return IntegerOverflow("abs of the least integer", *values[0].type());
+  };
+  return Apply(x->type, {x}, kernel, Fails::kOnOverflow);
 }
 
 /// Rounds a decimal to `digits` fractional digits, and stores it as `type`.
