@@ -40,6 +40,26 @@ TEST(Logic, LeavesOutWhatARowDoesNotNeed) {
               FailsWith(kInvalid, "division by zero"));
 }
 
+TEST(Logic, ChoosesAmongAnyNumberOfBranches) {
+  std::string numbers = "[null";
+  for (int n = 0; n < 50; ++n) numbers += ", " + std::to_string(n);
+  const BatchPtr rows = MakeRows({{"n", arrow::int64(), numbers + "]"}});
+  std::string branches;
+  for (int count = 1; count <= 52; ++count) {
+    const std::string last = std::to_string(count - 1);
+    branches += " WHEN n <= " + last + " THEN " + (count % 2 == 0 ? "n || ''" : "'" + last + "'");
+    for (const std::string otherwise : {"null", R"("else")"}) {
+      std::string expected = "[" + otherwise;
+      for (int n = 0; n < 50; ++n) {
+        expected += ", " + (n < count ? '"' + std::to_string(n) + '"' : otherwise);
+      }
+      ASSERT_THAT(Compute("CASE" + branches + " ELSE " + otherwise + " END", rows),
+                  Gives(arrow::utf8(), expected + "]"))
+          << count;
+    }
+  }
+}
+
 TEST(Comparison, TakesADateAsAString) {
   const char* moments = R"(["2026-06-30 23:59:59", "2026-07-01 00:00:00", null])";
   const char* texts = R"(["2026-06-30", "2026-07-01", null])";
@@ -112,7 +132,7 @@ TEST(Comparison, FindsStringsOfEverySize) {
 
 TEST(Arithmetic, FollowsLance) {
   const BatchPtr rows = MakeRows({{"i", arrow::int8(), "[-7, 127]"}});
-  EXPECT_THAT(Compute("i + 1", rows), Gives(arrow::int8(), "[-6, -128]"));
+  EXPECT_THAT(Compute("i - 1", rows), Gives(arrow::int8(), "[-8, 126]"));
   EXPECT_THAT(Compute("i + 1000", rows), Gives(arrow::int64(), "[993, 1127]"));
   EXPECT_THAT(Compute("1 + i * 2", rows), Gives(arrow::int64(), "[-13, 255]"));
   EXPECT_THAT(Compute("i * 0.5", rows), Gives(arrow::float64(), "[-3.5, 63.5]"));

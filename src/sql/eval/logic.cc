@@ -1,5 +1,7 @@
 #include "sql/eval/logic.h"
 
+#include <algorithm>
+#include <iterator>
 #include <span>
 #include <utility>
 
@@ -20,7 +22,7 @@ Result<Datum> NullToFalse(const Datum& condition, const Rows& rows) {
 
 /// True for the rows where `condition` is not `decisive`.
 Result<Datum> Undecided(const Datum& condition, bool decisive, const Rows& rows) {
-  ARROW_ASSIGN_OR_RAISE(Datum decided, Call("equal", {condition, Datum(decisive)}, rows));
+  ARROW_ASSIGN_OR_RAISE(Datum decided, decisive ? condition : Call("invert", {condition}, rows));
   ARROW_ASSIGN_OR_RAISE(decided, NullToFalse(decided, rows));
   return Call("invert", {decided}, rows);
 }
@@ -42,22 +44,65 @@ NodePtr Connect(Nodes terms, bool decisive) {
   });
 }
 
+/// The values of a CASE, put together from its branches. It merges them a few at a time, since
+/// Arrow's kernel takes more than proportionally longer for many.
+class CaseValues {
+ public:
+  /// Gives `values` to the rows where `taken` is true, which no earlier branch has.
+  Status Add(ArrayPtr taken, Datum values, const Rows& rows) {
+    constexpr size_t kMostUnmerged = 16;
+    if (taken_.size() == kMostUnmerged) ARROW_RETURN_NOT_OK(Merge(merged_, rows).Value(&merged_));
+    taken_.push_back(std::move(taken));
+    values_.push_back(std::move(values));
+    return Status::OK();
+  }
+
+  /// Gives `values` to the rows that are left, where `open` is true, and returns the whole.
+  Result<Datum> Finish(const ArrayPtr& open, const Datum& values, const Rows& rows) {
+    if (taken_.empty()) return rows.ToArray(values).As<Datum>();
+    if (!merged_.is_value()) return Merge(values, rows);
+    ARROW_RETURN_NOT_OK(Add(open, values, rows));
+    return Merge(merged_, rows);
+  }
+
+ private:
+  /// Rows that no unmerged branch has get `otherwise`, or null if that is empty.
+  Result<Datum> Merge(const Datum& otherwise, const Rows& rows) {
+    const std::vector<std::string> names(taken_.size());
+    Datums args(1);  // Arrow wants the conditions first, as one struct.
+    ARROW_ASSIGN_OR_RAISE(args.front(), arrow::StructArray::Make(taken_, names));
+    std::ranges::move(values_, std::back_inserter(args));
+    if (otherwise.is_value()) args.push_back(otherwise);
+    taken_.clear();
+    values_.clear();
+    return Call("case_when", args, rows);
+  }
+
+  arrow::ArrayVector taken_;
+  Datums values_;
+  Datum merged_;
+};
+
 Result<Datum> EvaluateCase(const Nodes& conditions, const Nodes& results, Rows& rows) {
-  Datum open(true);
-  arrow::ArrayVector taken;
-  Datums args(1);  // Arrow wants the conditions first, as one struct.
-  for (size_t i = 0; i < conditions.size(); ++i) {
-    ARROW_ASSIGN_OR_RAISE(Datum holds, rows.EvaluateWhere(*conditions[i], open));
+  ARROW_ASSIGN_OR_RAISE(Datum open, rows.ToArray(Datum(true)));
+  int64_t open_rows = rows.length();
+  CaseValues chosen;
+  size_t branch = 0;
+  for (; branch < conditions.size(); ++branch) {
+    ARROW_ASSIGN_OR_RAISE(Datum holds, rows.EvaluateWhere(*conditions[branch], open));
     ARROW_ASSIGN_OR_RAISE(holds, NullToFalse(holds, rows));
     ARROW_ASSIGN_OR_RAISE(holds, Call("and", {holds, open}, rows));
+    const auto taken = holds.array_as<arrow::BooleanArray>();
+    const int64_t count = taken->true_count();
+    if (count == open_rows) break;  // This branch then serves as the ELSE.
+    if (count == 0) continue;
+    open_rows -= count;
     ARROW_ASSIGN_OR_RAISE(open, Call("and_not", {open, holds}, rows));
-    ARROW_ASSIGN_OR_RAISE(taken.emplace_back(), rows.ToArray(holds));
-    ARROW_ASSIGN_OR_RAISE(args.emplace_back(), rows.EvaluateWhere(*results[i], holds));
+    ARROW_ASSIGN_OR_RAISE(Datum values, rows.EvaluateWhere(*results[branch], holds));
+    ARROW_RETURN_NOT_OK(chosen.Add(taken, std::move(values), rows));
   }
-  ARROW_ASSIGN_OR_RAISE(args.emplace_back(), rows.EvaluateWhere(*results.back(), open));
-  ARROW_ASSIGN_OR_RAISE(args.front(),
-                        arrow::StructArray::Make(taken, std::vector<std::string>(taken.size())));
-  return Call("case_when", args, rows);
+  ARROW_ASSIGN_OR_RAISE(const Datum rest, rows.EvaluateWhere(*results[branch], open));
+  return chosen.Finish(open.make_array(), rest, rows);
 }
 
 Result<Datum> EvaluateCoalesce(const Nodes& choices, Rows& rows) {

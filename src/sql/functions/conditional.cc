@@ -43,17 +43,21 @@ Result<NodePtr> Extreme(const Nodes& args) {
   const NodePtr next = Input(type);
   ARROW_ASSIGN_OR_RAISE(const NodePtr beats, Compare(kBeats, next, best));
   ARROW_ASSIGN_OR_RAISE(const NodePtr step, Case({Or({IsNull(best), beats})}, {next, best}));
-  const auto kernel = [=](const Datums& operands, Rows& rows) -> Result<Datum> {
-    Datum result = operands.front();
-    for (const Datum& operand : std::span(operands).subspan(1)) {
+  const auto evaluate = [=](Rows& rows) -> Result<Datum> {
+    ARROW_ASSIGN_OR_RAISE(Datum result, rows.Evaluate(*values.front()));
+    for (const NodePtr& value : std::span(values).subspan(1)) {
       Rows pair(rows.length(), rows.context());
       pair.Remember(*best, result);
-      pair.Remember(*next, operand);
+      ARROW_ASSIGN_OR_RAISE(Datum operand, value->evaluate(rows));
+      pair.Remember(*next, std::move(operand));
       ARROW_ASSIGN_OR_RAISE(result, pair.Evaluate(*step));
     }
     return result;
   };
-  return EncodedLike(Apply(type, values, kernel), args);
+  auto node = std::make_shared<Node>(*Control(type, values, evaluate));
+  // Unlike other choices, this one needs all its operands for every row.
+  for (const NodePtr& value : values) node->certain_failure &= value->certain_failure;
+  return EncodedLike(node, args);
 }
 
 constexpr auto kFunctions = std::to_array<Function>({
