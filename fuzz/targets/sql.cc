@@ -91,6 +91,7 @@ std::vector<std::string> Seeds() {
            "d32 - date '2026-07-01' IS NULL OR ts - INTERVAL 3 HOUR < CAST( s AS timestamp(3) )",
            "list [ -1 ] = point [ 'x' ] OR `bytes` = x'00ff'",
            "extract( year FROM ts ) + position( 'a' IN substring( s FROM 2 FOR 3 ) )",
+           "regexp_replace( s || 'é' , '(?m)^\\B[\\W\\S]{1,2}\\b|\\x41' , '[$0]' , 'g' )",
            "trim( BOTH 'x' FROM CAST( clock AS string ) )",
        }) {
     seeds.emplace_back(text);

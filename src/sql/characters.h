@@ -69,6 +69,15 @@ inline std::string_view TakeCharacter(std::string_view& text) {
   return first;
 }
 
+/// The code point of the first character, or 0 if there is none.
+inline int32_t CodePointOf(std::string_view text) {
+  const std::string_view bytes = FirstCharacters(text, 1).substr(0, 4);
+  if (bytes.empty()) return 0;
+  int32_t code = static_cast<uint8_t>(bytes[0]) & (bytes.size() == 1 ? 0x7F : 0x7F >> bytes.size());
+  for (const char byte : bytes.substr(1)) code = code << 6 | (byte & 0x3F);
+  return code;
+}
+
 /// The same as `text.find(part)`, but quicker if the first byte of `part` is common.
 inline size_t Find(std::string_view text, std::string_view part) {
   if (part.empty()) return 0;

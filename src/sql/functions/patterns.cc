@@ -15,6 +15,7 @@
 #include "sql/functions/regex_syntax.h"
 #include "sql/functions/registry.h"
 #include "sql/functions/unicode.h"
+#include "sql/functions/word_frames.h"
 
 namespace pennon::sql {
 namespace {
@@ -60,20 +61,74 @@ Result<std::optional<std::string>> Flags(const Nodes& args, size_t index) {
   return ConstantText(args[index], "the flags");
 }
 
+Result<bool> MatchesEmptyString(const std::string& pattern) {
+  const cp::MatchSubstringOptions options(pattern);
+  ARROW_ASSIGN_OR_RAISE(const Datum found,
+                        cp::CallFunction("match_substring_regex", {Datum("")}, &options));
+  return found.scalar_as<arrow::BooleanScalar>().value;
+}
+
+/// Has RE2 compile every form of `regex`, and sets `can_be_empty`.
+Status Examine(Regex& regex) {
+  ARROW_RETURN_NOT_OK(MatchesEmptyString(regex.pattern));
+  if (regex.framed.empty()) return Status::OK();
+  ARROW_RETURN_NOT_OK(MatchesEmptyString(regex.framed));
+  return MatchesEmptyString(regex.without_boundaries).Value(&regex.can_be_empty);
+}
+
 /// Nothing if the pattern or the flags are NULL.
 Result<std::optional<Regex>> CheckedRegex(const NodePtr& arg,
                                           const std::optional<std::string>& flags) {
   ARROW_ASSIGN_OR_RAISE(const auto pattern, ConstantText(arg, "the regular expression"));
   if (!pattern || !flags) return std::nullopt;
   ARROW_ASSIGN_OR_RAISE(Regex regex, TranslateRegex(*pattern, *flags));
-  const cp::MatchSubstringOptions options(regex.pattern);
-  const auto trial = cp::CallFunction("match_substring_regex", {Datum("")}, &options);
+  const Status trial = Examine(regex);
   if (trial.ok()) return regex;
   // The message is "Invalid regular expression: reason: excerpt", and quotes the rewritten pattern.
-  Text reason = trial.status().message();
+  Text reason = trial.message();
   if (const size_t colon = reason.find(": "); colon != Text::npos) reason.remove_prefix(colon + 2);
   return Status::Invalid("invalid regular expression ", Quoted(*pattern), ": ",
                          reason.substr(0, reason.find(": ")));
+}
+
+/// Strings as RE2 is to see them, and the pattern for them.
+struct Search {
+  Datum texts;
+  const std::string& pattern;
+  int groups;
+  bool framed;
+};
+
+/// Frames the strings only if RE2's `\b` could be wrong for them.
+Result<Search> Prepare(const Datum& texts, const Regex& regex, const Rows& rows) {
+  Text letter;
+  if (!regex.framed.empty())
+    ARROW_RETURN_NOT_OK(FirstNonAsciiWordCharacter(texts, rows).Value(&letter));
+  if (letter.empty()) return Search{texts, regex.pattern, regex.groups, /*framed=*/false};
+  if (regex.can_be_empty) {
+    return Status::Invalid(R"(a pattern that has \b or \B and can match the empty string is only )",
+                           "supported on ASCII words, but the text has ", Quoted(letter),
+                           "; make the pattern match at least one character");
+  }
+  ARROW_ASSIGN_OR_RAISE(Datum framed, AddFrames(texts, rows));
+  return Search{std::move(framed), regex.framed, regex.groups, /*framed=*/true};
+}
+
+/// A node that gives `kernel(search, rows)` for the strings `text`.
+template <typename Function>
+NodePtr ApplyRegex(const TypePtr& type, const NodePtr& text, const Regex& regex, Function kernel) {
+  return Apply(
+      type, {text},
+      [regex, kernel](const Datums& args, Rows& rows) -> Result<Datum> {
+        ARROW_ASSIGN_OR_RAISE(const Search search, Prepare(args[0], regex, rows));
+        return kernel(search, rows);
+      },
+      regex.can_be_empty ? Fails::kSometimes : Fails::kNever);
+}
+
+Result<Datum> HasMatch(const Search& search, const Rows& rows) {
+  const cp::MatchSubstringOptions options(search.pattern);
+  return Call("match_substring_regex", {search.texts}, rows, &options);
 }
 
 Result<NodePtr> RegexTest(const Nodes& args) {
@@ -82,8 +137,7 @@ Result<NodePtr> RegexTest(const Nodes& args) {
   return PerDistinctValue(args[0], [&](const NodePtr& value) -> Result<NodePtr> {
     ARROW_ASSIGN_OR_RAISE(const NodePtr text, TextArg(value));
     if (!regex) return NullOf(arrow::boolean());
-    return ApplyArrow(arrow::boolean(), "match_substring_regex", {text},
-                      std::make_shared<cp::MatchSubstringOptions>(regex->pattern));
+    return ApplyRegex(arrow::boolean(), text, *regex, HasMatch);
   });
 }
 
@@ -97,8 +151,9 @@ Result<NodePtr> RegexOperator(const Nodes& args) {
 /// The first match in each of an array of strings. Group 0 is all of it.
 class Matches {
  public:
-  static Result<Matches> Find(const Datum& texts, const Regex& regex, const Rows& rows) {
-    const cp::ExtractRegexSpanOptions options(std::string("(?P<all>").append(regex.pattern) + ")");
+  static Result<Matches> Find(const Search& search, const Rows& rows) {
+    const Datum& texts = search.texts;
+    const cp::ExtractRegexSpanOptions options(std::string("(?P<all>").append(search.pattern) + ")");
     ARROW_ASSIGN_OR_RAISE(const Datum found, Call("extract_regex_span", {texts}, rows, &options));
     return Matches(texts.array_as<arrow::StringArray>(), found.array_as<arrow::StructArray>());
   }
@@ -124,23 +179,25 @@ class Matches {
 };
 
 /// For each match, the groups that took part in it, or all of it if the pattern has none.
-Result<Datum> Captures(const Datum& texts, const Regex& regex, const Rows& rows) {
-  ARROW_ASSIGN_OR_RAISE(const Matches matches, Matches::Find(texts, regex, rows));
+Result<Datum> Captures(const Search& search, const Rows& rows) {
+  ARROW_ASSIGN_OR_RAISE(const Matches matches, Matches::Find(search, rows));
   const auto items = std::make_shared<arrow::StringBuilder>(rows.pool());
   arrow::ListBuilder lists(rows.pool(), items);
   for (int64_t row = 0; row < rows.length(); ++row) {
     ARROW_RETURN_NOT_OK(lists.Append(matches.Found(row)));
-    for (int i = std::min(regex.groups, 1); matches.Found(row) && i <= regex.groups; ++i) {
-      if (const auto group = matches.Group(row, i)) ARROW_RETURN_NOT_OK(items->Append(*group));
+    for (int i = std::min(search.groups, 1); matches.Found(row) && i <= search.groups; ++i) {
+      const std::optional<Text> group = matches.Group(row, i);
+      if (!group) continue;
+      ARROW_RETURN_NOT_OK(search.framed ? items->Append(WithoutFrames(*group))
+                                        : items->Append(*group));
     }
   }
   return lists.Finish().As<Datum>();
 }
 
 /// Arrow's kernel would match a second time within the match, without what `\b` or `$` looks at.
-Result<Datum> ReplaceFirst(const Datum& texts, const Regex& regex, Text replacement,
-                           const Rows& rows) {
-  ARROW_ASSIGN_OR_RAISE(const Matches matches, Matches::Find(texts, regex, rows));
+Result<Datum> ReplaceFirst(const Search& search, const std::string& replacement, const Rows& rows) {
+  ARROW_ASSIGN_OR_RAISE(const Matches matches, Matches::Find(search, rows));
   ValueWriter<Text> writer(arrow::utf8(), rows);
   ARROW_RETURN_NOT_OK(writer.Start());
   std::string out;
@@ -166,6 +223,11 @@ Result<Datum> ReplaceFirst(const Datum& texts, const Regex& regex, Text replacem
   return writer.Finish();
 }
 
+Result<Datum> ReplaceAll(const Search& search, const std::string& replacement, const Rows& rows) {
+  const cp::ReplaceSubstringOptions options(search.pattern, replacement);
+  return Call("replace_substring_regex", {search.texts}, rows, &options);
+}
+
 Result<NodePtr> SmallTextArg(const NodePtr& arg) {
   ARROW_ASSIGN_OR_RAISE(const NodePtr text, TextArg(arg));
   return Cast(text, arrow::utf8());
@@ -177,9 +239,7 @@ Result<NodePtr> RegexMatch(const Nodes& args) {
   ARROW_ASSIGN_OR_RAISE(const std::optional<Regex> regex, CheckedRegex(args[1], flags));
   const TypePtr type = arrow::list(arrow::utf8());
   if (!regex) return NullOf(type);
-  return Apply(type, {text}, [regex = *regex](const Datums& values, Rows& rows) {
-    return Captures(values[0], regex, rows);
-  });
+  return ApplyRegex(type, text, *regex, Captures);
 }
 
 Result<NodePtr> RegexReplace(const Nodes& args) {
@@ -190,13 +250,14 @@ Result<NodePtr> RegexReplace(const Nodes& args) {
   ARROW_ASSIGN_OR_RAISE(const NodePtr text, SmallTextArg(args[0]));
   if (!regex || !written) return NullOf(text->type);
   ARROW_ASSIGN_OR_RAISE(std::string replacement, TranslateReplacement(*written, *regex));
-  if (all) {
-    return ApplyArrow(text->type, "replace_substring_regex", {text},
-                      std::make_shared<cp::ReplaceSubstringOptions>(regex->pattern, replacement));
-  }
-  return Apply(text->type, {text}, [regex = *regex, replacement](const Datums& values, Rows& rows) {
-    return ReplaceFirst(values[0], regex, replacement, rows);
-  });
+  const auto kernel = [replace = all ? ReplaceAll : ReplaceFirst, replacement](
+                          const Search& search, const Rows& rows) -> Result<Datum> {
+    if (!search.framed) return replace(search, replacement, rows);
+    ARROW_ASSIGN_OR_RAISE(const Datum framed,
+                          replace(search, FramedReplacement(replacement), rows));
+    return RemoveFrames(framed, rows);
+  };
+  return ApplyRegex(text->type, text, *regex, kernel);
 }
 
 constexpr auto kFunctions = std::to_array<Function>({

@@ -6,6 +6,8 @@
 #include "sql/characters.h"
 #include "sql/diagnostics.h"
 #include "sql/eval/text.h"
+#include "sql/functions/character_classes.h"
+#include "sql/functions/word_frames.h"
 
 namespace pennon::sql {
 namespace {
@@ -23,37 +25,144 @@ Text TakeThrough(Text& text, Text end) {
   return Take(text, std::min(text.find(end), text.size()) + end.size());
 }
 
-std::string TranslateEscape(Text escape, bool in_class) {
-  if (escape == R"(\d)") return R"(\p{Nd})";
-  if (escape == R"(\D)") return R"(\P{Nd})";
-  std::string members;
-  if (IsOneOf(escape, R"(\w \W)")) members = R"(\pL\pM\p{Nl}\p{Nd}\p{Pc})";
-  if (IsOneOf(escape, R"(\s \S)")) members = R"(\t-\r\x85\pZ)";
-  const bool negated = IsOneOf(escape, R"(\W \S)");
-  // RE2 cannot nest a negated class in another.
-  if (members.empty() || (negated && in_class)) return std::string(escape);
-  if (in_class) return members;
-  return std::string(negated ? "[^" : "[").append(members).append("]");
+/// Takes a backslash and all that belongs to it, as in `\n`, `\x41`, `\p{Greek}` or `\101`.
+Text TakeEscape(Text& rest) {
+  const Text kind = FirstCharacters(rest.substr(1), 1);
+  if (IsOneOf(kind, "p P x")) {
+    if (rest.substr(2).starts_with('{')) return TakeThrough(rest, "}");
+    return Take(rest, kind == "x" ? 4 : 3);
+  }
+  const size_t digits = rest.substr(0, 4).find_first_not_of("01234567", 1);
+  return Take(rest, std::max(1 + kind.size(), std::min<size_t>(digits, 4)));
 }
 
-/// Moves the rest of a class, whose bracket is already taken, from `rest` to `out`.
-Status TranslateClass(Text& rest, std::string& out) {
-  if (rest.starts_with('^')) out += Take(rest, 1);
+/// Takes a class in brackets.
+Result<std::string> TranslateClass(Text& rest) {
+  std::string out(Take(rest, rest.starts_with("[^") ? 2 : 1));
   if (rest.starts_with(']')) out += Take(rest, 1);
+  while (rest.starts_with('-')) out += Take(rest, 1);
   while (!rest.empty() && !rest.starts_with(']')) {
     if (rest.starts_with('\\')) {
-      out += TranslateEscape(Take(rest, 2), /*in_class=*/true);
+      const Text escape = TakeEscape(rest);
+      const Text members = ClassMembers(escape);
+      out += members.empty() ? escape : members;
     } else if (rest.starts_with("[:")) {
       out += TakeThrough(rest, ":]");
-    } else if (rest.starts_with('[') || rest.starts_with("&&")) {
+    } else if (rest.starts_with('[') || IsOneOf(rest.substr(0, 2), "&& -- ~~")) {
       // RE2 would take these for plain characters.
-      return Status::NotImplemented("nested character classes are not supported; write \\[ or \\&");
+      return Status::NotImplemented("nested character classes, and operations on classes, are not ",
+                                    "supported; write \\", rest.front(), " for the character");
     } else {
       out += Take(rest, 1);
     }
   }
-  return Status::OK();
+  return out.append(Take(rest, 1));
 }
+
+/// The length of the `{2}`, `{2,}` or `{2,5}` that `text` starts with, or 0.
+size_t RepetitionSize(Text text) {
+  if (text.size() < 3 || text[0] != '{' || !IsDigit(text[1])) return 0;
+  size_t end = text.find_first_not_of("0123456789", 1);
+  if (end != Text::npos && text[end] == ',') end = text.find_first_not_of("0123456789", end + 1);
+  return end != Text::npos && text[end] == '}' ? end + 1 : 0;
+}
+
+/// Writes the forms of a `Regex`, one piece of the pattern at a time.
+class Translator {
+ public:
+  Result<Regex> Translate(Text pattern, Text flags) && {
+    if (!flags.empty()) AddSyntax(std::string("(?").append(flags).append(")"));
+    for (Text rest = pattern; !rest.empty();) {
+      if (rest.starts_with('\\')) {
+        ARROW_RETURN_NOT_OK(Escape(rest));
+      } else if (rest.starts_with('[')) {
+        ARROW_ASSIGN_OR_RAISE(const std::string members, TranslateClass(rest));
+        AddAtom(members);
+      } else if (rest.starts_with('(')) {
+        Group(rest);
+      } else if (const size_t size = RepetitionSize(rest); size > 0) {
+        AddSyntax(Take(rest, size));
+      } else if (IsOneOf(rest.substr(0, 1), ") | ^ $ * + ?")) {
+        AddSyntax(Take(rest, 1));
+      } else {
+        AddAtom(TakeCharacter(rest));
+      }
+    }
+    if (!has_boundary_) regex_.framed.clear();
+    return std::move(regex_);
+  }
+
+ private:
+  /// Adds what matches no character by itself.
+  void AddSyntax(Text text) {
+    regex_.pattern += text;
+    regex_.framed += text;
+    regex_.without_boundaries += text;
+  }
+
+  /// Adds what matches one character.
+  void AddAtom(Text atom) {
+    regex_.pattern += atom;
+    regex_.framed += FramedAtom(atom);
+    regex_.without_boundaries += atom;
+  }
+
+  Status Escape(Text& rest) {
+    const Text escape = TakeEscape(rest);
+    const bool named_boundary =
+        escape == R"(\b)" && rest.starts_with('{') && RepetitionSize(rest) == 0;
+    if (named_boundary || IsOneOf(escape, R"(\< \>)")) {
+      // RE2 would take these for plain characters.
+      return Status::NotImplemented(R"(\<, \> and \b{...} are not supported; write \b for the )",
+                                    "edge of a word, or leave out the backslash for the character");
+    }
+    if (escape == R"(\C)") return Status::NotImplemented(R"(\C could split a character; write .)");
+    if (escape == R"(\Q)") {
+      const Text quoted = TakeThrough(rest, R"(\E)");
+      Literal(quoted.substr(0, quoted.find(R"(\E)")));
+    } else if (IsOneOf(escape, R"(\b \B)")) {
+      has_boundary_ = true;
+      regex_.pattern += escape;
+      regex_.framed += escape;
+      regex_.without_boundaries += "(?:)";
+    } else if (IsOneOf(escape, R"(\A \z)")) {
+      AddSyntax(escape);
+    } else if (IsOneOf(escape, R"(\d \s \w \D \S \W)")) {
+      const std::string lower = LowerAscii(escape);
+      AddAtom(std::string(escape == lower ? "[" : "[^").append(ClassMembers(lower)).append("]"));
+    } else {
+      AddAtom(escape);
+    }
+    return Status::OK();
+  }
+
+  void Literal(Text text) {
+    while (!text.empty()) {
+      const Text character = TakeCharacter(text);
+      const bool special = std::ispunct(static_cast<uint8_t>(character.front())) != 0;
+      AddAtom(std::string(special ? "\\" : "").append(character));
+    }
+  }
+
+  /// Takes the opening of a group, or flags like `(?i)`.
+  void Group(Text& rest) {
+    const bool named =
+        rest.starts_with("(?P<") ||
+        (rest.starts_with("(?<") && !rest.starts_with("(?<=") && !rest.starts_with("(?<!"));
+    if (!named && rest.starts_with("(?")) {
+      AddSyntax(Take(rest, std::min(rest.find_first_of(":)"), rest.size()) + 1));
+      return;
+    }
+    AddSyntax(std::string("(?P<g").append(std::to_string(++regex_.groups)).append(">"));
+    TakeThrough(rest, named ? "<" : "(");
+    if (!named) return;
+    regex_.group_by_name.emplace(rest.substr(0, rest.find('>')), regex_.groups);
+    TakeThrough(rest, ">");
+  }
+
+  Regex regex_;
+  bool has_boundary_ = false;
+};
 
 /// Takes the number or name of a group, which follows a `$` or a backslash.
 Text TakeReference(Text& rest, char mark) {
@@ -73,29 +182,7 @@ Result<Regex> TranslateRegex(Text pattern, Text flags) {
   if (flags.find_first_not_of("imsU") != Text::npos) {
     return Status::Invalid("expected flags among i, m, s and U, found ", Quoted(flags));
   }
-  Regex regex;
-  std::string& out = regex.pattern;
-  if (!flags.empty()) out.append("(?").append(flags).append(")");
-  for (Text rest = pattern; !rest.empty();) {
-    const bool named =
-        rest.starts_with("(?P<") ||
-        (rest.starts_with("(?<") && !rest.starts_with("(?<=") && !rest.starts_with("(?<!"));
-    if (rest.starts_with('\\')) {
-      out += TranslateEscape(Take(rest, 2), /*in_class=*/false);
-    } else if (rest.starts_with('[')) {
-      out += Take(rest, 1);
-      ARROW_RETURN_NOT_OK(TranslateClass(rest, out));
-    } else if (named || (rest.starts_with('(') && !rest.starts_with("(?"))) {
-      out.append("(?P<g").append(std::to_string(++regex.groups)).append(">");
-      TakeThrough(rest, named ? "<" : "(");
-      if (!named) continue;
-      regex.group_by_name.emplace(rest.substr(0, rest.find('>')), regex.groups);
-      TakeThrough(rest, ">");
-    } else {
-      out += Take(rest, 1);
-    }
-  }
-  return regex;
+  return Translator().Translate(pattern, flags);
 }
 
 Result<std::string> TranslateReplacement(Text replacement, const Regex& regex) {

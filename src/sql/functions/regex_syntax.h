@@ -12,6 +12,12 @@ namespace pennon::sql {
 struct Regex {
   /// Every group that captures is named, as Arrow requires.
   std::string pattern;
+  /// If the pattern has `\b` or `\B`: the same for framed text (see word_frames.h). Else empty.
+  std::string framed;
+  /// The pattern without its `\b` and `\B`.
+  std::string without_boundaries;
+  /// Whether `framed` may match the empty string, and so inside a frame. Set by the caller.
+  bool can_be_empty = false;
   int groups = 0;
   std::map<std::string, int, std::less<>> group_by_name;
 };

@@ -142,6 +142,7 @@ Result<NodePtr> Pad(const Nodes& args) {
     const int64_t repeats = (width - length) / period;
     if (repeats > kMaxTextBytes / std::ssize(fill)) return TooLong();
     out = kLeft ? Text() : text;
+    out.reserve(text.size() + (repeats + 1) * fill.size());
     for (int64_t i = 0; i < repeats; ++i) out += fill;
     out += FirstCharacters(fill, (width - length) % period);
     if (kLeft) out += text;
@@ -240,16 +241,8 @@ Result<NodePtr> Contains(const Nodes& args) {
 }
 
 Result<NodePtr> CodePoint(const Nodes& args) {
-  const auto first = [](Text text) {
-    const Text bytes = FirstCharacters(text, 1).substr(0, 4);
-    if (bytes.empty()) return 0;
-    int32_t code =
-        static_cast<uint8_t>(bytes[0]) & (bytes.size() == 1 ? 0x7F : 0x7F >> bytes.size());
-    for (const char byte : bytes.substr(1)) code = code << 6 | (byte & 0x3F);
-    return code;
-  };
-  return KeepingDictionary(args[0], [&](const NodePtr& value) {
-    return OfArguments<int32_t, Text>({value}, first, arrow::int32());
+  return KeepingDictionary(args[0], [](const NodePtr& value) {
+    return OfArguments<int32_t, Text>({value}, CodePointOf, arrow::int32());
   });
 }
 
