@@ -70,6 +70,13 @@ TEST(Errors, ThatNeedNoRowsComeFromBinding) {
       {"score IN (SELECT 1)", 11, "a subquery", kUnsupported},
       {"regexp_like('a', country)", 1, "must be a constant", kUnsupported},
       {"regexp_like(country, '[a-z&&[^b]]')", 1, "nested character classes", kUnsupported},
+      {R"(regexp_like(country, '[\w--\d]'))", 1, "operations on classes", kUnsupported},
+      {R"(regexp_like(country, '\<a'))", 1, R"(write \b for the edge)", kUnsupported},
+      {R"(regexp_like(country, '\b{start}a'))", 1, R"(write \b for the edge)", kUnsupported},
+      {R"("country" = 'fr')", 1, "write `country` for the column"},
+      {"score > 9223372036854775807 + 1", 29, "9223372036854775807 + 1 overflows int64"},
+      {"greatest(score, 1 / 0) > 1", 19, "division by zero"},
+      {"CAST(score AS decimal(score)) = 1", 23, "expected a count of digits"},
       {"to_char(date, '%Q') = ''", 1, "the directive '%Q'", kUnsupported},
   };
   for (const Mistake& mistake : mistakes) {

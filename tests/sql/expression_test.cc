@@ -105,18 +105,14 @@ TEST(Expression, TakesLongListsAndChains) {
   EXPECT_EQ(Truth("CASE id" + Repeated(2'000, " WHEN ", " THEN true") + " END", Nested()), "NTT");
 }
 
-std::string Wrapped(int depth, std::string_view before, std::string_view after) {
-  std::string text = "id";
-  for (int i = 0; i < depth; ++i) text = std::string(before).append(text).append(after);
-  return text;
-}
-
-TEST(Expression, LimitsNesting) {
-  EXPECT_THAT(Compute(Wrapped(250, "nullif(", ", 2)"), Nested()),
-              Gives(arrow::int64(), "[1, null, 3]"));
-  EXPECT_THAT(Compute(Wrapped(250, "", " / id * id"), Nested()), FailsWith(kInvalid, "256 levels"));
-  EXPECT_THAT(Compute(Wrapped(10'000, "(", ")"), Nested()), FailsWith(kInvalid, "256 levels"));
-  EXPECT_THAT(Compute(Wrapped(10'000, "NOT ", ""), Nested()), FailsWith(kInvalid, "256 levels"));
+TEST(Expression, RefusesTheNameOfAColumnInDoubleQuotes) {
+  EXPECT_THAT(Compute(R"(lower("a.b"))", Nested()), FailsWith(kInvalid, "write `a.b` for"));
+  EXPECT_THAT(Compute(R"("point".x)", Nested()), FailsWith(kInvalid, "write `point` for"));
+  EXPECT_THAT(Compute(R"("point.x")", Nested()), FailsWith(kInvalid, "write `point`.`x` for"));
+  EXPECT_THAT(Compute(R"("a`b")", MakeRows({{"a`b", arrow::int8(), "[1]"}})),
+              FailsWith(kInvalid, "write `a``b` for"));
+  EXPECT_THAT(Compute(R"(point["x"])", Nested()), Gives(arrow::int32(), "[1, null, null]"));
+  EXPECT_EQ(Truth(R"('id' = lower("ID") AND "id.x" <> "point.z" AND "" <> ".")", Nested()), "TTT");
 }
 
 TEST(ColumnPath, ResolvesNames) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -48,6 +49,29 @@ Comparison ComparisonOf(std::string_view symbol) {
   if (symbol == "<") return Comparison::kLess;
   if (symbol == "<=") return Comparison::kLessEqual;
   return symbol == ">" ? Comparison::kGreater : Comparison::kGreaterEqual;
+}
+
+std::string InBackticks(std::string_view name) {
+  std::string spelled = "`";
+  for (const char c : name) spelled.append(c == '`' ? 2 : 1, c);
+  return spelled + '`';
+}
+
+/// How SQL spells the column, or the field like `point.x`, that is exactly `name`. Empty if there
+/// is none.
+std::string SpellingOfColumn(const std::string& name, const arrow::Schema& schema) {
+  if (!schema.GetAllFieldIndices(name).empty()) return InBackticks(name);
+  std::shared_ptr<arrow::Field> field;
+  std::string spelled;
+  for (const auto part : std::views::split(name, '.')) {
+    const std::string step(part.begin(), part.end());
+    const auto* parent = field ? dynamic_cast<arrow::StructType*>(field->type().get()) : nullptr;
+    if (field && parent == nullptr) return "";
+    field = field ? parent->GetFieldByName(step) : schema.GetFieldByName(step);
+    if (!field) return "";
+    spelled.append(spelled.empty() ? "" : ".").append(InBackticks(step));
+  }
+  return spelled;
 }
 
 /// Ties the errors of binding a node, and later of evaluating it, to `syntax`.
@@ -117,8 +141,17 @@ class Binder {
       case Kind::kCall:
         return Function(syntax, level);
       default:
+        if (syntax.double_quoted) ARROW_RETURN_NOT_OK(CheckNamesNoColumn(syntax.text));
         return BindLiteral(syntax, LiteralUnitFor(column_, syntax, BareUnit()));
     }
+  }
+
+  /// Standard SQL reads "name" as a column and Lance as a string, so neither reading is safe.
+  Status CheckNamesNoColumn(const std::string& text) const {
+    const std::string column = SpellingOfColumn(text, schema_);
+    if (column.empty()) return Status::OK();
+    return Status::Invalid("double quotes make a string, but this is the name of a column; write ",
+                           column, " for the column, or use single quotes for the string");
   }
 
   Result<Nodes> Values(const std::vector<Syntax>& list) {
@@ -131,7 +164,9 @@ class Binder {
   Result<std::shared_ptr<arrow::Field>> Resolve(const Syntax& syntax, ColumnPath& path) const {
     Result<std::shared_ptr<arrow::Field>> field;
     if (syntax.kind == Kind::kColumn) {
-      field = FindField(syntax.text, syntax.exact, schema_.fields());
+      // The schema's index spares a wide table a search for each name.
+      const auto named = schema_.GetFieldByName(syntax.text);
+      field = named ? named : FindField(syntax.text, syntax.exact, schema_.fields());
     } else {
       ARROW_ASSIGN_OR_RAISE(const auto parent, Resolve(syntax.args[0], path));
       field = FindField(syntax.text, syntax.exact, *parent->type());
@@ -260,7 +295,9 @@ class Binder {
     const std::vector<Syntax>& args = syntax.args;
     ARROW_ASSIGN_OR_RAISE(Nodes sides, Values(args));
     if (level == Level::kOuter && IsColumn(args[0]) && IsNumeric(args[1])) {
-      ARROW_RETURN_NOT_OK(NumbersAs(args[1], PlainType(sides[0]->type)).Value(&sides[1]));
+      ARROW_ASSIGN_OR_RAISE(NodePtr adapted, NumbersAs(args[1], PlainType(sides[0]->type)));
+      // Constants whose result overflows the column's type keep their own, like a large number.
+      if (adapted->constant || !sides[1]->constant) sides[1] = std::move(adapted);
     } else if (level == Level::kOuter && args[0].kind == Kind::kNumber && IsColumn(args[1])) {
       ARROW_RETURN_NOT_OK(NumbersAs(args[0], PlainType(sides[1]->type)).Value(sides.data()));
     }

@@ -185,8 +185,8 @@ Result<NodePtr> ExactNumber(std::string_view number) {
 Result<TypePtr> BindType(const Syntax& type, arrow::TimeUnit::type unit) {
   std::vector<int> numbers;
   for (const Syntax& arg : type.args) {
-    const auto number = arg.kind == Kind::kNumber ? ParseInteger(arg.text) : std::nullopt;
-    if (!number || *number < 0 || !Narrow<int>(*number)) {
+    const auto number = ParseInteger(arg.text);
+    if (!number || !Narrow<int>(*number)) {
       return At(arg.offset, Status::Invalid("expected a count of digits"));
     }
     numbers.push_back(static_cast<int>(*number));

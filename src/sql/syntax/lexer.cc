@@ -83,6 +83,7 @@ class Lexer {
     const char first = Peek();
     if (first == '\'' || first == '"' || first == '`') {
       token.kind = first == '`' ? Kind::kQuotedName : Kind::kString;
+      token.double_quoted = first == '"';
       return ReadQuoted().Value(&token.text);
     }
     if ((first == 'x' || first == 'X') && Peek(1) == '\'') {

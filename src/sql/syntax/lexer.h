@@ -18,6 +18,7 @@ struct Token {
   /// Quotes are removed and bytes decoded. A word keeps its case.
   std::string text;
   size_t offset;
+  bool double_quoted = false;
 };
 
 /// The tokens of `text`, without spaces and comments. The last is `kEnd`.

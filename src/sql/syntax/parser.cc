@@ -34,12 +34,19 @@ Status Wrap(Syntax& node, Kind kind, std::string text, size_t offset) {
   return Append(node, std::move(operand));
 }
 
+/// Puts a NOT above `node`. The two were written as one operator, so they are one level.
+void Negate(Syntax& node, size_t offset) {
+  Syntax operand = std::exchange(node, {Kind::kNot, "", offset});
+  node.depth = operand.depth;
+  node.args.push_back(std::move(operand));
+}
+
 class Parser {
  public:
   explicit Parser(std::vector<Token> tokens) : in_(std::move(tokens)) {}
 
   Result<Syntax> Whole() {
-    ARROW_ASSIGN_OR_RAISE(Syntax node, Expression());
+    ARROW_ASSIGN_OR_RAISE(Syntax node, Climb(kNone));
     if (in_.Peek().kind != Token::Kind::kEnd) return in_.Expected("an operator or the end");
     return node;
   }
@@ -81,12 +88,18 @@ class Parser {
   }
 
   /// Reads an expression whose operators all bind more tightly than `floor`.
-  Result<Syntax> Expression(Precedence floor = kNone) {
-    if (++nesting_ > kMaxDepth) return TooDeep(in_.Peek().offset);
+  Result<Syntax> Climb(Precedence floor) {
     Syntax node{.kind = Kind::kNull, .offset = in_.Peek().offset};
     ARROW_RETURN_NOT_OK(Operand(node));
     ARROW_RETURN_NOT_OK(Operators(node, floor));
-    --nesting_;
+    return node;
+  }
+
+  /// The same, for an operand of a node that is being read.
+  Result<Syntax> Expression(Precedence floor = kNone) {
+    if (++open_operations_ > kMaxDepth) return TooDeep(in_.Peek().offset);
+    Result<Syntax> node = Climb(floor);
+    --open_operations_;
     return node;
   }
 
@@ -103,7 +116,7 @@ class Parser {
       ARROW_RETURN_NOT_OK(
           Wrap(node, op->kind, op->name.empty() ? keyword : std::string(op->name), offset));
       ARROW_RETURN_NOT_OK((this->*op->finish)(node, op->precedence));
-      if (negated) ARROW_RETURN_NOT_OK(Wrap(node, Kind::kNot, "", offset));
+      if (negated) Negate(node, offset);
     }
   }
 
@@ -129,7 +142,8 @@ class Parser {
     } else {
       return in_.Expected("NULL, TRUE, FALSE or DISTINCT FROM");
     }
-    return negated ? Wrap(node, Kind::kNot, "", node.offset) : Status::OK();
+    if (negated) Negate(node, node.offset);
+    return Status::OK();
   }
 
   Status Like(Syntax& node, Precedence precedence) {
@@ -194,6 +208,7 @@ class Parser {
       case Token::Kind::kNumber:
         return Start(node, Kind::kNumber, token.text);
       case Token::Kind::kString:
+        node.double_quoted = token.double_quoted;
         return Start(node, Kind::kString, token.text);
       case Token::Kind::kBytes:
         return Start(node, Kind::kBytes, token.text);
@@ -209,7 +224,9 @@ class Parser {
 
   Status Symbol(Syntax& node) {
     if (in_.Accept("(")) {
-      ARROW_ASSIGN_OR_RAISE(node, Expression());
+      if (++open_parentheses_ > kMaxDepth) return TooDeep(node.offset);
+      ARROW_ASSIGN_OR_RAISE(node, Climb(kNone));
+      --open_parentheses_;
       return in_.Keyword() == "," ? in_.Unsupported("a tuple") : in_.Expect(")");
     }
     if (in_.Accept("[")) {
@@ -282,20 +299,31 @@ class Parser {
     ARROW_ASSIGN_OR_RAISE(Syntax type, Type());
     if (in_.Peek().kind != Token::Kind::kString) return in_.Expected("a string");
     const Token& value = in_.Take();
-    ARROW_RETURN_NOT_OK(Append(node, Syntax{Kind::kString, value.text, value.offset}));
-    return Append(node, std::move(type));
+    node.args = {{Kind::kString, value.text, value.offset}, std::move(type)};
+    return Status::OK();
   }
 
   Result<Syntax> Type() {
     if (in_.Peek().kind != Token::Kind::kWord) return in_.Expected("a type");
     Syntax type{Kind::kType, in_.Keyword(), in_.Peek().offset};
     in_.Take();
-    if (in_.Accept("(")) ARROW_RETURN_NOT_OK(List(type, ")"));
+    if (in_.Accept("(")) ARROW_RETURN_NOT_OK(TypeNumbers(type));
     if (IsOneOf(in_.Keyword(), "unsigned precision")) {
       type.text.append(" ").append(LowerAscii(in_.Take().text));
     }
     if (IsOneOf(in_.Keyword(), "with without [")) return in_.Unsupported("this kind of type");
     return type;
+  }
+
+  /// Reads the rest of `decimal(5, 2)` after the opening parenthesis.
+  Status TypeNumbers(Syntax& type) {
+    if (in_.Accept(")")) return Status::OK();
+    do {
+      if (in_.Peek().kind != Token::Kind::kNumber) return in_.Expected("a count of digits");
+      const Token& number = in_.Take();
+      type.args.push_back({Kind::kNumber, number.text, number.offset});
+    } while (in_.Accept(","));
+    return in_.Expect(")");
   }
 
   Status Call(Syntax& node) {
@@ -368,7 +396,8 @@ class Parser {
   }
 
   TokenCursor in_;
-  int nesting_ = 0;
+  int open_operations_ = 0;
+  int open_parentheses_ = 0;
 };
 
 }  // namespace

@@ -10,7 +10,8 @@
 
 namespace pennon::sql {
 
-/// The greatest depth of an expression. It bounds every recursion of this layer.
+/// How deep operations may nest, and apart from them parentheses. It bounds every recursion of this
+/// layer.
 inline constexpr int kMaxDepth = 256;
 
 /// A parsed expression. Negated forms, such as NOT IN and IS NOT NULL, stand below a `kNot`.
@@ -48,7 +49,10 @@ struct Syntax {
   std::vector<Syntax> args;
   /// Whether a name was quoted, and so must match in case.
   bool exact = false;
-  int depth = 1;
+  /// Whether a string was in double quotes, with which other dialects name a column.
+  bool double_quoted = false;
+  /// The levels of operations, as they were written. A column or a literal has none.
+  int depth = 0;
 };
 
 Result<Syntax> Parse(std::string_view text);
