@@ -92,6 +92,15 @@ TEST(Overflow, OfAWallClockIsAnError) {
               FailsWith(kInvalid, "out of range"));
   EXPECT_THAT(Compute("at + INTERVAL '1 day'", at("-09:00", "[9223286000000000000]")),
               FailsWith(kInvalid, "out of range"));
+  EXPECT_THAT(Compute("year(at)", at("+09:00", "[9223372036854775807]")),
+              FailsWith(kInvalid, "out of range"));
+}
+
+TEST(Overflow, DoesNotSpoilTheTimeOfADistantDay) {
+  const BatchPtr rows =
+      MakeRows({{"at", arrow::timestamp(arrow::TimeUnit::SECOND), "[4611686018427387904, -1]"}});
+  EXPECT_THAT(Compute("CAST(at AS time(3))", rows),
+              Gives(arrow::time32(arrow::TimeUnit::MILLI), "[27904000, 86399000]"));
 }
 
 TEST(Overflow, DoesNotHappenWhereAWiderResultIsExact) {

@@ -251,7 +251,11 @@ Result<Datum> TimestampToTimestamp(const Datum& values, const TypePtr& to, const
 
 Result<Datum> TimestampToTime(const Datum& values, const TypePtr& to, const Rows& rows) {
   ARROW_ASSIGN_OR_RAISE(const Datum clock, ToWallClock(values, rows));
-  return Unchecked(clock, to, rows);
+  // Arrow counts the days in 32 bits, which wraps for a distant time.
+  const int64_t tick = NanosPerTick(*values.type());
+  return ToWhole<int64_t>(clock, to, rows, [tick, to_tick = NanosPerTick(*to)](int64_t x) {
+    return FloorRemainder(x, kNanosPerDay / tick) * tick / to_tick;
+  });
 }
 
 struct Rule {

@@ -36,10 +36,13 @@ Result<NodePtr> MomentArg(const NodePtr& arg, int families = kMoment) {
 
 /// What the wall clock shows, as int64 ticks of the value's unit.
 NodePtr ClockTicks(const NodePtr& moment) {
-  return Apply(arrow::int64(), {moment}, [](const Datums& args, Rows& rows) -> Result<Datum> {
+  const auto kernel = [](const Datums& args, Rows& rows) -> Result<Datum> {
     ARROW_ASSIGN_OR_RAISE(const Datum clock, ToWallClock(args[0], rows));
+    if (clock.null_count() > args[0].null_count()) return OutOfRange();
     return Ticks(clock, rows);
-  });
+  };
+  const bool shifts = ParseOffset(ZoneOf(*moment->type)) != 0 && !ZoneOf(*moment->type).empty();
+  return Apply(arrow::int64(), {moment}, kernel, shifts ? Fails::kOnOverflow : Fails::kNever);
 }
 
 /// The Thursday of the same week, whose year is that of the whole week in ISO 8601.
@@ -179,9 +182,13 @@ NodePtr TruncateCalendar(const NodePtr& timestamp, const CalendarPart& part) {
   };
   const NodePtr clock =
       RowWise<int64_t, int64_t>(arrow::timestamp(UnitOf(*type)), {ClockTicks(timestamp)}, truncate);
-  return Apply(type, {clock}, [type](const Datums& args, Rows& rows) {
-    return FromWallClock(args[0], ZoneOf(*type), Unclear::kFirstInstant, rows);
-  });
+  const auto kernel = [type](const Datums& args, Rows& rows) -> Result<Datum> {
+    ARROW_ASSIGN_OR_RAISE(Datum instants,
+                          FromWallClock(args[0], ZoneOf(*type), Unclear::kFirstInstant, rows));
+    if (instants.null_count() > args[0].null_count()) return OutOfRange();
+    return instants;
+  };
+  return Apply(type, {clock}, kernel, Fails::kOnOverflow);
 }
 
 Result<NodePtr> DateTrunc(const Nodes& args) {

@@ -6,6 +6,7 @@
 
 #include "base/task.h"
 #include "file/reorder.h"
+#include "sql/memory_cap.h"
 #include "table/read/fragment_reader.h"
 
 namespace pennon::table {
@@ -22,10 +23,15 @@ Status ReadPart(const Storage& storage, const Projection& projection, Part& part
   constexpr int64_t kBatchBytes = 256 << 20;
   ARROW_ASSIGN_OR_RAISE(const Fragment fragment, In(part.entry->Parse(), storage.root().name()));
   ARROW_ASSIGN_OR_RAISE(const auto reader, FragmentReader::Open(storage, fragment, projection));
+  const int64_t most = kBatchBytes / 2 / reader.row_bytes() + 1;
+  sql::BatchSizer sizer;
   for (int64_t done = 0; done < part.rows.size(); done += part.batches.back()->num_rows()) {
-    ARROW_ASSIGN_OR_RAISE(
-        part.batches.emplace_back(),
-        reader.Read(part.rows.Slice(done, kBatchBytes / 2 / reader.row_bytes() + 1), kBatchBytes));
+    auto& batch = part.batches.emplace_back();
+    const auto attempt = [&](int64_t count) -> Result<int64_t> {
+      ARROW_ASSIGN_OR_RAISE(batch, reader.Read(part.rows.Slice(done, count), kBatchBytes));
+      return batch->num_rows();
+    };
+    ARROW_RETURN_NOT_OK(sizer.Fit(std::min(most, part.rows.size() - done), kBatchBytes, attempt));
   }
   return Status::OK();
 }
