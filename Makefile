@@ -3,6 +3,7 @@
 PYTHON ?= python3
 CLANG ?= clang++-19
 FUZZ_SECONDS ?= 600
+PROPERTY_SECONDS ?= 3600
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.cc)))
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
@@ -21,7 +22,7 @@ NINJA = ninja -j $(JOBS)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 
 .PHONY: demo test bench bench-codecs bench-ray lint format build wheel test-packages sanitize \
-        tsan fuzz clean
+        tsan fuzz properties clean
 
 demo: build .venv/demo.stamp
 	python examples/flights.py
@@ -34,6 +35,13 @@ test: build .venv/test.stamp
 	ctest --test-dir build/dev --output-on-failure
 	pytest -q --ignore tests/python/on_ray
 	scripts/loopback-only.sh pytest -q tests/python/on_ray
+
+# Each round draws fresh histories. A failure ends the run, and prints its smallest form.
+properties: build .venv/test.stamp
+	end=$$(($$(date +%s) + $(PROPERTY_SECONDS))); while [ $$(date +%s) -lt $$end ]; do \
+	  scripts/loopback-only.sh pytest -q --hypothesis-profile fresh tests/python/test_histories.py \
+	    || exit; \
+	done
 
 bench: build .venv/bench.stamp
 	scripts/conda-packages.sh minio

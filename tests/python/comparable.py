@@ -12,7 +12,10 @@ def items_of(lists):
     """The items of the lists that are not null, and each list's length."""
     if pa.types.is_map(lists.type):
         lists = lists.view(pa.list_(lists.type.field(0)))
-    return lists.flatten(), pc.list_value_length(lists).fill_null(0)
+    present = lists.drop_null() if lists.null_count > 0 else lists
+    # `flatten` fails for an empty array of some types.
+    items = present.flatten() if len(present) > 0 else lists.values[:0]
+    return items, pc.list_value_length(lists).fill_null(0)
 
 
 def comparable(values):

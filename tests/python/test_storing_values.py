@@ -358,3 +358,21 @@ def test_json_lines_keep_the_digits_of_a_decimal_and_the_fields_of_a_struct(uri,
     assert judged(uri) == {"n": [Decimal("12345678901234567.89")], "p": [{"a": 1, "b": None}]}
     (tmp_path / "in.jsonl").write_text('{"p": {"a": 1, "c": 2}}')
     assert "field 'c' is not expected" in cli.error(f"import in.jsonl {uri} --mode append")
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/New_York"])
+@pytest.mark.parametrize(
+    "past",
+    [
+        "at < now()",
+        "current_timestamp > at",
+        "at BETWEEN now() - interval '1 day' AND now()",
+        "greatest(at, now()) > at",
+        "CASE WHEN id < 0 THEN at ELSE now() END > at",
+    ],
+)
+def test_the_clock_is_the_present_instant_beside_a_time_with_a_zone(uri, zone, past):
+    seconds = int(datetime.now(UTC).timestamp())
+    hours_away = pa.array([seconds - 3600, seconds + 3600], pa.timestamp("s", zone))
+    table = pennon.write_dataset({"id": [0, 1], "at": hours_away}, uri)
+    assert table.to_table(["id"], filter=past)["id"].to_pylist() == [0]

@@ -71,3 +71,13 @@ def test_too_many_labels_are_found_and_given_wider_keys(uri):
     repair("widen", uri, "label")
     labels = [f"{prefix}{i}" for prefix in "ab" for i in range(100)]
     assert judge(uri).rows["label"].to_pylist() == labels
+
+
+def test_times_that_were_taken_for_utc_become_local(uri):
+    def clocks():
+        return [at.time().isoformat() for at in judge(uri).rows["at"].to_pylist()]
+
+    shutil.copytree(WRITTEN / "times.lance", uri)
+    assert clocks() == ["07:00:00", "08:00:00.000005"]
+    repair("make_local", uri, "at")
+    assert clocks() == ["12:00:00", "12:00:00.000005"]

@@ -9,6 +9,7 @@
 #include <arrow/api.h>
 
 #include "sql/bind/assigned_times.h"
+#include "sql/bind/clock.h"
 #include "sql/bind/literals.h"
 #include "sql/diagnostics.h"
 #include "sql/eval/arithmetic.h"
@@ -78,6 +79,12 @@ std::string SpellingOfColumn(const std::string& name, const arrow::Schema& schem
 Result<NodePtr> PlacedAt(const Syntax& syntax, const Result<NodePtr>& node) {
   if (!node.ok()) return At(syntax.offset, node.status());
   return Placed(*node, syntax.offset);
+}
+
+/// `nodes` are bound from `list`, and are the operands of one operation.
+Nodes WithZonedClocks(const std::vector<Syntax>& list, Nodes nodes) {
+  for (size_t i = 0; i < nodes.size(); ++i) nodes[i] = WithZoneIfClock(list[i], nodes[i], nodes);
+  return nodes;
 }
 
 class Binder {
@@ -157,7 +164,7 @@ class Binder {
   Result<Nodes> Values(const std::vector<Syntax>& list) {
     Nodes nodes(list.size());
     for (size_t i = 0; i < list.size(); ++i) ARROW_RETURN_NOT_OK(Value(list[i]).Value(&nodes[i]));
-    return nodes;
+    return WithZonedClocks(list, std::move(nodes));
   }
 
   /// The field that a column or a chain of struct fields names. Adds its names to `path`.
@@ -270,7 +277,7 @@ class Binder {
       if (i == lead) continue;
       ARROW_RETURN_NOT_OK(Comparand(args[i], args[lead], nodes[lead], level).Value(&nodes[i]));
     }
-    return nodes;
+    return WithZonedClocks(args, std::move(nodes));
   }
 
   Result<NodePtr> Relation(const Syntax& syntax, Level level) {
@@ -318,6 +325,7 @@ class Binder {
       rest = rest.subspan(1);
     }
     Nodes conditions;
+    const std::span<const Syntax> branches = rest;
     Nodes results;
     for (; rest.size() > 1; rest = rest.subspan(2)) {
       ARROW_ASSIGN_OR_RAISE(
@@ -326,6 +334,10 @@ class Binder {
       ARROW_RETURN_NOT_OK(Value(rest[1]).Value(&results.emplace_back()));
     }
     ARROW_RETURN_NOT_OK(Value(rest[0]).Value(&results.emplace_back()));
+    for (size_t i = 0; i < results.size(); ++i) {
+      const Syntax& result = branches[std::min(2 * i + 1, branches.size() - 1)];
+      results[i] = WithZoneIfClock(result, results[i], results);
+    }
     return Case(conditions, results);
   }
 

@@ -1,6 +1,7 @@
 """This made the tables beside it, with Pennon 0.1.0 and pylance 15."""
 
 import os
+from datetime import datetime
 from pathlib import Path
 
 import lance
@@ -31,3 +32,8 @@ for prefix in "ab":
     rows = pa.table({"label": labels.cast(pa.dictionary(pa.int8(), pa.string()))})
     lance.write_dataset(rows, "labels.lance", mode="append")
 pennon.dataset("labels.lance").optimize.compact_files()
+
+# Noon without a zone is taken for UTC.
+pennon.write_dataset({"at": pa.nulls(2, pa.timestamp("us", "America/New_York"))}, "times.lance")
+noons = [datetime(2026, 1, 1, 12), datetime(2026, 7, 1, 12, 0, 0, 5)]
+pennon.update_columns("times.lance", transform=lambda batch: {"at": noons}, columns=["at"])
