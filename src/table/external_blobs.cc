@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include <arrow/util/string.h>
 #include <arrow/util/uri.h>
@@ -110,6 +111,15 @@ class TableExternals final : public file::ExternalBlobs {
 
 std::shared_ptr<const file::ExternalBlobs> ExternalBlobsOf(Storage storage) {
   return std::make_shared<TableExternals>(std::move(storage));
+}
+
+std::vector<std::string> PathsOfUri(const std::string& uri) {
+  const Result<io::ObjectUri> object = Parse(uri);
+  // Lance follows some URIs that Pennon refuses, such as one with a query.
+  if (!object.ok()) return {arrow::util::UriUnescape(uri.substr(0, uri.find_first_of("?#")))};
+  if (object->scheme != "file") return {object->path};
+  std::error_code missing;
+  return {object->path, std::filesystem::canonical(object->path, missing)};
 }
 
 Result<std::vector<BasePath>> NewBases(std::span<const BasePath> bases,

@@ -9,6 +9,9 @@ namespace pennon::table {
 /// Resolves external blobs against the bases of `storage`.
 std::shared_ptr<const file::ExternalBlobs> ExternalBlobsOf(Storage storage);
 
+/// The decoded path of any URI; for a local one also the path that its symbolic links lead to.
+std::vector<std::string> PathsOfUri(const std::string& uri);
+
 /// Gives `added` their ids among `bases`, and checks their names and paths.
 Result<std::vector<BasePath>> NewBases(std::span<const BasePath> bases,
                                        std::span<const DatasetBasePath> added);

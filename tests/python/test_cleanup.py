@@ -3,12 +3,14 @@
 import os
 import time
 from datetime import timedelta
+from pathlib import Path
 
 import lance
 import pyarrow as pa
 import pytest
 
 import pennon
+from blobs import images
 from support import append_to_manifest, files_of, judged, numbers
 
 NOW = timedelta(0)
@@ -159,3 +161,123 @@ def test_a_base_inside_the_data_folder_is_left_alone(uri):
     numbers(uri, initial_bases=[base], target_bases=["hot"])
     pennon.dataset(uri).cleanup_old_versions(NOW, delete_unverified=True)
     assert judged(uri)["id"] == list(range(100))
+
+
+def test_a_base_inside_the_folder_of_indices_is_left_alone(uri):
+    base = lance.DatasetBasePath(str(uri / "_indices" / "hot"), name="hot")
+    numbers(uri, initial_bases=[base], target_bases=["hot"])
+    pennon.dataset(uri).cleanup_old_versions(NOW, delete_unverified=True)
+    assert judged(uri)["id"] == list(range(100))
+
+
+def refer(uri, *targets, **options):
+    """Has pylance write these URIs as the table's external blobs."""
+    rows = pa.table({"image": lance.blob_array([str(target) for target in targets])})
+    lance.write_dataset(
+        rows, uri, mode="overwrite", allow_external_blob_outside_bases=True, **options
+    )
+    return pennon.dataset(uri)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "data/images/a.blob",
+        "data/two words%/a.blob",
+        "data/a.lance",
+        "_deletions/a.bin",
+        "_indices/photos/a.jpg",
+        "_transactions/a.txn",
+        "_versions/.tmp_a",
+        "_pennon/leases/a.jpg",
+        "_pennon/jobs/photos/a.jpg",
+        "_pennon/jobs/photos/cats/a.jpg",
+    ],
+)
+def test_an_external_blob_is_spared_in_any_folder_until_no_version_has_it(uri, name):
+    path, litter = plant(uri / name, 8), plant(uri / "data/images/b.blob", 8)
+    table = refer(uri, path.as_uri())
+    assert table.cleanup_old_versions(NOW).bytes_removed == 5
+    assert images(uri) == [b"12345"]
+    assert not litter.exists()
+    pennon.write_dataset({"id": [1]}, uri, mode="overwrite").cleanup_old_versions(NOW)
+    assert not path.exists()
+
+
+@pytest.mark.parametrize("base", ["..", ".", "data", "data/images"])
+def test_an_external_blob_is_spared_through_a_base(uri, base):
+    path = plant(uri / "data/images/a.blob", 8)
+    bases = [lance.DatasetBasePath(os.path.normpath(uri / base), name="near")]
+    table = refer(uri, path.as_uri(), initial_bases=bases)
+    assert judged(uri)["image"][0]["blob_id"] > 0
+    table.cleanup_old_versions(NOW)
+    assert images(uri) == [b"12345"]
+
+
+@pytest.mark.parametrize("target", [".", "data", "data/images", "data/images/a.blob"])
+def test_an_external_blob_is_spared_through_a_symbolic_link(uri, tmp_path, target):
+    plant(uri / "data/images/a.blob", 8)
+    (tmp_path / "link").symlink_to(uri / target)
+    alias = tmp_path / "link" / Path("data/images/a.blob").relative_to(target)
+    refer(uri, alias.as_uri()).cleanup_old_versions(NOW)
+    assert images(uri) == [b"12345"]
+
+
+@pytest.mark.parametrize("keeper", ["age", "tag", "branch"])
+def test_an_external_blob_of_any_kept_version_is_spared(uri, keeper):
+    path = plant(uri / "data/images/a.blob", 8)
+    if keeper == "branch":
+        pennon.write_dataset({"image": pennon.blob_array([b"inline"])}, uri)
+        lance.write_dataset(
+            pa.table({"image": lance.blob_array([path.as_uri()])}),
+            lance.dataset(uri).create_branch("trial"),
+            mode="append",
+            allow_external_blob_outside_bases=True,
+        )
+    else:
+        refer(uri, path.as_uri())
+    if keeper == "tag":
+        lance.dataset(uri).tags.create("keep", 1)
+    table = pennon.write_dataset({"id": [1]}, uri, mode="overwrite")
+    table.cleanup_old_versions(None if keeper == "age" else NOW, error_if_tagged_old_versions=False)
+    version = ("trial", None) if keeper == "branch" else 1
+    kept = lance.dataset(uri).checkout_version(version).to_table(blob_handling="all_binary")
+    assert kept["image"][-1].as_py() == b"12345"
+
+
+def test_a_nested_external_blob_is_spared(uri):
+    path = plant(uri / "data/images/a.blob", 8)
+    frames = pa.StructArray.from_arrays([lance.blob_array([path.as_uri()])], ["image"])
+    clips = pa.table({"clip": pa.ListArray.from_arrays([0, 1], frames)})
+    lance.write_dataset(clips, uri, allow_external_blob_outside_bases=True)
+    pennon.dataset(uri).cleanup_old_versions(NOW)
+    assert images(uri, "clip") == [[{"image": b"12345"}]]
+
+
+def test_files_of_a_removed_version_stay_while_blobs_refer_to_them(uri):
+    pennon.write_dataset({"image": pennon.blob_array([bytes(100_000)])}, uri)
+    files = [*uri.glob("data/*.lance"), *uri.glob("data/*/*.blob")]
+    expected = [path.read_bytes() for path in files]
+    assert len(files) == 2
+    stats = refer(uri, *map(Path.as_uri, files)).cleanup_old_versions(NOW)
+    assert (stats.old_versions, stats.data_files_removed) == (1, 0)
+    assert images(uri) == expected
+
+
+def test_a_blob_that_is_an_old_manifest_stops_the_cleanup(uri):
+    numbers(uri)
+    (manifest,) = uri.glob("_versions/*.manifest")
+    table = refer(uri, manifest.as_uri())
+    before = files_of(uri)
+    with pytest.raises(pennon.InvalidInputError, match=rf"nothing was removed.*{manifest.name}"):
+        table.cleanup_old_versions(NOW)
+    assert files_of(uri) == before
+
+
+def test_nothing_is_removed_if_the_external_blobs_cannot_be_known(uri):
+    path = plant(uri / "data/images/a.blob", 8)
+    table = refer(uri, path.as_uri())
+    next(uri.glob("data/*.lance")).write_bytes(b"damaged")
+    with pytest.raises(pennon.CorruptDataError, match=r"nothing was removed.*'image'"):
+        table.cleanup_old_versions(NOW)
+    assert path.exists()

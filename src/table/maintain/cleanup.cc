@@ -7,6 +7,7 @@
 #include "table/commit/indices.h"
 #include "table/lease.h"
 #include "table/maintain/job_sweep.h"
+#include "table/maintain/outside_references.h"
 #include "table/refs.h"
 
 namespace pennon::table {
@@ -51,13 +52,6 @@ Status AddNames(const Snapshot& snapshot, bool any_base, Names& names) {
       if (*sequence && (*sequence)->external)
         names.emplace(proto::Parser().Parse((*sequence)->bytes).Text(1));
     }
-  }
-  for (const BasePath& base : manifest.bases) {
-    // A base inside `data` may hold external blobs that look like the sidecars of its namesake.
-    const Result<io::Location> place = snapshot.storage().Reach(base.path);
-    if (!any_base || !place.ok()) continue;
-    const std::string folder = place->path.substr(place->path.rfind('/') + 1);
-    names.insert(Join(kDataDirectory, folder).append(kDataSuffix));
   }
   for (const Index& index : manifest.indices)
     names.insert(Join(kIndicesDirectory, DirectoryOf(index)));
@@ -105,10 +99,11 @@ class Cleanup {
       unverified_ = std::min(unverified_, leases_.earliest_start - kClockSkew);
     }
     ARROW_ASSIGN_OR_RAISE(jobs_, JobSweep::Plan(storage_, unverified_));
-    stats_.bytes_removed = jobs_.bytes();
     ARROW_RETURN_NOT_OK(KeepBranches());
     ARROW_RETURN_NOT_OK(SortVersions());
     PickFiles();
+    ARROW_RETURN_NOT_OK(SpareReferredFiles());
+    Count();
     return Status::OK();
   }
 
@@ -132,6 +127,17 @@ class Cleanup {
   }
 
  private:
+  /// A listed file that no kept version needs as one of its own.
+  struct Unneeded {
+    std::string_view directory;
+    const io::TreeEntry* file;
+  };
+
+  Status Keep(const Snapshot& snapshot) {
+    ARROW_RETURN_NOT_OK(AddNames(snapshot, true, kept_));
+    return references_.Add(snapshot);
+  }
+
   Status KeepBranches() {
     ARROW_ASSIGN_OR_RAISE(const Refs branches, ListBranches(storage_));
     for (const auto& [name, start] : branches) {
@@ -143,7 +149,7 @@ class Cleanup {
       for (const int64_t version : list.versions) {
         ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot,
                               Snapshot(branch, list.naming, {}).At(version));
-        ARROW_RETURN_NOT_OK(AddNames(snapshot, true, kept_));
+        ARROW_RETURN_NOT_OK(Keep(snapshot));
       }
     }
     return Status::OK();
@@ -172,7 +178,7 @@ class Cleanup {
             "version ", version, " is old but has the tag '", name,
             "'; delete the tag, or turn off error_if_tagged_old_versions to keep it");
       }
-      ARROW_RETURN_NOT_OK(AddNames(snapshot, !old, old ? released_ : kept_));
+      ARROW_RETURN_NOT_OK(old ? AddNames(snapshot, false, released_) : Keep(snapshot));
       if (old) manifests_.push_back(ManifestLocation(storage_, list.naming, version));
     }
     stats_.old_versions = std::ssize(manifests_);
@@ -180,25 +186,61 @@ class Cleanup {
   }
 
   void PickFiles() {
-    Names manifests;
-    for (const io::Location& manifest : manifests_) manifests.insert(manifest.path);
-    for (const auto& [directory, count] : kinds_) {
-      for (const auto& [path, status] : listings_[directory]) {
-        const io::Location place = storage_.root() / directory / path;
-        if (manifests.contains(place.path)) stats_.bytes_removed += status.size;
+    for (const auto& [directory, files] : listings_) {
+      for (const io::TreeEntry& file : files) {
+        const auto& [path, status] = file;
         const std::string owner = OwnerOf(directory, path);
         if (owner.empty() || kept_.contains(owner) || kept_.contains(Join(directory, path)) ||
             (!released_.contains(owner) &&
              (status.modified >= unverified_ || jobs_.Claims(path)))) {
           continue;
         }
-        files_.push_back(place);
+        unneeded_.push_back({directory, &file});
+      }
+    }
+  }
+
+  /// Takes out of the plan whatever a kept version reaches as an external blob or through a base.
+  Status SpareReferredFiles() {
+    const auto from_root = [&](const io::Location& file) {
+      return file.path.substr((storage_.root() / "").path.size());
+    };
+    Names doomed = jobs_.files();
+    // These go without their directory, which may be a link to a folder of another name.
+    for (const Unneeded& each : unneeded_) doomed.insert(each.file->path);
+    for (const io::Location& lease : leases_.expired) doomed.insert(from_root(lease));
+    for (const io::Location& manifest : manifests_) doomed.insert(from_root(manifest));
+    ARROW_ASSIGN_OR_RAISE(const Names referred, references_.FindAmong(doomed, options_.stop));
+    for (const io::Location& manifest : manifests_) {
+      if (!referred.contains(from_root(manifest))) continue;
+      return Status::Invalid("an external blob or a base path of a kept version refers to ",
+                             manifest.name(), "; keep the version of that manifest with a tag");
+    }
+    std::erase_if(unneeded_,
+                  [&](const Unneeded& each) { return referred.contains(each.file->path); });
+    std::erase_if(leases_.expired,
+                  [&](const io::Location& lease) { return referred.contains(from_root(lease)); });
+    for (const std::string& path : referred) jobs_.Spare(path);
+    return Status::OK();
+  }
+
+  /// Lists what is to be removed, and adds it up.
+  void Count() {
+    stats_.bytes_removed = jobs_.bytes();
+    Names manifests;
+    for (const io::Location& manifest : manifests_) manifests.insert(manifest.path);
+    for (const auto& [path, status] : listings_[kVersionsDirectory]) {
+      if (manifests.contains((storage_.root() / kVersionsDirectory / path).path))
         stats_.bytes_removed += status.size;
-        if (count != nullptr) ++(stats_.*count);
-        for (size_t slash = path.find('/'); slash != std::string::npos;
-             slash = path.find('/', slash + 1)) {
-          folders_.insert(Join(directory, path.substr(0, slash)));
-        }
+    }
+    for (const auto& [directory, file] : unneeded_) {
+      const std::string& path = file->path;
+      files_.push_back(storage_.root() / directory / path);
+      stats_.bytes_removed += file->status.size;
+      if (const auto count = kinds_.at(directory)) ++(stats_.*count);
+      for (size_t slash = path.find('/'); slash != std::string::npos;
+           slash = path.find('/', slash + 1)) {
+        folders_.insert(Join(directory, path.substr(0, slash)));
       }
     }
   }
@@ -223,7 +265,9 @@ class Cleanup {
   /// What the versions that stay name, and what those that go do.
   Names kept_;
   Names released_;
+  OutsideReferences references_;
 
+  std::vector<Unneeded> unneeded_;
   std::vector<io::Location> manifests_;
   std::vector<io::Location> files_;
   std::set<std::string> folders_;

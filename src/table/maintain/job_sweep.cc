@@ -28,15 +28,13 @@ Result<JobSweep> JobSweep::Plan(const Storage& storage,
     if (open && active > std::chrono::system_clock::now() - std::chrono::weeks(1)) {
       sweep.oldest_version_ = std::min(sweep.oldest_version_, job->record().version);
     }
+    const std::string folder = std::string(kJobsDirectory).append("/").append(name).append("/");
     for (const auto& [path, status] : files) {
       const std::string top = path.substr(0, path.find('/'));
       const bool own = top == path || (job && top == job->record().nonce);
       // A record that was listed and then not found may be a new job's by now.
       if ((open && own) || (path == "job" && (kept || !job))) continue;
-      sweep.bytes_ += status.size;
-      const io::Location place = jobs / name / top;
-      if (top == path) sweep.files_.push_back(place);
-      if (top != path) sweep.folders_.emplace(place.path, place);
+      sweep.leftovers_[folder + top].push_back({folder + path, status});
     }
   }
   return sweep;
@@ -47,14 +45,39 @@ bool JobSweep::Claims(std::string_view name) const {
                              [&](const std::string& nonce) { return name.starts_with(nonce); });
 }
 
+std::unordered_set<std::string> JobSweep::files() const {
+  std::unordered_set<std::string> paths;
+  for (const auto& [top, files] : leftovers_) {
+    for (const io::TreeEntry& file : files) paths.insert(file.path);
+  }
+  return paths;
+}
+
+int64_t JobSweep::bytes() const {
+  int64_t bytes = 0;
+  for (const auto& [top, files] : leftovers_) {
+    for (const io::TreeEntry& file : files) bytes += file.status.size;
+  }
+  return bytes;
+}
+
+void JobSweep::Spare(const std::string& path) {
+  const size_t job_end = path.find('/', kJobsDirectory.size() + 1);
+  if (job_end != std::string::npos) leftovers_.erase(path.substr(0, path.find('/', job_end + 1)));
+}
+
 Status JobSweep::Remove(const Storage& storage) const {
-  ARROW_RETURN_NOT_OK(io::DeleteAll(files_));
-  for (const auto& [path, folder] : folders_) ARROW_RETURN_NOT_OK(io::DeleteTree(folder));
-  const auto prune_parent = [&](const std::string& path) {
-    storage.root().store->Prune(path.substr(0, path.rfind('/')));
-  };
-  for (const io::Location& file : files_) prune_parent(file.path);
-  for (const auto& [path, folder] : folders_) prune_parent(path);
+  std::vector<io::Location> records;
+  std::vector<io::Location> folders;
+  for (const auto& [top, files] : leftovers_) {
+    (files[0].path == top ? records : folders).push_back(storage.root() / top);
+  }
+  // Records go first, so that no job is left with a part of its files.
+  ARROW_RETURN_NOT_OK(io::DeleteAll(records));
+  for (const io::Location& folder : folders) ARROW_RETURN_NOT_OK(io::DeleteTree(folder));
+  for (const auto& [top, files] : leftovers_) {
+    storage.root().store->Prune((storage.root() / top.substr(0, top.rfind('/'))).path);
+  }
   PruneJobs(storage);
   return Status::OK();
 }
