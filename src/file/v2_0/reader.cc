@@ -27,23 +27,26 @@ struct Node {
   double slot_bytes = 0;
 };
 
-Status CheckColumn(const Shape& shape, const Column& column, int64_t rows) {
-  if (column.rows() != rows) {
+Status CheckColumn(const Shape& shape, const Column& column, int64_t rows, bool in_list) {
+  // Lance's binary copy gives every struct's column the file's number of rows, even in a list.
+  // The list's offsets say how many structs there are.
+  const bool uncounted = in_list && shape.kind == Kind::kStruct;
+  if (column.rows() != rows && !uncounted) {
     return Corrupt("it has ", column.rows(), " rows, where ", rows, " are expected");
   }
-  if (shape.kind != Kind::kStruct || rows == 0) return Status::OK();
+  if (shape.kind != Kind::kStruct || column.pages.empty()) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const Encoding encoding, Encoding::Parse(column.pages[0].encoding));
   if (encoding.rows.form == Array::Form::kStruct) return Status::OK();
   return Corrupt("a page does not suit its column's type");
 }
 
-Result<Node> Locate(const Shape& shape, const ColumnMap& columns, int64_t rows) {
+Result<Node> Locate(const Shape& shape, const ColumnMap& columns, int64_t rows, bool in_list) {
   Node node{.shape = &shape, .slot_bytes = double(shape.type.width)};
   const double slots = double(std::max<int64_t>(rows, 1));
   if (const auto found = columns.find(shape.id); found != columns.end()) {
     const ColumnSource& source = node.source.emplace(found->second);
     node.stored = true;
-    ARROW_RETURN_NOT_OK(source.Blame(CheckColumn(shape, *source.column, rows)));
+    ARROW_RETURN_NOT_OK(source.Blame(CheckColumn(shape, *source.column, rows, in_list)));
     if (shape.kind == Kind::kList) {
       ARROW_RETURN_NOT_OK(source.Blame(FirstItems(*source.column).Value(&node.first_items)));
     }
@@ -52,7 +55,8 @@ Result<Node> Locate(const Shape& shape, const ColumnMap& columns, int64_t rows) 
   if (shape.kind == Kind::kList && !node.stored) return node;
   const int64_t below = shape.kind == Kind::kList ? node.first_items.back() : rows;
   for (const Shape& child : shape.children) {
-    ARROW_ASSIGN_OR_RAISE(node.children.emplace_back(), Locate(child, columns, below));
+    ARROW_ASSIGN_OR_RAISE(node.children.emplace_back(),
+                          Locate(child, columns, below, in_list || shape.kind == Kind::kList));
     node.stored = node.stored || node.children.back().stored;
     node.slot_bytes +=
         node.children.back().slot_bytes * double(std::max<int64_t>(below, 1)) / slots;
@@ -173,7 +177,7 @@ Result<std::unique_ptr<FieldReader>> MakeReader(const Field& field, const Column
                                                 int64_t rows) {
   auto reader = std::make_unique<Reader>();
   ARROW_ASSIGN_OR_RAISE(reader->shape, Shape::Of(field));
-  ARROW_ASSIGN_OR_RAISE(reader->root, Locate(reader->shape, columns, rows));
+  ARROW_ASSIGN_OR_RAISE(reader->root, Locate(reader->shape, columns, rows, false));
   return reader;
 }
 
