@@ -1,8 +1,13 @@
 #include "file/file_writer.h"
 
+#include <unistd.h>
+
+#include <tuple>
+
 #include <arrow/record_batch.h>
 
 #include "api/guard.h"
+#include "file/blob/form.h"
 #include "file/conform.h"
 #include "file/metadata.h"
 #include "pennon/file.h"
@@ -10,15 +15,28 @@
 namespace pennon {
 
 struct LanceFileWriter::State {
+  ~State() { Abandon(); }
+
+  /// A forked child leaves the file, and the work that is under way on it, to its parent.
+  void Abandon() {
+    if (process != getpid()) std::ignore = writer.release();
+    writer.reset();
+  }
+
   /// Runs a step, and abandons the file if that fails.
   template <typename Step>
   auto Run(const Step& step) -> decltype(step(std::declval<file::FileWriter&>())) {
+    if (process != getpid()) {
+      return Status::Invalid(
+          "this writer was opened before a fork, and only the parent can use it");
+    }
     if (!writer) return Status::Invalid("the writer is closed, or has failed");
     auto outcome = Guarded([&] { return step(*writer); });
     if (!outcome.ok()) writer.reset();
     return outcome;
   }
 
+  const pid_t process = getpid();
   std::unique_ptr<file::FileWriter> writer;
 };
 
@@ -40,6 +58,14 @@ Result<LanceFileWriter> LanceFileWriter::Create(const std::string& uri, const ar
   ARROW_ASSIGN_OR_RAISE(const io::Location place, io::Locate(uri, options.storage_options));
   ARROW_RETURN_NOT_OK(place.store->CheckWritable());
   ARROW_ASSIGN_OR_RAISE(file::Schema stored, file::Schema::FromArrow(schema));
+  // Only a table can follow the descriptors of Blob v2, so a single file gets legacy blobs.
+  for (file::Field& field : stored.fields) {
+    field = file::WithEachBlobAs(std::move(field), [](const file::Field& blob) {
+      const bool values = file::FormOf(blob) == file::BlobForm::kValues;
+      return values ? std::optional(file::BlobForm::kBytes) : std::nullopt;
+    });
+  }
+  file::AssignIds(stored.fields, 0);
   auto state = std::make_unique<State>();
   ARROW_ASSIGN_OR_RAISE(state->writer,
                         file::FileWriter::Create(place, std::move(stored), settings));
@@ -72,6 +98,6 @@ Result<int64_t> LanceFileWriter::Finish() {
   return std::exchange(state_->writer, nullptr)->rows();
 }
 
-void LanceFileWriter::Abandon() { state_->writer.reset(); }
+void LanceFileWriter::Abandon() { state_->Abandon(); }
 
 }  // namespace pennon

@@ -1,8 +1,9 @@
 #include "file/field_reader.h"
 
 #include <arrow/array/util.h>
+#include <arrow/type.h>
 
-#include "file/blob/form.h"
+#include "file/blob/descriptor.h"
 #include "file/blob/reader.h"
 #include "file/formats.h"
 #include "file/json.h"
@@ -16,7 +17,10 @@ Result<ByteVector> FieldRead::Test(const ValueTest& test, Allowance& allowance) 
 
 Result<std::unique_ptr<FieldReader>> FieldReader::Make(const Field& field, const ColumnMap& columns,
                                                        int64_t rows) {
-  if (NeedsBlobBytes(field)) return MakeBlobReader(field, columns, rows);
+  if (HasBlobs(field) &&
+      (NeedsBlobBytes(field) || !field.type->Equals(WithStoredDescriptors(field, columns).type))) {
+    return MakeBlobReader(field, columns, rows);
+  }
   if (HasJson(field)) return MakeJsonReader(field, columns, rows);
   const Format* format = nullptr;
   bool mixed = false;

@@ -5,6 +5,7 @@
 
 #include "file/field_reader.h"
 #include "file/leaves.h"
+#include "file/structural/layout.h"
 
 namespace pennon::file {
 namespace {
@@ -21,9 +22,19 @@ T PartAt(const arrow::ArrayData& array, int part, int64_t slot) {
   return array.child_data[part]->GetValues<T>(1)[array.offset + slot];
 }
 
-Result<std::optional<BlobDescriptor>> Parse(const arrow::ArrayData& array, int64_t slot,
-                                            Version version) {
-  const bool legacy = version < Version::k2_2;
+bool IsLegacy(const arrow::DataType& descriptors) { return descriptors.num_fields() == 2; }
+
+/// Format 2.2 has both forms, and gives the pages of the legacy one a layout of their own.
+BlobForm FormIn(const ColumnSource& source) {
+  if (source.file->version() < Version::k2_2) return BlobForm::kLegacyDescriptors;
+  if (source.column->pages.empty()) return BlobForm::kDescriptors;
+  // The column's reader reports a layout that does not parse.
+  const auto layout = structural::Layout::Parse(source.column->pages[0].encoding);
+  return layout.ok() && layout->blob_layers ? BlobForm::kLegacyDescriptors : BlobForm::kDescriptors;
+}
+
+Result<std::optional<BlobDescriptor>> Parse(const arrow::ArrayData& array, int64_t slot) {
+  const bool legacy = IsLegacy(*array.type);
   const auto position = PartAt<uint64_t>(array, legacy ? 0 : 1, slot);
   const auto size = PartAt<uint64_t>(array, legacy ? 1 : 2, slot);
   if (legacy && size == 0 && position != 0) return std::nullopt;
@@ -51,32 +62,34 @@ Builder& PartOf(arrow::StructBuilder& builder, int part) {
 
 }  // namespace
 
-Result<BlobDescriptors> ParseDescriptors(const arrow::ArrayData& array, const RowSet& slots,
-                                         Version version) {
+Result<BlobDescriptors> ParseDescriptors(const arrow::ArrayData& array, const RowSet& slots) {
   BlobDescriptors descriptors(array.length);
   for (int64_t slot = 0; slot < array.length; ++slot) {
     if (array.IsValid(slot)) descriptors[slot].emplace();
   }
   for (const Range run : slots.ranges()) {
     for (int64_t slot = run.begin; slot < run.end; ++slot) {
-      ARROW_ASSIGN_OR_RAISE(descriptors[slot], Parse(array, slot, version));
+      ARROW_ASSIGN_OR_RAISE(descriptors[slot], Parse(array, slot));
     }
   }
   return descriptors;
 }
 
-Result<std::shared_ptr<arrow::ArrayData>> SerializeDescriptors(
-    const BlobDescriptors& descriptors, const std::shared_ptr<arrow::DataType>& type,
-    Version version) {
-  const bool legacy = version < Version::k2_2;
+Result<std::shared_ptr<arrow::ArrayData>> DescriptorArray(
+    const BlobDescriptors& descriptors, const std::shared_ptr<arrow::DataType>& type) {
+  const bool legacy = IsLegacy(*type);
   ARROW_ASSIGN_OR_RAISE(const auto owner, arrow::MakeBuilder(type, Pool()));
   auto& builder = static_cast<arrow::StructBuilder&>(*owner);
   const BlobDescriptor null{.position = kNullPosition};
   for (const auto& given : descriptors) {
     const BlobDescriptor& blob = given ? *given : null;
-    const bool empty = given && blob.kind == Kind::kInline && blob.size == 0;
-    const int64_t position = !empty ? blob.position : legacy ? 0 : kEmptyPosition;
-    ARROW_RETURN_NOT_OK(builder.Append(given || version == Version::k2_0));
+    if (legacy && blob.kind != Kind::kInline) {
+      return Status::NotImplemented(
+          "a large_binary blob field cannot describe a blob that lies "
+          "outside its data file");
+    }
+    const int64_t position = legacy && given && blob.size == 0 ? 0 : blob.position;
+    ARROW_RETURN_NOT_OK(builder.Append(given.has_value()));
     ARROW_RETURN_NOT_OK(PartOf<arrow::UInt64Builder>(builder, legacy ? 0 : 1).Append(position));
     ARROW_RETURN_NOT_OK(PartOf<arrow::UInt64Builder>(builder, legacy ? 1 : 2).Append(blob.size));
     if (legacy) continue;
@@ -89,23 +102,34 @@ Result<std::shared_ptr<arrow::ArrayData>> SerializeDescriptors(
   return array->data();
 }
 
-Version BlobVersion(const Field& field, const ColumnMap& columns) {
-  Version version = kDefaultVersion;
-  field.ForEach([&](const Field& part) {
-    if (columns.contains(part.id)) version = columns.at(part.id).file->version();
+Result<std::shared_ptr<arrow::ArrayData>> SerializeDescriptors(
+    BlobDescriptors descriptors, const std::shared_ptr<arrow::DataType>& type, Version version) {
+  for (auto& blob : descriptors) {
+    if (blob && blob->kind == Kind::kInline && blob->size == 0) blob->position = kEmptyPosition;
+  }
+  ARROW_ASSIGN_OR_RAISE(auto array, DescriptorArray(descriptors, type));
+  if (version == Version::k2_0) {
+    array->buffers[0] = nullptr;
+    array->SetNullCount(0);
+  }
+  return array;
+}
+
+Field WithStoredDescriptors(const Field& field, const ColumnMap& columns) {
+  return WithEachBlobAs(field, [&](const Field& blob) {
+    const auto found = columns.find(blob.id);
+    return found == columns.end() ? DescriptorsFor(FormOf(blob)) : FormIn(found->second);
   });
-  return version;
 }
 
 Status VisitBlobs(const Field& field, const ColumnMap& columns, int64_t total, const RowSet& rows,
                   const std::function<void(const ColumnSource&, const BlobDescriptor&)>& visit) {
   constexpr int64_t kBatchBytes = 4 << 20;
-  const Version version = BlobVersion(field, columns);
-  const Field stored = WithBlobsAs(field, StoredForm(version));
+  const Field stored = WithStoredDescriptors(field, columns);
   const auto look = [&](const LeafSlots& leaf) -> Result<std::shared_ptr<arrow::ArrayData>> {
-    if (leaf.slots.empty()) return nullptr;
+    if (leaf.slots.empty() || !columns.contains(leaf.field.id)) return nullptr;
     const ColumnSource& source = columns.at(leaf.field.id);
-    const auto blobs = ParseDescriptors(leaf.array, leaf.slots, version);
+    const auto blobs = ParseDescriptors(leaf.array, leaf.slots);
     ARROW_RETURN_NOT_OK(source.Blame(blobs.status()));
     leaf.slots.ForEach([&](int64_t slot) {
       if (const auto& blob = (*blobs)[slot]) visit(source, *blob);

@@ -26,17 +26,21 @@ struct BlobDescriptor {
 /// Nothing stands for null.
 using BlobDescriptors = std::vector<std::optional<BlobDescriptor>>;
 
-/// One for each slot of an array in the `StoredForm` of `version`. The slots that are neither null
+/// One for each slot of an array of descriptors, of either form. The slots that are neither null
 /// nor among `slots` become empty blobs.
-Result<BlobDescriptors> ParseDescriptors(const arrow::ArrayData& array, const RowSet& slots,
-                                         Version version);
+Result<BlobDescriptors> ParseDescriptors(const arrow::ArrayData& array, const RowSet& slots);
 
+/// The reverse, as a reader gives them. The legacy form refuses a blob outside its data file.
+Result<std::shared_ptr<arrow::ArrayData>> DescriptorArray(
+    const BlobDescriptors& descriptors, const std::shared_ptr<arrow::DataType>& type);
+
+/// The same, as a file of `version` stores them.
 Result<std::shared_ptr<arrow::ArrayData>> SerializeDescriptors(
-    const BlobDescriptors& descriptors, const std::shared_ptr<arrow::DataType>& type,
-    Version version);
+    BlobDescriptors descriptors, const std::shared_ptr<arrow::DataType>& type, Version version);
 
-/// The format of the files that hold the blobs of `field`; any, if none does.
-Version BlobVersion(const Field& field, const ColumnMap& columns);
+/// The field with each blob as the descriptors that its own column holds. Those need not be the
+/// ones that go with the table's schema, since a table can have files of several formats.
+Field WithStoredDescriptors(const Field& field, const ColumnMap& columns);
 
 /// Calls `visit` for every blob in `rows` of `field` that is not null. `columns` are loaded, and
 /// have `total` rows.

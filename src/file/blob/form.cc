@@ -46,18 +46,6 @@ Field InForm(const Field& blob, BlobForm form) {
   return changed;
 }
 
-template <typename Choose>
-Field Reform(Field field, const Choose& choose) {
-  if (field.is_blob()) {
-    const std::optional<BlobForm> form = choose(FormOf(field));
-    return form ? InForm(field, *form) : field;
-  }
-  if (!HasBlobs(field)) return field;
-  for (Field& child : field.children) child = Reform(std::move(child), choose);
-  ARROW_UNUSED(field.UpdateType());  // Whatever holds one form can hold the others.
-  return field;
-}
-
 bool IsDescribed(BlobForm form) { return form != BlobForm::kValues && form != BlobForm::kBytes; }
 
 Status CheckBlob(const Field& blob, Version version, bool in_list) {
@@ -85,8 +73,10 @@ Status CheckBlob(const Field& blob, Version version, bool in_list) {
                                     kBlobKey);
     }
   }
-  if (in_list && version == Version::k2_1) {
-    return Status::NotImplemented("Lance cannot read a list of blobs in format 2.1");
+  if (in_list && form == BlobForm::kBytes && version > Version::k2_0) {
+    return Status::NotImplemented(
+        "Lance cannot read a list of blobs in format 2.1, nor one in format 2.2 unless it is a "
+        "table's blob_field");
   }
   return BlobThresholds::Of(blob).status();
 }
@@ -124,20 +114,36 @@ BlobForm FormOf(const Field& blob) {
   return blob.children.size() == 2 ? BlobForm::kLegacyDescriptors : BlobForm::kDescriptors;
 }
 
+Field WithEachBlobAs(Field field,
+                     const std::function<std::optional<BlobForm>(const Field& blob)>& choose) {
+  if (field.is_blob()) {
+    const std::optional<BlobForm> form = choose(field);
+    return form ? InForm(field, *form) : field;
+  }
+  if (!HasBlobs(field)) return field;
+  for (Field& child : field.children) child = WithEachBlobAs(std::move(child), choose);
+  ARROW_UNUSED(field.UpdateType());  // Whatever holds one form can hold the others.
+  return field;
+}
+
 Field WithBlobsAs(Field field, BlobForm form) {
-  return Reform(std::move(field), [form](BlobForm) { return form; });
+  return WithEachBlobAs(std::move(field), [form](const Field&) { return form; });
 }
 
 Field WithDescriptors(Field field) {
-  return Reform(std::move(field), [](BlobForm form) {
-    return form == BlobForm::kBytes || form == BlobForm::kLegacyDescriptors
-               ? BlobForm::kLegacyDescriptors
-               : BlobForm::kDescriptors;
+  return WithEachBlobAs(std::move(field),
+                        [](const Field& blob) { return DescriptorsFor(FormOf(blob)); });
+}
+
+Field AsInFileSchema(Field field) {
+  return WithEachBlobAs(std::move(field), [](const Field& blob) {
+    return FormOf(blob) == BlobForm::kValues ? std::optional(BlobForm::kDescriptors) : std::nullopt;
   });
 }
 
 Field WithRestoredDescriptors(Field field) {
-  return Reform(std::move(field), [](BlobForm form) {
+  return WithEachBlobAs(std::move(field), [](const Field& blob) {
+    const BlobForm form = FormOf(blob);
     return form == BlobForm::kDescriptors ? std::optional(form) : std::nullopt;
   });
 }
@@ -149,9 +155,12 @@ bool NeedsBlobBytes(const Field& field) {
 
 void AdaptBlobs(std::span<Field> fields, Version version) {
   for (Field& field : fields) {
-    if (version < Version::k2_2 || !CheckBlobs(field, version).ok()) continue;
-    field = Reform(std::move(field), [](BlobForm form) {
-      return form == BlobForm::kBytes ? std::optional(BlobForm::kValues) : std::nullopt;
+    if (version < Version::k2_2) continue;
+    field = WithEachBlobAs(std::move(field), [](const Field& blob) {
+      // `CheckBlobs` refuses the mark on any other type.
+      const bool legacy =
+          FormOf(blob) == BlobForm::kBytes && blob.type->id() == arrow::Type::LARGE_BINARY;
+      return legacy ? std::optional(BlobForm::kValues) : std::nullopt;
     });
   }
   AssignIds(fields, 0);

@@ -1,6 +1,9 @@
-// The forms that a blob field takes. A table's schema has the first or, up to format 2.1, the
-// second. Pages hold descriptors, and a page layout never sees any other form.
+// The forms that a blob field takes. A table's schema has the first or, mostly up to format 2.1,
+// the second. Pages hold descriptors, and a page layout never sees any other form.
 #pragma once
+
+#include <functional>
+#include <optional>
 
 #include "file/schema.h"
 #include "file/version.h"
@@ -26,11 +29,23 @@ BlobForm FormOf(const Field& blob);
 inline BlobForm StoredForm(Version version) {
   return version < Version::k2_2 ? BlobForm::kLegacyDescriptors : BlobForm::kDescriptors;
 }
+/// The descriptors that go with a form.
+inline BlobForm DescriptorsFor(BlobForm form) {
+  return form == BlobForm::kBytes || form == BlobForm::kLegacyDescriptors
+             ? BlobForm::kLegacyDescriptors
+             : BlobForm::kDescriptors;
+}
 
-/// The field with every blob in it in that form. Their own ids stay.
+/// The field with each blob in it in the form that `choose` gives, if it gives one. Their own ids
+/// stay.
+Field WithEachBlobAs(Field field,
+                     const std::function<std::optional<BlobForm>(const Field& blob)>& choose);
+/// The same with one form for all.
 Field WithBlobsAs(Field field, BlobForm form);
 /// The same in the descriptors that go with each blob's form.
 Field WithDescriptors(Field field);
+/// As a data file's schema has it: legacy blobs stay bytes, and the others become descriptors.
+Field AsInFileSchema(Field field);
 /// A data file's schema leaves out the parts of its descriptors. This puts them back.
 Field WithRestoredDescriptors(Field field);
 /// Whether any blob in it is not in the form of descriptors.

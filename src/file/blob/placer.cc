@@ -7,7 +7,7 @@ using Kind = BlobDescriptor::Kind;
 Result<BlobDescriptor> BlobPlacer::Put(const Content& content, int64_t size) {
   ARROW_RETURN_NOT_OK(sink_.Poll());
   if (size == 0) return BlobDescriptor{};
-  if (sink_.version() < Version::k2_2 || !sidecars_.allowed() ||
+  if (only_inline_ || !sidecars_.allowed() ||
       size <= std::min(thresholds_.inlined, thresholds_.dedicated)) {
     ARROW_ASSIGN_OR_RAISE(
         const Range place,

@@ -13,6 +13,9 @@ class BlobPlacer {
   BlobPlacer(BlobThresholds thresholds, PageSink& sink, Sidecars& sidecars)
       : thresholds_(thresholds), sink_(sink), sidecars_(sidecars) {}
 
+  /// For legacy descriptors, which can only point into the data file.
+  void KeepInline() { only_inline_ = true; }
+
   Result<BlobDescriptor> Put(Bytes bytes) { return Put(bytes, std::ssize(bytes)); }
 
   /// Copies blob `i` of `extents`, which are measured, and describes it in `*targets[i]`. Small
@@ -33,6 +36,7 @@ class BlobPlacer {
   Sidecars& sidecars_;
   Sidecars::New pack_;
   int64_t pack_bytes_ = 0;
+  bool only_inline_ = false;
 };
 
 }  // namespace pennon::file

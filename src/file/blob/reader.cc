@@ -53,7 +53,6 @@ struct Reader final : FieldReader {
 
   Field field;
   Field described;
-  Version version = kDefaultVersion;
   /// The columns of the blobs.
   ColumnMap columns;
   std::unique_ptr<FieldReader> stored;
@@ -90,8 +89,11 @@ class Read final : public FieldRead {
       return nulls->data();
     }
     const ColumnSource& source = found->second;
-    const auto blobs = ParseDescriptors(leaf.array, leaf.slots, reader_.version);
+    const auto blobs = ParseDescriptors(leaf.array, leaf.slots);
     ARROW_RETURN_NOT_OK(source.Blame(blobs.status()));
+    if (!NeedsBlobBytes(leaf.to)) {
+      return In(DescriptorArray(*blobs, leaf.to.type), source.file->bytes().name());
+    }
     const bool follow = FormOf(leaf.to) == BlobForm::kBytes;
 
     BlobExtents& extents = extents_.emplace_back();
@@ -167,13 +169,11 @@ Result<std::unique_ptr<FieldReader>> MakeBlobReader(const Field& field, const Co
                                                     int64_t rows) {
   auto reader = std::make_unique<Reader>();
   reader->field = field;
-  reader->version = BlobVersion(field, columns);
-  reader->described = WithBlobsAs(field, StoredForm(reader->version));
+  reader->described = WithStoredDescriptors(field, columns);
   bool readable = true;
   field.ForEach([&](const Field& part) {
     if (!part.is_blob()) return;
-    const BlobForm form = FormOf(part) == BlobForm::kValues ? BlobForm::kValues : BlobForm::kBytes;
-    readable = readable && part.type->Equals(WithBlobsAs(part, form).type);
+    readable = readable && part.type->Equals(WithBlobsAs(part, FormOf(part)).type);
     if (columns.contains(part.id)) reader->columns.emplace(part.id, columns.at(part.id));
   });
   if (!readable) {
@@ -182,7 +182,9 @@ Result<std::unique_ptr<FieldReader>> MakeBlobReader(const Field& field, const Co
     return reader->columns.empty() ? fault : reader->columns.begin()->second.Blame(fault);
   }
   ARROW_ASSIGN_OR_RAISE(reader->stored, FieldReader::Make(reader->described, columns, rows));
-  ARROW_ASSIGN_OR_RAISE(reader->blob_bytes, SampleBlobBytes(field, columns, rows));
+  if (NeedsBlobBytes(field)) {
+    ARROW_ASSIGN_OR_RAISE(reader->blob_bytes, SampleBlobBytes(field, columns, rows));
+  }
   return reader;
 }
 

@@ -19,6 +19,10 @@ using Kind = BlobDescriptor::Kind;
 
 constexpr double kMostOfAPack = 0.9;
 
+bool IsLegacy(const Field& descriptors) {
+  return FormOf(descriptors) == BlobForm::kLegacyDescriptors;
+}
+
 /// Other files whose rows are being taken over.
 struct Origin {
   const ColumnMap& columns;
@@ -36,8 +40,9 @@ struct Origin {
 class Writer final : public FieldWriter {
  public:
   Writer(const Field& field, const Base& base, PageSink& sink, Sidecars& sidecars)
-      : field_(field),
-        described_(WithBlobsAs(field, StoredForm(sink.version()))),
+      : field_(WithBlobsAs(field, BlobForm::kValues)),
+        described_(sink.version() < Version::k2_2 ? WithBlobsAs(field, BlobForm::kLegacyDescriptors)
+                                                  : WithDescriptors(field)),
         sink_(sink),
         sidecars_(sidecars),
         blank_{.deleted = base.deleted},
@@ -54,6 +59,9 @@ class Writer final : public FieldWriter {
       if (thresholds.ok()) placers_.try_emplace(part.id, *thresholds, sink_, sidecars_);
     });
     ARROW_RETURN_NOT_OK(status);
+    described_.ForEach([&](const Field& part) {
+      if (part.is_blob() && IsLegacy(part)) placers_.at(part.id).KeepInline();
+    });
     ARROW_ASSIGN_OR_RAISE(stored_,
                           FormatOf(sink_.version()).make_writer(described_, blank_, sink_));
     // Format 2.0 has no null struct to put around a blob in a deleted row.
@@ -115,9 +123,9 @@ class Writer final : public FieldWriter {
           ingested.AddExternal(std::move(object), value.range,
                                rows.Slice(leaf.row_of(slot), 1).bounds().begin);
           targets.push_back(&blob);
-        } else if (sink_.version() < Version::k2_2) {
+        } else if (IsLegacy(leaf.to)) {
           return Status::NotImplemented(
-              "a reference to an external blob needs format 2.2; set "
+              "a reference to an external blob needs a blob_field in format 2.2; set "
               "external_blob_mode to ingest to copy its bytes");
         } else {
           ARROW_ASSIGN_OR_RAISE(
@@ -130,7 +138,7 @@ class Writer final : public FieldWriter {
     }
     ARROW_RETURN_NOT_OK(ingested.Measure());
     ARROW_RETURN_NOT_OK(placer.Copy(ingested, targets));
-    return SerializeDescriptors(blobs, leaf.to.type, sink_.version());
+    return SerializeDescriptors(std::move(blobs), leaf.to.type, sink_.version());
   }
 
   /// From the descriptors in `rows` of another file to those of this one.
@@ -155,7 +163,7 @@ class Writer final : public FieldWriter {
                                   sink_.version());
     }
     const ColumnSource& source = found->second;
-    auto blobs = ParseDescriptors(leaf.array, leaf.slots, sink_.version());
+    auto blobs = ParseDescriptors(leaf.array, leaf.slots);
     ARROW_RETURN_NOT_OK(source.Blame(blobs.status()));
     BlobExtents copied;
     std::vector<BlobDescriptor*> targets;
@@ -174,7 +182,7 @@ class Writer final : public FieldWriter {
     ARROW_RETURN_NOT_OK(sidecars_.FinishLinks());
     ARROW_RETURN_NOT_OK(copied.Measure());
     ARROW_RETURN_NOT_OK(placers_.at(leaf.field.id).Copy(copied, targets));
-    return SerializeDescriptors(*blobs, leaf.to.type, sink_.version());
+    return SerializeDescriptors(*std::move(blobs), leaf.to.type, sink_.version());
   }
 
   Result<bool> TryLink(Origin& origin, const ColumnSource& source, BlobDescriptor& blob) {

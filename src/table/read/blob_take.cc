@@ -29,15 +29,12 @@ Result<std::vector<BlobPlace>> LocateBlobs(const Snapshot& snapshot, const std::
   ARROW_ASSIGN_OR_RAISE(const auto projection,
                         Projection::Of(snapshot.schema(), {.columns = std::vector{column}}));
   ARROW_ASSIGN_OR_RAISE(const auto taken, Take(snapshot, projection, addresses));
-  const bool legacy = file::FormOf(*field) == file::BlobForm::kBytes;
   file::BlobDescriptors blobs;
   for (const auto& chunk : taken->column(0)->chunks()) {
     RowSet valid;
     for (int64_t i = 0; i < chunk->length(); ++i) valid.Add({i, i + (chunk->IsValid(i) ? 1 : 0)});
-    const auto version = legacy ? file::Version::k2_1 : file::Version::k2_2;
-    ARROW_ASSIGN_OR_RAISE(const auto some,
-                          In(file::ParseDescriptors(*chunk->data(), valid, version),
-                             snapshot.storage().root().name()));
+    ARROW_ASSIGN_OR_RAISE(const auto some, In(file::ParseDescriptors(*chunk->data(), valid),
+                                              snapshot.storage().root().name()));
     blobs.insert(blobs.end(), some.begin(), some.end());
   }
 
