@@ -1,7 +1,9 @@
 """Single Lance files, outside any table."""
 
+import os
 import threading
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Any, Self
@@ -171,6 +173,9 @@ class LanceFileWriter:
     Without `schema`, the first batch gives it. `data_cache_bytes` bounds the memory for the values
     of all columns together, and is 256 MiB by default. Besides, about 200 bytes a page are kept for
     the footer. Thousands of columns make pages small and many, so give them a large cache.
+
+    A blob column is stored as `large_binary` with the metadata `lance-encoding:blob`, which both
+    Pennon and pylance read back as bytes.
     """
 
     def __init__(
@@ -191,11 +196,15 @@ class LanceFileWriter:
             storage_options=storage_options,
             max_page_bytes=max_page_bytes,
         )
-        self._lock = threading.Lock()
+        self._locks: dict[int, threading.Lock] = {}
         self._native: _native.FileWriter | None = None
         self._closed = False
         if schema is not None:
             self._open(to_schema("schema", schema))
+
+    def _locked(self) -> AbstractContextManager[bool]:
+        # Each process has its own lock, since a thread that a forked child lacks may hold another.
+        return self._locks.setdefault(os.getpid(), threading.Lock())
 
     def _open(self, schema: pa.Schema | None = None) -> _native.FileWriter:
         if self._closed:
@@ -209,7 +218,7 @@ class LanceFileWriter:
     def write_batch(self, batch: Any) -> None:
         """Takes a batch or a table. Columns are matched by name and cast safely."""
         schema, batches = to_stream(batch)
-        with self._lock:
+        with self._locked():
             writer = self._open(schema)
             try:
                 for each in batches:
@@ -219,17 +228,17 @@ class LanceFileWriter:
                 raise
 
     def add_schema_metadata(self, key: str, value: str) -> None:
-        with self._lock:
+        with self._locked():
             self._open().add_schema_metadata(key, value)
 
     def add_global_buffer(self, data: bytes) -> int:
         """Returns the index by which `LanceFileReader.read_global_buffer` finds it."""
-        with self._lock:
+        with self._locked():
             return self._open().add_global_buffer(bytes(data))
 
     def close(self) -> int | None:
         """Makes the file durable, and returns its number of rows; `None` if it was closed."""
-        with self._lock:
+        with self._locked():
             if self._closed:
                 return None
             writer = self._open()
@@ -248,7 +257,7 @@ class LanceFileWriter:
         if error is None:
             self.close()
             return
-        with self._lock:
+        with self._locked():
             self._closed = True
             if self._native is not None:
                 self._native.abandon()

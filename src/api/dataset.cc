@@ -4,6 +4,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "api/fork_safe_reader.h"
 #include "api/guard.h"
 #include "table/read/scan.h"
 #include "table/read/take.h"
@@ -39,33 +40,23 @@ Result<table::ScanPlan> PlanScan(const table::Snapshot& snapshot, const ScanOpti
   return plan;
 }
 
-class ScanReader final : public arrow::RecordBatchReader {
+class ScanBatches final : public ForkSafeReader::Batches {
  public:
-  explicit ScanReader(table::ScanPlan plan)
-      : schema_(plan.projection.schema()), scan_(std::in_place, std::move(plan)) {}
+  ScanBatches(table::ScanPlan plan, int64_t skipped) : scan_(Skip(std::move(plan), skipped)) {}
 
-  std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
-
-  Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
-    *batch = nullptr;
-    if (!scan_) return failure_;
-    auto next = Guarded([&] { return scan_->Next(); });
-    failure_ = next.status();
-    if (!next.ok() || !*next) return Close() & failure_;
-    *batch = std::move((*next)->values);
-    return Status::OK();
-  }
-
-  Status Close() override {
-    scan_.reset();
-    return Status::OK();
+  Result<std::shared_ptr<arrow::RecordBatch>> Next() override {
+    ARROW_ASSIGN_OR_RAISE(auto next, scan_.Next());
+    return next ? std::move(next->values) : nullptr;
   }
 
  private:
-  const std::shared_ptr<arrow::Schema> schema_;
-  std::optional<table::Scan> scan_;
-  /// Repeated for good, so that nobody mistakes a broken scan for a finished one.
-  Status failure_;
+  static table::ScanPlan Skip(table::ScanPlan plan, int64_t rows) {
+    plan.offset += rows;
+    plan.limit -= rows;
+    return plan;
+  }
+
+  table::Scan scan_;
 };
 
 }  // namespace
@@ -128,7 +119,11 @@ Result<std::vector<FragmentInfo>> Dataset::Fragments() const {
 
 Result<std::shared_ptr<arrow::RecordBatchReader>> Dataset::Scan(const ScanOptions& options) const {
   ARROW_ASSIGN_OR_RAISE(auto plan, Guarded([&] { return PlanScan(*snapshot_, options); }));
-  return std::make_shared<ScanReader>(std::move(plan));
+  auto schema = plan.projection.schema();
+  return std::make_shared<ForkSafeReader>(std::move(schema),
+                                          [plan = std::move(plan)](int64_t skipped) {
+                                            return std::make_unique<ScanBatches>(plan, skipped);
+                                          });
 }
 
 Result<int64_t> Dataset::CountRows(const ScanOptions& options) const {

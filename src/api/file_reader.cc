@@ -2,6 +2,7 @@
 
 #include <arrow/record_batch.h>
 
+#include "api/fork_safe_reader.h"
 #include "api/guard.h"
 #include "file/formats.h"
 #include "file/reorder.h"
@@ -36,18 +37,17 @@ struct Source {
   file::BatchReader reader;
 };
 
-class RangeReader final : public arrow::RecordBatchReader {
+class RangeBatches final : public ForkSafeReader::Batches {
  public:
-  RangeReader(Source source, Range rows, int64_t batch_size)
+  RangeBatches(Source source, Range rows, int64_t batch_size)
       : source_(std::move(source)), rows_(rows), batch_size_(batch_size) {}
 
-  std::shared_ptr<arrow::Schema> schema() const override { return source_.schema; }
-
-  Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
-    if (failure_.ok() && ready_.empty()) failure_ = Guarded([&] { return Advance(); });
-    *batch = ready_.empty() ? nullptr : std::move(ready_.front());
-    if (*batch) ready_.pop_front();
-    return failure_;
+  Result<std::shared_ptr<arrow::RecordBatch>> Next() override {
+    if (ready_.empty()) ARROW_RETURN_NOT_OK(Advance());
+    if (ready_.empty()) return nullptr;
+    auto batch = std::move(ready_.front());
+    ready_.pop_front();
+    return batch;
   }
 
  private:
@@ -76,7 +76,6 @@ class RangeReader final : public arrow::RecordBatchReader {
   Range rows_;
   const int64_t batch_size_;
   std::deque<std::shared_ptr<arrow::RecordBatch>> ready_;
-  Status failure_;
   TaskQueue<arrow::RecordBatchVector> units_{2 * Cores(), kMostBatchBytes};
 };
 
@@ -144,7 +143,10 @@ Result<std::shared_ptr<arrow::RecordBatchReader>> LanceFileReader::ReadRange(
     return Status::IndexError("a file of ", num_rows(), " rows does not have ", count, " from row ",
                               first);
   }
-  return std::make_shared<RangeReader>(state_->source, Range{first, first + count}, batch_size);
+  return std::make_shared<ForkSafeReader>(schema(), [=, state = state_](int64_t skipped) {
+    return std::make_unique<RangeBatches>(state->source, Range{first + skipped, first + count},
+                                          batch_size);
+  });
 }
 
 Result<std::shared_ptr<arrow::Table>> LanceFileReader::Take(std::span<const int64_t> rows) const {

@@ -112,6 +112,10 @@ Task::~Task() {
 bool Task::done() const { return state_->done; }
 
 Status Task::Wait() {
+  if (state_->process != 0 && state_->process != getpid()) {
+    // The thread that ran it, or that held a lock which it needs, is not in this process.
+    return Status::Invalid("this work began before a fork, and only the parent can finish it");
+  }
   if (state_->Claim()) state_->Run();
   state_->AwaitDone();
   return std::move(state_->status);
