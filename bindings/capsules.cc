@@ -1,5 +1,7 @@
 #include "capsules.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <span>
 
@@ -148,6 +150,14 @@ ReaderPtr ReadIterator(nb::handle schema, nb::iterator batches) {
 }
 
 nb::object BatchIterator::Next() {
+  // Both members change only under the GIL, which a fork holds too.
+  if (callers_ > 0 && process_ != getpid()) {
+    Raise(arrow::Status::Invalid(
+        "another thread was reading these batches when the process forked; start a new read"));
+  }
+  process_ = getpid();
+  ++callers_;
+  const std::unique_ptr<int, void (*)(int*)> leave(&callers_, [](int* callers) { --*callers; });
   const BatchPtr batch = Released([&] {
     const std::lock_guard lock(*mutex_);
     return reader_->Next();

@@ -1,6 +1,8 @@
 // Arrow data crosses between Python and C++ as PyCapsules of the C data interface.
 #pragma once
 
+#include <sys/types.h>
+
 #include <mutex>
 
 #include <arrow/record_batch.h>
@@ -36,6 +38,9 @@ class BatchIterator {
  private:
   ReaderPtr reader_;
   std::unique_ptr<std::mutex> mutex_ = std::make_unique<std::mutex>();
+  /// The threads that are in `Next`, and the process that they belong to.
+  int callers_ = 0;
+  pid_t process_ = 0;
 };
 
 }  // namespace pennon::python

@@ -16,10 +16,8 @@ Result<std::unique_ptr<FileWriter>> FileWriter::Create(const io::Location& locat
       new FileWriter(location, std::move(file), std::move(schema), options, std::move(base)));
   for (Field& field : writer->descriptor_.schema.fields) {
     const Field& input = writer->inputs_.emplace_back(WithBlobsAs(field, BlobForm::kValues));
-    if (options.version >= Version::k2_2) {
-      field = WithBlobsAs(std::move(field), BlobForm::kDescriptors);
-    }
-    const Field binary = WithBinaryJson(input);
+    const Field binary = WithBinaryJson(field);
+    field = AsInFileSchema(std::move(field));
     ARROW_ASSIGN_OR_RAISE(
         auto stored,
         HasBlobs(input)

@@ -196,10 +196,8 @@ class Alterer {
   Status CheckNoNulls(const table::Snapshot& head) {
     Fields strict = Altered(tightened_);
     const table::FieldIds ids = table::IdsOf(strict);
-    // A descriptor of format 2.0 does not show as null, so those blobs must be read.
-    const auto blobs = head.manifest().file_version == file::Version::k2_0
-                           ? file::BlobForm::kBytes
-                           : file::StoredForm(head.manifest().file_version);
+    // A legacy descriptor of format 2.0 does not show as null, but these always do.
+    const auto blobs = file::BlobForm::kDescriptors;
     for (Field& field : strict) field = file::WithBlobsAs(std::move(field), blobs);
     std::vector<sql::ColumnPath> tops;
     for (const Field& field : strict) tops.push_back({field.name});

@@ -166,12 +166,13 @@ class Writer final : public FieldWriter {
                                                       int64_t rows) const {
     std::vector<const ColumnSource*> sources;
     for (const Shape& shape : shapes_) {
-      ARROW_ASSIGN_OR_RAISE(const ColumnSource* source, FindColumn(columns, shape, rows));
-      if (source == nullptr || source->file->version() != version_ || shape.dictionary ||
-          shape.stride() > 1 || (!sources.empty() && source->file != sources[0]->file)) {
+      const auto found = columns.find(shape.id);
+      if (found == columns.end() || found->second.file->version() != version_ || shape.dictionary ||
+          shape.stride() > 1 || (!sources.empty() && found->second.file != sources[0]->file)) {
         return std::vector<const ColumnSource*>();
       }
-      sources.push_back(source);
+      // Only now, since format 2.0 counts a column's rows in another way.
+      ARROW_ASSIGN_OR_RAISE(sources.emplace_back(), FindColumn(columns, shape, rows));
     }
     return sources;
   }

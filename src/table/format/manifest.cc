@@ -78,6 +78,11 @@ uint64_t AppendSection(std::string_view section, std::string& out) {
   return position;
 }
 
+bool HasBlobV2(const file::Field& field) {
+  return field.Setting(file::kExtensionName) == file::kBlobExtension ||
+         std::ranges::any_of(field.children, HasBlobV2);
+}
+
 Result<file::Version> FileVersionOf(const Message& root, const Manifest& manifest) {
   const bool labelled = root.Has(kDataFormat);
   const Message format = root.Sub(kDataFormat);
@@ -180,6 +185,12 @@ Result<Manifest> Manifest::Parse(std::string content, std::string name) {
   }
   ARROW_ASSIGN_OR_RAISE(manifest.file_version, FileVersionOf(root, manifest));
   ARROW_ASSIGN_OR_RAISE(manifest.schema, file::Schema::Parse(fields, root.Subs(kSchemaMetadata)));
+  // Lance leaves the older label on a table whose legacy blobs an append turned into Blob v2, and
+  // then cannot write that column in the format that the label names.
+  if (manifest.file_version < file::Version::k2_2 &&
+      std::ranges::any_of(manifest.schema.fields, HasBlobV2)) {
+    manifest.file_version = file::Version::k2_2;
+  }
   ARROW_RETURN_NOT_OK(ParseSections(root, body, parser, manifest));
   ARROW_RETURN_NOT_OK(parser.Check("the manifest"));
 

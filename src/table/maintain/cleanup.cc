@@ -281,7 +281,8 @@ Result<CleanupStats> CleanUp(const Snapshot& snapshot, const CleanupOptions& opt
     return Status::Invalid("retain_versions must be positive");
   if (options.older_than && !(options.older_than->count() >= 0))
     return Status::Invalid("older_than cannot be negative");
-  ARROW_RETURN_NOT_OK(snapshot.CheckWritable());
+  ARROW_RETURN_NOT_OK(snapshot.storage().root().store->CheckWritable());
+  ARROW_RETURN_NOT_OK(snapshot.manifest().CheckWritable());
   if (snapshot.manifest().on_branch()) {
     return Status::NotImplemented("Pennon cannot clean up a branch, whose tags it does not see");
   }
