@@ -33,7 +33,7 @@ test: build .venv/test.stamp
 	$(CONFIGURE) -B build/dev -DPENNON_TESTS=ON
 	$(NINJA) -C build/dev
 	ctest --test-dir build/dev --output-on-failure
-	pytest -q --ignore tests/python/on_ray
+	pytest -q -n $(JOBS) --ignore tests/python/on_ray
 	scripts/loopback-only.sh pytest -q tests/python/on_ray
 
 # Each round draws fresh histories. A failure ends the run, and prints its smallest form.

@@ -61,11 +61,8 @@ Result<std::shared_ptr<arrow::Array>> WidenKeys(const Field& field,
       .Map(arrow::MakeArray);
 }
 
-LabelCounter::LabelCounter(Field field, Version version, bool filler)
-    : field_(std::move(field)),
-      narrow_(HasNarrowKeys(field_)),
-      version_(version),
-      filler_(filler) {}
+LabelCounter::LabelCounter(Field field, bool filler)
+    : field_(std::move(field)), narrow_(HasNarrowKeys(field_)), filler_(filler) {}
 
 Status LabelCounter::Add(const arrow::Array& values) {
   if (!narrow_) return Status::OK();
@@ -85,11 +82,10 @@ Status LabelCounter::Admit(const arrow::Array& values) {
 
 Status LabelCounter::AddLeaf(const Field& leaf, const arrow::ArrayData& array,
                              const RowSet& slots) {
-  auto& [labels, has_null] = leaves_[leaf.id];
-  has_null = has_null || array.GetNullCount() > 0;
+  if (slots.empty()) return Status::OK();
   const int64_t items = array.dictionary->length;
   const Range bounds = slots.bounds();
-  const PoolVector<uint32_t> keys = slots.empty() ? PoolVector<uint32_t>() : KeysOf(array, bounds);
+  const PoolVector<uint32_t> keys = KeysOf(array, bounds);
   std::vector<uint8_t> used(items + 1);
   slots.ForEach(
       [&](int64_t slot) { used[std::min<int64_t>(keys[slot - bounds.begin], items)] = 1; });
@@ -103,11 +99,11 @@ Status LabelCounter::AddLeaf(const Field& leaf, const arrow::ArrayData& array,
       ARROW_RETURN_NOT_OK(AppendFromArrow(type, *array.dictionary, {key, key + 1}, found));
     }
   }
+  auto& labels = labels_[leaf.id];
   for (int64_t i = 0; i < found.count; ++i) labels.emplace(AsText(found[i]));
 
-  // In format 2.0 a null takes a key. So may filler, where it cannot be null.
-  const bool spare = version_ == Version::k2_0 ? has_null || filler_ : filler_ && !leaf.nullable;
-  const int64_t most = MaxDictionaryItems(*leaf.type) - int{spare};
+  // Filler takes a key of its own where it cannot be null.
+  const int64_t most = MaxDictionaryItems(*leaf.type) - int{filler_ && !leaf.nullable};
   if (std::ssize(labels) <= most) return Status::OK();
   return Status::CapacityError(
       "column '", field_.name, "': one fragment would have more than the ", most,

@@ -10,7 +10,6 @@
 
 #include "base/row_set.h"
 #include "file/schema.h"
-#include "file/version.h"
 
 namespace pennon::file {
 
@@ -28,8 +27,8 @@ Result<std::shared_ptr<arrow::Array>> WidenKeys(const Field& field,
 /// Collects the labels that one file's rows use in a top-level field. Not thread-safe.
 class LabelCounter {
  public:
-  /// `filler` says that the file may have rows that are given no value.
-  LabelCounter(Field field, Version version, bool filler = false);
+  /// `filler` says that the file has deleted rows, which may point at any label.
+  explicit LabelCounter(Field field, bool filler = false);
 
   /// `values` may have wider keys than the field. Gives a `CapacityError` once there are too many
   /// labels, whose message says what the user can do.
@@ -39,18 +38,12 @@ class LabelCounter {
   Status Admit(const arrow::Array& values);
 
  private:
-  struct Seen {
-    std::unordered_set<std::string> labels;
-    bool has_null = false;
-  };
-
   Status AddLeaf(const Field& leaf, const arrow::ArrayData& array, const RowSet& slots);
 
   Field field_;
   bool narrow_;
-  Version version_;
   bool filler_;
-  std::unordered_map<int32_t, Seen> leaves_;
+  std::unordered_map<int32_t, std::unordered_set<std::string>> labels_;
 };
 
 }  // namespace pennon::file

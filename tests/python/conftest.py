@@ -19,7 +19,7 @@ hypothesis.settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "spoils_table: its table is not put to the judge")
+    config.addinivalue_line("markers", "unjudged(why): its tables are not put to the judge")
 
 
 def pytest_addoption(parser):

@@ -27,12 +27,15 @@ log = logging.getLogger(__name__)
 # A wider table is questioned about a sample of its fields.
 MOST_FIELDS = 24
 ROWS_TAKEN = 40
+# The kind of a blob's descriptor.
+EXTERNAL = 3
 
 
 class Reading:
     """One version of a table, and the rows that pylance reads when it is asked for all of them."""
 
     def __init__(self, uri, storage_options=None):
+        self.uri, self.storage_options = uri, storage_options
         self.table = lance.dataset(uri, storage_options=storage_options)
         rows = self.table.to_table(with_row_address=True)
         self.addresses = rows["_rowaddr"].combine_chunks()
@@ -168,31 +171,47 @@ def check_small_batches(reading):
     reading.assert_rows(reading.table.to_table(batch_size=size), f"batches of {size}")
 
 
-def check_blob_bytes(ours, reading):
+def check_blob_bytes(names, reading):
     """Elsewhere a blob reads as its place in a file."""
-    theirs = reading.table.to_table(ours.column_names, blob_handling="all_binary")
-    for name in ours.column_names:
+    ours = pennon.dataset(reading.uri, storage_options=reading.storage_options)
+    ours, theirs = (
+        each.to_table(names, blob_handling="all_binary") for each in (ours, reading.table)
+    )
+    for name in names:
         assert_equal(comparable(theirs[name]), comparable(ours[name]), f"the bytes of {name}")
 
 
+def has_external_blob(values):
+    """Of comparable descriptors. The judge does not follow a reference out of the table."""
+    if is_list(values.type):
+        return has_external_blob(items_of(values)[0])
+    if not pa.types.is_struct(values.type):
+        return False
+    if "blob_uri" in values.type.names:
+        return bool(pc.any(pc.equal(values.field("kind"), EXTERNAL)).as_py())
+    return any(map(has_external_blob, values.flatten()))
+
+
 def to_write(rows, schema):
-    """Rows that were read with the bytes of their blobs, in the form that pylance takes."""
-    for field in schema:
-        if is_blob_v2(field):
-            blobs = lance.blob_array(rows[field.name].to_pylist())
-            rows = rows.set_column(rows.schema.get_field_index(field.name), field, blobs)
-        elif holds(field, is_blob_v2):
-            rows = rows.set_column(
-                rows.schema.get_field_index(field.name), field, pa.nulls(len(rows), field.type)
+    """The rows with some bytes for each blob, or with null for a column that has blobs inside."""
+    for field in filter(lambda field: holds(field, is_blob), schema):
+        values = pa.nulls(len(rows), field.type)
+        if is_blob(field):
+            content = [b"x" if valid else None for valid in rows[field.name].is_valid().to_pylist()]
+            values = (
+                lance.blob_array(content) if is_blob_v2(field) else pa.array(content, field.type)
             )
+        rows = rows.set_column(
+            rows.schema.get_field_index(field.name), field.with_type(values.type), values
+        )
     return rows
 
 
 def check_writing_on(indexed_path, reading):
     """pylance appends, updates, compacts and indexes a copy. `_key` tells its rows apart."""
-    count, some = len(reading.rows), reading.table.head(3, blob_handling="all_binary")
+    count, some = len(reading.rows), reading.table.head(3)
     with tempfile.TemporaryDirectory() as scratch:
-        uri = shutil.copytree(reading.table.uri, Path(scratch) / "copy.lance")
+        uri = shutil.copytree(reading.uri, Path(scratch) / "copy.lance")
         table = lance.write_dataset(to_write(some, reading.table.schema), uri, mode="append")
         table.add_columns(pa.table({"_key": pa.array(range(count + len(some)), pa.int64())}))
         table.update({"_key": "_key + 0"}, "_key % 5 = 1")
@@ -214,7 +233,7 @@ def check_writing_on(indexed_path, reading):
             check_value_filter(indexed_path, copy)
 
 
-def questions_for(reading, ours, local):
+def questions_for(reading):
     paths = list(paths_of(reading.table.schema))
     rng = random.Random(len(reading.rows))
     if len(paths) > MOST_FIELDS:
@@ -226,9 +245,12 @@ def questions_for(reading, ours, local):
             yield functools.partial(check, path)
     yield check_take
     yield check_small_batches
-    if blobs := [field.name for field in reading.table.schema if holds(field, is_blob)]:
-        yield functools.partial(check_blob_bytes, ours.to_table(blobs, blob_handling="all_binary"))
-    if local:
+    blobs = [field.name for field in reading.table.schema if holds(field, is_blob)]
+    if any(has_external_blob(reading.columns[name]) for name in blobs):
+        return
+    if blobs:
+        yield functools.partial(check_blob_bytes, blobs)
+    if reading.storage_options is None:
         nested = [path for path in paths if len(path) > 1]
         leaves = [path for path in nested if reading.values(path).type.num_fields == 0]
         yield functools.partial(check_writing_on, rng.choice(leaves) if leaves else None)
@@ -250,16 +272,17 @@ def failure_of(question, reading):
 
 
 def write_by_pylance(uri, reading):
-    """The same rows in fragments of the same sizes."""
+    """The same rows in fragments of the same sizes. Fails if pylance cannot read them back."""
     table = reading.table
     for fragment in table.get_fragments() or [table]:
         lance.write_dataset(
-            to_write(fragment.scanner(blob_handling="all_binary").to_table(), table.schema),
+            to_write(fragment.to_table(), table.schema),
             uri,
             mode="append",
             data_storage_version=table.data_storage_version,
             enable_stable_row_ids=table.has_stable_row_ids,
         )
+    lance.dataset(uri).to_table()
 
 
 def unexcused(failures, reading):
@@ -269,7 +292,7 @@ def unexcused(failures, reading):
     with tempfile.TemporaryDirectory() as scratch:
         uri = Path(scratch) / "twin.lance"
         if failure_of(functools.partial(write_by_pylance, uri), reading):
-            # pylance cannot write such rows at all, so only a wrong answer counts.
+            # pylance cannot store such rows at all, so only a wrong answer counts.
             return [each for each in failures.values() if isinstance(each, AssertionError)]
         twin = Reading(uri)
         shared = [question for question in failures if failure_of(question, twin)]
@@ -284,7 +307,7 @@ def judge(uri, storage_options=None):
     ours = pennon.dataset(uri, storage_options=storage_options)
     ours.validate()
     reading.assert_rows(ours.to_table(), "Pennon against pylance")
-    questions = questions_for(reading, ours, local=storage_options is None)
+    questions = questions_for(reading)
     failures = {each: failure for each in questions if (failure := failure_of(each, reading))}
     for failure in unexcused(failures, reading):
         raise AssertionError(f"pylance misreads {uri}: {failure}") from failure

@@ -252,6 +252,7 @@ def test_descriptions_cannot_be_written(uri, outside, tmp_path):
 
 
 @pytest.mark.parametrize("kind", KINDS[1:3])
+@pytest.mark.unjudged("it damages its table")
 def test_a_damaged_sidecar_is_named(uri, kind, outside):
     pennon.write_dataset({"image": outside.values(2, kinds=[kind])[0]}, uri, pa.schema([field()]))
     path = next(uri.glob("data/*/*.blob"))

@@ -148,6 +148,7 @@ def test_the_lease_of_a_killed_job_expires(uri, table):
         ),  # An unknown field in a fragment.
     ],
 )
+@pytest.mark.unjudged("it damages its table")
 def test_it_removes_nothing_where_it_does_not_understand(uri, table, confuse):
     confuse(uri)
     before = files_of(uri)

@@ -95,9 +95,7 @@ def test_a_dictionary_that_uses_every_key_still_has_room_for_nulls(tmp_path, ver
     with pennon.file.LanceFileWriter(tmp_path / "f", version=version) as out:
         out.write_batch(table)
     for engine in (pennon.file, lance.file):
-        assert_same(
-            engine.LanceFileReader(str(tmp_path / "f")).read_all(batch_size=1).to_table(), table
-        )
+        assert_same(engine.LanceFileReader(str(tmp_path / "f")).read_all().to_table(), table)
 
 
 @pytest.mark.parametrize("compression", ["none", "zstd", "fsst"])

@@ -127,6 +127,7 @@ def test_a_vector_index(uri, table):
         assert (700 in found[0]) == (query != old)
 
 
+@pytest.mark.unjudged("pylance compacts such a table only on request")
 def test_an_index_behind_a_compaction_with_deferred_remapping(uri):
     rows = pa.table({"id": range(ROWS), "x": [i % 10 for i in range(ROWS)]})
     table = lance.write_dataset(rows, uri, max_rows_per_file=300)

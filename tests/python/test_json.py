@@ -158,6 +158,7 @@ def number(payload):
     return struct.pack(">II", 0x20000000, 0x20000000 + len(payload)) + payload
 
 
+@pytest.mark.unjudged("pylance cannot append to JSON that it was given in binary")
 def test_numbers_that_we_never_write_read_as_in_pylance_and_are_kept(uri):
     decimals = [
         b"\x70" + value.to_bytes(size, signed=True) + bytes([scale])

@@ -16,7 +16,7 @@ MISREAD = Path(__file__).parent / "data/release_0_1/misread/null_structs.lance"
 FIELD = ("s", "nsfw")
 
 
-@pytest.mark.spoils_table
+@pytest.mark.unjudged("0.1.0 wrote the table wrongly")
 @pytest.mark.parametrize(
     ("check", "subject"),
     [

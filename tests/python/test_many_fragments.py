@@ -8,6 +8,8 @@ import pennon
 
 FRAGMENTS = 100_000
 
+pytestmark = pytest.mark.unjudged("pylance takes minutes to scan so many fragments")
+
 
 @pytest.fixture
 def table(uri):

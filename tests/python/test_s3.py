@@ -73,6 +73,7 @@ def test_add_and_update(bucket):
     theirs(bucket).validate()
 
 
+@pytest.mark.unjudged("it damages its table")
 def test_the_life_of_a_table(bucket):
     first = numbers(bucket.uri, storage_options=bucket.storage_options).to_table()
     table = ours(bucket)

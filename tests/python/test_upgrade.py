@@ -26,7 +26,9 @@ def repair(name, *arguments):
 def findings(uri):
     with pytest.raises(pennon.CorruptDataError) as raised:
         pennon.dataset(uri).validate()
-    return dict(re.findall(r"column '(\w+)', in 1 of 1 fragments: (.*)", str(raised.value)))
+    return dict(
+        re.findall(r"column '(\w+)', in 1 of 1 fragments: (.*?, by \w+)", str(raised.value))
+    )
 
 
 def test_null_structs_are_found_and_rewritten_and_their_index_forgets_them(uri):

@@ -1,7 +1,9 @@
 """After each test, puts every table that Pennon has committed to before the judge.
 
-A test whose table is meant to be broken is marked `spoils_table`.
+A test whose table cannot be judged, as when it is broken on purpose, is marked `unjudged(why)`.
 """
+
+from urllib.parse import quote
 
 import pytest
 
@@ -26,8 +28,8 @@ def on_disk(root):
 
 def in_bucket(bucket):
     manifests = [key for key in bucket.objects() if key.endswith(".manifest")]
-    roots = {key.split("/_versions/")[0] for key in manifests if WRITER in bucket.get(key)}
-    return [f"s3://{bucket.name}/{root}" for root in sorted(roots)]
+    roots = {key.split("_versions/")[0] for key in manifests if WRITER in bucket.get(key)}
+    return [f"s3://{bucket.name}/{quote(root)}" for root in sorted(roots)]
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +41,7 @@ def _judge_written_tables(request):
         if name in request.fixturenames
     }
     yield
-    if not request.node.stash.get(PASSED, False) or request.node.get_closest_marker("spoils_table"):
+    if not request.node.stash.get(PASSED, False) or request.node.get_closest_marker("unjudged"):
         return
     from judge import judge
 

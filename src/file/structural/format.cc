@@ -119,7 +119,7 @@ class Reader final : public FieldReader {
 class Writer final : public FieldWriter {
  public:
   Writer(const Field& field, const Base& base, Version version)
-      : version_(version), labels_(field, version, !base.deleted.empty()) {}
+      : version_(version), labels_(field, !base.deleted.empty()) {}
 
   static Result<std::unique_ptr<FieldWriter>> Make(const Field& field, const Base& base,
                                                    PageSink& sink) {

@@ -29,7 +29,16 @@ void Leaf::AppendBlank(int64_t count, Level level) {
     def.PadTo(entries, 0);
     def.Fill(count, level);
   }
-  if (level <= shape->visible()) values.AppendBlank(count);
+  if (level == 0 && values.variable() && !shape->type.parts.empty()) {
+    // A valid packed struct holds each of its fields, or the length of it.
+    size_t size = 0;
+    for (const ValueType& part : shape->type.parts)
+      size += part.variable() ? part.offset_width : part.width;
+    const std::vector<uint8_t> zeros(size);
+    for (int64_t i = 0; i < count; ++i) values.Push(zeros);
+  } else if (level <= shape->visible()) {
+    values.AppendBlank(count);
+  }
   entries += count;
   rows += count;
 }

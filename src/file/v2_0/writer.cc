@@ -28,9 +28,7 @@ Range Shared(Range a, Range b) { return {std::max(a.begin, b.begin), std::min(a.
 class Writer final : public FieldWriter {
  public:
   Writer(const Field& field, Shape shape, const Base& base)
-      : shape_(std::move(shape)),
-        deleted_(base.deleted),
-        labels_(field, Version::k2_0, base.rows > 0) {}
+      : shape_(std::move(shape)), deleted_(base.deleted), labels_(field, !base.deleted.empty()) {}
 
   static Result<std::unique_ptr<FieldWriter>> Make(const Field& field, const Base& base,
                                                    PageSink& sink) {

@@ -104,7 +104,7 @@ Result<std::vector<FragmentGroup>> GroupsOf(const Snapshot& snapshot, const Run&
   if (run.size() == 1 && !run[0].second) return std::vector<FragmentGroup>();
   std::vector<FragmentGroup> groups;
   for (auto next = run.begin(); next != run.end();) {
-    FragmentLabels labels(snapshot, snapshot.schema().fields);
+    FragmentLabels labels(snapshot.storage(), snapshot.schema().fields);
     FragmentGroup group;
     bool wasteful = false;
     for (; next != run.end(); ++next) {

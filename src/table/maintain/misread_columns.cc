@@ -41,15 +41,15 @@ Status CheckNoColumnIsMisread(const Snapshot& snapshot, const StopCheck& stop) {
           ARROW_ASSIGN_OR_RAISE(const bool misread,
                                 HasMisreadStructs(snapshot.storage(), fragments[i], field));
           ARROW_ASSIGN_OR_RAISE(const bool fit,
-                                FragmentLabels(snapshot, {&field, 1}).Add(fragments[i]));
+                                FragmentLabels(snapshot.storage(), {&field, 1}).Add(fragments[i]));
           with_structs += int{misread};
           with_labels += int{!fit};
           return Status::OK();
         }));
     const auto report = [&](int64_t count, std::string_view fault) {
       if (count == 0) return;
-      findings += "\n  column '" + field.name + "', in " + std::to_string(count) + " of " +
-                  std::to_string(fragments.size()) + " fragments: " + std::string(fault);
+      findings += " For column '" + field.name + "', in " + std::to_string(count) + " of " +
+                  std::to_string(fragments.size()) + " fragments: " + std::string(fault) + '.';
     };
     report(with_structs,
            "Lance misreads its null structs. Write it again, by update_columns with a transform "
@@ -59,8 +59,8 @@ Status CheckNoColumnIsMisread(const Snapshot& snapshot, const StopCheck& stop) {
            "by alter_columns");
   }
   if (findings.empty()) return Status::OK();
-  return Corrupt(snapshot.storage().root().name(),
-                 " has columns that only Pennon reads rightly:", findings);
+  return Corrupt(snapshot.storage().root().name(), " has columns that only Pennon reads rightly.",
+                 findings);
 }
 
 }  // namespace pennon::table

@@ -20,12 +20,12 @@ file::Field OnlyLabels(file::Field field) {
 
 }  // namespace
 
-FragmentLabels::FragmentLabels(const Snapshot& snapshot, std::span<const file::Field> fields)
-    : storage_(snapshot.storage()) {
+FragmentLabels::FragmentLabels(const Storage& storage, std::span<const file::Field> fields)
+    : storage_(storage) {
   for (const file::Field& field : fields) {
     if (!file::HasNarrowKeys(field)) continue;
     fields_.push_back(OnlyLabels(file::WithDescriptors(field)));
-    counters_.emplace_back(fields_.back(), snapshot.manifest().file_version);
+    counters_.emplace_back(fields_.back());
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "file/labels.h"
-#include "table/snapshot.h"
+#include "table/storage.h"
 
 namespace pennon::table {
 
@@ -9,8 +9,8 @@ namespace pennon::table {
 /// dictionaries go. It reads only columns with narrow keys. Not thread-safe.
 class FragmentLabels {
  public:
-  /// `snapshot` must outlive it. `fields` are top-level.
-  FragmentLabels(const Snapshot& snapshot, std::span<const file::Field> fields);
+  /// `storage` must outlive it. `fields` are top-level.
+  FragmentLabels(const Storage& storage, std::span<const file::Field> fields);
 
   /// Returns whether the labels of all the fragments so far still fit their keys.
   Result<bool> Add(const FragmentEntry& entry);
