@@ -1,21 +1,24 @@
 """Arrow values in a form in which those that mean the same are equal, and no others."""
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 
 def is_list(kind):
     return kind.num_fields == 1 and not pa.types.is_struct(kind)
 
 
+def spans_of(lists):
+    """The items that the lists span, and where each list starts among them; then the end."""
+    if pa.types.is_fixed_size_list(lists.type):
+        offsets = (lists.offset + np.arange(len(lists) + 1)) * lists.type.list_size
+    else:
+        offsets = lists.offsets.to_numpy().astype(np.int64)
+    return lists.values[offsets[0] : offsets[-1]], offsets - offsets[0]
+
+
 def items_of(lists):
-    """The items of the lists that are not null, and each list's length."""
-    if pa.types.is_map(lists.type):
-        lists = lists.view(pa.list_(lists.type.field(0)))
-    present = lists.drop_null() if lists.null_count > 0 else lists
-    # `flatten` fails for an empty array of some types.
-    items = present.flatten() if len(present) > 0 else lists.values[:0]
-    return items, pc.list_value_length(lists).fill_null(0)
+    return spans_of(lists)[0]
 
 
 def comparable(values):
@@ -33,12 +36,10 @@ def comparable(values):
     if pa.types.is_floating(kind):
         return values.view(pa.type_for_alias(f"uint{kind.bit_width}"))
     if pa.types.is_struct(kind) and kind.num_fields > 0:
-        children = [comparable(child) for child in values.flatten()]
+        children = [comparable(values.field(i)) for i in range(kind.num_fields)]
         return pa.StructArray.from_arrays(children, kind.names, mask=values.is_null())
     if is_list(kind):
-        items, lengths = items_of(values)
-        ends = pc.cumulative_sum(lengths.cast(pa.int64()))
-        offsets = pa.concat_arrays([pa.array([0], pa.int64()), ends])
+        items, offsets = spans_of(values)
         return pa.LargeListArray.from_arrays(offsets, comparable(items), mask=values.is_null())
     return values
 

@@ -112,7 +112,7 @@ def literal(value):
 def assert_nulls_reach_fields(values, what):
     """Lance's filters and projections look at a field alone, and never at the structs around it."""
     if is_list(values.type):
-        assert_nulls_reach_fields(items_of(values)[0], what)
+        assert_nulls_reach_fields(items_of(values), what)
     elif pa.types.is_struct(values.type):
         for i, field in enumerate(values.type):
             child = values.field(i)
@@ -184,7 +184,7 @@ def check_blob_bytes(names, reading):
 def has_external_blob(values):
     """Of comparable descriptors. The judge does not follow a reference out of the table."""
     if is_list(values.type):
-        return has_external_blob(items_of(values)[0])
+        return has_external_blob(items_of(values))
     if not pa.types.is_struct(values.type):
         return False
     if "blob_uri" in values.type.names:
