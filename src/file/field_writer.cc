@@ -1,5 +1,6 @@
 #include "file/field_writer.h"
 
+#include <arrow/array/array_primitive.h>
 #include <arrow/array/concatenate.h>
 #include <arrow/array/util.h>
 #include <arrow/compute/api_vector.h>

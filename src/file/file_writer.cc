@@ -6,6 +6,16 @@
 #include "file/json.h"
 
 namespace pennon::file {
+namespace {
+
+void Renumber(std::span<Field> fields, std::span<const int32_t> ids) {
+  for (Field& field : fields) {
+    if (field.id >= 0 && field.id < std::ssize(ids)) field.id = ids[field.id];
+    Renumber(field.children, ids);
+  }
+}
+
+}  // namespace
 
 Result<std::unique_ptr<FileWriter>> FileWriter::Create(const io::Location& location, Schema schema,
                                                        const WriterOptions& options, Base base) {
@@ -60,6 +70,10 @@ Status FileWriter::Carry(size_t field, const ColumnMap& columns, int64_t source_
     first += read.count;
     return fields_[field]->Write(RowSet({first - read.count, first}), read.arrays[0]);
   });
+}
+
+void FileWriter::SetStoredIds(std::span<const int32_t> ids) {
+  Renumber(descriptor_.schema.fields, ids);
 }
 
 Result<int64_t> FileWriter::Finish(int64_t rows) {

@@ -26,6 +26,10 @@ class FileWriter {
   Status Carry(size_t field, const ColumnMap& columns, int64_t source_rows, const RowSet& rows,
                int64_t first);
 
+  /// For fields that are numbered from 0: the id that the file's schema gives each number. Nothing
+  /// else changes. Call it at most once.
+  void SetStoredIds(std::span<const int32_t> ids);
+
   /// The rows up to the last one written.
   int64_t rows() const { return descriptor_.rows; }
   /// The fields, with blobs in the form of values.

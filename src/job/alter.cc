@@ -140,7 +140,7 @@ class Alterer {
     }
     ARROW_RETURN_NOT_OK(Revise(outcome));
     file::AssignIds(outcome.fields, 0);
-    const Status status = table::CheckSchema(outcome);
+    Status status = table::CheckSchema(outcome);
     if (!status.ok()) ARROW_RETURN_NOT_OK(snapshot_.CheckWritable());
     return status;
   }

@@ -2,6 +2,7 @@
 
 #include "base/roaring.h"
 #include "file/refused_row.h"
+#include "table/commit/column_changes.h"
 #include "table/read/fragment_files.h"
 
 namespace pennon::job {
@@ -20,8 +21,13 @@ FragmentOutput::FragmentOutput(const Spec& spec, const table::DataSettings& sett
 Status FragmentOutput::Open() {
   if (writer_) return Status::OK();
   if (receipt_.packed) return table::DataWriter::Create(settings_, files_).Value(&writer_);
-  return table::DataWriter::CreateFor(fragment_, spec_.kind == Kind::kUpdate, settings_, files_)
-      .Value(&writer_);
+  const bool update = spec_.kind == Kind::kUpdate;
+  ARROW_ASSIGN_OR_RAISE(writer_,
+                        table::DataWriter::CreateFor(fragment_, update, settings_, files_));
+  if (!update) {
+    writer_->SetStoredIds(table::ExpectedIds(spec_.schema, spec_.next_field_id, settings_.fields));
+  }
+  return Status::OK();
 }
 
 Result<RowSet> FragmentOutput::Admit(const RowSet& rows) {

@@ -69,6 +69,7 @@ Result<table::Snapshot> AddColumnsFromStream(const table::Snapshot& snapshot,
   Spec spec{.file_version = manifest.file_version, .stable_row_ids = manifest.stable_row_ids()};
   ARROW_ASSIGN_OR_RAISE(spec.targets,
                         NewFields(snapshot.schema(), spec.file_version, *values.schema(), true));
+  ARROW_ASSIGN_OR_RAISE(spec.next_field_id, manifest.NextFieldId());
   const table::DataSettings settings{snapshot.storage(),
                                      spec.targets,
                                      {.version = spec.file_version, .stop = stop, .blobs = blobs}};

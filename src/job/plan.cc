@@ -100,6 +100,9 @@ Status PlanTargets(const table::Snapshot& snapshot, const Request& request, cons
     ARROW_ASSIGN_OR_RAISE(
         spec.targets, NewFields(snapshot.schema(), spec.file_version, *schema, schema != computed));
   }
+  if (spec.kind != Kind::kUpdate) {
+    ARROW_ASSIGN_OR_RAISE(spec.next_field_id, snapshot.manifest().NextFieldId());
+  }
   if (spec.needs_every_fragment() && !spec.filter.empty()) {
     return Status::Invalid(
         "with a filter the other rows get null, so new columns must be nullable");

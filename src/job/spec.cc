@@ -7,6 +7,8 @@ namespace pennon::job {
 using proto::Message;
 using proto::Writer;
 
+constexpr uint32_t kNextFieldId = 18;
+
 Result<Spec> Spec::Parse(std::string_view message) {
   proto::Parser parser;
   const Message root = parser.Parse(message);
@@ -14,6 +16,7 @@ Result<Spec> Spec::Parse(std::string_view message) {
 
             .stable_row_ids = root.Int(5) != 0,
             .filter = std::string(root.Text(9)),
+            .next_field_id = static_cast<int32_t>(root.Count(kNextFieldId, INT32_MAX / 2 + 2)),
             .blobs = {static_cast<ExternalBlobMode>(root.Count(13, 2)), root.Int(14) != 0},
             .join = static_cast<Join>(root.Count(2, 4)),
             .batch_size = root.Optional<int64_t>(11),
@@ -45,6 +48,7 @@ std::string Spec::Serialize() const {
   file::Schema{targets}.Serialize(out, 10, 0);
   out.Int(13, blobs.external_blob_mode).Int(14, blobs.allow_external_blob_outside_bases);
   out.Int(15, checkpoint_milliseconds).Optional(16, max_errors).Int(17, dry_run);
+  out.Int(kNextFieldId, next_field_id);
   return out.Optional(11, batch_size).Int(12, memory_limit).Finish();
 }
 

@@ -39,6 +39,8 @@ struct Spec {
   std::string filter;
   /// New columns are numbered from 0. They are unknown while this is empty.
   std::vector<file::Field> targets;
+  /// The table's first unused field id when the job was planned, if it adds or casts columns.
+  int32_t next_field_id = 0;
   BlobOptions blobs;
 
   Join join = Join::kNone;

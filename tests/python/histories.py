@@ -24,6 +24,7 @@ from judge import (
     log,
     paths_of,
     quoted,
+    to_write,
     write_by_pylance,
 )
 
@@ -275,9 +276,10 @@ def cast(model, engine, rng, kind):
     table = model.table()
     indexed = {name for index in table.describe_indices() for name in index.field_names}
     reading = Reading(model.uri)
+    open_fields = [each for each in table.schema if b"packed" not in (each.metadata or {})][1:]
     choices = [
         path
-        for path in paths_of(list(table.schema)[1:])
+        for path in paths_of(open_fields)
         if reading.given_values(path).type in WIDER and ".".join(path) not in indexed
     ]
     if not choices:
@@ -345,6 +347,16 @@ def step_by_pennon(model, operate):
     judge(model.uri)
 
 
+def add_by_pylance(uri, reading):
+    """The same rows, with each column in a file of its own."""
+    schema = reading.table.schema
+    rows = to_write(reading.rows, schema)
+    version = reading.table.data_storage_version
+    table = lance.write_dataset(rows.select([0]), uri, data_storage_version=version)
+    for name in schema.names[1:]:
+        table.add_columns(rows.select([name]))
+
+
 def step_by_pylance(model, operate):
     """Returns False if pylance has spoilt the table, as it also would one that it wrote itself."""
 
@@ -352,11 +364,18 @@ def step_by_pylance(model, operate):
         operate(target)
         target.assert_holds(lance)
 
-    twin, before = model.copy(), Reading(model.uri)
-    if failure := failure_of(checked, model):
+    def on_twin(write_twin):
+        twin = start.copy()
         twin.uri, twin.earlier = model.uri.with_name("twin.lance"), {}
         shutil.rmtree(twin.uri, ignore_errors=True)
-        if not failure_of(lambda uri: (write_by_pylance(uri, before), checked(twin)), twin.uri):
+        write_twin(twin.uri, before)
+        for field in filter(is_blob, before.table.schema):  # The twin has other bytes.
+            twin.adopt(field.name)
+        checked(twin)
+
+    start, before = model.copy(), Reading(model.uri)
+    if failure := failure_of(checked, model):
+        if not any(failure_of(on_twin, each) for each in (write_by_pylance, add_by_pylance)):
             raise failure
         log.info("pylance fails on its own table too: %.300r", failure)
         return model.table().version == before.table.version

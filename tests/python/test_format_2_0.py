@@ -132,3 +132,23 @@ def test_damage_gives_an_error_that_names_the_file_or_valid_arrays(tmp_path, com
             messages.append(str(error))
     assert len(messages) > 100
     assert [message for message in messages if "damaged.lance" not in message] == []
+
+
+@pytest.mark.parametrize("how", ["stream", "transform", "merge", "cast"])
+def test_pylance_can_cast_a_field_of_a_struct_that_pennon_wrote(uri, how):
+    """It then finds the struct's own column by the ids in the data file's schema."""
+    inner = pa.struct([("a", pa.float64()), ("b", pa.int8())])
+    kind = pa.struct([("first", inner), ("second", inner)])
+    rows = pa.table({"s": pa.array([{"first": (1, 2), "second": (3, 4)}], kind)})
+    theirs = lance.write_dataset(pa.table({"id": [1], "x": [1]}), uri, data_storage_version="2.0")
+    if how == "transform":
+        pennon.add_columns(uri, transform=lambda batch: rows)
+    elif how == "merge":
+        pennon.merge_columns(uri, rows.append_column("id", [[1]]), on="id")
+    elif how == "stream":
+        pennon.dataset(uri).add_columns(rows)
+    else:
+        theirs.add_columns(rows)
+        pennon.dataset(uri).alter_columns({"path": "s.second.b", "data_type": pa.int32()})
+    lance.dataset(uri).alter_columns({"path": "s.second.b", "data_type": pa.int64()})
+    assert lance.dataset(uri).to_table(["s"]).to_pylist() == rows.to_pylist()

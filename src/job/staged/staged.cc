@@ -61,6 +61,7 @@ Status PlanTargets(const Snapshot& snapshot, const arrow::Schema& values, bool o
                            "overwrite=True");
   }
   if (existing.empty()) {
+    ARROW_ASSIGN_OR_RAISE(spec.next_field_id, snapshot.manifest().NextFieldId());
     return NewFields(snapshot.schema(), spec.file_version, values, declared).Value(&spec.targets);
   }
   if (!overwrite) {

@@ -149,6 +149,17 @@ Result<Change> MergeColumns(const Snapshot& head, std::vector<file::Field> field
   return AsMerge(std::move(next), all_nullable);
 }
 
+std::vector<int32_t> ExpectedIds(const file::Schema& table, int32_t next_field_id,
+                                 std::vector<file::Field> fields) {
+  file::AssignIds(fields, next_field_id);
+  const file::FieldsByName columns(table.fields);
+  std::map<int32_t, const file::Field*> changed;
+  for (file::Field& field : fields) {
+    if (const file::Field* old = columns.Find(field.name)) KeepIds(*old, field, changed);
+  }
+  return IdsInOrder(fields);
+}
+
 Status CheckCastKeepsIndices(const Manifest& manifest, std::vector<file::Field> fields) {
   return KeepIds(manifest, fields);
 }

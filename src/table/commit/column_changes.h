@@ -23,6 +23,12 @@ Status RemoveTableMarks(std::vector<file::Field>& fields);
 Result<Change> MergeColumns(const Snapshot& head, std::vector<file::Field> fields,
                             std::span<const ColumnFile> files);
 
+/// The ids, parents first, that `MergeColumns` or `ReplaceColumns` will give `fields` unless
+/// another writer adds a field first. A data file's own schema should have them: after its cast of
+/// a nested field in format 2.0, Lance looks there for the columns of the structs around it.
+std::vector<int32_t> ExpectedIds(const file::Schema& table, int32_t next_field_id,
+                                 std::vector<file::Field> fields);
+
 /// Edits names and nullability, or removes fields.
 using Revise = std::function<Status(file::Schema& schema)>;
 

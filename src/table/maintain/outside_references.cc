@@ -1,5 +1,6 @@
 #include "table/maintain/outside_references.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <mutex>
 

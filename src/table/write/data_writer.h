@@ -43,6 +43,10 @@ class DataWriter {
   /// Stores bytes that Lance ignores, as the file's next global buffer.
   Status Attach(Bytes bytes) { return file_->sink().AddGlobalBuffer(bytes).status(); }
 
+  /// For new columns, which are numbered from 0: the id that the file's own schema gives each
+  /// number.
+  void SetStoredIds(std::span<const int32_t> ids) { file_->SetStoredIds(ids); }
+
   /// The rows up to the last one written.
   int64_t rows() const { return file_->rows(); }
   /// The bytes that have reached the file.
