@@ -96,7 +96,7 @@ class SafeErrorsReader final : public arrow::RecordBatchReader {
       const bool c1 = rest >= "\xc2\x80" && rest < "\xc2\xa0";
       if (c1) rest.remove_prefix(1);
       const bool control = c1 || rest < " " || rest[0] == '\x7f';
-      message += control ? "\\x" + arrow::HexEncode(rest.data(), 1) : std::string(1, rest[0]);
+      message += control ? "\\x" + arrow::HexEncode(rest.substr(0, 1)) : std::string(1, rest[0]);
     }
     return status.WithMessage(message);
   }

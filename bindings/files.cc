@@ -1,3 +1,5 @@
+#include <arrow/array/array_base.h>
+
 #include "bindings.h"
 #include "pennon/convert.h"
 #include "pennon/file.h"

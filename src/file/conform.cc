@@ -10,6 +10,7 @@
 
 #include "base/memory.h"
 #include "file/blob/values.h"
+#include "file/extensions.h"
 #include "file/json.h"
 #include "file/refused_row.h"
 #include "sql/eval/assignment.h"
@@ -336,6 +337,8 @@ Result<arrow::ArrayVector> Conform(const arrow::RecordBatch& batch, std::span<co
                                                      "column", Missing::kRefuse));
   arrow::ArrayVector arrays;
   for (size_t i = 0; i < fields.size(); ++i) {
+    ARROW_RETURN_NOT_OK(In(CheckKeepsMeaning(*batch.schema()->field(order[i]), fields[i]),
+                           "column '", fields[i].name, "'"));
     ARROW_ASSIGN_OR_RAISE(const ArrayPtr given, AsJsonText(*batch.schema()->field(order[i]),
                                                            batch.column(order[i]), fields[i]));
     ARROW_ASSIGN_OR_RAISE(arrays.emplace_back(), Conform(given, fields[i]));

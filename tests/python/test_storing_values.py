@@ -376,3 +376,59 @@ def test_the_clock_is_the_present_instant_beside_a_time_with_a_zone(uri, zone, p
     hours_away = pa.array([seconds - 3600, seconds + 3600], pa.timestamp("s", zone))
     table = pennon.write_dataset({"id": [0, 1], "at": hours_away}, uri)
     assert table.to_table(["id"], filter=past)["id"].to_pylist() == [0]
+
+
+@pytest.mark.parametrize(
+    "sql", ["d", "CAST(d AS timestamp)", "to_timestamp(d)", "d::timestamp + INTERVAL '0 hours'"]
+)
+def test_a_date_is_its_midnight_in_the_zone_of_the_column(uri, sql):
+    pennon.write_dataset({"y": pa.nulls(1, NEW_YORK), "d": [NOON.date()]}, uri)
+    pennon.update_columns(uri, transform={"y": sql})
+    assert judged(uri)["y"] == [NOON_THERE.replace(hour=0)]
+
+
+def periods(frequency):
+    return pa.array(pd.period_range("2020-02-01", periods=1, freq=frequency))
+
+
+def tensors(values):
+    return pa.FixedShapeTensorArray.from_numpy_ndarray(values)
+
+
+@pytest.mark.parametrize("nest", [False, True])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (periods("M"), periods("D")),
+        (pa.array(["text"]), periods("M")),
+        (tensors(np.zeros((1, 2, 3))), tensors(np.zeros((1, 3, 2)).transpose(0, 2, 1))),
+    ],
+    ids=["days as months", "months as text", "transposed"],
+)
+def test_an_extension_type_is_not_stored_with_another_meaning(uri, old, new, nest):
+    old, new = (
+        pa.table({"y": pa.StructArray.from_arrays([each], ["z"]) if nest else each})
+        for each in (old, new)
+    )
+    pennon.write_dataset(old, uri)
+    with pytest.raises(pennon.InvalidInputError, match=r"column 'y'.*mean something else"):
+        pennon.write_dataset(new, uri, mode="append")
+    assert pennon.write_dataset(old, uri, mode="append").count_rows() == 2
+
+
+def test_a_tensor_fits_a_column_of_its_shape_however_that_is_spelled(uri):
+    kind = pa.fixed_shape_tensor(pa.float32(), [2, 3], dim_names=["h", "w"])
+    pennon.write_dataset({"y": pa.nulls(1, kind)}, uri)
+    pennon.write_dataset({"y": tensors(np.arange(6.0).reshape(1, 2, 3))}, uri, mode="append")
+    assert judged(uri)["y"] == [None, [0, 1, 2, 3, 4, 5]]
+
+
+def test_a_key_is_neither_rounded_nor_read_in_another_unit(uri):
+    prices = pa.array([Decimal("1.0"), Decimal("1.5")])
+    pennon.write_dataset({"price": prices, "month": pa.concat_arrays([periods("M")] * 2)}, uri)
+    with pytest.raises(pennon.InvalidInputError, match=r"1\.04"):
+        pennon.merge_columns(uri, {"price": [1.04], "y": [7]}, on="price")
+    with pytest.raises(pennon.InvalidInputError, match="mean something else"):
+        pennon.merge_columns(uri, {"month": periods("D"), "y": [7]}, on="month")
+    pennon.merge_columns(uri, {"price": [1.5], "y": [7]}, on="price")
+    assert judged(uri)["y"] == [None, 7]

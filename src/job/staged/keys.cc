@@ -97,13 +97,18 @@ Result<BatchPtr> NumberKeys(const arrow::ArrayVector& keys, PoolVector<uint64_t>
   arrow::ArrayVector cast;
   bool nulls = false;
   for (size_t i = 0; i < keys.size(); ++i) {
-    if (sql::Is(*sql::PlainType(keys[i]->type()), sql::kFloat) &&
-        sql::Is(*fields[i].type, sql::kString) && keys[i]->null_count() < keys[i]->length()) {
+    std::shared_ptr<arrow::Array> key = keys[i];
+    const bool floats = sql::Is(*sql::PlainType(key->type()), sql::kFloat);
+    if (floats && sql::Is(*fields[i].type, sql::kString) && key->null_count() < key->length()) {
       return Status::Invalid(
           "the key '", fields[i].name, "' is text, and the source has floats for it, ",
           "which could be written as 4 or as 4.0; give it as text or as integers");
     }
-    ARROW_ASSIGN_OR_RAISE(cast.emplace_back(), file::Conform(keys[i], fields[i]));
+    // A float is rounded to a decimal's scale, and would find another row. Its text is not.
+    if (floats && sql::Is(*fields[i].type, sql::kDecimal)) {
+      ARROW_ASSIGN_OR_RAISE(key, file::ConformToType(key, arrow::utf8()));
+    }
+    ARROW_ASSIGN_OR_RAISE(cast.emplace_back(), file::Conform(key, fields[i]));
     nulls = nulls || cast.back()->null_count() > 0;
   }
   BatchPtr all = WithNumbers(cast, std::move(numbers), fields);

@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "file/conform.h"
+#include "file/extensions.h"
 #include "file/fields_by_name.h"
 #include "file/formats.h"
 #include "job/registry.h"
@@ -103,6 +104,10 @@ Result<Spec> PlanStaged(const Snapshot& snapshot, const arrow::Schema& schema,
   for (size_t i = 0; i < options.on.size(); ++i) {
     const auto given = schema.GetFieldByName(spec.source_keys[i]);
     if (given) ARROW_RETURN_NOT_OK(file::CheckConformable(*given->type(), keys[i]));
+    if (const file::Field* key = file::FindByName(spec.schema.fields, options.on[i]);
+        key && given) {
+      ARROW_RETURN_NOT_OK(In(file::CheckKeepsMeaning(*given, *key), "column '", key->name, "'"));
+    }
     if (!given && !declared)
       return In(sql::UnknownColumn(spec.source_keys[i], schema.fields()), "the source");
   }

@@ -1,12 +1,18 @@
 #include "sql/bind/assigned_times.h"
 
 #include "sql/characters.h"
-#include "sql/eval/cast.h"
 #include "sql/eval/text.h"
 #include "sql/eval/types.h"
 #include "sql/functions/registry.h"
 
 namespace pennon::sql {
+namespace {
+
+TypePtr InZoneOf(const TypePtr& column, const TypePtr& timestamp) {
+  return arrow::timestamp(UnitOf(*timestamp), ZoneOf(*PlainType(column)));
+}
+
+}  // namespace
 
 Result<NodePtr> BindCallFor(const TypePtr& column, std::string_view name, const Nodes& args) {
   ARROW_ASSIGN_OR_RAISE(NodePtr call, BindCall(name, args));
@@ -16,14 +22,19 @@ Result<NodePtr> BindCallFor(const TypePtr& column, std::string_view name, const 
   } else if (args.size() != 1 || !(name == "from_unixtime" || name.starts_with("to_timestamp"))) {
     return call;
   }
-  const TypePtr zoned = CastTypeFor(column, call->type);
   const bool is_instant = args.empty() || Is(Plain(args[0]), kNumber);
-  return is_instant ? Reinterpret(call, zoned) : Cast(args[0], zoned);
+  return is_instant ? Reinterpret(call, InZoneOf(column, call->type))
+                    : CastFor(column, args[0], call->type);
 }
 
-TypePtr CastTypeFor(const TypePtr& column, const TypePtr& type) {
-  if (!column || !Is(*type, kTimestamp)) return type;
-  return arrow::timestamp(UnitOf(*type), ZoneOf(*PlainType(column)));
+Result<NodePtr> CastFor(const TypePtr& column, NodePtr value, const TypePtr& type,
+                        OnBadValue on_bad_value) {
+  if (!column || !Is(*type, kTimestamp)) return Cast(value, type, on_bad_value);
+  // Cast straight to a zone, a date would be midnight in UTC.
+  if (Is(Plain(value), kDate)) {
+    ARROW_ASSIGN_OR_RAISE(value, Cast(value, type, on_bad_value));
+  }
+  return Cast(value, InZoneOf(column, type), on_bad_value);
 }
 
 arrow::TimeUnit::type LiteralUnitFor(const TypePtr& column, const Syntax& literal,

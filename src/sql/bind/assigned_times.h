@@ -6,7 +6,7 @@
 
 #include <arrow/type.h>
 
-#include "sql/eval/node.h"
+#include "sql/eval/cast.h"
 #include "sql/syntax/parser.h"
 
 namespace pennon::sql {
@@ -14,8 +14,9 @@ namespace pennon::sql {
 /// As `BindCall`. The clock is read in the column's unit, so that the column can hold its time.
 Result<NodePtr> BindCallFor(const TypePtr& column, std::string_view name, const Nodes& args);
 
-/// The type that a CAST to `type` gives: a timestamp gets the column's zone.
-TypePtr CastTypeFor(const TypePtr& column, const TypePtr& type);
+/// As `Cast`, but a timestamp gets the column's zone, and a date becomes its midnight there.
+Result<NodePtr> CastFor(const TypePtr& column, NodePtr value, const TypePtr& type,
+                        OnBadValue on_bad_value = OnBadValue::kFail);
 
 /// The unit of a literal that names none: `unit`, unless that would drop some of its digits.
 arrow::TimeUnit::type LiteralUnitFor(const TypePtr& column, const Syntax& literal,

@@ -206,8 +206,8 @@ class Binder {
   Result<NodePtr> CastTo(const Syntax& syntax) {
     ARROW_ASSIGN_OR_RAISE(const NodePtr value, Value(syntax.args[0]));
     ARROW_ASSIGN_OR_RAISE(const TypePtr type, BindType(syntax.args[1], BareUnit()));
-    return Cast(value, CastTypeFor(column_, type),
-                syntax.kind == Kind::kCast ? OnBadValue::kFail : OnBadValue::kNull);
+    return CastFor(column_, value, type,
+                   syntax.kind == Kind::kCast ? OnBadValue::kFail : OnBadValue::kNull);
   }
 
   Result<NodePtr> Conjunction(const Syntax& syntax, Level level) {
