@@ -53,22 +53,20 @@ def open_parquet(path: object, filesystem: Any = None, int96_unit: str = "ns") -
     )
 
 
-def _range_index(file: Any) -> dict[str, range]:
-    """pandas stores a named index of evenly spaced integers only in a file's metadata."""
-    schema = file.schema_arrow
-    ranges = {
-        each["name"]: range(each["start"], each["stop"], each["step"])
-        for each in (schema.pandas_metadata or {}).get("index_columns", [])
-        if isinstance(each, dict) and each["name"] is not None and each["name"] not in schema.names
-    }
-    # Whoever cut the rows afterwards may have left the metadata.
-    return {name: rows for name, rows in ranges.items() if len(rows) == file.metadata.num_rows}
+def schema_of(file: Any, location: str, used: Sequence[str] | None = None) -> pa.Schema:
+    """Refuses a file whose named index is only a range in pandas' metadata, unless it is not used.
 
-
-def schema_of(file: Any) -> pa.Schema:
+    Arrow keeps that metadata when it sorts the rows, and nothing in the file shows whether it did.
+    """
     schema = file.schema_arrow
-    for name in _range_index(file):
-        schema = schema.append(pa.field(name, pa.int64()))
+    for index in (schema.pandas_metadata or {}).get("index_columns", []):
+        name = index["name"] if isinstance(index, dict) else None
+        if name is not None and name not in schema.names and (used is None or name in used):
+            raise InvalidInputError(
+                f"{location} does not store its index {name!r}, only a range in pandas' metadata, "
+                "which is wrong if the rows were sorted or cut since; save the frame with "
+                "to_parquet(index=True), or with index=False to leave the index out"
+            )
     return schema
 
 
@@ -92,7 +90,6 @@ def _unwrapped(name: str, nanos: pa.Array, micros: pa.Array) -> pa.Array:
 def batches_of(path: object, filesystem: Any, batch_bytes: int) -> Iterator[pa.RecordBatch]:
     """A batch's times are in microseconds if they do not fit the nanoseconds of `schema_of`."""
     with open_parquet(path, filesystem) as file, ExitStack() as stack:
-        ranges = _range_index(file)
         int96: list[str] = []
         if any(column.physical_type == "INT96" for column in file.schema):  # As Spark writes times.
             coarse = stack.enter_context(open_parquet(path, filesystem, "us"))
@@ -108,9 +105,6 @@ def batches_of(path: object, filesystem: Any, batch_bytes: int) -> Iterator[pa.R
                 for name in int96:
                     times = _unwrapped(name, batch[name], twin[name])
                     batch = batch.set_column(batch.schema.get_field_index(name), name, times)
-                for name, left in ranges.items():
-                    batch = batch.append_column(name, pa.array(left[: len(batch)], pa.int64()))
-                    ranges[name] = left[len(batch) :]
                 yield batch
 
 
@@ -164,7 +158,7 @@ def find_parquet(
         if not found.files:
             raise FileNotFoundError
         with open_parquet(found.files[0], filesystem) as first:
-            stored = schema_of(first)
+            stored = schema_of(first, found.files[0])
     except FileNotFoundError:
         raise InvalidInputError(f"there is no Lance table or Parquet file at {uri}") from None
     except pa.ArrowInvalid as error:

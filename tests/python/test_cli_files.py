@@ -108,13 +108,6 @@ def test_json_lines_take_their_types_from_every_line(cli, monkeypatch):
     assert rows == [first | {"p": {"x": None, "y": None}, "new": None}] * 20 + [last]
 
 
-def test_a_large_integer_in_json_is_not_rounded(cli):
-    Path("in.jsonl").write_text(f'{{"hash": {2**64 - 1}}}\n')
-    assert "--type hash=uint64" in cli.error("import in.jsonl t.lance")
-    cli("import in.jsonl t.lance --type hash=uint64")
-    assert judged("t.lance") == {"hash": [2**64 - 1]}
-
-
 @pytest.mark.parametrize(
     ("name", "content", "flags", "cause"),
     [

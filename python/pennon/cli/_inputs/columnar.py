@@ -14,13 +14,15 @@ from pennon.cli._inputs.source import Source
 _BATCH_BYTES = 32 << 20
 
 
-def read_parquet(file: File) -> Source:
+def read_parquet(file: File, used: Sequence[str] | None) -> Source:
+    """`used` names the columns that the command takes, if it does not take all."""
+
     def batches() -> Iterator[pa.RecordBatch]:
         with file.blamed():
             yield from batches_of(file.path, None, _BATCH_BYTES)
 
     with file.blamed(), open_parquet(file.path) as reader:
-        return Source(schema_of(reader), batches(), reader.metadata.num_rows)
+        return Source(schema_of(reader, file.name, used), batches(), reader.metadata.num_rows)
 
 
 def _with_constant(source: Source, name: str, value: pa.Scalar) -> Source:

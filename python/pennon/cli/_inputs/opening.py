@@ -102,15 +102,18 @@ def _read(
         return read_csv(files, options, target, scratch)
     if formats == {"jsonl"}:
         options.allow_only([*_ANY_FORMAT, "encoding"], "JSON Lines")
-        known = target.fields | {field.name: field for field in to_fields(options.type)}
-        source = joined([read_json_lines(file, options.encoding, known) for file in files])
+        source = joined([read_json_lines(file, options, target) for file in files])
         return _shaped(source, options, target, source.schema.names)
     options.allow_only(_ANY_FORMAT, f"the format {min(formats)}")
     if formats == {"blobs"}:
         names = [str(file.path.relative_to(root)) if root else file.name for file in files]
         return _shaped(folder.read_as_blobs([file.path for file in files], names), options, target)
-    read = columnar.read_parquet if formats == {"parquet"} else columnar.read_arrow
-    parts = [read(file) for file in files]
+    if formats == {"parquet"}:
+        chosen = to_names(options.columns)
+        used = [*target.keys, *chosen] if chosen else None
+        parts = [columnar.read_parquet(file, used) for file in files]
+    else:
+        parts = [columnar.read_arrow(file) for file in files]
     if root:
         parts = columnar.partitioned(parts, [file.path.relative_to(root) for file in files])
     return _shaped(joined(parts), options, target)

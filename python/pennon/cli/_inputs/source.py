@@ -58,14 +58,18 @@ def _column(batch: pa.RecordBatch, wanted: pa.Field, first_row: int) -> pa.Array
         raise InvalidInputError(message) from None
 
 
+def converted(batch: pa.RecordBatch, schema: pa.Schema, first_row: int) -> pa.RecordBatch:
+    columns = [_column(batch, each, first_row) for each in schema]
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
 def conformed(source: Source, schema: pa.Schema) -> Source:
     """Picks and converts columns by name. Those that the source lacks are null."""
 
     def batches() -> Iterator[pa.RecordBatch]:
         rows = 0
         for batch in source.batches:
-            columns = [_column(batch, each, rows) for each in schema]
-            yield pa.RecordBatch.from_arrays(columns, schema=schema)
+            yield converted(batch, schema, rows)
             rows += batch.num_rows
 
     return source if source.schema == schema else replace(source, schema=schema, batches=batches())

@@ -26,6 +26,7 @@ _TRAITS: dict[str, dict[str, tuple[str, str | None]]] = {
     "number": {
         "stray": (_ANYTHING, numbers.ANY),
         "code": (numbers.CODE, None),
+        "long": (numbers.LONG, None),
         "point": (numbers.NUMBER["point"], numbers.NUMBER["comma"]),
         "comma": (numbers.NUMBER["comma"], numbers.NUMBER["point"]),
         "two ways": (numbers.TWO_WAYS, None),
@@ -128,7 +129,9 @@ class Column:
             return self._known.with_name(self.name).with_nullable(True)
         if self._kind == "number":
             is_whole = f"fraction by {conventions.decimal}" not in found
-            return pa.field(self.name, pa.int64() if is_whole else pa.float64())
+            if is_whole or "long" not in found:
+                return pa.field(self.name, pa.int64() if is_whole else pa.float64())
+            self._kind = "text"
         if self._kind == "date" and "timed" in found:
             if "zoned" in found and "not zoned" in found:
                 message = f"has no offset from UTC, as others have; {self._as_text()}"

@@ -6,7 +6,6 @@ import pyarrow.compute as pc
 _MINUS = "\N{MINUS SIGN}"
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _SIGN = f"[-+{_MINUS}]?"
-_INT64_MAX = str(2**63 - 1)
 
 
 def _whole(thousands: str) -> str:
@@ -18,20 +17,27 @@ def _number(mark: str, thousands: str) -> str:
     return rf"{_SIGN}(?:{digits}(?:e[-+]?\d+)?|inf|infinity|nan)"
 
 
+def _above(limit: int) -> str:
+    """The larger integers that have as many digits."""
+    digits = str(limit)
+    return "|".join(
+        rf"{digits[:i]}[{int(digit) + 1}-9]\d{{{len(digits) - 1 - i}}}"
+        for i, digit in enumerate(digits)
+        if digit != "9"
+    )
+
+
 # By the decimal mark.
 NUMBER = {"point": _number(".", ","), "comma": _number(",", ".")}
 INTEGER = {"point": _SIGN + _whole(","), "comma": _SIGN + _whole(".")}
 
 ANY = "|".join(NUMBER.values())
-PLAIN = r"-?(?:0|[1-9]\d{0,17})"
+PLAIN = r"-?(?:0|[1-9]\d{0,14})"
 TWO_WAYS = rf"{_SIGN}[1-9]\d?\d?[.,]\d\d\d"
-_TOO_LARGE = "|".join(
-    rf"{_INT64_MAX[:i]}[{int(digit) + 1}-9]\d{{{18 - i}}}"
-    for i, digit in enumerate(_INT64_MAX)
-    if digit != "9"
-)
-CODE = rf"0\d+|\+\d{{7,}}|-?\d{{20,}}|{_TOO_LARGE}"
-"""Digits that a number would not keep: `007`, a telephone number, a long identifier."""
+CODE = rf"0\d+(?:[.,]\d+)?(?:e\d+)?|\+\d{{7,}}|-?\d{{20,}}|{_above(2**63 - 1)}"
+"""Digits that a number would not keep: `007`, `0704.0001`, a telephone number, a long id."""
+LONG = rf"{_SIGN}(?:\d{{17,}}|{_above(2**53)}|\d{{1,3}}(?:[.,{_SPACES}]\d\d\d){{5,}})"
+"""An integer that float64 may round."""
 
 
 def respelled(text: pa.Array, decimal: str, whole: bool) -> pa.Array:
