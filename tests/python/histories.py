@@ -28,8 +28,13 @@ from judge import (
     write_by_pylance,
 )
 
-# What Pennon may refuse to write, since Lance could not hold it.
-REFUSALS = ("cannot store a null struct", "labels that the", "in or around a struct without")
+# What Pennon may refuse to write: Lance could not hold it, or it has no type.
+REFUSALS = (
+    "cannot store a null struct",
+    "labels that the",
+    "in or around a struct without",
+    "cannot be told from nulls",
+)
 WIDER = {pa.int8(): pa.int32(), pa.int32(): pa.int64(), pa.string(): pa.large_string()}
 
 
