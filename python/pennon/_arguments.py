@@ -13,7 +13,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from pennon import _native
-from pennon._safe_text import described
+from pennon._safe_text import described, option_name
 from pennon.errors import InvalidInputError
 
 Uri = str | os.PathLike[str]
@@ -55,7 +55,7 @@ def _fault_in_options(argument: str, options: object) -> str | None:
         if not isinstance(key, str):
             return f"{wanted}, but a key is {type(key).__name__}"
         if not isinstance(value, str):
-            return f"{wanted}, but the value of {key!r} is {type(value).__name__}"
+            return f"{wanted}, but the value of {option_name(key)!r} is {type(value).__name__}"
     return None
 
 

@@ -6,13 +6,27 @@ from typing import Any
 
 import pyarrow as pa
 
-from pennon._arrays import is_instance, to_array
-from pennon._frames import with_index_as_columns
+from pennon._arrays import is_instance, refuse_polars_objects, to_array
+from pennon._frames import check_index_fits, series_as_frame, with_index_as_columns
 from pennon.errors import InvalidInputError
 
 
 def _types_of(schema: pa.Schema | None) -> dict[str, pa.DataType]:
-    return {field.name: field.type for field in schema or []}
+    """A field that only its metadata makes a blob gives no hint, since text is a URI there."""
+    return {
+        field.name: field.type
+        for field in schema or []
+        if b"lance-encoding:blob" not in (field.metadata or {})
+    }
+
+
+def _checked(data: Any) -> Any:
+    """Makes a frame of a Series, and refuses the frames that Arrow would misread."""
+    data = series_as_frame(data)
+    if is_instance(data, "polars", "DataFrame") or is_instance(data, "polars", "LazyFrame"):
+        for name, kind in data.collect_schema().items():
+            refuse_polars_objects(name, kind)
+    return data
 
 
 def _from_columns(columns: Mapping[str, Any], schema: pa.Schema | None) -> pa.RecordBatch:
@@ -30,10 +44,12 @@ def _from_columns(columns: Mapping[str, Any], schema: pa.Schema | None) -> pa.Re
     return pa.record_batch(arrays)
 
 
-def _from_pandas(frame: Any, schema: pa.Schema | None) -> pa.Table:
+def _from_pandas(frame: Any, schema: pa.Schema | None, target: pa.Schema | None) -> pa.Table:
     """With a `schema` that names columns, an index is kept only if it is one of them."""
-    hints = _types_of(schema)
-    frame = with_index_as_columns(frame, hints or None)
+    if target and not schema:
+        check_index_fits(frame, target.names)
+    hints = _types_of(schema or target)
+    frame = with_index_as_columns(frame, schema.names if schema else None)
     objects = {
         i: to_array(name, column, hints.get(name))
         for i, (name, column) in enumerate(frame.items())
@@ -50,14 +66,17 @@ def _from_pandas(frame: Any, schema: pa.Schema | None) -> pa.Table:
     return table
 
 
-def to_batch(data: Any, schema: pa.Schema | None = None) -> pa.RecordBatch:
-    """Takes a batch, a table, a DataFrame or a dict of arrays. `schema` only helps to read them."""
+def to_batch(
+    data: Any, schema: pa.Schema | None = None, target: pa.Schema | None = None
+) -> pa.RecordBatch:
+    """Takes a batch, a table, a DataFrame or a dict of arrays. Schemas only help to read it."""
+    data = _checked(data)
     if isinstance(data, pa.RecordBatch):
         return data
     if isinstance(data, Mapping):
-        return _from_columns(data, schema)
+        return _from_columns(data, schema or target)
     if is_instance(data, "pandas", "DataFrame"):
-        data = _from_pandas(data, schema)
+        data = _from_pandas(data, schema, target)
     elif not hasattr(data, "__arrow_c_stream__") or isinstance(data, pa.ChunkedArray):
         raise InvalidInputError(
             "expected a RecordBatch, a Table, a DataFrame or a dict of arrays by column name, "
@@ -71,23 +90,33 @@ def to_batch(data: Any, schema: pa.Schema | None = None) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(arrays, schema=table.schema)
 
 
-def _batches_of(pieces: Iterable[Any], schema: pa.Schema | None) -> Iterator[pa.RecordBatch]:
+def _batches_of(
+    pieces: Iterable[Any], schema: pa.Schema | None, target: pa.Schema | None
+) -> Iterator[pa.RecordBatch]:
     for piece in pieces:
         if isinstance(piece, pa.Table) and piece.num_rows > 0:
             yield from piece.to_batches()
         else:
-            yield to_batch(piece, schema)
+            yield to_batch(piece, schema, target)
+
+
+def has_arrow_types(data: Any) -> bool:
+    """Whether `data` is read in the same way whatever its columns are stored as."""
+    is_pandas = is_instance(data, "pandas", "DataFrame") or is_instance(data, "pandas", "Series")
+    return hasattr(data, "__arrow_c_stream__") and not is_pandas
 
 
 def to_stream(
-    data: Any, schema: pa.Schema | None = None
+    data: Any, schema: pa.Schema | None = None, target: pa.Schema | None = None
 ) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
     """Also takes any Arrow stream, an iterable of batches, and a list of rows as dicts.
 
-    With `schema`, the engine casts each batch to it.
+    With `schema`, the engine casts each batch to it. `target` is the schema of the table that
+    the data is appended to.
     """
+    data = _checked(data)
     if is_instance(data, "pandas", "DataFrame"):
-        data = _from_pandas(data, schema)
+        data = _from_pandas(data, schema, target)
     elif hasattr(data, "scanner") and not hasattr(data, "__arrow_c_stream__"):
         data = data.scanner()
     if hasattr(data, "to_reader"):
@@ -102,7 +131,7 @@ def to_stream(
         data = {name: [row.get(name) for row in data] for name in names}
     if isinstance(data, Mapping | str | bytes) or not isinstance(data, Iterable):
         data = [data]
-    batches = _batches_of(data, schema)
+    batches = _batches_of(data, schema, target)
     if schema is not None:
         return schema, batches
     first = next(batches, None)

@@ -23,13 +23,14 @@ from pennon._arguments import (
     write_options,
 )
 from pennon._blobs import BlobFile, DatasetBasePath
-from pennon._data import to_stream
+from pennon._data import has_arrow_types, to_stream
 from pennon._display import dataset_html
 from pennon._jobs import RunOptions, TransformJob
 from pennon._maintenance import CleanupStats, Optimizer, Tags, to_alteration
 from pennon._merge import Keys, MergeRunOptions, merge_options, open_source
 from pennon._place import Place, PlaceOptions
 from pennon._progress import reporting
+from pennon._row_order import in_table_order
 from pennon._scanner import Columns, Fragment, Scanner, ScanOptions, scan_options
 from pennon.errors import InvalidInputError
 
@@ -211,7 +212,8 @@ class Dataset:
             _refuse("null columns", reader_schema=reader_schema, **options)
             self._native = self._native.add_nulls(to_schema("transforms", transforms))
         else:
-            self._native = self._native.add_stream(*to_stream(transforms, reader_schema), blobs)
+            stream = to_stream(in_table_order(transforms, self), reader_schema)
+            self._native = self._native.add_stream(*stream, blobs)
 
     def merge(
         self,
@@ -309,6 +311,15 @@ def _selection(**ways: Iterable[int] | None) -> tuple[_native.RowsBy, list[int]]
     return _native.RowsBy[given[0]], to_positions(ways[given[0]])
 
 
+def _schema_at(uri: str, access: _native.Access) -> pa.Schema | None:
+    try:
+        return _native.Dataset.open(uri, None, access).schema
+    except InvalidInputError as error:
+        if "no Lance table" not in str(error):
+            raise
+        return None
+
+
 def open_place(place: Place, version: int | str | None) -> Dataset:
     uri, access = place.resolve()
     return Dataset(_native.Dataset.open(uri, to_version(version), access), place, access)
@@ -394,7 +405,11 @@ def write_dataset(
         data_storage_version=data_storage_version,
         enable_stable_row_ids=enable_stable_row_ids,
     )
-    stream = to_stream(data_obj, None if schema is None else to_schema("schema", schema))
+    schema = None if schema is None else to_schema("schema", schema)
+    needs_target = mode == "append" and schema is None and not has_arrow_types(data_obj)
+    # Where it can be, bad data is refused before a namespace declares the table.
+    stream = None if needs_target else to_stream(data_obj, schema)
     location, access = (uri.uri, uri._access) if isinstance(uri, Dataset) else place.resolve()
+    stream = stream or to_stream(data_obj, target=_schema_at(location, access))
     options.access = access
     return Dataset(_native.Dataset.write(location, *stream, options), place, access)

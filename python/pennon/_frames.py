@@ -1,10 +1,8 @@
 """The index of a pandas DataFrame or Series, which Arrow has no place for."""
 
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any
-
-import pyarrow as pa
 
 from pennon._arrays import is_instance
 from pennon.errors import InvalidInputError
@@ -29,27 +27,20 @@ def with_index_as_columns(frame: Any, only: Collection[str] | None = None) -> An
     return result
 
 
-def _is_reordered(level: Any, batch: pa.RecordBatch) -> bool:
-    """Whether it has the batch's row numbers, or the values of its column, in another order."""
-    pandas = sys.modules["pandas"]
-    if level.name in batch.schema.names and not pa.types.is_nested(batch[level.name].type):
-        own = pandas.Index(batch[level.name].to_pandas())
-        return not level.equals(own) and bool(level.isin(own).all() and own.isin(level).all())
-    if not pandas.api.types.is_integer_dtype(level) or level.is_monotonic_increasing:
-        return False
-    return bool(level.sort_values().equals(pandas.RangeIndex(len(batch))))
+def series_as_frame(data: Any) -> Any:
+    """A Series of pandas or Polars is one column, under its name. Other data stays as it is."""
+    if not (is_instance(data, "pandas", "Series") or is_instance(data, "polars", "Series")):
+        return data
+    if not (isinstance(data.name, str) and data.name):
+        raise InvalidInputError("a Series needs its column's name; give it one with rename('name')")
+    return data.to_frame()
 
 
-def check_order(result: Any, batch: pa.RecordBatch) -> None:
-    """Refuses a transform's frame, or a Series in its dict, whose index shows that rows moved."""
-    parts = result.items() if isinstance(result, Mapping) else [(None, result)]
-    for name, part in parts:
-        if not (is_instance(part, "pandas", "DataFrame") or is_instance(part, "pandas", "Series")):
-            continue
-        levels = map(part.index.get_level_values, range(part.index.nlevels))
-        if len(part) == len(batch) and any(_is_reordered(level, batch) for level in levels):
-            what = "the transform's frame" if name is None else f"column {name!r}"
+def check_index_fits(frame: Any, columns: Collection[str]) -> None:
+    """Refuses to append a named level of the index to a table whose `columns` lack it."""
+    for name in frame.index.names:
+        if name is not None and name not in columns and name not in frame.columns:
             raise InvalidInputError(
-                f"the index of {what} shows that its rows are not in the batch's order; put them "
-                "back, as sort_index() does, or if they are in order, use reset_index(drop=True)"
+                f"the table has no column {name!r} for the frame's index of that name; "
+                "add the column first, or leave the index out with reset_index(drop=True)"
             )

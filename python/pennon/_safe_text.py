@@ -1,5 +1,6 @@
 """Text that is fit to show: without credentials, and without control characters."""
 
+import difflib
 import re
 import reprlib
 from collections.abc import Iterable, Mapping
@@ -17,6 +18,10 @@ _NAMED_SECRET = re.compile(
     re.IGNORECASE,
 )
 _SECRET_NAME = re.compile("secret|token|key|password|auth|credential|^headers?[.]", re.IGNORECASE)
+# Words joined by underscores, in one letter case, as options are named and secrets are not.
+_OPTION_NAME = re.compile(r"(?:(?:[a-z]+|s3)_)+[a-z]+|(?:(?:[A-Z]+|S3)_)+[A-Z]+")
+_SHORT_OPTION_NAMES = ("region", "endpoint", "timeout", "token", "profile", "bucket", "anonymous")
+_UNKNOWN_OPTION = re.compile(r"(?<=storage option ').*(?=' is not supported for )", re.DOTALL)
 # The end of a SQL error: the caller's own expression, and a caret under the mistake.
 _SQL_EXCERPT = re.compile(r"\n(at character \d+ of the expression:)\n(.*)\n( +)\^\Z")
 
@@ -32,10 +37,17 @@ def secrets_in(options: Mapping[str, str]) -> list[str]:
     return [word for value in values for word in value.split() if len(word) > 3]
 
 
+def option_name(key: str) -> str:
+    """The key of a storage option if it looks like a name, since a slip can put a secret there."""
+    is_short_name = difflib.get_close_matches(key.lower(), _SHORT_OPTION_NAMES, cutoff=0.8)
+    return key if len(key) <= 3 or is_short_name or _OPTION_NAME.fullmatch(key) else _MASK
+
+
 def masked(text: str, secrets: Iterable[str] = ()) -> str:
     """Hides `secrets`, passwords and signatures in URIs, and values after such as `token=`."""
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, _MASK).replace(quote(secret, "", errors="replace"), _MASK)
+    text = _UNKNOWN_OPTION.sub(lambda found: option_name(found[0]), text)
     return _NAMED_SECRET.sub(rf"\1={_MASK}", _USER_AND_PASSWORD.sub(rf"\1{_MASK}@", text))
 
 

@@ -12,7 +12,8 @@ import pyarrow as pa
 from pennon._arguments import Uri, to_schema, to_sql_columns
 from pennon._arrays import is_instance
 from pennon._data import to_batch
-from pennon._frames import check_order, with_index_as_columns
+from pennon._frames import series_as_frame, with_index_as_columns
+from pennon._row_order import check_result_order
 from pennon.errors import InvalidInputError
 
 Transform = Mapping[str, str] | Callable[..., Any]
@@ -73,7 +74,8 @@ def declared_schema(transform: Transform, output_schema: Any = None) -> pa.Schem
 
 
 def _result_for(batch: pa.RecordBatch, result: Any, schema: pa.Schema | None) -> pa.RecordBatch:
-    check_order(result, batch)
+    result = series_as_frame(result)
+    check_result_order(result, batch)
     if is_instance(result, "pandas", "DataFrame"):
         # The index tells which rows these are, and is a result only if `schema` says so.
         result = with_index_as_columns(result, schema.names if schema else ())

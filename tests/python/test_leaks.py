@@ -233,3 +233,10 @@ def test_reprs_spell_control_characters_out(tmp_path):
     for shown in (table, result, pennon.list_jobs(table.uri), file.metadata()):
         assert not CONTROL.search(repr(shown))
     assert not CONTROL.search(table._repr_html_() + result._repr_html_())
+
+
+@pytest.mark.parametrize("value", ["", "aws_secret_access_key", None])
+@pytest.mark.parametrize("key", [f"aws_secret_access_key: {SECRET}", SECRET, "hushhush"])
+def test_a_secret_in_the_key_of_an_option(key, value):
+    options = NOWHERE | KEYS | {key: value}
+    assert "'***'" in failure_of(pennon.dataset, "s3://b/t", storage_options=options)

@@ -432,3 +432,60 @@ def test_a_key_is_neither_rounded_nor_read_in_another_unit(uri):
         pennon.merge_columns(uri, {"month": periods("D"), "y": [7]}, on="month")
     pennon.merge_columns(uri, {"price": [1.5], "y": [7]}, on="price")
     assert judged(uri)["y"] == [None, 7]
+
+
+def append_to(uri, kind, values):
+    lance.write_dataset(pa.table({"y": pa.array([], kind)}), uri)
+    pennon.write_dataset({"y": values}, uri, mode="append")
+    return judged(uri)["y"]
+
+
+TENS = np.array([NOON, None], "M8[s]").astype("M8[10s]")
+MASKED = np.ma.masked_equal([1.0, -999.0], -999)
+FLOATS = pa.list_(pa.float64())
+ZONES = [NOON.replace(tzinfo=UTC), NOON_THERE]
+MIDNIGHTS = [datetime.fromisoformat(t) for t in ("2026-01-01T00:00+01", "2026-07-01T00:00+02")]
+
+
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
+@pytest.mark.parametrize(
+    ("kind", "values", "expected"),
+    [
+        (MICROS, TENS, [NOON, None]),
+        (MICROS, [TENS[0]], [NOON]),
+        (pa.list_(MICROS), [TENS[:1]], [[NOON]]),
+        (pa.duration("ms"), np.array([2], "m8[15ms]"), [timedelta(milliseconds=30)]),
+        (FLOATS, [MASKED, None], [[1, None], None]),
+        (pa.list_(FLOATS), [[MASKED]], [[[1, None]]]),
+        (pa.struct([("v", FLOATS)]), [{"v": MASKED}], [{"v": [1, None]}]),
+        (FLOATS, np.eye(2).view(np.matrix), [[1, 0], [0, 1]]),
+        (pa.list_(FLOATS), [np.eye(2).view(np.matrix)], [[[1, 0], [0, 1]]]),
+        (pa.binary(), ["text", b"raw"], [b"text", b"raw"]),
+        (pa.string(), [1.0, np.float64(2.5)], ["1.0", "2.5"]),
+        (NEW_YORK, ZONES, ZONES),
+        (pa.date32(), MIDNIGHTS, [date(2026, 1, 1), date(2026, 7, 1)]),
+    ],
+)
+def test_appended_python_values_keep_their_meaning(uri, kind, values, expected):
+    assert append_to(uri, kind, values) == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "why"),
+    [
+        (pa.string(), [1, 2.5, True], "a mix of int and float"),
+        (pa.list_(pa.string()), [[2.5, True]], "a mix of float and bool"),
+        (MICROS, ZONES, "several zones"),
+        (pa.date32(), [MIDNIGHTS[0], MIDNIGHTS[0].astimezone(UTC)], "has a time of day"),
+        (pa.duration("s"), np.array([2**62], "m8[10s]"), "out of range"),
+    ],
+)
+def test_appended_python_values_that_would_change_are_refused(uri, kind, values, why):
+    with pytest.raises(pennon.InvalidInputError, match=why):
+        append_to(uri, kind, values)
+
+
+def test_a_first_time_in_utc_does_not_hide_the_zones_of_the_others(uri):
+    pennon.write_dataset({"y": [NOON, NOON]}, uri)
+    with pytest.raises(pennon.InvalidInputError, match="cannot store"):
+        pennon.update_columns(uri, transform=lambda batch: {"y": ZONES}, columns=["y"])
