@@ -12,9 +12,16 @@
 
 namespace pennon {
 class Dataset;
-}
+template <typename Report>
+struct Changed;
+}  // namespace pennon
 
 namespace pennon::python {
+
+template <typename Report>
+auto AsPair(Changed<Report> changed) {
+  return std::pair(std::move(changed.dataset), std::move(changed.report));
+}
 
 void BindDataset(nb::module_& module);
 void BindMaintenance(nb::module_& module, nb::class_<Dataset>& dataset);
@@ -26,6 +33,7 @@ void BindNamespaces(nb::module_& module);
 /// Lets the children that this process forks exit cleanly.
 void GuardForks();
 void BindJobs(nb::module_& module);
+void BindLog(nb::module_& module);
 void BindTasks(nb::module_& module);
 void BindStagedJobs(nb::module_& module);
 

@@ -122,9 +122,9 @@ void BindWriting(nb::class_<Dataset>& dataset) {
            [](const Dataset& self, nb::handle schema, nb::iterator batches,
               const MergeOptions& options, const std::optional<nb::callable>& progress) {
              const ReaderPtr source = ReadIterator(schema, std::move(batches));
-             return RunJob(options, progress, {},
-                           [&](const MergeOptions& all) { return self.Merge(*source, all); })
-                 .dataset;
+             return AsPair(RunJob(options, progress, {}, [&](const MergeOptions& all) {
+               return self.Merge(*source, all);
+             }));
            })
       .def("add_columns",
            [](const Dataset& self, const PythonTransform& transform, const JobOptions& options,
@@ -132,15 +132,15 @@ void BindWriting(nb::class_<Dataset>& dataset) {
               const std::optional<nb::callable>& executor,
               const std::optional<nb::object>& output_schema) {
              const SchemaPtr schema = output_schema ? ImportSchema(*output_schema) : nullptr;
-             return RunJob(options, progress, executor, [&](const JobOptions& all) {
+             return AsPair(RunJob(options, progress, executor, [&](const JobOptions& all) {
                return self.AddColumns(ToTransform(transform), all, schema);
-             });
+             }));
            })
       .def("add_stream",
            [](const Dataset& self, nb::handle schema, nb::iterator batches,
               const BlobOptions& blobs) {
              const ReaderPtr values = ReadIterator(schema, std::move(batches));
-             return Released([&] { return self.AddColumns(*values, blobs, Interrupts()); });
+             return AsPair(Released([&] { return self.AddColumns(*values, blobs, Interrupts()); }));
            })
       .def("add_nulls", [](const Dataset& self, nb::handle schema) {
         const SchemaPtr columns = ImportSchema(schema);

@@ -34,7 +34,10 @@ void BindJobs(nb::module_& module) {
 
   nb::class_<JobResult>(module, "JobResult")
       .def_ro("version", &JobResult::version)
+      .def_ro("replayed", &JobResult::replayed)
+      .def_ro("dry_run", &JobResult::dry_run)
       .def_ro("rows_updated", &JobResult::rows_updated)
+      .def_ro("rows_kept", &JobResult::rows_kept)
       .def_ro("rows_pending", &JobResult::rows_pending)
       .def_ro("rows_unmatched", &JobResult::rows_unmatched)
       .def_prop_ro("errors",

@@ -7,11 +7,6 @@
 namespace pennon::python {
 namespace {
 
-template <typename Report>
-std::pair<Dataset, Report> AsPair(Changed<Report> changed) {
-  return {std::move(changed.dataset), changed.report};
-}
-
 void BindOptions(nb::module_& module) {
   nb::class_<Alteration>(module, "Alteration")
       .def(nb::init())
@@ -57,7 +52,9 @@ void BindOptions(nb::module_& module) {
       .def_ro("data_files_removed", &CleanupStats::data_files_removed)
       .def_ro("transaction_files_removed", &CleanupStats::transaction_files_removed)
       .def_ro("index_files_removed", &CleanupStats::index_files_removed)
-      .def_ro("deletion_files_removed", &CleanupStats::deletion_files_removed);
+      .def_ro("deletion_files_removed", &CleanupStats::deletion_files_removed)
+      .def_ro("jobs_removed", &CleanupStats::jobs_removed)
+      .def_ro("held_back_by", &CleanupStats::held_back_by);
 }
 
 void BindLayout(nb::module_& module) {

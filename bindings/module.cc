@@ -20,6 +20,7 @@ NB_MODULE(_native, module) {       // NOLINT
       .def_rw("base_store_params", &Access::base_store_params);
 
   BindBlobOptions(module);
+  BindLog(module);
   BindTasks(module);
   BindJobs(module);
   BindStagedJobs(module);

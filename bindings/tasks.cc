@@ -58,6 +58,8 @@ void BindTasks(nb::module_& module) {
       .def_prop_ro("job", [](const BorrowedTasks& self) { return ToBytes(self.Get().job); })
       .def_prop_ro("tasks", [](const BorrowedTasks& self) { return ToBytes(self.Get().tasks); })
       .def_prop_ro("transforms", [](const BorrowedTasks& self) { return self.Get().transforms; })
+      .def_prop_ro("more_calls_follow",
+                   [](const BorrowedTasks& self) { return self.Get().more_calls_follow; })
       .def("accept", [](const BorrowedTasks& self,
                         const nb::bytes& result) { Unwrap(self.Get().accept(FromBytes(result))); })
       .def("tick", [](const BorrowedTasks& self) {

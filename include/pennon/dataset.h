@@ -73,19 +73,25 @@ class PENNON_EXPORT Dataset {
   /// Lets external blobs be stored relative to these paths.
   arrow::Result<Dataset> AddBases(std::span<const DatasetBasePath> bases) const;
 
-  /// As `pennon::AddColumns`, planned on this version. The options that say which table and
-  /// version to open must be left unset.
-  arrow::Result<Dataset> AddColumns(
+  /// As `pennon::AddColumns`, which starts from the latest version even if this one is older. The
+  /// options that say which table and version to open must be left unset.
+  arrow::Result<Changed<JobResult>> AddColumns(
       const Transform& transform, const JobOptions& options = {},
       const std::shared_ptr<arrow::Schema>& output_schema = nullptr) const;
-  /// `values` has one row for each live row, in order.
-  arrow::Result<Dataset> AddColumns(arrow::RecordBatchReader& values, const BlobOptions& blobs = {},
-                                    const StopCheck& stop = {}) const;
+  /// As `pennon::UpdateColumns`, in the same way.
+  arrow::Result<Changed<JobResult>> UpdateColumns(const Transform& transform,
+                                                  const std::vector<std::string>& columns,
+                                                  const JobOptions& options = {}) const;
+  /// `values` has one row for each live row of this version, in order. Rows that were appended
+  /// since stay null, and count in `rows_pending`.
+  arrow::Result<Changed<JobResult>> AddColumns(arrow::RecordBatchReader& values,
+                                               const BlobOptions& blobs = {},
+                                               const StopCheck& stop = {}) const;
   /// Writes no data.
   arrow::Result<Dataset> AddNullColumns(const arrow::Schema& columns) const;
 
-  /// As `pennon::MergeColumns`, on this version. The options that say which table and version to
-  /// open must be left unset.
+  /// As `pennon::MergeColumns`. Row numbers in the source are those of this version, and keys are
+  /// those of the latest. The options that say which table and version to open must be left unset.
   arrow::Result<Changed<JobResult>> Merge(arrow::RecordBatchReader& source,
                                           const MergeOptions& options) const;
 

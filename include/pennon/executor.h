@@ -19,6 +19,9 @@ struct TaskSet {
   std::vector<std::string> tasks;
   /// Whether they call the transform. The others only read and write.
   bool transforms = false;
+  /// Whether more tasks that call the transform are sure to follow. Otherwise a worker that has
+  /// loaded a model may be released as soon as no task is left for it.
+  bool more_calls_follow = false;
   /// Takes one result for each task.
   std::function<arrow::Status(std::string_view result)> accept;
   /// Reports progress. Call it about ten times a second.

@@ -91,9 +91,15 @@ struct RowError {
 struct JobResult {
   /// The version that the job made, or else the one that it last saw.
   int64_t version = 0;
+  /// Whether an earlier call with this `job_id` made the commit. The counts are that call's.
+  bool replayed = false;
+  /// Whether the counts only say what a real run would do.
+  bool dry_run = false;
   int64_t rows_updated = 0;
-  /// Matching rows that were appended while the job ran, and have no new values. A staged job also
-  /// counts the rows that an update moved away from their addresses.
+  /// Rows whose target another writer edited while the job ran. They keep that writer's value.
+  int64_t rows_kept = 0;
+  /// Matching rows that have no new values, because other writers appended them meanwhile, kept
+  /// changing them, or moved them so that the job cannot tell whether they were edited.
   int64_t rows_pending = 0;
   /// Rows of a source that matched no live row.
   int64_t rows_unmatched = 0;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <arrow/type_fwd.h>
 
@@ -78,6 +79,10 @@ struct CleanupStats {
   int64_t transaction_files_removed = 0;
   int64_t index_files_removed = 0;
   int64_t deletion_files_removed = 0;
+  /// Jobs that were abandoned or can no longer resume, and were removed with their files.
+  int64_t jobs_removed = 0;
+  /// The ids of the jobs for whose sake old versions or files were kept.
+  std::vector<std::string> held_back_by;
 };
 
 }  // namespace pennon

@@ -199,7 +199,7 @@ class Dataset:
             self._native = job.run(
                 lambda transform, options, report: self._native.add_columns(
                     transform, options, report, None, job.schema
-                ),
+                )[0],
                 self.uri,
                 self._access,
             )
@@ -213,7 +213,7 @@ class Dataset:
             self._native = self._native.add_nulls(to_schema("transforms", transforms))
         else:
             stream = to_stream(in_table_order(transforms, self), reader_schema)
-            self._native = self._native.add_stream(*stream, blobs)
+            self._native = self._native.add_stream(*stream, blobs)[0]
 
     def merge(
         self,
@@ -231,7 +231,7 @@ class Dataset:
         given = None if schema is None else to_schema("schema", schema)
         stream = open_source(data_obj, self._access, settings.job.memory_limit, given)
         with reporting(options.get("progress"), "Merging") as report:
-            self._native = self._native.merge(*stream, settings, report)
+            self._native = self._native.merge(*stream, settings, report)[0]
 
     def delete(self, predicate: str) -> dict[str, int]:
         """Deletes the rows that match, and returns `num_deleted_rows`. None commits nothing."""

@@ -42,18 +42,36 @@ Result<std::string> Dataset::WritePart(std::string_view job, arrow::RecordBatchR
   return result.Serialize();
 }
 
-Result<Dataset> Dataset::AddColumns(const Transform& transform, const JobOptions& options,
-                                    const std::shared_ptr<arrow::Schema>& output_schema) const {
+Result<Changed<JobResult>> Dataset::AddColumns(
+    const Transform& transform, const JobOptions& options,
+    const std::shared_ptr<arrow::Schema>& output_schema) const {
   ARROW_RETURN_NOT_OK(CheckUnset(options.read_version, options.access));
   const job::Request request{.transform = transform, .output_schema = output_schema};
+  ARROW_ASSIGN_OR_RAISE(const table::Snapshot head, snapshot_->Latest());
   ARROW_ASSIGN_OR_RAISE(job::Outcome outcome,
-                        Guarded([&] { return job::RunTransform(*snapshot_, request, options); }));
-  return Of(std::move(outcome.snapshot));
+                        Guarded([&] { return job::RunTransform(head, request, options); }));
+  return Changed<JobResult>{*Of(std::move(outcome.snapshot)), std::move(outcome.result)};
 }
 
-Result<Dataset> Dataset::AddColumns(arrow::RecordBatchReader& values, const BlobOptions& blobs,
-                                    const StopCheck& stop) const {
-  return Of(Guarded([&] { return job::AddColumnsFromStream(*snapshot_, values, blobs, stop); }));
+Result<Changed<JobResult>> Dataset::UpdateColumns(const Transform& transform,
+                                                  const std::vector<std::string>& columns,
+                                                  const JobOptions& options) const {
+  ARROW_RETURN_NOT_OK(CheckUnset(options.read_version, options.access));
+  const job::Request request{
+      .kind = job::Kind::kUpdate, .transform = transform, .columns = columns};
+  ARROW_ASSIGN_OR_RAISE(const table::Snapshot head, snapshot_->Latest());
+  ARROW_ASSIGN_OR_RAISE(job::Outcome outcome,
+                        Guarded([&] { return job::RunTransform(head, request, options); }));
+  return Changed<JobResult>{*Of(std::move(outcome.snapshot)), std::move(outcome.result)};
+}
+
+Result<Changed<JobResult>> Dataset::AddColumns(arrow::RecordBatchReader& values,
+                                               const BlobOptions& blobs,
+                                               const StopCheck& stop) const {
+  ARROW_ASSIGN_OR_RAISE(job::Outcome outcome, Guarded([&] {
+                          return job::AddColumnsFromStream(*snapshot_, values, blobs, stop);
+                        }));
+  return Changed<JobResult>{*Of(std::move(outcome.snapshot)), std::move(outcome.result)};
 }
 
 Result<Changed<JobResult>> Dataset::Merge(arrow::RecordBatchReader& source,

@@ -59,9 +59,9 @@ Result<table::Snapshot> AddNullColumns(const table::Snapshot& snapshot,
   return table::Commit(snapshot, derive, files);
 }
 
-Result<table::Snapshot> AddColumnsFromStream(const table::Snapshot& snapshot,
-                                             arrow::RecordBatchReader& values,
-                                             const BlobOptions& blobs, const StopCheck& stop) {
+Result<Outcome> AddColumnsFromStream(const table::Snapshot& snapshot,
+                                     arrow::RecordBatchReader& values, const BlobOptions& blobs,
+                                     const StopCheck& stop) {
   ARROW_RETURN_NOT_OK(snapshot.CheckWritable());
   ARROW_RETURN_NOT_OK(table::CheckBlobOptions(blobs));
   const table::Manifest& manifest = snapshot.manifest();
@@ -103,7 +103,7 @@ Result<table::Snapshot> AddColumnsFromStream(const table::Snapshot& snapshot,
   if (!done)
     return CommitConflict(
         "another writer moved or added rows, which the new columns have no values for");
-  return committer.snapshot();
+  return Outcome{*done, committer.snapshot()};
 }
 
 }  // namespace pennon::job

@@ -44,7 +44,8 @@ TaskSet Pack(const Spec& spec, const table::JobFolder& folder,
   constexpr int64_t kLeastCharge = kProbedRows / 64;
   TaskSet set{
       .job = Envelope::For(Envelope::Work::kTransform, folder, spec.Serialize()).Serialize(),
-      .transforms = tasks[0].step == Step::kCompute || tasks[0].step == Step::kFirstBatch};
+      .transforms = tasks[0].step == Step::kCompute || tasks[0].step == Step::kFirstBatch,
+      .more_calls_follow = tasks[0].step == Step::kFirstBatch};
   int64_t room = 0;
   for (const FragmentTask& task : tasks) {
     if (room <= 0) {

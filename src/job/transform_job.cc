@@ -19,7 +19,7 @@ using table::Snapshot;
 
 Result<JobResult> DryRun(const Snapshot& snapshot, const BoundSpec& bound,
                          const JobOptions& options) {
-  JobResult result{.version = snapshot.version()};
+  JobResult result{.version = snapshot.version(), .dry_run = true};
   Progress progress{.fragments_total = std::ssize(snapshot.manifest().fragments)};
   for (const auto& entry : snapshot.manifest().fragments)
     progress.rows_total += entry.physical_rows();

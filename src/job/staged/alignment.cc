@@ -211,6 +211,7 @@ Result<Outcome> Alignment::Commit(std::span<const std::string> results, const St
   Snapshot head = planned_;
   if (spec_.dry_run) {
     result.version = head.version();
+    result.dry_run = true;
     result.rows_updated = placed;
     return Outcome{std::move(result), head};
   }
