@@ -1,5 +1,8 @@
-"""Fails if a source file includes a header from a layer that is not below its own."""
+"""Fails if C++ includes a header from a higher layer, or if Python imports go in a circle."""
 
+import ast
+import graphlib
+import importlib.util
 import re
 import sys
 from collections.abc import Iterator
@@ -9,6 +12,10 @@ ROOT = Path(__file__).parent.parent
 LAYERS = ["base", "io", "codec", "sql", "file", "table", "job", "api"]
 # Public headers that hold only plain types or interfaces, and so serve any layer.
 PLAIN = re.compile(r"pennon/(catalog|error|executor|export|stop|storage|\w+_options)\.h")
+# Compiled, so it has no file to read.
+EXTENSION = ("pennon", "_native")
+
+Module = tuple[str, ...]
 
 
 def allowed(path: Path, header: str) -> bool:
@@ -32,5 +39,36 @@ def violations(root: Path) -> Iterator[str]:
                     yield f"{path} may not include {header}"
 
 
+def imports(file: Path, package: Module) -> Iterator[Module]:
+    """All that a file imports, also inside functions and for types alone."""
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (tuple(alias.name.split(".")) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            source = importlib.util.resolve_name(
+                "." * node.level + (node.module or ""), ".".join(package)
+            )
+            yield from ((*source.split("."), alias.name) for alias in node.names)
+
+
+def circles(root: Path) -> Iterator[str]:
+    """A circle among the modules and subpackages of any one package, if there is one."""
+    files = {path.relative_to(root).with_suffix("").parts: path for path in root.rglob("*.py")}
+    graph: dict[str, set[str]] = {}
+    for module, file in sorted(files.items()):
+        for name in imports(file, module[:-1]):
+            owners = ((*name, "__init__"), name, name[:-1], (*name[:-1], "__init__"))
+            target = next((each for each in owners if each in files), module)
+            if target == module or name == EXTENSION:
+                continue
+            # The edge joins the two children of the package that holds both ends.
+            depth = next(i for i, part in enumerate(module) if part != target[i]) + 1
+            graph.setdefault(".".join(module[:depth]), set()).add(".".join(target[:depth]))
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        yield "import circle: " + " imports ".join(reversed(error.args[1]))
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join(violations(ROOT)) or None)
+    sys.exit("\n".join([*violations(ROOT), *circles(ROOT / "python")]) or None)

@@ -6,17 +6,17 @@ import pyarrow.compute  # isort: skip
 import pyarrow.fs  # noqa: F401  # isort: skip
 
 from pennon import _native
-from pennon._blobs import Blob, BlobFile, DatasetBasePath, blob_array, blob_field
-from pennon._dataset import Dataset, dataset, write_dataset
-from pennon._jobs import add_columns, update_columns
-from pennon._maintenance import CleanupStats, CompactionMetrics
-from pennon._merge import merge_columns
-from pennon._progress import Progress
-from pennon._registry import JobInfo, abort_job, list_jobs
+from pennon._dataset.dataset import Dataset, dataset, write_dataset
+from pennon._dataset.maintenance import CleanupStats, CompactionMetrics
+from pennon._dataset.scanner import Fragment, Scanner
+from pennon._jobs.backfill import add_columns, update_columns
+from pennon._jobs.merge import merge_columns
+from pennon._jobs.progress import Progress
+from pennon._jobs.registry import JobInfo, abort_job, list_jobs
+from pennon._jobs.transforms import BatchUDF, batch_udf
 from pennon._results import JobResult
-from pennon._scanner import Fragment, Scanner
 from pennon._staged import AlignmentPlan, AlignmentTask, StagedJob
-from pennon._transforms import BatchUDF, batch_udf
+from pennon._values.blobs import Blob, BlobFile, DatasetBasePath, blob_array, blob_field
 from pennon.errors import (
     CommitConflictError,
     CommitUnknownError,

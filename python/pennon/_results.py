@@ -5,10 +5,12 @@ from dataclasses import dataclass, fields
 import pyarrow as pa
 
 from pennon import _native
-from pennon._display import result_html
+from pennon._display.markup import element, html_table
+from pennon._display.text import counted, pruned_facts, size_text
 
 _ERRORS = pa.schema([("_rowaddr", pa.uint64()), ("message", pa.string())])
 _ERRORS_SHOWN = 3
+_ERRORS_IN_HTML = 5
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class JobResult:
         return f"JobResult({', '.join(f'{name}={text}' for name, text in shown.items())})"
 
     def _repr_html_(self) -> str:
-        return result_html(self)
+        return _html(self)
 
 
 def to_result(native: _native.JobResult) -> JobResult:
@@ -51,3 +53,34 @@ def to_result(native: _native.JobResult) -> JobResult:
     own = {"rows_failed": len(failures), "errors": errors}
     rest = {f.name: getattr(native, f.name) for f in fields(JobResult) if f.name not in own}
     return JobResult(**own, **rest)
+
+
+def result_facts(result: JobResult) -> list[tuple[str, str]]:
+    """A job's figures with their labels, less those that are nearly always zero and are so now."""
+    rare = {
+        "Appended meanwhile, and left alone": result.rows_pending,
+        "In the source, with no match": result.rows_unmatched,
+        "Failed, and left alone": result.rows_failed,
+    }
+    return [
+        *((label, counted(rows, "row")) for label, rows in rare.items() if rows),
+        *pruned_facts(result.indices_pruned),
+        ("Read", size_text(result.bytes_read)),
+        ("Written", size_text(result.bytes_written)),
+        ("Time", f"{result.seconds['total']:.2f} s"),
+    ]
+
+
+def _html(result: JobResult) -> str:
+    """The job's figures, and the first rows that failed."""
+    facts = [
+        ("Version", str(result.version)),
+        ("Rows updated", f"{result.rows_updated:,}"),
+        ("Fragments written", f"{result.fragments_written:,}"),
+        *result_facts(result),
+    ]
+    tables = [html_table([], facts)]
+    if failures := result.errors.slice(0, _ERRORS_IN_HTML).to_pylist():
+        rows = ([str(failure["_rowaddr"]), failure["message"]] for failure in failures)
+        tables.append(html_table(["Row address", "Error"], rows))
+    return element("div", *tables).markup

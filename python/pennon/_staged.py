@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from pennon import _native
 from pennon._arguments import Uri, fill, refuse_unknown, to_schema
-from pennon._data import to_stream
-from pennon._merge import Keys, SharedOptions, staged_options
+from pennon._jobs.merge import Keys, SharedOptions, staged_options
 from pennon._place import Place, PlaceOptions
 from pennon._results import JobResult, to_result
+from pennon._values.streams import to_stream
 from pennon.errors import InvalidInputError
 
 Map = Callable[[Callable[["AlignmentTask"], bytes], list["AlignmentTask"]], Iterable[bytes]]

@@ -21,7 +21,7 @@ from pennon._arguments import (
     to_schema,
     to_uri,
 )
-from pennon._data import to_stream
+from pennon._values.streams import to_stream
 from pennon.errors import InvalidInputError
 
 __all__ = [

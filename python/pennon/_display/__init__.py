@@ -1,5 +1,1 @@
-"""Tables and results as people see them. The terminal and notebooks share all but the markup."""
-
-from pennon._display.notebook import dataset_html, result_html
-
-__all__ = ["dataset_html", "result_html"]
+"""What the terminal and notebooks show of values and tables."""

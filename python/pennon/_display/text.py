@@ -2,14 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from pennon._safe_text import masked, printable
-
-if TYPE_CHECKING:
-    from pennon._results import JobResult
 
 _CELL_LENGTH = 60
 _LIST_ITEMS = 4
@@ -108,22 +104,6 @@ def cell_texts(column: pa.ChunkedArray, field: pa.Field) -> Iterator[str]:
     for value in column:
         text = _blob_text(value) if is_blob(field) else _value_text(value)
         yield printable(text if len(text) <= _CELL_LENGTH else text[: _CELL_LENGTH - 3] + "...")
-
-
-def result_facts(result: "JobResult") -> list[tuple[str, str]]:
-    """A job's figures with their labels, less those that are nearly always zero and are so now."""
-    rare = {
-        "Appended meanwhile, and left alone": result.rows_pending,
-        "In the source, with no match": result.rows_unmatched,
-        "Failed, and left alone": result.rows_failed,
-    }
-    return [
-        *((label, counted(rows, "row")) for label, rows in rare.items() if rows),
-        *pruned_facts(result.indices_pruned),
-        ("Read", size_text(result.bytes_read)),
-        ("Written", size_text(result.bytes_written)),
-        ("Time", f"{result.seconds['total']:.2f} s"),
-    ]
 
 
 def pruned_facts(indices_pruned: dict[str, int]) -> list[tuple[str, str]]:

@@ -9,8 +9,8 @@ import ray.data
 from ray.data.block import BlockAccessor
 
 from pennon import _native
-from pennon._arrays import is_instance, to_array
-from pennon._frames import with_index_as_columns
+from pennon._values.arrays import is_instance, to_array
+from pennon._values.frames import with_index_as_columns
 from pennon.errors import InvalidInputError
 from pennon.ray._errors import unwrapped
 from pennon.ray._request import Request

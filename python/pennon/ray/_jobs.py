@@ -6,13 +6,14 @@ from typing import Any, Unpack
 
 import pyarrow as pa
 
-from pennon import _jobs, _native
+from pennon import _native
 from pennon._arguments import Uri, fill, refuse_unknown
 from pennon._dataset import open_place
-from pennon._jobs import TransformJob
+from pennon._jobs import backfill
+from pennon._jobs.backfill import TransformJob
+from pennon._jobs.transforms import Transform, is_batch_udf
 from pennon._place import Place
 from pennon._results import JobResult
-from pennon._transforms import Transform, is_batch_udf
 from pennon.errors import InvalidInputError
 from pennon.ray._executor import Executor, pickled
 from pennon.ray._merge import columns_before
@@ -20,7 +21,7 @@ from pennon.ray._request import RemoteArgs, Request
 from pennon.ray._worker import Factory, Function, Site
 
 
-class JobOptions(_jobs.JobOptions, total=False):
+class JobOptions(backfill.JobOptions, total=False):
     ray_remote_args: RemoteArgs | None
     rows_per_task: int | None
 

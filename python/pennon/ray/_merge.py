@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pyarrow as pa
 
-from pennon import _merge, _native
+from pennon import _native
 from pennon._arguments import Uri, refuse_unknown, to_uri
 from pennon._dataset import Dataset, open_place
-from pennon._merge import Keys, find_table, merge_options, open_source
-from pennon._parquet import find_parquet
+from pennon._jobs import merge
+from pennon._jobs.merge import Keys, find_table, merge_options, open_source
+from pennon._jobs.progress import reporting
 from pennon._place import Place
-from pennon._progress import reporting
 from pennon._results import JobResult, to_result
+from pennon._values.parquet import find_parquet
 from pennon.errors import InvalidInputError
 from pennon.ray._executor import Executor
 from pennon.ray._request import RemoteArgs, Request, check_count
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _ADDRESS = "_rowaddr"
 
 
-class MergeOptions(_merge.MergeOptions, total=False):
+class MergeOptions(merge.MergeOptions, total=False):
     ray_remote_args: RemoteArgs | None
 
 
@@ -94,7 +95,7 @@ class _Call:
 
     def from_here(self, schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> JobResult:
         if self.settings.dry_run:
-            return _merge.merge_here(self._uri, (schema, batches), self.settings, self._progress)
+            return merge.merge_here(self._uri, (schema, batches), self.settings, self._progress)
 
         def write_parts(job: bytes) -> list[bytes]:
             self._request.room()

@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from pennon import _native
 from pennon._arguments import Uri, copy_fields, fill, refuse_unknown, to_schema, write_options
-from pennon._blobs import DatasetBasePath
 from pennon._dataset import open_place
-from pennon._maintenance import CompactionMetrics
+from pennon._dataset.maintenance import CompactionMetrics
+from pennon._dataset.scanner import Columns
 from pennon._place import Place, PlaceOptions
-from pennon._scanner import Columns
+from pennon._values.blobs import DatasetBasePath
 from pennon.errors import InvalidInputError, UnsupportedError
 from pennon.ray._executor import Executor
 from pennon.ray._merge import is_ray_dataset

@@ -10,7 +10,8 @@ from typer import Argument, Option
 
 from pennon import JobResult
 from pennon._arguments import local_path
-from pennon._display.text import counted, result_facts
+from pennon._display.text import counted
+from pennon._results import result_facts
 from pennon.cli._inputs import Input, Target, is_table, open_source
 from pennon.cli._job_options import Cluster, Computation, Job
 from pennon.cli._options import Blobs, Filter, Json, Table

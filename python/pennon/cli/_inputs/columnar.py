@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pennon._parquet import batches_of, open_parquet, partition_columns, schema_of
+from pennon._values.parquet import batches_of, open_parquet, partition_columns, schema_of
 from pennon.cli._inputs.files import File
 from pennon.cli._inputs.source import Source
 

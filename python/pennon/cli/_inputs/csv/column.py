@@ -9,8 +9,8 @@ from shlex import quote
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pennon._arrays import to_array
 from pennon._display.text import is_blob, type_text
+from pennon._values.arrays import to_array
 from pennon.cli._inputs.csv import dates, numbers
 from pennon.cli._inputs.csv.cells import Cell, Cells
 from pennon.cli._inputs.source import cast

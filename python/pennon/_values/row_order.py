@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from pennon._arrays import is_instance
+from pennon._values.arrays import is_instance
 from pennon.errors import InvalidInputError
 
 Rows: TypeAlias = pa.RecordBatch | pa.Table

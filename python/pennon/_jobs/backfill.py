@@ -8,11 +8,17 @@ import pyarrow as pa
 
 from pennon import _native
 from pennon._arguments import Uri, fill, refuse_unknown, to_blob_options, to_choice, to_names
-from pennon._fingerprint import fingerprint
+from pennon._jobs.fingerprint import fingerprint
+from pennon._jobs.progress import Progress, Report, reporting
+from pennon._jobs.transforms import (
+    NativeTransform,
+    Transform,
+    checkpoint_id,
+    declared_schema,
+    to_native,
+)
 from pennon._place import Place, PlaceOptions
-from pennon._progress import Progress, Report, reporting
 from pennon._results import JobResult, to_result
-from pennon._transforms import NativeTransform, Transform, checkpoint_id, declared_schema, to_native
 from pennon.errors import InvalidInputError, PennonError
 
 _Result = TypeVar("_Result")

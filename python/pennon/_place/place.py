@@ -16,7 +16,7 @@ from pennon._arguments import (
     to_names,
     to_uri,
 )
-from pennon._namespaces import locate
+from pennon._place.namespaces import locate
 from pennon._safe_text import described, masked
 from pennon.errors import InvalidInputError
 

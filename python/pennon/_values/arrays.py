@@ -17,7 +17,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pennon._blobs import blob_array, is_blob_value
+from pennon._values.blobs import blob_array, is_blob_value
 from pennon.errors import InvalidInputError
 
 _FAULTS = (pa.ArrowException, TypeError, ValueError, OverflowError)

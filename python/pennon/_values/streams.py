@@ -6,8 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from pennon._arrays import is_instance, refuse_polars_objects, to_array
-from pennon._frames import check_index_fits, series_as_frame, with_index_as_columns
+from pennon._values.arrays import is_instance, refuse_polars_objects, to_array
+from pennon._values.frames import check_index_fits, series_as_frame, with_index_as_columns
 from pennon.errors import InvalidInputError
 
 

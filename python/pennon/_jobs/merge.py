@@ -17,12 +17,11 @@ from pennon._arguments import (
     to_names,
     to_uri,
 )
-from pennon._data import to_stream
-from pennon._parquet import read_parquet
+from pennon._jobs.progress import Progress, reporting
 from pennon._place import Place, PlaceOptions
-from pennon._progress import Progress, reporting
 from pennon._results import JobResult, to_result
-from pennon._scanner import scan_options
+from pennon._values.parquet import read_parquet
+from pennon._values.streams import to_stream
 from pennon.errors import InvalidInputError
 
 Keys = str | Iterable[str]
@@ -79,7 +78,7 @@ def merge_options(
 
 def _read_table(table: _native.Dataset, memory_limit: int) -> Stream:
     # Blobs come as bytes, and the table's own schema keeps them blobs.
-    options = scan_options(None, blob_handling="all_binary")
+    options = fill(_native.ScanOptions(), blob_handling=_native.BlobHandling.all_binary)
     options.memory_limit = memory_limit
     return table.schema, table.scan(options)
 

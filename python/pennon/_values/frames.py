@@ -4,7 +4,7 @@ import sys
 from collections.abc import Collection
 from typing import Any
 
-from pennon._arrays import is_instance
+from pennon._values.arrays import is_instance
 from pennon.errors import InvalidInputError
 
 

@@ -5,7 +5,7 @@ import threading
 import time
 
 from pennon import _native
-from pennon._namespaces.client import Client, Description, same_location
+from pennon._place.namespaces.client import Client, Description, same_location
 from pennon.errors import PennonError, StorageError
 
 _DEFAULT_OFFSET_MILLIS = 60_000

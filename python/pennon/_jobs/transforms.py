@@ -10,10 +10,10 @@ from typing import Any
 import pyarrow as pa
 
 from pennon._arguments import Uri, to_schema, to_sql_columns
-from pennon._arrays import is_instance
-from pennon._data import to_batch
-from pennon._frames import series_as_frame, with_index_as_columns
-from pennon._row_order import check_result_order
+from pennon._values.arrays import is_instance
+from pennon._values.frames import series_as_frame, with_index_as_columns
+from pennon._values.row_order import check_result_order
+from pennon._values.streams import to_batch
 from pennon.errors import InvalidInputError
 
 Transform = Mapping[str, str] | Callable[..., Any]

@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import copy_fields, fill
+from pennon._arguments import copy_fields, fill, to_version
+from pennon._place import Handle
 from pennon.errors import InvalidInputError
-
-if TYPE_CHECKING:
-    from pennon._dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ def to_alteration(alteration: Mapping[str, Any]) -> _native.Alteration:
 class Optimizer:
     """`Dataset.optimize`."""
 
-    def __init__(self, dataset: "Dataset") -> None:
+    def __init__(self, dataset: Handle) -> None:
         self._dataset = dataset
 
     def compact_files(
@@ -89,7 +87,7 @@ class Optimizer:
 class Tags:
     """`Dataset.tags`: names for versions. Cleanup keeps a tagged version."""
 
-    def __init__(self, dataset: "Dataset") -> None:
+    def __init__(self, dataset: Handle) -> None:
         self._dataset = dataset
 
     def list(self) -> dict[str, dict[str, Any]]:
@@ -103,7 +101,7 @@ class Tags:
         }
 
     def get_version(self, tag: str) -> int:
-        return self._dataset.checkout_version(tag).version
+        return self._dataset._native.checkout(to_version(tag)).version
 
     def create(self, tag: str, reference: int | str | None = None) -> None:
         """`reference` is a version or another tag; by default, the dataset's own version."""
@@ -116,5 +114,5 @@ class Tags:
         self._dataset._native.delete_tag(tag)
 
     def _at(self, reference: int | str | None) -> _native.Dataset:
-        dataset = self._dataset
-        return (dataset if reference is None else dataset.checkout_version(reference))._native
+        native = self._dataset._native
+        return native if reference is None else native.checkout(to_version(reference))

@@ -22,35 +22,30 @@ from pennon._arguments import (
     to_version,
     write_options,
 )
-from pennon._blobs import BlobFile, DatasetBasePath
-from pennon._data import has_arrow_types, to_stream
-from pennon._display import dataset_html
-from pennon._jobs import RunOptions, TransformJob
-from pennon._maintenance import CleanupStats, Optimizer, Tags, to_alteration
-from pennon._merge import Keys, MergeRunOptions, merge_options, open_source
-from pennon._place import Place, PlaceOptions
-from pennon._progress import reporting
-from pennon._row_order import in_table_order
-from pennon._scanner import Columns, Fragment, Scanner, ScanOptions, scan_options
+from pennon._dataset.maintenance import CleanupStats, Optimizer, Tags, to_alteration
+from pennon._dataset.notebook import dataset_html
+from pennon._dataset.scanner import Columns, Fragment, Scanner, ScanOptions, scan_options
+from pennon._jobs.backfill import RunOptions, TransformJob
+from pennon._jobs.merge import Keys, MergeRunOptions, merge_options, open_source
+from pennon._jobs.progress import reporting
+from pennon._place import Handle, Place, PlaceOptions
+from pennon._values.blobs import BlobFile, DatasetBasePath
+from pennon._values.row_order import in_table_order
+from pennon._values.streams import has_arrow_types, to_stream
 from pennon.errors import InvalidInputError
 
 
-class Dataset:
+class Dataset(Handle):
     """One version of a Lance table. A method that commits moves it to the new version.
 
     Get one from `pennon.dataset` or `pennon.write_dataset`.
     """
 
-    def __init__(self, native: _native.Dataset, place: Place, access: _native.Access) -> None:
-        self._native = native
-        self._place = place.pinned(native.uri)
-        self._access = access
-
     def __repr__(self) -> str:
         return f"<pennon.Dataset {self.uri!r}, version {self.version}>"
 
     def _repr_html_(self) -> str:
-        return dataset_html(self)
+        return dataset_html(self._native)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return open_place, (self._place, self.version)

@@ -107,7 +107,7 @@ class Client:
         if not isinstance(self._source, str):
             return self._source
         if self._source == "rest":
-            from pennon._namespaces.rest import RestNamespace
+            from pennon._place.namespaces.rest import RestNamespace
 
             return RestNamespace(self._properties)
         try:

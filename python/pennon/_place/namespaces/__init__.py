@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from pennon import _native
-from pennon._namespaces.client import connect, same_location
-from pennon._namespaces.link import attach
+from pennon._place.namespaces.client import connect, same_location
+from pennon._place.namespaces.link import attach
 from pennon.errors import InvalidInputError
 
 

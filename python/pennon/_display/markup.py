@@ -1,0 +1,33 @@
+"""HTML for notebooks. A `str` is always text, and is escaped as it enters an element."""
+
+import html
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from pennon._safe_text import printable
+
+
+@dataclass(frozen=True)
+class Element:
+    markup: str
+
+
+Content = str | Element
+
+
+def element(tag: str, *children: Content, style: str = "") -> Element:
+    inner = "".join(
+        child.markup if isinstance(child, Element) else html.escape(printable(child))
+        for child in children
+    )
+    attribute = f' style="{style}"' if style else ""
+    # The class keeps MathJax from reading a cell's dollar signs as markup.
+    return Element(f'<{tag} class="tex2jax_ignore mathjax_ignore"{attribute}>{inner}</{tag}>')
+
+
+def html_table(header: Sequence[str], rows: Iterable[Sequence[Content]]) -> Element:
+    def line(tag: str, cells: Sequence[Content]) -> Element:
+        return element("tr", *(element(tag, cell, style="text-align:left") for cell in cells))
+
+    head = [element("thead", line("th", header))] if header else []
+    return element("table", *head, element("tbody", *(line("td", row) for row in rows)))

@@ -1,0 +1,1 @@
+"""Backfills and merges: their arguments, their transforms and their progress."""
