@@ -39,8 +39,8 @@ test: build .venv/test.stamp
 # Each round draws fresh histories. A failure ends the run, and prints its smallest form.
 properties: build .venv/test.stamp
 	end=$$(($$(date +%s) + $(PROPERTY_SECONDS))); while [ $$(date +%s) -lt $$end ]; do \
-	  scripts/loopback-only.sh pytest -q --hypothesis-profile fresh tests/python/test_histories.py \
-	    || exit; \
+	  scripts/loopback-only.sh pytest -q --hypothesis-profile fresh \
+	    tests/python/histories/test_histories.py || exit; \
 	done
 
 bench: build .venv/bench.stamp

@@ -25,7 +25,8 @@ WAIT = 0.1
 
 @contextmanager
 def new_bucket(directory: Path) -> Iterator[Any]:
-    tools = runpy.run_path(str(Path(__file__).parent.parent / "tests/python/minio_server.py"))
+    support = Path(__file__).parent.parent / "tests/python/support"
+    tools = runpy.run_path(str(support / "minio_server.py"))
     home = Path(tempfile.mkdtemp(dir=directory))
     with tools["running_minio"](tools["find_minio"](), home) as server:
         yield tools["Bucket"](server)

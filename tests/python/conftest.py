@@ -1,12 +1,14 @@
 import hypothesis
 import pytest
 
-import no_cloud  # noqa: F401
-from command_line import cli  # noqa: F401
-from minio_server import bucket, minio  # noqa: F401
-from written_tables import _judge_written_tables, pytest_runtest_makereport  # noqa: F401
+from support import no_cloud  # noqa: F401
+from support.command_line import cli  # noqa: F401
+from support.minio_server import bucket, minio  # noqa: F401
+from support.written_tables import _judge_written_tables, pytest_runtest_makereport  # noqa: F401
 
-pytest.register_assert_rewrite("histories", "incrementing", "judge", "rivals", "support")
+pytest.register_assert_rewrite(
+    "support.histories", "support.incrementing", "support.judge", "support.rivals", "support.tables"
+)
 
 UNTIMED = {
     "deadline": None,
@@ -33,7 +35,7 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture
 def outside(tmp_path):
-    from blobs import Outside
+    from support.blobs import Outside
 
     return Outside(tmp_path / "outside")
 

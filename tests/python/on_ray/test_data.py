@@ -15,9 +15,9 @@ from lance.optimize import CompactionOptions
 
 import pennon
 import pennon.ray as lr
-from blobs import field, images
 from on_ray.witness import orphans
-from support import files_of, judged, numbers
+from support.blobs import field, images
+from support.tables import files_of, judged, numbers
 
 
 def gathered(rows, key="id"):

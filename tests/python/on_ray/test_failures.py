@@ -19,7 +19,7 @@ import pennon.ray as lr
 from local_ray import OBJECT_STORE
 from on_ray.witness import as_class, doubling, is_running, orphans, wait_until
 from pennon.ray._blocks import Sink
-from support import files_of, judged, numbers
+from support.tables import files_of, judged, numbers
 
 DOUBLED = list(range(0, 200, 2))
 TYPED = {"output_schema": pa.schema({"y": pa.int64()})}

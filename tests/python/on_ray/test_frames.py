@@ -4,7 +4,7 @@ import pandas as pd
 import ray.data
 
 import pennon.ray
-from support import judged
+from support.tables import judged
 
 
 def test_a_frame_keeps_its_named_index_its_nans_and_its_nanoseconds(uri):

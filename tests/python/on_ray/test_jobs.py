@@ -14,11 +14,11 @@ import ray
 
 import pennon
 import pennon.ray as lr
-from blobs import content
-from http_proxy import Proxy
-from namespace_servers import MANAGED, Vendor, rest_catalog, storage_properties
 from on_ray.witness import as_class, doubling, is_running, orphans, wait_until
-from support import files_of, fragment_files, judged, numbers
+from support.blobs import content
+from support.http_proxy import Proxy
+from support.namespace_servers import MANAGED, Vendor, rest_catalog, storage_properties
+from support.tables import files_of, fragment_files, judged, numbers
 
 DOUBLED = list(range(0, 200, 2))
 

@@ -9,7 +9,7 @@ import ray.data
 
 import pennon
 import pennon.ray as lr
-from support import judged
+from support.tables import judged
 
 
 def test_the_columns_that_lancedb_derives_are_protected(uri):

@@ -1,0 +1,20 @@
+"""The code in the manual runs."""
+
+import re
+
+import pytest
+
+from support.paths import ROOT
+
+PAGES = {
+    page.name: code
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    if (code := re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL))
+}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_examples_run_and_make_a_table(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(compile("\n".join(PAGES[page]), page, "exec"), {})
+    assert list(tmp_path.glob("*.lance"))
