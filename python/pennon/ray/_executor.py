@@ -67,7 +67,7 @@ class Executor:
 
     def _pool_for(self, tasks: _native.TaskSet) -> Pool:
         # Actors that are up may hold every CPU, and have nothing else to do.
-        holding = self._request.on_actors and self._request in self._pools
+        holding = self._request in self._pools and self._pools[self._request].holds_resources()
         request = self._request if tasks.transforms or holding else self._plain
         if request not in self._pools:
             needed = self._transform is not None and request is self._request
@@ -100,9 +100,12 @@ def _wait_for_all(refs: list[Ref]) -> None:
 def _run(pool: Pool, tasks: _native.TaskSet) -> None:
     job, queue = ray.put(tasks.job), deque(tasks.tasks)
     missing = len(queue)
+    keep_workers = tasks.more_calls_follow
     next_tick = 0.0
     while missing:
         pool.start(job, queue)
+        if not queue and not keep_workers:
+            pool.release_idle()
         refs = list(pool.running)
         done, _ = ray.wait(refs, timeout=_SECONDS_BETWEEN_TICKS)
         if done and len(refs) > 1:
@@ -114,3 +117,5 @@ def _run(pool: Pool, tasks: _native.TaskSet) -> None:
         if time.monotonic() >= next_tick:
             tasks.tick()
             next_tick = time.monotonic() + _SECONDS_BETWEEN_TICKS
+    if not keep_workers:
+        pool.release_idle()

@@ -27,6 +27,12 @@ class Pool(Protocol):
     def busy(self) -> list[Ref]:
         """The tasks that were taken and have not finished."""
 
+    def holds_resources(self) -> bool:
+        """Whether it has workers that keep their CPUs and GPUs between tasks."""
+
+    def release_idle(self) -> None:
+        """Ends the workers that have no task. `start` makes new ones when they are needed."""
+
     def close(self) -> None:
         """Stops whatever still runs, by force."""
 
@@ -54,6 +60,12 @@ class Tasks:
 
     def busy(self) -> list[Ref]:
         return list(self.running)
+
+    def holds_resources(self) -> bool:
+        return False
+
+    def release_idle(self) -> None:
+        """Ray takes a task's resources back by itself."""
 
     def close(self) -> None:
         for ref in self.running:
@@ -133,6 +145,15 @@ class Actors:
 
     def busy(self) -> list[Ref]:
         return [ref for ref, actor in self.running.items() if actor.task is not None]
+
+    def holds_resources(self) -> bool:
+        return bool(self._idle or self.running)
+
+    def release_idle(self) -> None:
+        starting = [ref for ref, actor in self.running.items() if actor.task is None]
+        for actor in (*self._idle, *map(self.running.pop, starting)):
+            ray.kill(actor.handle)
+        self._idle.clear()
 
     def close(self) -> None:
         for actor in (*self._idle, *self.running.values()):

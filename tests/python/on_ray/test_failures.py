@@ -19,6 +19,7 @@ import pennon.ray as lr
 from local_ray import OBJECT_STORE
 from on_ray.witness import as_class, doubling, is_running, orphans, wait_until
 from pennon.ray._blocks import Sink
+from pennon.ray._pools import Actors
 from support.tables import files_of, judged, numbers
 
 DOUBLED = list(range(0, 200, 2))
@@ -124,7 +125,8 @@ def test_a_task_that_always_kills_its_worker_ends_the_job(uri, log, form):
     assert (len(log.notes("death")), files_of(uri)) == (2, before)
 
 
-def test_actors_that_died_idle_cost_a_task_no_retries(uri, log):
+def test_actors_that_died_idle_cost_a_task_no_retries(uri, log, monkeypatch):
+    monkeypatch.setattr(Actors, "release_idle", lambda self: None)  # As while more calls follow.
     numbers(uri, rows=75)
 
     def take_all_along(ids):
@@ -241,6 +243,7 @@ def test_a_cluster_that_can_grow_is_waited_for_aloud(uri, log, cluster, caplog):
 DRIVER = """
 import os, sys, time
 import pennon.ray as lr
+from pennon.ray._pools import Actors
 
 uri, folder = sys.argv[1:]
 

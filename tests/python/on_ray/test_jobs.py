@@ -211,7 +211,7 @@ def test_failing_rows_can_be_skipped(uri, log):
     assert judged(uri)["y"] == [None if i in (7, 61) else 2 * i for i in range(100)]
 
 
-def test_a_fragment_that_another_writer_changes_is_redone_by_the_same_actors(uri, log):
+def test_a_fragment_that_another_writer_changes_is_redone_by_a_new_actor(uri, log):
     numbers(uri, per_fragment=50)
 
     def copy(batch):
@@ -228,7 +228,7 @@ def test_a_fragment_that_another_writer_changes_is_redone_by_the_same_actors(uri
     assert table["y"] == [*table["x"][:100], None]
     assert (table["y"][70], result.rows_pending) == (-1, 1)
     assert log.ids() == sorted([*range(100), *range(50, 100)])
-    assert len(log.notes("load")) == 1
+    assert len(log.notes("load")) == 2
     assert orphans(uri) == []
 
 
