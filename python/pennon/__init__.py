@@ -5,9 +5,10 @@
 import pyarrow.compute  # isort: skip
 import pyarrow.fs  # noqa: F401  # isort: skip
 
-from pennon import _native
-from pennon._dataset.dataset import Dataset, dataset, write_dataset
+from pennon import _log, _native
+from pennon._dataset import Dataset
 from pennon._dataset.maintenance import CleanupStats, CompactionMetrics
+from pennon._dataset.opening import dataset, write_dataset
 from pennon._dataset.scanner import Fragment, Scanner
 from pennon._jobs.backfill import add_columns, update_columns
 from pennon._jobs.merge import merge_columns
@@ -28,6 +29,7 @@ from pennon.errors import (
 )
 
 __version__: str = _native.version()
+_log.connect()
 
 __all__ = [
     "AlignmentPlan",

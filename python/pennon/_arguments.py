@@ -69,6 +69,13 @@ def refuse_unknown(options: Mapping[str, object], known: type) -> None:
         raise InvalidInputError("the job_id is empty")
 
 
+def refuse_given(form: str, **arguments: object) -> None:
+    """Refuses any of `arguments` that is not `None`, since it does not apply to `form`."""
+    for name, value in arguments.items():
+        if value is not None:
+            raise InvalidInputError(f"{name} does not apply to {form}")
+
+
 def copy_fields(kind: type[_Record], source: object) -> _Record:
     """One of our dataclasses, from the engine's struct with the same fields."""
     names: Any = kind

@@ -9,8 +9,8 @@ from pennon._display.markup import element, html_table
 from pennon._display.text import counted, pruned_facts, size_text
 
 _ERRORS = pa.schema([("_rowaddr", pa.uint64()), ("message", pa.string())])
-_ERRORS_SHOWN = 3
-_ERRORS_IN_HTML = 5
+_ERRORS_IN_REPR = 3
+_ERRORS_IN_FACTS = 5
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class JobResult:
     """The version that the job made, or else the one that it last saw."""
     rows_updated: int
     rows_pending: int
-    """Matching rows that were appended while the job ran, and have no new values."""
+    """Matching rows that have no new values, since other writers appended or kept changing them."""
     rows_unmatched: int
     """Rows of a merge's source that matched no live row."""
     rows_failed: int
@@ -34,17 +34,31 @@ class JobResult:
     """How many fragments each index no longer covers, by the index's name."""
     seconds: dict[str, float]
     """By stage. The stages overlap, and `read`, `transform` and `write` add up over threads."""
+    rows_kept: int = 0
+    """Rows whose target another writer edited while the job ran. They keep that writer's value."""
+    replayed: bool = False
+    """Whether an earlier call with this `job_id` made the commit. The figures are that call's."""
+    dry_run: bool = False
+    """Whether the figures only say what a real run would do."""
 
     def __repr__(self) -> str:
-        shown = {field.name: repr(getattr(self, field.name)) for field in fields(self)}
-        # Arrow's own text for a table shows the messages raw.
-        first = [repr(row) for row in self.errors.slice(0, _ERRORS_SHOWN).to_pylist()]
-        more = ["..."] if len(self.errors) > _ERRORS_SHOWN else []
-        shown["errors"] = f"<{', '.join(first + more) or 'none'}>"
-        return f"JobResult({', '.join(f'{name}={text}' for name, text in shown.items())})"
+        """One line. It leaves out most of what is zero."""
+        rare = ("rows_kept", "rows_pending", "rows_unmatched", "rows_failed", "indices_pruned")
+        names = [
+            *(name for name in ("dry_run", "replayed") if getattr(self, name)),
+            *("version", "rows_updated", "fragments_written"),
+            *(name for name in rare if getattr(self, name)),
+        ]
+        shown = [f"{name}={getattr(self, name)!r}" for name in names]
+        # Arrow's own text for a table has several lines, and shows the messages raw.
+        if first := [repr(row) for row in self.errors.slice(0, _ERRORS_IN_REPR).to_pylist()]:
+            more = ["..."] if len(self.errors) > _ERRORS_IN_REPR else []
+            shown.append(f"errors=<{', '.join(first + more)}>")
+        return f"JobResult({', '.join(shown)})"
 
     def _repr_html_(self) -> str:
-        return _html(self)
+        title = element("p", element("strong", headline(self)))
+        return element("div", title, html_table([], facts(self))).markup
 
 
 def to_result(native: _native.JobResult) -> JobResult:
@@ -55,32 +69,52 @@ def to_result(native: _native.JobResult) -> JobResult:
     return JobResult(**own, **rest)
 
 
-def result_facts(result: JobResult) -> list[tuple[str, str]]:
-    """A job's figures with their labels, less those that are nearly always zero and are so now."""
+def result_without_rows(version: int, seconds: float) -> JobResult:
+    """For a commit that changed only the schema."""
+    return JobResult(
+        version=version,
+        rows_updated=0,
+        rows_pending=0,
+        rows_unmatched=0,
+        rows_failed=0,
+        errors=_ERRORS.empty_table(),
+        fragments_written=0,
+        bytes_read=0,
+        bytes_written=0,
+        indices_pruned={},
+        seconds={"total": seconds},
+    )
+
+
+def headline(result: JobResult) -> str:
+    """What happened, for a terminal or a notebook."""
+    rows = counted(result.rows_updated, "row")
+    extent = f"{rows} in {counted(result.fragments_written, 'fragment')}"
+    if result.replayed:
+        return (
+            f"Already done: an earlier run of this job wrote {extent}, "
+            f"as version {result.version}. Nothing was changed now."
+        )
+    if result.dry_run:
+        return f"Would write {extent}. This was a dry run, and nothing was changed."
+    return f"Wrote {extent}. The table is at version {result.version}."
+
+
+def facts(result: JobResult) -> list[tuple[str, str]]:
+    """What follows the headline: labelled figures, and the first rows that failed."""
     rare = {
-        "Appended meanwhile, and left alone": result.rows_pending,
+        "Edited meanwhile, and left with that edit": result.rows_kept,
+        "Appended or moved meanwhile, and left alone": result.rows_pending,
         "In the source, with no match": result.rows_unmatched,
         "Failed, and left alone": result.rows_failed,
     }
-    return [
-        *((label, counted(rows, "row")) for label, rows in rare.items() if rows),
-        *pruned_facts(result.indices_pruned),
-        ("Read", size_text(result.bytes_read)),
-        ("Written", size_text(result.bytes_written)),
-        ("Time", f"{result.seconds['total']:.2f} s"),
-    ]
-
-
-def _html(result: JobResult) -> str:
-    """The job's figures, and the first rows that failed."""
-    facts = [
-        ("Version", str(result.version)),
-        ("Rows updated", f"{result.rows_updated:,}"),
-        ("Fragments written", f"{result.fragments_written:,}"),
-        *result_facts(result),
-    ]
-    tables = [html_table([], facts)]
-    if failures := result.errors.slice(0, _ERRORS_IN_HTML).to_pylist():
-        rows = ([str(failure["_rowaddr"]), failure["message"]] for failure in failures)
-        tables.append(html_table(["Row address", "Error"], rows))
-    return element("div", *tables).markup
+    listed = [(label, counted(rows, "row")) for label, rows in rare.items() if rows]
+    listed += pruned_facts(result.indices_pruned)
+    if not (result.dry_run or result.replayed):
+        listed += [
+            ("Read", size_text(result.bytes_read)),
+            ("Written", size_text(result.bytes_written)),
+            ("Time", f"{result.seconds['total']:.2f} s"),
+        ]
+    failures = result.errors.slice(0, _ERRORS_IN_FACTS).to_pylist()
+    return listed + [(f"Row address {each['_rowaddr']}", each["message"]) for each in failures]

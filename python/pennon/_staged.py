@@ -7,9 +7,9 @@ from typing import Any, Self, Unpack
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import Uri, fill, refuse_unknown, to_schema
+from pennon._arguments import fill, refuse_unknown, to_schema
 from pennon._jobs.merge import Keys, SharedOptions, staged_options
-from pennon._place import Place, PlaceOptions
+from pennon._place import Place, PlaceOptions, UriOrDataset, take_place, to_place
 from pennon._results import JobResult, to_result
 from pennon._values.streams import to_stream
 from pennon.errors import InvalidInputError
@@ -67,7 +67,7 @@ class StagedJob:
     @classmethod
     def create(
         cls,
-        uri: Uri | None = None,
+        uri: UriOrDataset | None = None,
         schema: pa.Schema | None = None,
         *,
         on: Keys,
@@ -77,7 +77,7 @@ class StagedJob:
         """`schema` is that of the new values. The other arguments are those of `merge_columns`."""
         refuse_unknown(options, StagedOptions)
         rest = dict(options)
-        place = Place.take(uri, rest)
+        place = take_place(uri, rest)
         settings = staged_options(on, None, overwrite, rest)
         location, settings.access = place.resolve()
         native = _native.StagedJob.create(location, to_schema("schema", schema), settings)
@@ -85,10 +85,13 @@ class StagedJob:
 
     @classmethod
     def open(
-        cls, uri: Uri | None = None, job_id: str | None = None, **options: Unpack[PlaceOptions]
+        cls,
+        uri: UriOrDataset | None = None,
+        job_id: str | None = None,
+        **options: Unpack[PlaceOptions],
     ) -> Self:
         refuse_unknown(options, PlaceOptions)
-        place = Place(uri, **options)
+        place = to_place(uri, **options)
         location, access = place.resolve()
         checked = fill(_native.StagedOptions(), job_id=job_id).job_id
         return cls(_native.StagedJob.open(location, checked, access), place.pinned(location))

@@ -1,6 +1,7 @@
-"""Opening, reading and writing tables."""
+"""An open table, and what can be done to it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any, Unpack
 
@@ -8,11 +9,9 @@ import pyarrow as pa
 
 from pennon import _native
 from pennon._arguments import (
-    BaseStoreParams,
-    StorageOptions,
-    Uri,
     copy_fields,
     fill,
+    refuse_given,
     refuse_unknown,
     to_bases,
     to_blob_options,
@@ -20,7 +19,6 @@ from pennon._arguments import (
     to_positions,
     to_schema,
     to_version,
-    write_options,
 )
 from pennon._dataset.maintenance import CleanupStats, Optimizer, Tags, to_alteration
 from pennon._dataset.notebook import dataset_html
@@ -28,10 +26,12 @@ from pennon._dataset.scanner import Columns, Fragment, Scanner, ScanOptions, sca
 from pennon._jobs.backfill import RunOptions, TransformJob
 from pennon._jobs.merge import Keys, MergeRunOptions, merge_options, open_source
 from pennon._jobs.progress import reporting
+from pennon._jobs.transforms import Transform
 from pennon._place import Handle, Place, PlaceOptions
+from pennon._results import JobResult, result_without_rows, to_result
 from pennon._values.blobs import BlobFile, DatasetBasePath
 from pennon._values.row_order import in_table_order
-from pennon._values.streams import has_arrow_types, to_stream
+from pennon._values.streams import to_stream
 from pennon.errors import InvalidInputError
 
 
@@ -171,44 +171,87 @@ class Dataset(Handle):
         read_columns: Iterable[str] | None = None,
         reader_schema: pa.Schema | None = None,
         batch_size: int | None = None,
+        *,
+        filter: str | None = None,
+        output_schema: pa.Schema | None = None,
         **options: Unpack[RunOptions],
-    ) -> None:
-        """Adds columns to every row.
+    ) -> JobResult:
+        """Adds columns, with one commit or none.
 
-        `transforms` is a transform, as for `pennon.add_columns`; or data with one row for each live
-        row, in order, whose schema `reader_schema` may give; or a schema or fields, for columns
-        that start as null and take no space.
+        Args:
+            transforms: One of three things. A transform, as for `pennon.add_columns`, runs on the
+                latest version. Data has one row for each live row of this version, in order; rows
+                that were appended since stay null, and count in `rows_pending`. A schema or fields
+                give columns that start as null and take no space.
+            reader_schema: What to cast the data to.
         """
         is_sql = isinstance(transforms, Mapping) and all(
             isinstance(sql, str) for sql in transforms.values()
         )
-        if is_sql or callable(transforms):
-            _refuse("a transform", reader_schema=reader_schema)
-            _refuse(
-                "an open dataset",
-                **{name: options.get(name) for name in PlaceOptions.__annotations__},
-            )
-            job = TransformJob(
-                transforms, None, read_columns, None, {"batch_size": batch_size, **options}
-            )
-            self._native = job.run(
-                lambda transform, options, report: self._native.add_columns(
-                    transform, options, report, None, job.schema
-                )[0],
-                self.uri,
-                self._access,
-            )
-            return
         rest: dict[str, Any] = dict(options)
+        if is_sql or callable(transforms):
+            refuse_given("a transform", reader_schema=reader_schema)
+            rest["batch_size"] = batch_size
+            job = _transform_job(transforms, output_schema, read_columns, filter, rest)
+            return self._move_to(
+                *job.run(
+                    lambda transform, options, report: self._native.add_columns(
+                        transform, options, report, None, job.schema
+                    ),
+                    self.uri,
+                    self._access,
+                )
+            )
         blobs = to_blob_options(rest)
-        _refuse("given columns", read_columns=read_columns, batch_size=batch_size, **rest)
+        refuse_given(
+            "given columns",
+            read_columns=read_columns,
+            batch_size=batch_size,
+            filter=filter,
+            output_schema=output_schema,
+            **rest,
+        )
         first = transforms[0] if isinstance(transforms, list) and transforms else transforms
         if isinstance(first, pa.Schema | pa.Field):
-            _refuse("null columns", reader_schema=reader_schema, **options)
+            refuse_given("null columns", reader_schema=reader_schema, **options)
+            began = time.perf_counter()
             self._native = self._native.add_nulls(to_schema("transforms", transforms))
-        else:
-            stream = to_stream(in_table_order(transforms, self), reader_schema)
-            self._native = self._native.add_stream(*stream, blobs)[0]
+            return result_without_rows(self.version, time.perf_counter() - began)
+        stream = to_stream(in_table_order(transforms, self), reader_schema)
+        return self._move_to(*self._native.add_stream(*stream, blobs))
+
+    def update_columns(
+        self,
+        transform: Transform,
+        *,
+        columns: Iterable[str] | None = None,
+        read_columns: Iterable[str] | None = None,
+        filter: str | None = None,
+        batch_size: int | None = None,
+        **options: Unpack[RunOptions],
+    ) -> JobResult:
+        """As `pennon.update_columns`. It runs on the latest version."""
+        rest = {"batch_size": batch_size, **options}
+        job = _transform_job(transform, None, read_columns, filter, rest)
+        result = job.update(self.uri, self._access, columns)
+        if not result.dry_run:
+            # A cleanup may have removed the version that a replayed job made.
+            self._native = self._native.checkout(
+                self.latest_version if result.replayed else result.version
+            )
+        return result
+
+    def merge_columns(
+        self,
+        source: Any,
+        *,
+        on: Keys,
+        right_on: Keys | None = None,
+        overwrite: bool = False,
+        **options: Unpack[MergeRunOptions],
+    ) -> JobResult:
+        """As `pennon.merge_columns`. A `_rowoffset` counts the live rows of this version."""
+        return self.merge(source, on, right_on, None, overwrite=overwrite, **options)
 
     def merge(
         self,
@@ -219,14 +262,19 @@ class Dataset(Handle):
         *,
         overwrite: bool = False,
         **options: Unpack[MergeRunOptions],
-    ) -> None:
-        """As `pennon.merge_columns`. `schema` is that of the data, if it should be cast."""
+    ) -> JobResult:
+        """`merge_columns` under pylance's names. `schema` is what to cast the data to."""
         refuse_unknown(options, MergeRunOptions)
         settings = merge_options(left_on, right_on, overwrite, options)
         given = None if schema is None else to_schema("schema", schema)
         stream = open_source(data_obj, self._access, settings.job.memory_limit, given)
         with reporting(options.get("progress"), "Merging") as report:
-            self._native = self._native.merge(*stream, settings, report)[0]
+            return self._move_to(*self._native.merge(*stream, settings, report))
+
+    def _move_to(self, native: _native.Dataset, result: _native.JobResult) -> JobResult:
+        if not result.dry_run:
+            self._native = native
+        return to_result(result)
 
     def delete(self, predicate: str) -> dict[str, int]:
         """Deletes the rows that match, and returns `num_deleted_rows`. None commits nothing."""
@@ -293,10 +341,17 @@ class Dataset(Handle):
         return self._native.layout()
 
 
-def _refuse(form: str, **arguments: object) -> None:
-    for name, value in arguments.items():
-        if value is not None:
-            raise InvalidInputError(f"{name} does not apply to {form}")
+def _transform_job(
+    transform: Transform,
+    output_schema: pa.Schema | None,
+    read_columns: Iterable[str] | None,
+    filter: str | None,
+    options: dict[str, Any],
+) -> TransformJob:
+    """For a method, which takes no option that names a table or a version."""
+    names = ("read_version", *PlaceOptions.__annotations__)
+    refuse_given("an open dataset", **{name: options.pop(name, None) for name in names})
+    return TransformJob(transform, output_schema, read_columns, filter, options)
 
 
 def _selection(**ways: Iterable[int] | None) -> tuple[_native.RowsBy, list[int]]:
@@ -306,105 +361,6 @@ def _selection(**ways: Iterable[int] | None) -> tuple[_native.RowsBy, list[int]]
     return _native.RowsBy[given[0]], to_positions(ways[given[0]])
 
 
-def _schema_at(uri: str, access: _native.Access) -> pa.Schema | None:
-    try:
-        return _native.Dataset.open(uri, None, access).schema
-    except InvalidInputError as error:
-        if "no Lance table" not in str(error):
-            raise
-        return None
-
-
 def open_place(place: Place, version: int | str | None) -> Dataset:
     uri, access = place.resolve()
     return Dataset(_native.Dataset.open(uri, to_version(version), access), place, access)
-
-
-def dataset(
-    uri: Uri | None = None,
-    version: int | str | None = None,
-    *,
-    storage_options: StorageOptions | None = None,
-    base_store_params: BaseStoreParams | None = None,
-    namespace_impl: str | None = None,
-    namespace_properties: Mapping[str, str] | None = None,
-    namespace_client: object | None = None,
-    table_id: Sequence[str] | None = None,
-) -> Dataset:
-    """Opens a table at a version or a tag; by default, the latest.
-
-    A namespace and a `table_id` can take the place of `uri`. See `docs/namespaces.md`.
-    """
-    place = Place(
-        uri,
-        storage_options=storage_options,
-        base_store_params=base_store_params,
-        namespace_impl=namespace_impl,
-        namespace_properties=namespace_properties,
-        namespace_client=namespace_client,
-        table_id=table_id,
-    )
-    return open_place(place, version)
-
-
-def write_dataset(
-    data_obj: Any,
-    uri: Uri | Dataset | None = None,
-    schema: pa.Schema | None = None,
-    mode: str = "create",
-    *,
-    max_rows_per_file: int | None = None,
-    max_bytes_per_file: int | None = None,
-    data_storage_version: str | None = None,
-    enable_stable_row_ids: bool = False,
-    initial_bases: Iterable[DatasetBasePath] | None = None,
-    external_blob_mode: str = "reference",
-    allow_external_blob_outside_bases: bool = False,
-    storage_options: StorageOptions | None = None,
-    base_store_params: BaseStoreParams | None = None,
-    namespace_impl: str | None = None,
-    namespace_properties: Mapping[str, str] | None = None,
-    namespace_client: object | None = None,
-    table_id: Sequence[str] | None = None,
-) -> Dataset:
-    """Writes rows with one commit or none, and returns the new version.
-
-    Args:
-        data_obj: A table, a DataFrame, a dict of arrays, an Arrow stream or an iterable of batches.
-        schema: What to cast the data to. An append casts to the table's own schema, and may leave
-            out nullable columns.
-        mode: `create` fails if the table exists; `append` and `overwrite` create it if need be.
-        max_rows_per_file: The most rows in a fragment; 1,048,576.
-        data_storage_version: The file format. By default the table's own, or `2.2`.
-        initial_bases: Folders of external blobs, for a new table. See `docs/blobs.md`.
-        table_id: In a namespace, which declares the table if it is new. See `docs/namespaces.md`.
-    """
-    where: dict[str, Any] = {
-        "storage_options": storage_options,
-        "base_store_params": base_store_params,
-        "namespace_impl": namespace_impl,
-        "namespace_properties": namespace_properties,
-        "namespace_client": namespace_client,
-        "table_id": table_id,
-    }
-    if isinstance(uri, Dataset):
-        _refuse("an open dataset", **where)
-    place = uri._place if isinstance(uri, Dataset) else Place(uri, creating=True, **where)
-    options = write_options(
-        mode=mode,
-        initial_bases=initial_bases,
-        external_blob_mode=external_blob_mode,
-        allow_external_blob_outside_bases=allow_external_blob_outside_bases,
-        max_rows_per_file=max_rows_per_file,
-        max_bytes_per_file=max_bytes_per_file,
-        data_storage_version=data_storage_version,
-        enable_stable_row_ids=enable_stable_row_ids,
-    )
-    schema = None if schema is None else to_schema("schema", schema)
-    needs_target = mode == "append" and schema is None and not has_arrow_types(data_obj)
-    # Where it can be, bad data is refused before a namespace declares the table.
-    stream = None if needs_target else to_stream(data_obj, schema)
-    location, access = (uri.uri, uri._access) if isinstance(uri, Dataset) else place.resolve()
-    stream = stream or to_stream(data_obj, target=_schema_at(location, access))
-    options.access = access
-    return Dataset(_native.Dataset.write(location, *stream, options), place, access)

@@ -31,6 +31,10 @@ class CleanupStats:
     transaction_files_removed: int
     index_files_removed: int
     deletion_files_removed: int
+    jobs_removed: int
+    """Jobs that were abandoned or can no longer resume, and went with their files."""
+    held_back_by: list[str]
+    """The ids of the jobs for whose sake old versions or files were kept."""
 
 
 def to_alteration(alteration: Mapping[str, Any]) -> _native.Alteration:

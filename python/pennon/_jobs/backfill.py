@@ -7,7 +7,7 @@ from typing import Any, Literal, TypedDict, TypeVar, Unpack
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import Uri, fill, refuse_unknown, to_blob_options, to_choice, to_names
+from pennon._arguments import fill, refuse_unknown, to_blob_options, to_choice, to_names
 from pennon._jobs.fingerprint import fingerprint
 from pennon._jobs.progress import Progress, Report, reporting
 from pennon._jobs.transforms import (
@@ -17,7 +17,7 @@ from pennon._jobs.transforms import (
     declared_schema,
     to_native,
 )
-from pennon._place import Place, PlaceOptions
+from pennon._place import PlaceOptions, UriOrDataset, take_place
 from pennon._results import JobResult, to_result
 from pennon.errors import InvalidInputError, PennonError
 
@@ -130,7 +130,7 @@ class TransformJob:
 
 
 def add_columns(
-    uri: Uri | None = None,
+    uri: UriOrDataset | None = None,
     *,
     transform: Transform,
     read_columns: Iterable[str] | None = None,
@@ -150,12 +150,12 @@ def add_columns(
         options: See `docs/backfills.md`.
     """
     rest = dict(options)
-    place = Place.take(uri, rest)
+    place = take_place(uri, rest)
     return TransformJob(transform, output_schema, read_columns, filter, rest).add(*place.resolve())
 
 
 def update_columns(
-    uri: Uri | None = None,
+    uri: UriOrDataset | None = None,
     *,
     transform: Transform,
     columns: Iterable[str] | None = None,
@@ -169,6 +169,6 @@ def update_columns(
     the transform is SQL or declares its schema. The other arguments are those of `add_columns`.
     """
     rest = dict(options)
-    place = Place.take(uri, rest)
+    place = take_place(uri, rest)
     job = TransformJob(transform, None, read_columns, filter, rest)
     return job.update(*place.resolve(), columns)

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from pennon import _native
 from pennon._arguments import (
-    Uri,
     fill,
     refuse_unknown,
     to_access,
@@ -18,7 +17,7 @@ from pennon._arguments import (
     to_uri,
 )
 from pennon._jobs.progress import Progress, reporting
-from pennon._place import Place, PlaceOptions
+from pennon._place import PlaceOptions, UriOrDataset, take_place
 from pennon._results import JobResult, to_result
 from pennon._values.parquet import read_parquet
 from pennon._values.streams import to_stream
@@ -127,7 +126,7 @@ def merge_here(
 
 
 def merge_columns(
-    uri: Uri | None = None,
+    uri: UriOrDataset | None = None,
     source: Any = None,
     *,
     on: Keys,
@@ -148,7 +147,7 @@ def merge_columns(
         options: See `docs/merges.md`.
     """
     rest = dict(options)
-    place = Place.take(uri, rest)
+    place = take_place(uri, rest)
     settings = merge_options(on, right_on, overwrite, rest)
     location, settings.job.access = place.resolve()
     stream = open_source(source, settings.job.access, settings.job.memory_limit, None)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from pennon import _native
 from pennon._arguments import copy_fields
+from pennon._log import logger
 from pennon.errors import InvalidInputError
 
 
@@ -30,6 +31,8 @@ Report = Callable[[_native.Progress], object]
 def _bar(description: str) -> Iterator[Report]:
     from rich import progress
     from rich.console import Console
+    from rich.control import Control
+    from rich.segment import ControlType
 
     bar = progress.Progress(
         progress.TextColumn(description),
@@ -56,9 +59,18 @@ def _bar(description: str) -> Iterator[Report]:
         bar.start()
         bar.refresh()
 
+    def make_way(record: object) -> bool:
+        """Clears the bar's line for a message of the log. The next report draws the bar below."""
+        if bar.live.is_started and bar.console.is_terminal:
+            erase = Control(ControlType.CARRIAGE_RETURN, (ControlType.ERASE_IN_LINE, 2))
+            bar.console.control(erase)
+        return True
+
+    logger.addFilter(make_way)
     try:
         yield report
     finally:
+        logger.removeFilter(make_way)
         if bar.live.is_started:
             bar.stop()
 

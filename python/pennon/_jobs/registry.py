@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Literal, Unpack
 
 from pennon import _native
-from pennon._arguments import Uri, fill, refuse_unknown
-from pennon._place import Place, PlaceOptions
+from pennon._arguments import fill, refuse_unknown
+from pennon._place import PlaceOptions, UriOrDataset, to_place
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,12 @@ class JobInfo:
     updated: datetime
 
 
-def _resolve(uri: Uri | None, options: PlaceOptions) -> tuple[str, _native.Access]:
+def _resolve(uri: UriOrDataset | None, options: PlaceOptions) -> tuple[str, _native.Access]:
     refuse_unknown(options, PlaceOptions)
-    return Place(uri, **options).resolve()
+    return to_place(uri, **options).resolve()
 
 
-def list_jobs(uri: Uri | None = None, **options: Unpack[PlaceOptions]) -> list[JobInfo]:
+def list_jobs(uri: UriOrDataset | None = None, **options: Unpack[PlaceOptions]) -> list[JobInfo]:
     """The jobs that hold files in the table, and those with a `job_id` that have committed."""
     return [
         JobInfo(
@@ -47,7 +47,7 @@ def list_jobs(uri: Uri | None = None, **options: Unpack[PlaceOptions]) -> list[J
 
 
 def abort_job(
-    uri: Uri | None = None, job_id: str | None = None, **options: Unpack[PlaceOptions]
+    uri: UriOrDataset | None = None, job_id: str | None = None, **options: Unpack[PlaceOptions]
 ) -> None:
     """Removes a job's files and frees its id. What it has committed stays."""
     location, access = _resolve(uri, options)

@@ -1,6 +1,6 @@
 """Where a table is, and how to reach it."""
 
-from pennon._place.handle import Handle
+from pennon._place.handle import Handle, UriOrDataset, take_place, to_place
 from pennon._place.place import Place, PlaceOptions
 
-__all__ = ["Handle", "Place", "PlaceOptions"]
+__all__ = ["Handle", "Place", "PlaceOptions", "UriOrDataset", "take_place", "to_place"]

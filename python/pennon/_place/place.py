@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from collections.abc import Mapping, MutableMapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import Any, TypedDict
 
@@ -67,14 +67,6 @@ class Place:
         if table_id is not None and not (self._table_id and all(self._table_id)):
             raise InvalidInputError("table_id must be one or more names, none of them empty")
         self._creating = creating
-
-    @classmethod
-    def take(
-        cls, uri: Uri | None, options: MutableMapping[str, Any], *, creating: bool = False
-    ) -> "Place":
-        """Takes the `PlaceOptions` out of `options`."""
-        own = {name: options.pop(name, None) for name in PlaceOptions.__annotations__}
-        return cls(uri, creating=creating, **own)
 
     def __repr__(self) -> str:
         return masked(f"<Place {self._table_id or self._uri!r}>")

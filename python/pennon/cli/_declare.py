@@ -8,6 +8,8 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
+from pennon.cli._verbose import Verbose, logging_to_standard_error
+
 
 class _Command(TyperCommand):
     """Plain help. Typer's panels cut long flags short, and wrap examples that are to be copied."""
@@ -31,6 +33,7 @@ def declare(app: typer.Typer, function: Callable[..., None]) -> None:
     """Adds a command, whose docstring is its help and ends with `Examples:`.
 
     A parameter that is a dataclass stands for its fields, so that commands can share options.
+    Every command also gets `--verbose`.
     """
     parameters = inspect.signature(function).parameters
     groups: dict[str, Any] = {
@@ -43,13 +46,17 @@ def declare(app: typer.Typer, function: Callable[..., None]) -> None:
         for name, parameter in parameters.items()
         for member in (_members(groups[name]) if name in groups else [parameter])
     ]
+    flat.append(
+        inspect.Parameter("verbose", inspect.Parameter.KEYWORD_ONLY, default=0, annotation=Verbose)
+    )
 
-    def command(**values: Any) -> None:
+    def command(verbose: int, **values: Any) -> None:
         grouped = {
             name: group(**{member.name: values.pop(member.name) for member in _members(group)})
             for name, group in groups.items()
         }
-        function(**grouped, **values)
+        with logging_to_standard_error(verbose):
+            function(**grouped, **values)
 
     command.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}

@@ -7,12 +7,12 @@ from typing import Any, Unpack
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import Uri, fill, refuse_unknown
+from pennon._arguments import fill, refuse_unknown
 from pennon._dataset import open_place
 from pennon._jobs import backfill
 from pennon._jobs.backfill import TransformJob
 from pennon._jobs.transforms import Transform, is_batch_udf
-from pennon._place import Place
+from pennon._place import UriOrDataset, take_place
 from pennon._results import JobResult
 from pennon.errors import InvalidInputError
 from pennon.ray._executor import Executor, pickled
@@ -31,7 +31,7 @@ class _Call:
 
     def __init__(
         self,
-        uri: Uri | None,
+        uri: UriOrDataset | None,
         transform: Transform,
         output_schema: pa.Schema | None,
         read_columns: Iterable[str] | None,
@@ -40,7 +40,7 @@ class _Call:
     ) -> None:
         refuse_unknown(options, JobOptions)
         rest = dict(options)
-        self.place = Place.take(uri, rest)
+        self.place = take_place(uri, rest)
         self._request = Request(
             rest.pop("ray_remote_args", None),
             rest.pop("concurrency", None),
@@ -60,7 +60,7 @@ class _Call:
 
 
 def add_columns(
-    uri: Uri | None = None,
+    uri: UriOrDataset | None = None,
     *,
     transform: Transform,
     read_columns: Iterable[str] | None = None,
@@ -84,7 +84,7 @@ def add_columns(
 
 
 def update_columns(
-    uri: Uri | None = None,
+    uri: UriOrDataset | None = None,
     *,
     transform: Transform,
     columns: Iterable[str] | None = None,
@@ -106,7 +106,7 @@ def _given_lists(factory: Factory) -> Factory:
 
 
 def add_columns_from(
-    uri: Uri | None = None,
+    uri: UriOrDataset | None = None,
     *,
     transform: Transform,
     read_columns: Iterable[str] | None = None,

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import Uri, refuse_unknown, to_uri
+from pennon._arguments import refuse_unknown, to_uri
 from pennon._dataset import Dataset, open_place
 from pennon._jobs import merge
 from pennon._jobs.merge import Keys, find_table, merge_options, open_source
 from pennon._jobs.progress import reporting
-from pennon._place import Place
+from pennon._place import Place, UriOrDataset, take_place
 from pennon._results import JobResult, to_result
 from pennon._values.parquet import find_parquet
 from pennon.errors import InvalidInputError
@@ -63,7 +63,7 @@ class _Call:
 
     def __init__(
         self,
-        uri: Uri | None,
+        uri: UriOrDataset | None,
         on: Keys,
         right_on: Keys | None,
         overwrite: bool,
@@ -71,7 +71,7 @@ class _Call:
     ) -> None:
         refuse_unknown(options, MergeOptions)
         rest = dict(options)
-        place = Place.take(uri, rest)
+        place = take_place(uri, rest)
         self._request = Request(rest.pop("ray_remote_args", None), rest.pop("concurrency", None))
         self._progress = rest.get("progress")
         self.settings = merge_options(on, right_on, overwrite, rest)
@@ -138,7 +138,7 @@ def _on_cluster(
 
 
 def merge_columns(
-    uri: Uri | None = None,
+    uri: UriOrDataset | None = None,
     source: Any = None,
     *,
     on: Keys,
@@ -159,7 +159,7 @@ def merge_columns(
 
 
 def merge_columns_from(
-    uri: Uri | None = None,
+    uri: UriOrDataset | None = None,
     ds: "ray.data.Dataset | None" = None,
     *,
     batch_size: int | None = None,

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import Uri, copy_fields, fill, refuse_unknown, to_schema, write_options
-from pennon._dataset import open_place
+from pennon._arguments import copy_fields, fill, refuse_unknown, to_schema, write_options
+from pennon._dataset import Dataset, open_place
 from pennon._dataset.maintenance import CompactionMetrics
 from pennon._dataset.scanner import Columns
-from pennon._place import Place, PlaceOptions
+from pennon._place import PlaceOptions, UriOrDataset, to_place
 from pennon._values.blobs import DatasetBasePath
 from pennon.errors import InvalidInputError, UnsupportedError
 from pennon.ray._executor import Executor
@@ -55,7 +55,7 @@ def _given(options: Mapping[str, Any] | None, known: type, **more: object) -> di
 
 
 def read_lance(
-    uri: Uri | None = None,
+    uri: UriOrDataset | None = None,
     *,
     columns: Columns | None = None,
     filter: str | None = None,
@@ -71,7 +71,8 @@ def read_lance(
     """The live rows of one version that match `filter`, with blobs as their bytes.
 
     Args:
-        dataset_options: May give a `version` or a tag. By default, the latest at this call.
+        dataset_options: May give a `version` or a tag. By default, that of a `Dataset`, or else the
+            latest at this call.
         with_metadata: Adds `_rowaddr`, which `merge_columns_from` needs, and `_fragid`.
     """
     import ray.data
@@ -80,12 +81,12 @@ def read_lance(
 
     request = Request(ray_remote_args, concurrency)
     opening = _given(dataset_options, DatasetOptions)
-    version = opening.pop("version", None)
+    version = opening.pop("version", uri.version if isinstance(uri, Dataset) else None)
     where = _given(options, PlaceOptions)
     if any(where.setdefault(name, value) != value for name, value in opening.items()):
         raise InvalidInputError("base_store_params conflicts with the one in dataset_options")
     scanning = _given(scanner_options, ScannerOptions, columns=columns, filter=filter)
-    table = open_place(Place(uri, **where), version)
+    table = open_place(to_place(uri, **where), version)
     source = LanceSource(table, scanning, fragment_ids, with_metadata)
     request.room()
     # Ray Data wants by name those that it has names for.
@@ -103,7 +104,7 @@ def read_lance(
 
 def write_lance(
     ds: "ray.data.Dataset",
-    uri: Uri | None = None,
+    uri: UriOrDataset | None = None,
     *,
     schema: pa.Schema | None = None,
     mode: str = "create",
@@ -138,7 +139,7 @@ def write_lance(
     refuse_unknown(options, PlaceOptions)
     if mode == "append" and uri is not None and options.get("table_id") is not None:
         raise InvalidInputError("to append, give either a uri or a namespace, not both")
-    place = Place(uri, creating=True, **options)
+    place = to_place(uri, creating=True, **options)
     request = Request(ray_remote_args, concurrency)
     if not stream and (batch_size is not None or resume_rows):
         raise InvalidInputError("batch_size and resume_rows need stream=True")
@@ -179,7 +180,7 @@ def _write_part(*arguments: Any) -> bytes:
 
 
 def compact_files(
-    uri: Uri | None = None,
+    uri: UriOrDataset | None = None,
     *,
     compaction_options: CompactionOptions | None = None,
     num_workers: int = 4,
@@ -200,7 +201,7 @@ def compact_files(
     if not given.pop("materialize_deletions", True):
         given["materialize_deletions_threshold"] = 1.0
     settings = fill(_native.CompactionOptions(), **given)
-    table = open_place(Place(uri, **options), None)
+    table = open_place(to_place(uri, **options), None)
     with Executor(Site(table._place), request) as executor:
         _, metrics = table._native.compact_files(settings, executor)
     return copy_fields(CompactionMetrics, metrics) if metrics.fragments_removed else None

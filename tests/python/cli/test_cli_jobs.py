@@ -80,7 +80,10 @@ def test_a_function_with_a_type(cli):
 def test_a_dry_run_writes_nothing(cli):
     before = files_of("t.lance")
     text = cli("update-columns t.lance --set x=0 --filter 'id < 30' --dry-run").out
-    assert text == "Would write 30 rows in 2 fragments. Nothing was changed.\n"
+    assert text == (
+        "Would write 30 rows in 2 fragments. This was a dry run, and nothing was changed.\n"
+    )
+    assert cli.json("update-columns t.lance --set x=0 --dry-run")["dry_run"] is True
     assert files_of("t.lance") == before
 
 
@@ -150,7 +153,8 @@ def test_ctrl_c_stops_a_job_without_a_traceback():
 
 def test_a_notebook_shows_a_result():
     html = pennon.update_columns("t.lance", transform={"x": "0"}, filter="id < 7")._repr_html_()
-    assert re.sub("(<[^>]+>)+", "|", html).startswith("|Version|2|Rows updated|7|")
+    text = re.sub("(<[^>]+>)+", "|", html)
+    assert text.startswith("|Wrote 7 rows in 1 fragment. The table is at version 2.|Read|")
 
 
 def test_the_flags_of_ray_reach_its_job(cli, monkeypatch):

@@ -10,8 +10,7 @@ from typer import Argument, Option
 
 from pennon import JobResult
 from pennon._arguments import local_path
-from pennon._display.text import counted
-from pennon._results import result_facts
+from pennon._results import facts, headline
 from pennon.cli._inputs import Input, Target, is_table, open_source
 from pennon.cli._job_options import Cluster, Computation, Job
 from pennon.cli._options import Blobs, Filter, Json, Table
@@ -20,25 +19,14 @@ from pennon.cli._transforms import blamed
 from pennon.cli._values import to_fields, to_names
 from pennon.errors import InvalidInputError
 
-_ERRORS_SHOWN = 5
 _ROW_KEYS = ("_rowid", "_rowaddr", "_rowoffset")
 
 
-def _show(result: JobResult, job: Job, as_json: bool) -> None:
+def _show(result: JobResult, as_json: bool) -> None:
     if as_json:
         values = {field.name: getattr(result, field.name) for field in fields(result)}
-        return show_json(values | {"errors": result.errors.to_pylist(), "dry_run": job.dry_run})
-    extent = (
-        f"{counted(result.rows_updated, 'row')} in {counted(result.fragments_written, 'fragment')}"
-    )
-    if job.dry_run:
-        return show_summary(f"Would write {extent}. Nothing was changed.")
-    failures = [
-        (f"Row address {failure['_rowaddr']}", failure["message"])
-        for failure in result.errors.slice(0, _ERRORS_SHOWN).to_pylist()
-    ]
-    headline = f"Wrote {extent}. The table is at version {result.version}."
-    show_summary(headline, [*result_facts(result), *failures])
+        return show_json(values | {"errors": result.errors.to_pylist()})
+    show_summary(headline(result), facts(result))
 
 
 def _compute(
@@ -89,7 +77,7 @@ def add_columns(
     """
     schema = pa.schema(to_fields(types)) if types else None
     more = {"filter": filter, "output_schema": schema} | blobs.arguments()
-    _show(_compute("add_columns", table, how, job, cluster, **more), job, as_json)
+    _show(_compute("add_columns", table, how, job, cluster, **more), as_json)
 
 
 def update_columns(
@@ -114,7 +102,7 @@ def update_columns(
       pennon update-columns events.lance --transform rules.py:is_late --columns late --dry-run
     """
     more = {"filter": filter, "columns": to_names(columns)} | blobs.arguments()
-    _show(_compute("update_columns", table, how, job, cluster, **more), job, as_json)
+    _show(_compute("update_columns", table, how, job, cluster, **more), as_json)
 
 
 def _merge_target(schema: pa.Schema, keys: list[str], source_keys: list[str]) -> Target:
@@ -176,4 +164,4 @@ def merge_columns(
             data = pa.RecordBatchReader.from_batches(source.schema, source.batches)
             arguments |= blobs.arguments(ingest=source.links_to_files)
         result = cluster.engine().merge_columns(table.uri, data, **arguments)
-    _show(result, job, as_json)
+    _show(result, as_json)

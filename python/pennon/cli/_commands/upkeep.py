@@ -127,18 +127,20 @@ def cleanup(
     )
     if as_json:
         return show_json(asdict(stats) | {"dry_run": not yes})
-    if not any(asdict(stats).values()):
-        return show_summary("Nothing to delete.")
-    extent = f"{counted(stats.old_versions, 'version')} and {size_text(stats.bytes_removed)}"
-    files = {
+    counts = {
         "Data files": stats.data_files_removed,
         "Deletion files": stats.deletion_files_removed,
         "Index files": stats.index_files_removed,
         "Transaction files": stats.transaction_files_removed,
+        "Jobs that were abandoned or cannot resume": stats.jobs_removed,
     }
+    facts = [(kind, f"{count:,}") for kind, count in counts.items() if count]
+    held = [("Held back by the job", job_id) for job_id in stats.held_back_by]
+    if not (facts or stats.old_versions or stats.bytes_removed):
+        return show_summary("Nothing to delete.", held)
+    extent = f"{counted(stats.old_versions, 'version')} and {size_text(stats.bytes_removed)}"
     show_summary(
-        f"Deleted {extent}." if yes else f"Would delete {extent}. Add --yes to do it.",
-        [(kind, f"{count:,}") for kind, count in files.items() if count],
+        f"Deleted {extent}." if yes else f"Would delete {extent}. Add --yes to do it.", facts + held
     )
 
 
