@@ -40,14 +40,16 @@ def test_an_actor_that_never_started_stops_waiting_for_a_gpu(uri, log):
     hold = ray.util.placement_group([{"GPU": 1}])
     assert hold.wait(60)
 
-    def let_go(ids):
-        if not log.first_time("first task"):
-            ray.util.remove_placement_group(hold)
-            # It would come second to an actor that still waited.
-            ray.get(ray.remote(num_gpus=1)(lambda: None).remote(), timeout=120)
+    def waiting():
+        actors = ray._private.state.actors().values()
+        return sum(actor["State"] == "PENDING_CREATION" for actor in actors)
+
+    def watch(ids):
+        wanted = 1 if log.first_time("first of two tasks") else 0
+        wait_until(lambda: waiting() == wanted)
 
     try:
-        lr.add_columns(uri, transform=as_class(log, doubling(log, let_go)), **GPU, **TYPED)
+        lr.add_columns(uri, transform=as_class(log, doubling(log, watch)), **GPU, **TYPED)
     finally:
         ray.util.remove_placement_group(hold)
     assert judged(uri)["y"] == DOUBLED
