@@ -5,7 +5,7 @@
 namespace pennon::python {
 namespace {
 
-void BindOptions(nb::module_& module) {
+void BindDatasetOptions(nb::module_& module) {
   nb::class_<ScanOptions>(module, "ScanOptions")
       .def(nb::init())
       .def_rw("columns", &ScanOptions::columns)
@@ -151,7 +151,7 @@ void BindWriting(nb::class_<Dataset>& dataset) {
 }  // namespace
 
 void BindDataset(nb::module_& module) {
-  BindOptions(module);
+  BindDatasetOptions(module);
   nb::class_<Dataset> dataset(module, "Dataset");
   BindReading(dataset);
   BindWriting(dataset);

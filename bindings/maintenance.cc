@@ -7,7 +7,7 @@
 namespace pennon::python {
 namespace {
 
-void BindOptions(nb::module_& module) {
+void BindMaintenanceOptions(nb::module_& module) {
   nb::class_<Alteration>(module, "Alteration")
       .def(nb::init())
       .def_rw("path", &Alteration::path)
@@ -78,7 +78,7 @@ void BindLayout(nb::module_& module) {
 }  // namespace
 
 void BindMaintenance(nb::module_& module, nb::class_<Dataset>& dataset) {
-  BindOptions(module);
+  BindMaintenanceOptions(module);
   BindLayout(module);
   using Name = const std::string&;
   dataset

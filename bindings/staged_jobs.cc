@@ -4,7 +4,7 @@
 namespace pennon::python {
 namespace {
 
-void BindOptions(nb::module_& module) {
+void BindStagedOptions(nb::module_& module) {
   nb::class_<StagedOptions>(module, "StagedOptions")
       .def(nb::init())
       .def_rw("on", &StagedOptions::on)
@@ -50,7 +50,7 @@ void BindMerges(nb::module_& module) {
 }  // namespace
 
 void BindStagedJobs(nb::module_& module) {
-  BindOptions(module);
+  BindStagedOptions(module);
   BindMerges(module);
 
   nb::class_<AlignmentPlan>(module, "AlignmentPlan")

@@ -7,7 +7,7 @@
 namespace pennon::codec {
 namespace {
 
-constexpr int64_t kWord = sizeof(uint64_t);
+constexpr int64_t kWordBytes = sizeof(uint64_t);
 
 /// Calls `use` with a function that says whether two values are in that order.
 template <typename Use>
@@ -35,8 +35,9 @@ void MaskWhere(int64_t count, Test test, uint64_t* mask) {
 /// The first seven bytes, and then the size up to eight. It orders strings as their bytes do,
 /// unless both are longer than seven and agree in those.
 PENNON_KERNEL inline uint64_t SortKey(uint64_t first_word, int64_t size) {
-  const uint64_t dropped = UINT64_MAX >> 8 * std::min(size, kWord - 1);
-  return (__builtin_bswap64(first_word) & ~dropped) | static_cast<uint64_t>(std::min(size, kWord));
+  const uint64_t dropped = UINT64_MAX >> 8 * std::min(size, kWordBytes - 1);
+  return (__builtin_bswap64(first_word) & ~dropped) |
+         static_cast<uint64_t>(std::min(size, kWordBytes));
 }
 
 }  // namespace
@@ -52,10 +53,10 @@ template <typename Offset>
 void MaskStrings(const char* bytes, const Offset* offsets, int64_t count, Order order,
                  std::string_view constant, uint64_t* mask) {
   uint64_t word = 0;
-  constant.copy(reinterpret_cast<char*>(&word), kWord);
+  constant.copy(reinterpret_cast<char*>(&word), kWordBytes);
   const uint64_t bound = SortKey(word, std::ssize(constant));
-  const bool is_long = std::ssize(constant) >= kWord;
-  const int64_t last_word = offsets[count] - kWord;
+  const bool is_long = std::ssize(constant) >= kWordBytes;
+  const int64_t last_word = offsets[count] - kWordBytes;
   WithRelation(order, [=](auto holds) {
     const auto test = [=](int64_t i) PENNON_KERNEL {
       const std::string_view text(bytes + offsets[i], bytes + offsets[i + 1]);

@@ -11,7 +11,7 @@ namespace {
 /// How far back the lead byte of a character can lie.
 constexpr int64_t kContext = 3;
 /// Text is skipped in blocks of this size while it is ASCII.
-constexpr int64_t kBlock = 512;
+constexpr int64_t kBytesAtOnce = 512;
 
 constexpr bool IsContinuation(uint8_t byte) { return (byte & 0xC0) == 0x80; }
 
@@ -56,8 +56,8 @@ bool AllValidUtf8(const uint8_t* bytes, const int64_t* offsets, int64_t count) {
   const int64_t end = offsets[count];
   return Dispatch([=](auto) PENNON_KERNEL {
     bool ascii = true;
-    for (int64_t at = begin; at < end; at += kBlock) {
-      const int64_t stop = std::min(at + kBlock, end);
+    for (int64_t at = begin; at < end; at += kBytesAtOnce) {
+      const int64_t stop = std::min(at + kBytesAtOnce, end);
       const int64_t context = std::max(at - kContext, begin);
       if (IsAscii(bytes + at, stop - at) && IsAscii(bytes + context, at - context)) continue;
       ascii = false;

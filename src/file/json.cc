@@ -44,7 +44,7 @@ Result<DataPtr> ConvertValues(const ArrayData& array, const RowSet& slots,
 }
 
 /// Gives an array of `to`, which is `field` or its stored form. What nulls hide is not looked at.
-Result<DataPtr> Convert(const Field& field, const Field& to, const DataPtr& array) {
+Result<DataPtr> ConvertJson(const Field& field, const Field& to, const DataPtr& array) {
   const auto convert = [](const LeafSlots& leaf) {
     return ConvertValues(leaf.array, leaf.slots, leaf.to.type);
   };
@@ -60,7 +60,7 @@ struct JsonReader final : FieldReader {
 
     Result<DataPtr> Decode(Allowance& allowance) override {
       ARROW_ASSIGN_OR_RAISE(const DataPtr binary, stored->Decode(allowance));
-      Result<DataPtr> text = Convert(reader.field, reader.field, binary);
+      Result<DataPtr> text = ConvertJson(reader.field, reader.field, binary);
       return text.ok() || !reader.source ? text : reader.source->Blame(text.status());
     }
 
@@ -86,7 +86,7 @@ class JsonWriter final : public FieldWriter {
       : field_(field), binary_(WithBinaryJson(field)), stored_(std::move(stored)) {}
 
   Status Write(const RowSet& rows, const std::shared_ptr<arrow::Array>& values) override {
-    ARROW_ASSIGN_OR_RAISE(const DataPtr binary, In(Convert(field_, binary_, values->data()),
+    ARROW_ASSIGN_OR_RAISE(const DataPtr binary, In(ConvertJson(field_, binary_, values->data()),
                                                    "column '", field_.name, "'"));
     return stored_->Write(rows, arrow::MakeArray(binary));
   }
@@ -144,7 +144,7 @@ Result<std::shared_ptr<arrow::Array>> AsJsonText(const arrow::Field& given,
     return values;
   }
   ARROW_RETURN_NOT_OK(values->Validate());
-  const Result<DataPtr> text = Convert(target, target, values->data());
+  const Result<DataPtr> text = ConvertJson(target, target, values->data());
   if (!text.ok()) return Status::Invalid("column '", target.name, "': ", text.status().message());
   return arrow::MakeArray(*text);
 }

@@ -13,7 +13,7 @@ constexpr std::string_view kPrimaryPosition = "lance-schema:unenforced-primary-k
 constexpr std::string_view kClusteringPosition = "lance-schema:unenforced-clustering-key:position";
 constexpr std::array kMarks = {kPrimaryKey, kPrimaryPosition, kClusteringPosition};
 
-enum FieldNumber : uint8_t {
+enum KeyMarkNumber : uint8_t {
   kIsPrimary = 12,
   kPrimaryAt = 13,
   /// Lance no longer sets it.

@@ -19,7 +19,7 @@ bool IsAbsolute(std::string_view uri) {
 }
 
 /// In one spelling, without the need for a store of that kind.
-Result<io::ObjectUri> Parse(const std::string& uri) {
+Result<io::ObjectUri> ParseBlobUri(const std::string& uri) {
   if (!IsAbsolute(uri) || uri.find('\0') != std::string::npos) {
     return Status::Invalid("'", uri.substr(0, 200), "' is neither a URI nor an absolute path");
   }
@@ -40,7 +40,7 @@ std::string Spell(const io::ObjectUri& uri) {
 
 /// Nothing unless the object lies below that folder.
 std::optional<std::string> PathBelow(const std::string& folder_uri, const io::ObjectUri& object) {
-  const Result<io::ObjectUri> folder = Parse(folder_uri);
+  const Result<io::ObjectUri> folder = ParseBlobUri(folder_uri);
   if (!folder.ok() || folder->scheme != object.scheme || folder->authority != object.authority ||
       !object.path.starts_with(folder->path + "/")) {
     return std::nullopt;
@@ -53,7 +53,7 @@ class TableExternals final : public file::ExternalBlobs {
   explicit TableExternals(Storage storage) : storage_(std::move(storage)) {}
 
   Result<file::ExternalName> Refer(const std::string& uri, bool outside_bases) const override {
-    ARROW_ASSIGN_OR_RAISE(const io::ObjectUri object, Parse(uri));
+    ARROW_ASSIGN_OR_RAISE(const io::ObjectUri object, ParseBlobUri(uri));
     const std::array<int64_t, 2> whole{0, std::ssize(object.path)};
     if (!codec::AllValidUtf8(AsBytes(object.path).data(), whole.data(), 1)) {
       return Status::Invalid("the path of ", Spell(object), " is not UTF-8");
@@ -80,7 +80,7 @@ class TableExternals final : public file::ExternalBlobs {
   Result<std::string> UriOf(const file::ExternalName& name) const override {
     if (name.base_id == 0) return name.uri;
     ARROW_ASSIGN_OR_RAISE(const BasePath* base, storage_.FindBase(name.base_id));
-    ARROW_ASSIGN_OR_RAISE(io::ObjectUri object, Parse(base->path));
+    ARROW_ASSIGN_OR_RAISE(io::ObjectUri object, ParseBlobUri(base->path));
     object.path += "/" + name.uri;
     return Spell(object);
   }
@@ -92,7 +92,7 @@ class TableExternals final : public file::ExternalBlobs {
   }
 
   Result<io::Location> LocateGiven(const std::string& uri) const override {
-    ARROW_RETURN_NOT_OK(Parse(uri));
+    ARROW_RETURN_NOT_OK(ParseBlobUri(uri));
     return storage_.Reach(uri);
   }
 
@@ -114,7 +114,7 @@ std::shared_ptr<const file::ExternalBlobs> ExternalBlobsOf(Storage storage) {
 }
 
 std::vector<std::string> PathsOfUri(const std::string& uri) {
-  const Result<io::ObjectUri> object = Parse(uri);
+  const Result<io::ObjectUri> object = ParseBlobUri(uri);
   // Lance follows some URIs that Pennon refuses, such as one with a query.
   if (!object.ok()) return {arrow::util::UriUnescape(uri.substr(0, uri.find_first_of("?#")))};
   if (object->scheme != "file") return {object->path};
@@ -126,7 +126,7 @@ Result<std::vector<BasePath>> NewBases(std::span<const BasePath> bases,
                                        std::span<const DatasetBasePath> added) {
   std::vector<BasePath> all(bases.begin(), bases.end());
   for (const DatasetBasePath& given : added) {
-    ARROW_RETURN_NOT_OK(In(Parse(given.path), "a base path"));
+    ARROW_RETURN_NOT_OK(In(ParseBlobUri(given.path), "a base path"));
     uint32_t next_id = 1;
     for (const BasePath& base : all) {
       next_id = std::max(next_id, base.id + 1);

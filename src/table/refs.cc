@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::string_view kTags = "_refs/tags";
 constexpr std::string_view kBranches = "_refs/branches";
-constexpr std::string_view kSuffix = ".json";
+constexpr std::string_view kTagSuffix = ".json";
 
 /// The keys under which one kind of ref says where it points.
 struct Keys {
@@ -36,7 +36,7 @@ Result<io::Location> TagLocation(const Storage& storage, const std::string& name
                            "' cannot be a tag: use letters, digits and ._-, with no '..', no dot "
                            "at either end and no '.lock' ending");
   }
-  return storage.root() / kTags / (name + std::string(kSuffix));
+  return storage.root() / kTags / (name + std::string(kTagSuffix));
 }
 
 Result<Ref> ReadRef(const io::Location& place, Keys keys) {
@@ -53,11 +53,11 @@ Result<Refs> ListRefs(const io::Location& directory, Keys keys) {
   ARROW_ASSIGN_OR_RAISE(const auto files, directory.store->ListTree(directory.path));
   Refs refs;
   for (const io::TreeEntry& file : files) {
-    if (!file.path.ends_with(kSuffix)) continue;
+    if (!file.path.ends_with(kTagSuffix)) continue;
     const Result<Ref> ref = ReadRef(directory / file.path, keys);
     if (io::IsNotFound(ref.status())) continue;
     ARROW_RETURN_NOT_OK(ref);
-    std::string name = file.path.substr(0, file.path.size() - kSuffix.size());
+    std::string name = file.path.substr(0, file.path.size() - kTagSuffix.size());
     // The slashes in a branch's name are escaped, and some stores escape that again.
     refs[arrow::util::UriUnescape(arrow::util::UriUnescape(name))] = *ref;
   }

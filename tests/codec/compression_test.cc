@@ -6,8 +6,6 @@
 namespace pennon::codec {
 namespace {
 
-constexpr auto kCorrupt = ErrorKind::kCorruptData;
-
 Buffer Pack(Compressor compressor, const Buffer& plain, std::optional<int> level = std::nullopt) {
   Buffer framed(MaxCompressedSize(compressor, std::ssize(plain)));
   framed.resize(Compress(compressor, level, plain, framed.data()).ValueOrDie());

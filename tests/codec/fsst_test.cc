@@ -10,7 +10,6 @@ namespace pennon::codec {
 namespace {
 
 using Texts = std::vector<std::string>;
-constexpr auto kCorrupt = ErrorKind::kCorruptData;
 
 std::string ModelTable(const Texts& symbols, bool on = true) {
   std::string table = {static_cast<char>(symbols.size()), 9, 9, static_cast<char>(on)};

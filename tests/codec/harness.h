@@ -8,11 +8,14 @@
 
 #include <gtest/gtest.h>
 
+#include "base/error.h"
 #include "codec/simd.h"
 
 namespace pennon::codec {
 
 using Buffer = std::vector<uint8_t>;
+
+inline constexpr ErrorKind kCorrupt = ErrorKind::kCorruptData;
 
 /// Runs a test with each instruction set, and gives it a seeded generator.
 class SimdTest : public testing::TestWithParam<Simd> {

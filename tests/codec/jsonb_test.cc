@@ -9,14 +9,14 @@ namespace {
 
 using testing::HasSubstr;
 
-Result<Buffer> Encode(std::string_view text) {
+Result<Buffer> ToJsonb(std::string_view text) {
   const Buffer exact(text.begin(), text.end());
   ByteVector out;
   ARROW_RETURN_NOT_OK(JsonbEncoder().Encode(AsText(exact), out));
   return Buffer(out.begin(), out.end());
 }
 
-Result<std::string> Decode(const Buffer& value) {
+Result<std::string> ToText(const Buffer& value) {
   ByteVector out;
   ARROW_RETURN_NOT_OK(DecodeJsonb(value, out));
   return std::string(AsText(out));
@@ -52,8 +52,8 @@ TEST(Jsonb, MatchesWhatPylanceStoresAndGives) {
             "4000000310000001100000021000000110000001500000082000000261616162788000000140000000500"
             "1",
             R"({"a":"x","aa":[true],"b":1})"}}) {
-    EXPECT_EQ(Encode(text).ValueOr({}), FromHex(stored)) << text;
-    EXPECT_EQ(Decode(FromHex(stored)).ValueOr(""), read);
+    EXPECT_EQ(ToJsonb(text).ValueOr({}), FromHex(stored)) << text;
+    EXPECT_EQ(ToText(FromHex(stored)).ValueOr(""), read);
   }
 }
 
@@ -63,7 +63,7 @@ TEST(Jsonb, AppendsAndServesAgainAfterAFailure) {
   EXPECT_FALSE(encoder.Encode("[[1, 2", out).ok());
   const int64_t start = out.size();
   ASSERT_TRUE(encoder.Encode(kDocument, out).ok());
-  EXPECT_EQ(Decode(Buffer(out.begin() + start, out.end())).ValueOr(""),
+  EXPECT_EQ(ToText(Buffer(out.begin() + start, out.end())).ValueOr(""),
             R"({"a":{"":[[true],false],"k":"x\né"},"b":[1,-300,2.5e-9,null,{}]})");
 }
 
@@ -90,39 +90,39 @@ TEST(Jsonb, SaysWhyTextIsNotJson) {
                                                         {R"("\ude00\ud83d")", "surrogate"},
                                                         {"\"\xff\"", "UTF-8"},
                                                         {std::string(100000, '['), "too deep"}}) {
-    const Status status = Encode(text).status();
+    const Status status = ToJsonb(text).status();
     EXPECT_TRUE(status.IsInvalid()) << text;
     EXPECT_THAT(status.message(), HasSubstr(why));
   }
   for (size_t size = 0; size < kDocument.size(); ++size) {
-    EXPECT_FALSE(Encode(kDocument.substr(0, size)).ok()) << size;
+    EXPECT_FALSE(ToJsonb(kDocument.substr(0, size)).ok()) << size;
   }
 }
 
 TEST(Jsonb, ReadsAsDeepAsItWritesAndNoDeeper) {
   const std::string text = std::string(jsonb::kMaxDepth, '[') + std::string(jsonb::kMaxDepth, ']');
-  const Buffer deepest = Encode(text).ValueOrDie();
-  EXPECT_EQ(Decode(deepest).ValueOr(""), text);
+  const Buffer deepest = ToJsonb(text).ValueOrDie();
+  EXPECT_EQ(ToText(deepest).ValueOr(""), text);
   Buffer deeper = FromHex("8000000150000000");
   deeper[6] = deepest.size() >> 8;
   deeper[7] = deepest.size() & 255;
   deeper.insert(deeper.end(), deepest.begin(), deepest.end());
-  EXPECT_EQ(KindOf(Decode(deeper).status()), ErrorKind::kCorruptData);
+  EXPECT_EQ(KindOf(ToText(deeper).status()), ErrorKind::kCorruptData);
 }
 
 TEST(Jsonb, DamageGivesAnErrorOrWellFormedText) {
-  const Buffer whole = Encode(kDocument).ValueOrDie();
+  const Buffer whole = ToJsonb(kDocument).ValueOrDie();
   for (size_t size = 1; size < whole.size(); ++size) {
     const Buffer cut(whole.begin(), whole.begin() + size);
-    EXPECT_EQ(KindOf(Decode(cut).status()), ErrorKind::kCorruptData) << size;
+    EXPECT_EQ(KindOf(ToText(cut).status()), ErrorKind::kCorruptData) << size;
   }
   for (size_t bit = 0; bit < 8 * whole.size(); ++bit) {
     Buffer damaged = whole;
     damaged[bit / 8] ^= 1 << bit % 8;
-    const Result<std::string> text = Decode(damaged);
+    const Result<std::string> text = ToText(damaged);
     if (!text.ok()) {
       EXPECT_EQ(KindOf(text.status()), ErrorKind::kCorruptData);
-    } else if (const Status again = Encode(*text).status(); !again.ok()) {
+    } else if (const Status again = ToJsonb(*text).status(); !again.ok()) {
       EXPECT_THAT(again.message(), HasSubstr("UTF-8")) << bit;
     }
   }

@@ -52,7 +52,6 @@ TEST_P(Rle, DamagedRunsAreRefused) {
   const auto decode = [&](const Buffer& values, const Buffer& lengths) {
     return DecodeRuns(values, lengths, 2, 100, out.data());
   };
-  constexpr auto kCorrupt = ErrorKind::kCorruptData;
   EXPECT_THAT(decode({1, 0, 2, 0}, {50, 49}), FailsWith(kCorrupt, "99 values, not 100"));
   EXPECT_THAT(decode({}, {}), FailsWith(kCorrupt, "0 values, not 100"));
   EXPECT_THAT(decode({1, 0, 2}, {50, 50}), FailsWith(kCorrupt, "2 lengths, but 3 bytes"));

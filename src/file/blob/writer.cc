@@ -19,7 +19,7 @@ using Kind = BlobDescriptor::Kind;
 
 constexpr double kMostOfAPack = 0.9;
 
-bool IsLegacy(const Field& descriptors) {
+bool IsLegacyField(const Field& descriptors) {
   return FormOf(descriptors) == BlobForm::kLegacyDescriptors;
 }
 
@@ -60,7 +60,7 @@ class Writer final : public FieldWriter {
     });
     ARROW_RETURN_NOT_OK(status);
     described_.ForEach([&](const Field& part) {
-      if (part.is_blob() && IsLegacy(part)) placers_.at(part.id).KeepInline();
+      if (part.is_blob() && IsLegacyField(part)) placers_.at(part.id).KeepInline();
     });
     ARROW_ASSIGN_OR_RAISE(stored_,
                           FormatOf(sink_.version()).make_writer(described_, blank_, sink_));
@@ -123,7 +123,7 @@ class Writer final : public FieldWriter {
           ingested.AddExternal(std::move(object), value.range,
                                rows.Slice(leaf.row_of(slot), 1).bounds().begin);
           targets.push_back(&blob);
-        } else if (IsLegacy(leaf.to)) {
+        } else if (IsLegacyField(leaf.to)) {
           return Status::NotImplemented(
               "a reference to an external blob needs a blob_field in format 2.2; set "
               "external_blob_mode to ingest to copy its bytes");

@@ -43,12 +43,12 @@ Status CheckPacking(const Field& field, const ColumnMap& columns) {
   return Status::OK();
 }
 
-class Reader final : public FieldReader {
+class StructuralReader final : public FieldReader {
  public:
   static Result<std::unique_ptr<FieldReader>> Make(const Field& field, const ColumnMap& columns,
                                                    int64_t rows) {
     ARROW_RETURN_NOT_OK(CheckPacking(field, columns));
-    auto reader = std::make_unique<Reader>();
+    auto reader = std::make_unique<StructuralReader>();
     reader->field_ = field;
     ARROW_ASSIGN_OR_RAISE(std::vector<Shape> shapes, ShapesOf(field));
     for (Shape& shape : shapes) {
@@ -69,7 +69,7 @@ class Reader final : public FieldReader {
  private:
   class Read final : public FieldRead {
    public:
-    Read(const Reader& reader, const RowSet& rows) : reader_(reader), rows_(rows.size()) {
+    Read(const StructuralReader& reader, const RowSet& rows) : reader_(reader), rows_(rows.size()) {
       for (const auto& [shape, source] : reader.columns_) reads_.emplace_back(source, shape, rows);
     }
 
@@ -101,7 +101,7 @@ class Reader final : public FieldReader {
     }
 
    private:
-    const Reader& reader_;
+    const StructuralReader& reader_;
     const int64_t rows_;
     std::deque<ColumnRead> reads_;
   };
@@ -116,15 +116,15 @@ class Reader final : public FieldReader {
   int64_t row_bytes_ = 0;
 };
 
-class Writer final : public FieldWriter {
+class StructuralWriter final : public FieldWriter {
  public:
-  Writer(const Field& field, const Base& base, Version version)
+  StructuralWriter(const Field& field, const Base& base, Version version)
       : version_(version), labels_(field, !base.deleted.empty()) {}
 
   static Result<std::unique_ptr<FieldWriter>> Make(const Field& field, const Base& base,
                                                    PageSink& sink) {
     ARROW_RETURN_NOT_OK(CheckPacking(field, base.columns));
-    auto writer = std::make_unique<Writer>(field, base, sink.version());
+    auto writer = std::make_unique<StructuralWriter>(field, base, sink.version());
     ARROW_ASSIGN_OR_RAISE(writer->shapes_, ShapesOf(field));
     ARROW_ASSIGN_OR_RAISE(const auto old, writer->Spliceable(base.columns, base.rows));
     const bool splice = !old.empty();
@@ -230,8 +230,8 @@ Result<std::string> Describe(const Page& page) {
 const Format kFormat = {
     .column_ids = LeafIds,
     .check = Check,
-    .make_reader = Reader::Make,
-    .make_writer = Writer::Make,
+    .make_reader = StructuralReader::Make,
+    .make_writer = StructuralWriter::Make,
     .describe = Describe,
 };
 

@@ -15,7 +15,7 @@ namespace {
 
 using Form = Array::Form;
 
-bool HasNull(const ByteVector& valid) {
+bool AnyInvalid(const ByteVector& valid) {
   return std::memchr(valid.data(), 0, valid.size()) != nullptr;
 }
 
@@ -57,10 +57,10 @@ class PageBuilder {
   Array AddFixed(const ValueType& type, Slots slots) {
     Values& values = slots.values;
     Array array = PlainArray(type);
-    if (HasNull(slots.valid)) array.depths[0].validity = AddValidity(slots.valid, values.count);
+    if (AnyInvalid(slots.valid)) array.depths[0].validity = AddValidity(slots.valid, values.count);
     for (size_t depth = 0; depth < values.items.size(); ++depth) {
       auto& [per_value, valid] = values.items[depth];
-      if (!HasNull(valid)) continue;
+      if (!AnyInvalid(valid)) continue;
       array.depths[depth + 1].validity = AddValidity(valid, values.count * per_value);
     }
     array.data = type.boolean ? AddBits(values.bytes)
@@ -185,7 +185,7 @@ Result<Encoding> EncodeStrings(const ValueType& type, Slots slots, const Hints& 
 /// A null row points at a null item, which needs a key of its own.
 Result<Encoding> EncodeIndices(const Shape& shape, const Slots& slots, PageBuilder& page) {
   ARROW_RETURN_NOT_OK(CheckText(shape.item_type, slots.items));
-  const bool nulls = HasNull(slots.valid);
+  const bool nulls = AnyInvalid(slots.valid);
   ARROW_ASSIGN_OR_RAISE(Dictionary unified,
                         Unify(shape.item_type, slots.items, slots.indices(),
                               MaxDictionaryItems(*shape.arrow_type) - int{nulls}));

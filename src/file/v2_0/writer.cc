@@ -25,15 +25,15 @@ bool WorthCutting(const ValueType& type, const Page& page, Range rows) {
 
 Range Shared(Range a, Range b) { return {std::max(a.begin, b.begin), std::min(a.end, b.end)}; }
 
-class Writer final : public FieldWriter {
+class WholeFieldWriter final : public FieldWriter {
  public:
-  Writer(const Field& field, Shape shape, const Base& base)
+  WholeFieldWriter(const Field& field, Shape shape, const Base& base)
       : shape_(std::move(shape)), deleted_(base.deleted), labels_(field, !base.deleted.empty()) {}
 
   static Result<std::unique_ptr<FieldWriter>> Make(const Field& field, const Base& base,
                                                    PageSink& sink) {
     ARROW_ASSIGN_OR_RAISE(Shape shape, Shape::Of(field));
-    auto writer = std::make_unique<Writer>(field, std::move(shape), base);
+    auto writer = std::make_unique<WholeFieldWriter>(field, std::move(shape), base);
     ARROW_ASSIGN_OR_RAISE(writer->column_,
                           ColumnWriter::Make(writer->shape_, sink, "column '" + field.name + "'"));
     bool any_old = false;
@@ -44,7 +44,7 @@ class Writer final : public FieldWriter {
     if (old != base.columns.end() && old->second.file->version() == Version::k2_0 &&
         writer->shape_.kind != Shape::Kind::kStruct && field.is_leaf() && !HasNarrowKeys(field)) {
       writer->old_ = &old->second;
-      hooks.own = std::bind_front(&Writer::FirstCopied, writer.get());
+      hooks.own = std::bind_front(&WholeFieldWriter::FirstCopied, writer.get());
     }
     return FillByRereading(std::move(writer), field, base, sink, std::move(hooks));
   }
@@ -114,7 +114,7 @@ class Writer final : public FieldWriter {
 
 Result<std::unique_ptr<FieldWriter>> MakeWriter(const Field& field, const Base& base,
                                                 PageSink& sink) {
-  return Writer::Make(field, base, sink);
+  return WholeFieldWriter::Make(field, base, sink);
 }
 
 }  // namespace pennon::file::v2_0

@@ -64,7 +64,7 @@ std::string Sha256(std::string_view message) {
   Absorb(constants, message.substr(0, whole), state);
   std::string tail = std::string(message.substr(whole)) + '\x80';
   tail.resize(tail.size() + 8 <= kBlock ? kBlock : 2 * kBlock);
-  Store(&tail[tail.size() - 8], __builtin_bswap64(message.size() * 8));
+  pennon::Store(&tail[tail.size() - 8], __builtin_bswap64(message.size() * 8));
   Absorb(constants, tail, state);
   for (uint32_t& word : state) word = __builtin_bswap32(word);
   return {reinterpret_cast<const char*>(state.data()), sizeof state};

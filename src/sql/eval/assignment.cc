@@ -89,7 +89,7 @@ Result<Datum> ByCast(const Assignment& given, Text reason) {
   return given.Complete(CastTo(given.values, given.to, given.rows), reason);
 }
 
-Result<Datum> InRange(const Assignment& given) { return ByCast(given, kOutOfRange); }
+Result<Datum> CastInRange(const Assignment& given) { return ByCast(given, kOutOfRange); }
 
 /// For a CAST that may round: it has kept a value if the cast back gives that value again.
 Result<Datum> ByRoundTrip(const Assignment& given) {
@@ -99,7 +99,7 @@ Result<Datum> ByRoundTrip(const Assignment& given) {
       given.to->id() != Type::HALF_FLOAT) {
     if (Result<Datum> cast = given.CastQuickly(); cast.ok()) return cast;
   }
-  ARROW_ASSIGN_OR_RAISE(Datum after, InRange(given));
+  ARROW_ASSIGN_OR_RAISE(Datum after, CastInRange(given));
   if (IsLossless(type, given.to)) return after;
   ARROW_ASSIGN_OR_RAISE(Datum back, CastTo(after, type, given.rows));
   for (Datum* side : {&before, &back}) {
@@ -154,7 +154,7 @@ Result<Datum> DigitsToFloat(const Assignment& given) {
 }
 
 /// Rounds the digits that a float is written with, so 0.1 gains no binary noise at any scale.
-Result<Datum> FloatToDecimal(const Assignment& given) {
+Result<Datum> FloatDigitsToDecimal(const Assignment& given) {
   const auto type = DecimalFor(given.to);
   const auto round = [&](auto value) -> std::optional<Decimal> {
     const std::optional<FloatDigits> shortest = ShortestDigits(value);
@@ -184,7 +184,7 @@ Result<Datum> TextToDecimal(const Assignment& given) {
 }
 
 Result<Datum> BytesToBinary(const Assignment& given) {
-  if (given.to->id() != Type::FIXED_SIZE_BINARY) return InRange(given);
+  if (given.to->id() != Type::FIXED_SIZE_BINARY) return CastInRange(given);
   ARROW_ASSIGN_OR_RAISE(const Datum bytes,
                         Unchecked(given.values, arrow::large_binary(), given.rows));
   const auto fits = [&](Text value) { return std::ssize(value) == given.to->byte_width(); };
@@ -262,14 +262,14 @@ struct Rule {
 };
 
 constexpr auto kRules = std::to_array<Rule>({
-    {kBoolean, kInteger | kFloat, InRange},
+    {kBoolean, kInteger | kFloat, CastInRange},
     {kInteger, kBoolean | kNumber, ByRoundTrip},
     {kFloat, kBoolean | kInteger, ByRoundTrip},
     {kFloat, kFloat, FloatToFloat},
-    {kFloat, kDecimal, FloatToDecimal},
+    {kFloat, kDecimal, FloatDigitsToDecimal},
     {kDecimal, kInteger | kDecimal, ByRoundTrip},
     {kDecimal | kString, kFloat, DigitsToFloat},
-    {kBoolean | kNumber | kString | kMoment | kTime, kString, InRange},
+    {kBoolean | kNumber | kString | kMoment | kTime, kString, CastInRange},
     {kString, kBoolean,
      [](const Assignment& given) { return ByCast(given, "it is not a boolean"); }},
     {kString, kInteger, [](const Assignment& given) { return ByCast(given, kNotANumber); }},

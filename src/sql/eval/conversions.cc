@@ -258,13 +258,13 @@ Result<Datum> TimestampToTime(const Datum& values, const TypePtr& to, const Rows
   });
 }
 
-struct Rule {
+struct ConversionRule {
   int from;
   int to;
   Conversion convert;
 };
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kConversionRules = std::to_array<ConversionRule>({
     {kBoolean, kInteger | kString, Unchecked},
     {kBoolean | kInteger | kFloat, kBoolean | kFloat, ThroughFloat},
     {kInteger, kInteger | kMoment, IntegerToWhole},
@@ -302,9 +302,10 @@ Conversion FindConversion(const TypePtr& from, const TypePtr& to) {
   if (Is(*from, kList) && Is(*to, kList)) {
     return IsLossless(from->field(0)->type(), to->field(0)->type()) ? Unchecked : nullptr;
   }
-  const auto* rule = std::ranges::find_if(
-      kRules, [&](const Rule& rule) { return Is(*from, rule.from) && Is(*to, rule.to); });
-  return rule == kRules.end() ? nullptr : rule->convert;
+  const auto* rule = std::ranges::find_if(kConversionRules, [&](const ConversionRule& rule) {
+    return Is(*from, rule.from) && Is(*to, rule.to);
+  });
+  return rule == kConversionRules.end() ? nullptr : rule->convert;
 }
 
 Result<Datum> Unchecked(const Datum& values, const TypePtr& to, const Rows& rows) {

@@ -60,7 +60,7 @@ Result<NodePtr> Extreme(const Nodes& args) {
   return EncodedLike(node, args);
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kConditionalFunctions = std::to_array<Function>({
     {"coalesce", 1, kAnyNumber, FirstNotNull},
     {"nvl ifnull", 2, 2, Coalesce},
     {"nvl2", 3, 3, IfNotNull},
@@ -72,6 +72,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> ConditionalFunctions() { return kFunctions; }
+std::span<const Function> ConditionalFunctions() { return kConditionalFunctions; }
 
 }  // namespace pennon::sql

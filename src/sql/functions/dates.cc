@@ -289,7 +289,7 @@ Result<NodePtr> Today(const Nodes& args) {
   return Cast(now, arrow::date32());
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kDateFunctions = std::to_array<Function>({
     {"date_part datepart", 2, 2, DatePart},
     {"year", 1, 1, [](const Nodes& args) { return Extract("year", args[0]); }},
     {"month", 1, 1, [](const Nodes& args) { return Extract("month", args[0]); }},
@@ -314,6 +314,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> DateFunctions() { return kFunctions; }
+std::span<const Function> DateFunctions() { return kDateFunctions; }
 
 }  // namespace pennon::sql

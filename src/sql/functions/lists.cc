@@ -65,7 +65,7 @@ Result<NodePtr> Element(const Nodes& args) {
   return Apply(ItemType(list), {list, position}, ElementAt);
 }
 
-Result<NodePtr> Length(const Nodes& args) {
+Result<NodePtr> ListLength(const Nodes& args) {
   ARROW_ASSIGN_OR_RAISE(const NodePtr list, ListArg(args[0]));
   return Apply(arrow::uint64(), {list}, [](const Datums& values, Rows& rows) -> Result<Datum> {
     ARROW_ASSIGN_OR_RAISE(const Datum sizes, Sizes(values[0], rows));
@@ -74,7 +74,7 @@ Result<NodePtr> Length(const Nodes& args) {
 }
 
 Result<NodePtr> IsEmpty(const Nodes& args) {
-  ARROW_ASSIGN_OR_RAISE(const NodePtr length, Length(args));
+  ARROW_ASSIGN_OR_RAISE(const NodePtr length, ListLength(args));
   return Compare(Comparison::kEqual, length, Constant(arrow::MakeScalar(uint64_t{0})));
 }
 
@@ -166,9 +166,9 @@ Result<NodePtr> MakeList(const Nodes& args) {
   return Constant(std::make_shared<arrow::ListScalar>(values->Slice(0, std::ssize(args))));
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kListFunctions = std::to_array<Function>({
     {"array_element", 2, 2, Element},
-    {"array_length", 1, 1, Length},
+    {"array_length", 1, 1, ListLength},
     {"empty array_empty", 1, 1, IsEmpty},
     {"array_has array_contains", 2, 2, Has},
     {"array_has_any", 2, 2, HasSeveral<false>},
@@ -178,6 +178,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> ListFunctions() { return kFunctions; }
+std::span<const Function> ListFunctions() { return kListFunctions; }
 
 }  // namespace pennon::sql

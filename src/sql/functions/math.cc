@@ -187,7 +187,7 @@ Result<NodePtr> Minus(const Nodes& args) { return Negate(args[0]); }
 Result<NodePtr> Plus(const Nodes& args) { return NumberArg(args[0]); }
 Result<NodePtr> Modulo(const Nodes& args) { return Arithmetic('%', args[0], args[1]); }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kMathFunctions = std::to_array<Function>({
     {"-", 1, 1, Minus},
     {"+", 1, 1, Plus},
     {"mod", 2, 2, Modulo},
@@ -225,6 +225,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> MathFunctions() { return kFunctions; }
+std::span<const Function> MathFunctions() { return kMathFunctions; }
 
 }  // namespace pennon::sql

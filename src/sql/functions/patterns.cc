@@ -260,7 +260,7 @@ Result<NodePtr> RegexReplace(const Nodes& args) {
   return ApplyRegex(text->type, text, *regex, kernel);
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kPatternFunctions = std::to_array<Function>({
     {"like", 2, 3, Like<false>},
     {"ilike", 2, 3, Like<true>},
     {"regexp_like", 2, 3, RegexTest},
@@ -274,6 +274,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> PatternFunctions() { return kFunctions; }
+std::span<const Function> PatternFunctions() { return kPatternFunctions; }
 
 }  // namespace pennon::sql

@@ -321,7 +321,7 @@ Result<NodePtr> ConcatOperator(const Nodes& args) {
   return ApplyArrow(parts.front()->type, "binary_join_element_wise", parts);
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kStringFunctions = std::to_array<Function>({
     {"upper", 1, 1, ChangeCase<ToUpperCase>},
     {"lower", 1, 1, ChangeCase<ToLowerCase>},
     {"initcap", 1, 1, ChangeCase<ToTitleCase>},
@@ -355,6 +355,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> StringFunctions() { return kFunctions; }
+std::span<const Function> StringFunctions() { return kStringFunctions; }
 
 }  // namespace pennon::sql

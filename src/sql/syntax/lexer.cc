@@ -10,8 +10,6 @@
 namespace pennon::sql {
 namespace {
 
-using Kind = Token::Kind;
-
 /// A symbol stands before those that it starts with.
 constexpr auto kSymbols = std::to_array<std::string_view>(
     {"!~*", "->>", "<=>", "<=", ">=", "<>", "!=", "==", "||", "::", "!~", "~*", "<<",
@@ -43,7 +41,7 @@ class Lexer {
 
   Result<Token> Next() {
     ARROW_RETURN_NOT_OK(SkipBlanks());
-    Token token{.kind = Kind::kEnd, .offset = offset()};
+    Token token{.kind = Token::Kind::kEnd, .offset = offset()};
     if (!rest_.empty()) ARROW_RETURN_NOT_OK(At(token.offset, Read(token)));
     return token;
   }
@@ -82,33 +80,33 @@ class Lexer {
   Status Read(Token& token) {
     const char first = Peek();
     if (first == '\'' || first == '"' || first == '`') {
-      token.kind = first == '`' ? Kind::kQuotedName : Kind::kString;
+      token.kind = first == '`' ? Token::Kind::kQuotedName : Token::Kind::kString;
       token.double_quoted = first == '"';
       return ReadQuoted().Value(&token.text);
     }
     if ((first == 'x' || first == 'X') && Peek(1) == '\'') {
       Take(1);
-      token.kind = Kind::kBytes;
+      token.kind = Token::Kind::kBytes;
       ARROW_ASSIGN_OR_RAISE(std::string digits, ReadQuoted());
       return DecodeHex(std::move(digits)).Value(&token.text);
     }
     if (rest_.starts_with("0x")) {
       Take(2);
-      token.kind = Kind::kBytes;
+      token.kind = Token::Kind::kBytes;
       return DecodeHex(std::string(TakeWhile(IsWordPart))).Value(&token.text);
     }
     if (IsDigit(first) || (first == '.' && IsDigit(Peek(1)))) {
-      token.kind = Kind::kNumber;
+      token.kind = Token::Kind::kNumber;
       return ReadNumber().Value(&token.text);
     }
     if (IsWordPart(first)) {
-      token.kind = Kind::kWord;
+      token.kind = Token::Kind::kWord;
       token.text = TakeWhile(IsWordPart);
       return Status::OK();
     }
     for (const std::string_view symbol : kSymbols) {
       if (!rest_.starts_with(symbol)) continue;
-      token.kind = Kind::kSymbol;
+      token.kind = Token::Kind::kSymbol;
       token.text = Take(symbol.size());
       return Status::OK();
     }
@@ -147,7 +145,7 @@ class Lexer {
 Result<std::vector<Token>> Tokenize(std::string_view text) {
   Lexer lexer(text);
   std::vector<Token> tokens;
-  while (tokens.empty() || tokens.back().kind != Kind::kEnd) {
+  while (tokens.empty() || tokens.back().kind != Token::Kind::kEnd) {
     ARROW_ASSIGN_OR_RAISE(Token token, lexer.Next());
     tokens.push_back(std::move(token));
   }

@@ -34,8 +34,8 @@ Status Unreadable(std::string_view key, const Status& cause) {
 }
 
 /// The items of a JSON array. Members of objects that `item` does not name are ignored.
-Result<arrow::ScalarVector> ParseArray(std::string_view key, std::string_view text,
-                                       const std::shared_ptr<arrow::DataType>& item) {
+Result<arrow::ScalarVector> ParseJsonArray(std::string_view key, std::string_view text,
+                                           const std::shared_ptr<arrow::DataType>& item) {
   const arrow::json::ParseOptions options{
       .explicit_schema = arrow::schema({arrow::field("items", arrow::list(item))}),
       .newlines_in_values = true,
@@ -74,7 +74,7 @@ struct Embedding {
 Status AddEmbeddingFunctions(std::string_view text, std::vector<Embedding>& found) {
   const auto type =
       StringMembers({"source_column", "vector_column", "sourceColumn", "vectorColumn"});
-  ARROW_ASSIGN_OR_RAISE(const auto functions, ParseArray(kEmbeddingFunctions, text, type));
+  ARROW_ASSIGN_OR_RAISE(const auto functions, ParseJsonArray(kEmbeddingFunctions, text, type));
   for (const auto& function : functions) {
     found.push_back({TextAt(*function, {0}), TextAt(*function, {1})});
     found.push_back({TextAt(*function, {2}), TextAt(*function, {3})});
@@ -100,7 +100,7 @@ Status AddColumnDefinitions(std::string_view text, std::vector<Embedding>& found
       arrow::struct_({arrow::field("Embedding", StringMembers({"source_column", "dest_column"}))});
   ARROW_ASSIGN_OR_RAISE(
       const auto columns,
-      ParseArray(kColumnDefinitions, uniform, arrow::struct_({arrow::field("kind", kind)})));
+      ParseJsonArray(kColumnDefinitions, uniform, arrow::struct_({arrow::field("kind", kind)})));
   for (const auto& column : columns) {
     const std::string source = TextAt(*column, {0, 0, 0});
     const std::string vector = TextAt(*column, {0, 0, 1});
@@ -132,8 +132,8 @@ Result<std::vector<std::string>> InputsOf(const Field& computed) {
   if (!computed.metadata.contains(kComputedInputs)) return inputs;
   ARROW_ASSIGN_OR_RAISE(
       const auto paths,
-      In(ParseArray(kComputedInputs, computed.Setting(kComputedInputs), arrow::utf8()), "column '",
-         computed.name, "'"));
+      In(ParseJsonArray(kComputedInputs, computed.Setting(kComputedInputs), arrow::utf8()),
+         "column '", computed.name, "'"));
   for (const auto& path : paths) {
     // A column's name has neither a dot nor a backtick, though it may stand in backticks.
     const std::string text = TextAt(*path, {});
