@@ -128,7 +128,8 @@ Result<DataPtr> AssembleAt(const Field& field, size_t depth, int64_t length, Lea
   ARROW_RETURN_NOT_OK(AddValidity(field, depth, length, std::span(stored).subspan(1), first.valid));
   const Layer& layer = *first.layer;
   const Mask& slots = first.slots;
-  arrow::BufferVector buffers{first.valid.empty() ? nullptr : std::move(first.valid).ToBuffer()};
+  arrow::BufferVector buffers;
+  buffers.push_back(first.valid.empty() ? nullptr : std::move(first.valid).ToBuffer());
   if (field.is_leaf()) return AssembleValues(field, *leaf, std::move(buffers[0]), allowance);
 
   int64_t child_length = length * layer.repeats;
