@@ -4,6 +4,7 @@ project(Pennon VERSION 0.1.0 LANGUAGES CXX)
 option(PENNON_PYTHON "Build the Python extension, against the Arrow inside pyarrow" OFF)
 option(PENNON_TESTS "Build the C++ tests" OFF)
 option(PENNON_FUZZ "Build the fuzzers, which needs clang" OFF)
+option(PENNON_UNITY "Compile the files of each folder as one, which shortens a full build" ON)
 option(PENNON_WERROR "Treat warnings as errors" OFF)
 set(PENNON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -6,6 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 nanobind_add_module(_native NB_DOMAIN pennon NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 target_link_libraries(_native PRIVATE pennon_api)
+pennon_unite_by_folder(_native)
 target_precompile_headers(_native PRIVATE <arrow/api.h> <nanobind/nanobind.h>)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/python"
                                          INSTALL_RPATH "$ORIGIN/../pyarrow")

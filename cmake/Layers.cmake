@@ -15,8 +15,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
 endif()
 if(PENNON_SANITIZE)
   target_compile_definitions(pennon_settings INTERFACE PENNON_SANITIZED)
+  # -Og compiles about as fast as -O0, and the tests run faster. -O1 compiles much more slowly.
   target_compile_options(pennon_settings INTERFACE -fsanitize=${PENNON_SANITIZE}
-                                                   -fno-sanitize-recover=all -g1)
+                                                   -fno-sanitize-recover=all -g1 -Og)
   target_link_options(pennon_settings INTERFACE -fsanitize=${PENNON_SANITIZE})
 endif()
 if(PENNON_FUZZ)
@@ -30,6 +31,26 @@ function(pennon_reuse_precompiled_header target)
   endif()
 endfunction()
 
+# With PENNON_UNITY, the target's files of one folder are compiled as one, because most of the time
+# for a small file goes to Arrow's templates. A file with definitions of its own stays apart.
+function(pennon_unite_by_folder target)
+  if(NOT PENNON_UNITY)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+                                             UNITY_BUILD_RELOCATABLE ON)
+  # GCC takes each of the files for a header, in which a private type would be a fault.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+    string(MAKE_C_IDENTIFIER "${folder}" group)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # pennon_layer(NAME [USES layer...]) builds src/NAME into the library pennon_NAME.
 function(pennon_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
@@ -37,6 +58,7 @@ function(pennon_layer name)
   list(TRANSFORM arg_USES PREPEND pennon_)
   add_library(pennon_${name} STATIC ${sources})
   target_link_libraries(pennon_${name} PUBLIC pennon_settings ${arg_USES})
+  pennon_unite_by_folder(pennon_${name})
   if(name STREQUAL base)
     target_precompile_headers(pennon_base PRIVATE <arrow/api.h> <arrow/compute/api.h>)
   else()
