@@ -20,9 +20,10 @@ WERROR = $(if $(CI),ON,OFF)
 JOBS ?= $(shell nproc)
 NINJA = ninja -j $(JOBS)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+CTEST = ctest --output-on-failure -j $(JOBS) --test-dir
 
-.PHONY: demo test bench bench-codecs bench-ray lint format build wheel test-packages sanitize \
-        tsan fuzz properties clean
+.PHONY: demo test bench bench-codecs bench-ray lint style tidy format build wheel test-packages \
+        sanitize build-sanitize tsan build-tsan fuzz properties downloads clean
 
 demo: build .venv/demo.stamp
 	python examples/flights.py
@@ -32,7 +33,7 @@ test: build .venv/test.stamp
 	scripts/conda-packages.sh minio
 	$(CONFIGURE) -B build/dev -DPENNON_TESTS=ON
 	$(NINJA) -C build/dev
-	ctest --test-dir build/dev --output-on-failure
+	$(CTEST) build/dev
 	pytest -q -n $(JOBS) --ignore tests/python/on_ray
 	scripts/loopback-only.sh pytest -q tests/python/on_ray
 
@@ -72,21 +73,26 @@ test-packages: wheel .venv/test.stamp .venv/lint.stamp
 	pip download --quiet --dest build/wheelhouse --group build --group package
 	pytest -q tests/packages $(if $(QUICK),-k 'not from_source')
 
-sanitize: .venv/build.stamp
-	scripts/system-packages.sh test
+sanitize: build-sanitize
 	scripts/conda-packages.sh minio
+	$(CTEST) build/asan
+
+build-sanitize: .venv/build.stamp
+	scripts/system-packages.sh test
 	$(CONFIGURE) -B build/asan -DPENNON_TESTS=ON -DPENNON_SANITIZE=address,undefined \
 	  -DCMAKE_BUILD_TYPE=Sanitize
 	$(NINJA) -C build/asan cpp_tests
-	ctest --test-dir build/asan --output-on-failure -j 2
 
 # The sanitizer cannot see Arrow's own allocator reuse memory, so the system's takes its place.
-tsan: .venv/build.stamp
+tsan: export ARROW_DEFAULT_MEMORY_POOL = system
+tsan: build-tsan
+	setarch -R build/tsan/tests/api_test --gtest_filter='Concurrency.*'
+	setarch -R $(CTEST) build/tsan --tests-regex '^job/' --no-tests=error
+
+build-tsan: .venv/build.stamp
 	scripts/system-packages.sh test
 	$(CONFIGURE) -B build/tsan -DPENNON_TESTS=ON -DPENNON_SANITIZE=thread -DCMAKE_BUILD_TYPE=Sanitize
-	$(NINJA) -C build/tsan api_test
-	ARROW_DEFAULT_MEMORY_POOL=system setarch -R \
-	  build/tsan/tests/api_test --gtest_filter='Concurrency.*'
+	$(NINJA) -C build/tsan api_test job_test
 
 fuzz: .venv/build.stamp
 	CLANG=$(CLANG) scripts/system-packages.sh fuzz
@@ -95,13 +101,18 @@ fuzz: .venv/build.stamp
 	$(NINJA) -C build/fuzz $(FUZZ_TARGETS:%=fuzz_%)
 	echo $(FUZZ_TARGETS) | xargs -n 1 -P $(shell nproc) fuzz/run.sh build/fuzz $(FUZZ_SECONDS)
 
-lint: build .venv/test.stamp .venv/lint.stamp
-	scripts/system-packages.sh test
+lint: style tidy
+
+style: build .venv/test.stamp .venv/lint.stamp
 	@clang-format --dry-run --Werror $(CXX_FILES)
 	ruff format --check
 	ruff check
 	mypy
 	python scripts/check_layers.py
+	python scripts/check_names.py
+
+tidy: .venv/build.stamp .venv/lint.stamp
+	scripts/system-packages.sh test
 	$(CONFIGURE) -B build/tidy -DPENNON_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 	python scripts/tidy.py build/tidy
 
@@ -110,12 +121,19 @@ format: .venv/lint.stamp
 	ruff check --fix --quiet --exit-zero
 	ruff format
 
-# Builds the extension, and makes the checkout importable in the environment.
+# Builds the extension, and makes the checkout importable in the environment. UNITY=OFF compiles
+# each file by itself from then on.
 build: .venv/build.stamp
-	test -f build/dev/build.ninja || $(CONFIGURE) -B build/dev -DPENNON_WERROR=$(WERROR)
+	test -f build/dev/build.ninja -a -z "$(UNITY)" || \
+	  $(CONFIGURE) -B build/dev -DPENNON_WERROR=$(WERROR) $(UNITY:%=-DPENNON_UNITY=%)
 	$(NINJA) -C build/dev native_stub
 	ln -sfr build/dev/python/_native.* python/pennon/
 	echo $(CURDIR)/python > "$$(python -c 'import site; print(site.getsitepackages()[0])')/pennon.pth"
+
+# The Python and conda packages that the linters and tests otherwise install when they need them.
+downloads: .venv/test.stamp .venv/lint.stamp .venv/package.stamp
+	scripts/conda-packages.sh minio
+	scripts/conda-packages.sh arrow
 
 .venv/pyvenv.cfg:
 	PYTHON=$(PYTHON) scripts/system-packages.sh build
