@@ -136,6 +136,15 @@ void BindWriting(nb::class_<Dataset>& dataset) {
                return self.AddColumns(ToTransform(transform), all, schema);
              }));
            })
+      .def(
+          "update_columns",
+          [](const Dataset& self, const PythonTransform& transform, const JobOptions& options,
+             const std::optional<nb::callable>& progress,
+             const std::optional<nb::callable>& executor, const std::vector<std::string>& columns) {
+            return AsPair(RunJob(options, progress, executor, [&](const JobOptions& all) {
+              return self.UpdateColumns(ToTransform(transform), columns, all);
+            }));
+          })
       .def("add_stream",
            [](const Dataset& self, nb::handle schema, nb::iterator batches,
               const BlobOptions& blobs) {

@@ -77,12 +77,12 @@ void Raise(const arrow::Status& status) {
   throw nb::python_error();
 }
 
-void RaiseLater(const arrow::Status& status) {
+void RaiseLater(const arrow::Status& status, const char* origin) {
   try {
     Raise(status);
   } catch (nb::python_error& error) {
     if (error.matches(PyExc_KeyboardInterrupt)) return PyErr_SetInterrupt();
-    error.discard_as_unraisable("the progress callback of a job that has committed");
+    error.discard_as_unraisable(origin);
   }
 }
 

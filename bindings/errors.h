@@ -24,8 +24,8 @@ nb::object Text(std::string_view text);
 [[noreturn]] void Raise(const arrow::Status& status);
 
 /// For an exception that came too late to stop a commit, and so must not hide its result: Ctrl-C
-/// strikes again, and any other is printed.
-void RaiseLater(const arrow::Status& status);
+/// strikes again, and any other is printed as coming from `origin`.
+void RaiseLater(const arrow::Status& status, const char* origin);
 
 /// A status that carries `error` through C++, to be raised again as it is.
 arrow::Status Carry(nb::python_error error);
@@ -66,9 +66,11 @@ auto Released(const Work& work) {
 /// Calls into Python from any thread, and carries its exception.
 template <typename Work>
 auto Acquired(const Work& work) -> decltype(work()) {
-  const nb::gil_scoped_acquire acquired;
+  const PyGILState_STATE state = ParkAtShutdown(PyGILState_Ensure);
+  const std::unique_ptr<const PyGILState_STATE, void (*)(const PyGILState_STATE*)> release(
+      &state, [](const PyGILState_STATE* held) { PyGILState_Release(*held); });
   try {
-    return work();
+    return ParkAtShutdown(work);
   } catch (nb::python_error& error) {
     return Carry(std::move(error));
   }

@@ -8,15 +8,16 @@ void BindLog(nb::module_& module) {
   // The GIL guards it. It is never destroyed, since that would happen after Python has shut down.
   static auto* const function = new nb::object(nb::none());
   const LogSink forward = [](LogLevel level, std::string_view message) {
-    ParkAtShutdown([&] {
-      const nb::gil_scoped_acquire acquired;
+    const arrow::Status status = Acquired([&] {
       const nb::object sink = *function;
-      try {
-        if (!sink.is_none()) sink(static_cast<int>(level), Text(message));
-      } catch (nb::python_error& error) {
-        RaiseLater(Carry(std::move(error)));
-      }
+      if (!sink.is_none()) sink(static_cast<int>(level), Text(message));
+      return arrow::Status::OK();
     });
+    if (status.ok()) return;
+    ARROW_UNUSED(Acquired([&] {
+      RaiseLater(status, "logging");
+      return arrow::Status::OK();
+    }));
   };
   module.def(
       "set_log_sink",

@@ -27,7 +27,7 @@ auto RunJob(Options options, const std::optional<nb::callable>& progress,
     return status;
   };
   auto result = Released([&] { return job(options); });
-  if (!last.ok()) RaiseLater(last);
+  if (!last.ok()) RaiseLater(last, "the progress callback of a job that has committed");
   return result;
 }
 

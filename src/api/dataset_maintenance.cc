@@ -1,17 +1,17 @@
 // `Dataset`: deleting, altering, compacting, cleaning up and tagging.
 
 #include "api/guard.h"
-#include "job/alter.h"
-#include "job/remote_rows.h"
+#include "job/ops/cast.h"
+#include "job/ops/compact.h"
+#include "job/state/registry.h"
 #include "pennon/dataset.h"
 #include "table/commit/row_changes.h"
-#include "table/maintain/cleanup.h"
-#include "table/maintain/compact.h"
 #include "table/maintain/delete_rows.h"
 #include "table/maintain/describe.h"
 #include "table/maintain/misread_columns.h"
 #include "table/maintain/validate.h"
 #include "table/refs.h"
+#include "table/schema/alter.h"
 
 namespace pennon {
 
@@ -28,7 +28,7 @@ Result<Dataset> Dataset::AlterColumns(std::span<const Alteration> alterations,
 }
 
 Result<Dataset> Dataset::DropColumns(std::span<const std::string> columns) const {
-  return Of(Guarded([&] { return job::DropColumns(*snapshot_, columns); }));
+  return Of(Guarded([&] { return table::DropColumns(*snapshot_, columns); }));
 }
 
 Result<Dataset> Dataset::Restore() const {
@@ -43,15 +43,13 @@ Result<Dataset> Dataset::Restore() const {
 
 Result<Changed<CompactionMetrics>> Dataset::CompactFiles(const CompactionOptions& options,
                                                          const Executor& executor) const {
-  ARROW_ASSIGN_OR_RAISE(auto compacted, Guarded([&] {
-                          return executor ? job::CompactElsewhere(*snapshot_, options, executor)
-                                          : table::Compact(*snapshot_, options);
-                        }));
+  ARROW_ASSIGN_OR_RAISE(auto compacted,
+                        Guarded([&] { return job::Compact(*snapshot_, options, executor); }));
   return Changed<CompactionMetrics>{*Of(std::move(compacted.snapshot)), compacted.metrics};
 }
 
 Result<CleanupStats> Dataset::CleanupOldVersions(const CleanupOptions& options) const {
-  return Guarded([&] { return table::CleanUp(*snapshot_, options); });
+  return Guarded([&] { return job::CleanUp(*snapshot_, options); });
 }
 
 Result<TableLayout> Dataset::Layout(const StopCheck& stop) const {

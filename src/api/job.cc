@@ -1,19 +1,22 @@
 #include "pennon/job.h"
 
 #include "api/guard.h"
-#include "job/registry.h"
-#include "job/remote_rows.h"
-#include "job/remote_tasks.h"
-#include "job/staged/staged_task.h"
-#include "job/transform_job.h"
+#include "job/ops/run_task.h"
+#include "job/ops/transform/transform.h"
+#include "job/state/ending.h"
+#include "job/state/registry.h"
 
 namespace pennon {
 namespace {
 
-Result<JobResult> Run(const std::string& uri, const job::Request& request,
+Result<JobResult> Run(const std::string& uri, const job::TransformRequest& request,
                       const JobOptions& options) {
   return Guarded([&]() -> Result<JobResult> {
-    ARROW_ASSIGN_OR_RAISE(job::Outcome outcome, job::RunTransform(uri, request, options));
+    const int64_t cache_bytes = job::MemoryBudget(options.memory_limit).metadata_cache();
+    ARROW_ASSIGN_OR_RAISE(const auto storage,
+                          table::Storage::Open(uri, options.access, cache_bytes));
+    ARROW_ASSIGN_OR_RAISE(const auto head, table::Snapshot::Open(storage, {}));
+    ARROW_ASSIGN_OR_RAISE(job::Outcome outcome, job::RunTransform(head, request, options));
     return std::move(outcome.result);
   });
 }
@@ -36,17 +39,7 @@ Result<JobResult> UpdateColumns(const std::string& uri, const Transform& transfo
 
 Result<std::string> RunTask(std::string_view job, std::string_view task, const Access& access,
                             const PerWorker& transform, const StopCheck& stop) {
-  ARROW_ASSIGN_OR_RAISE(const auto envelope, job::Envelope::Parse(job));
-  const auto run = [&]() -> Result<job::TaskResult> {
-    using Work = job::Envelope::Work;
-    if (envelope.work == Work::kStaged) return job::RunStagedTask(envelope, task, access, stop);
-    if (envelope.work == Work::kCompact)
-      return job::RunCompactionTask(envelope, task, access, stop);
-    if (envelope.work == Work::kWrite) return Status::Invalid("a write has parts, and no tasks");
-    return job::RunTransformTask(envelope, task, access, transform, stop);
-  };
-  ARROW_ASSIGN_OR_RAISE(const job::TaskResult result, Guarded(run));
-  return result.Serialize();
+  return Guarded([&] { return job::RunTask(job, task, access, transform, stop); });
 }
 
 Result<std::vector<JobInfo>> ListJobs(const std::string& uri, const Access& access) {
@@ -57,10 +50,7 @@ Result<std::vector<JobInfo>> ListJobs(const std::string& uri, const Access& acce
 
 Status AbortJob(const std::string& uri, const std::string& job_id, const Access& access) {
   ARROW_ASSIGN_OR_RAISE(const auto storage, table::Storage::Open(uri, access));
-  const auto folder = job::FindJob(storage, job_id);
-  if (folder.ok()) return job::Abort(*folder);
-  const bool damaged = KindOf(folder.status()) == ErrorKind::kCorruptData;
-  return damaged ? table::JobFolder::DeleteUnread(storage, job_id) : folder.status();
+  return job::AbortById(storage, job_id);
 }
 
 }  // namespace pennon

@@ -1,15 +1,17 @@
 #include "pennon/staged_job.h"
 
 #include "api/guard.h"
-#include "job/staged/alignment.h"
-#include "job/staged/merge.h"
+#include "job/ops/merge/merge.h"
+#include "job/ops/merge/planning.h"
 
 namespace pennon {
 namespace {
 
 Result<table::Snapshot> OpenLatest(const std::string& uri, const StagedOptions& options) {
-  ARROW_ASSIGN_OR_RAISE(const auto storage,
-                        table::Storage::Open(uri, options.access, options.memory_limit / 8));
+  ARROW_ASSIGN_OR_RAISE(
+      const auto storage,
+      table::Storage::Open(uri, options.access,
+                           job::MemoryBudget(options.memory_limit).metadata_cache()));
   return table::Snapshot::Open(storage, {});
 }
 
@@ -37,7 +39,10 @@ Result<StagedJob> StagedJob::Of(Result<job::Staged::Ptr> staged) {
 Result<StagedJob> StagedJob::Create(const std::string& uri, const arrow::Schema& schema,
                                     const StagedOptions& options) {
   ARROW_ASSIGN_OR_RAISE(const auto current, OpenLatest(uri, options));
-  return Of(Guarded([&] { return job::Staged::Create(current, schema, options, {}); }));
+  ARROW_ASSIGN_OR_RAISE(job::Job job, Guarded([&] {
+                          return job::OpenMergeJob(current, schema, options, true, false);
+                        }));
+  return Of(std::make_shared<job::Staged>(std::move(job)));
 }
 
 Result<StagedJob> StagedJob::Open(const std::string& uri, const std::string& job_id,
@@ -64,11 +69,9 @@ Result<std::vector<std::string>> StagedJob::Parts() const { return job_->Parts()
 Result<AlignmentPlan> StagedJob::PlanAlignment(std::span<const std::string> parts,
                                                const Executor& executor,
                                                const StopCheck& stop) const {
-  const job::TaskPlace place{.executor = executor,
-                             .tick = [&](const Progress&) { return stop.Poll(); }};
   AlignmentPlan plan;
   ARROW_ASSIGN_OR_RAISE(plan.alignment_,
-                        Guarded([&] { return job::Alignment::Plan(job_, parts, place); }));
+                        Guarded([&] { return job::Alignment::Plan(job_, parts, executor, stop); }));
   return plan;
 }
 

@@ -110,6 +110,12 @@ RowSet RowSet::Union(const RowSet& other) const {
   return result;
 }
 
+RowSet RowSet::Intersection(const RowSet& other) const {
+  RowSet result;
+  for (const Range range : ranges_) result.AddWithin(other, range, 0);
+  return result;
+}
+
 RowSet RowSet::Minus(const RowSet& other) const {
   RowSet result;
   for (const Range range : ranges_) result.Add(other.Complement(range));

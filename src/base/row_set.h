@@ -67,6 +67,7 @@ class RowSet {
   RowSet From(int64_t row, int64_t count) const;
   RowSet Union(const RowSet& other) const;
   RowSet Minus(const RowSet& other) const;
+  RowSet Intersection(const RowSet& other) const;
 
   template <typename Visit>
   void ForEach(const Visit& visit) const {

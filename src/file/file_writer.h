@@ -34,6 +34,7 @@ class FileWriter {
   int64_t rows() const { return descriptor_.rows; }
   /// The fields, with blobs in the form of values.
   const std::vector<Field>& inputs() const { return inputs_; }
+  int64_t sidecar_count() const { return sidecars_.count(); }
   Metadata& metadata() { return descriptor_.schema.metadata; }
   PageSink& sink() { return sink_; }
 

@@ -71,7 +71,7 @@ Status DeleteTree(const Location& directory) {
   ARROW_RETURN_NOT_OK(DeleteAll(files));
   PruneTree(directory);
   // It takes a permission of its own, and a bucket's life-cycle rule does the same.
-  ARROW_UNUSED(directory.store->AbortUploads(directory.path));
+  ARROW_UNUSED(directory.store->AbortUploads((directory / "").path));
   return Status::OK();
 }
 

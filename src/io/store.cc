@@ -25,7 +25,8 @@ Status WritableFile::AppendFrom(ReadableFile& source, Range bytes) {
   return Status::OK();
 }
 
-Result<std::vector<TreeEntry>> Store::ListTree(const std::string& directory) {
+Result<std::vector<TreeEntry>> Store::ListStartingWith(const std::string& directory,
+                                                       const std::string& start) {
   const std::string root = directory.ends_with('/') ? directory : directory + "/";
   std::vector<TreeEntry> files;
   for (std::vector<std::string> pending = {""}; !pending.empty();) {
@@ -34,6 +35,7 @@ Result<std::vector<TreeEntry>> Store::ListTree(const std::string& directory) {
     ARROW_ASSIGN_OR_RAISE(const auto entries, List(root + below));
     for (const Entry& entry : entries) {
       std::string path = below + entry.name;
+      if (!path.starts_with(start)) continue;
       if (entry.directory) {
         pending.push_back(path + "/");
         continue;

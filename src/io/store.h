@@ -114,7 +114,12 @@ class Store {
     return List(directory);
   }
   /// Every file below a directory, at any depth and in any order. A symbolic link counts as a file.
-  virtual Result<std::vector<TreeEntry>> ListTree(const std::string& directory);
+  Result<std::vector<TreeEntry>> ListTree(const std::string& directory) {
+    return ListStartingWith(directory, "");
+  }
+  /// The same for the files and folders in the directory whose names begin with `start`.
+  virtual Result<std::vector<TreeEntry>> ListStartingWith(const std::string& directory,
+                                                          const std::string& start);
 
   /// `path` must be a name that nobody else uses.
   virtual Result<std::unique_ptr<WritableFile>> Create(const std::string& path) = 0;
@@ -133,9 +138,9 @@ class Store {
 
   /// A missing file is no failure.
   virtual Status Delete(const std::string& path) = 0;
-  /// Discards what dead writers began and never closed, which no listing shows, in and below a
-  /// directory that nobody writes to any more.
-  virtual Status AbortUploads(const std::string& /*directory*/) { return Status::OK(); }
+  /// Discards what dead writers began and never closed, which no listing shows, for all the paths
+  /// that begin with `start`. Nobody may write to those any more.
+  virtual Status AbortUploads(const std::string& /*start*/) { return Status::OK(); }
   /// Removes a directory if there is one and it is empty.
   virtual void Prune(const std::string& /*directory*/) {}
 };

@@ -3,62 +3,96 @@
 #include <algorithm>
 
 namespace pennon::job {
+namespace {
 
-using proto::Message;
-using proto::Writer;
+enum SpecField : uint8_t {
+  kSpecKind = 1,
+  kSpecJoin = 2,
+  kSpecSourceKeys = 3,
+  kSpecFileVersion = 4,
+  kSpecStableRowIds = 5,
+  kSpecSchema = 6,
+  kSpecReadColumns = 7,
+  kSpecExpressions = 8,
+  kSpecFilter = 9,
+  kSpecTargets = 10,
+  kSpecBatchSize = 11,
+  kSpecMemoryLimit = 12,
+  kSpecExternalBlobMode = 13,
+  kSpecBlobsOutsideBases = 14,
+  kSpecCheckpointMilliseconds = 15,
+  kSpecMaxErrors = 16,
+  kSpecNextFieldId = 18,
+  kSpecFragmentRows = 19,
+  kSpecFragmentBytes = 20,
+};
 
-constexpr uint32_t kNextFieldId = 18;
+enum ExpressionField : uint8_t { kExpressionName = 1, kExpressionText = 2 };
+
+}  // namespace
 
 Result<Spec> Spec::Parse(std::string_view message) {
   proto::Parser parser;
-  const Message root = parser.Parse(message);
-  Spec spec{.kind = static_cast<Kind>(root.Count(1, 4)),
-
-            .stable_row_ids = root.Int(5) != 0,
-            .filter = std::string(root.Text(9)),
-            .next_field_id = static_cast<int32_t>(root.Count(kNextFieldId, INT32_MAX / 2 + 2)),
-            .blobs = {static_cast<ExternalBlobMode>(root.Count(13, 2)), root.Int(14) != 0},
-            .join = static_cast<Join>(root.Count(2, 4)),
-            .batch_size = root.Optional<int64_t>(11),
-            .memory_limit = root.Count(12),
-            .checkpoint_milliseconds = root.Count(15),
-            .max_errors = root.Optional<int64_t>(16),
-            .dry_run = root.Int(17) != 0};
-  for (const Message& name : root.Subs(3)) spec.source_keys.emplace_back(name.bytes());
-  for (const Message& name : root.Subs(7)) spec.read_columns.emplace_back(name.bytes());
-  for (const Message& column : root.Subs(8))
-    spec.expressions.emplace_back(column.Text(1), column.Text(2));
-  ARROW_ASSIGN_OR_RAISE(spec.file_version, file::VersionOf(2, root.Int(4)));
-  ARROW_ASSIGN_OR_RAISE(spec.schema, file::Schema::Parse(root.Subs(6), {}));
-  ARROW_ASSIGN_OR_RAISE(file::Schema targets, file::Schema::Parse(root.Subs(10), {}));
+  const proto::Message root = parser.Parse(message);
+  Spec spec{.kind = static_cast<Kind>(root.Count(kSpecKind, 4)),
+            .stable_row_ids = root.Int(kSpecStableRowIds) != 0,
+            .filter = std::string(root.Text(kSpecFilter)),
+            .next_field_id = static_cast<int32_t>(root.Count(kSpecNextFieldId, INT32_MAX / 2 + 2)),
+            .blobs = {static_cast<ExternalBlobMode>(root.Count(kSpecExternalBlobMode, 2)),
+                      root.Int(kSpecBlobsOutsideBases) != 0},
+            .join = static_cast<Join>(root.Count(kSpecJoin, 4)),
+            .fragment_rows = root.Count(kSpecFragmentRows, INT64_MAX),
+            .fragment_bytes = root.Count(kSpecFragmentBytes, INT64_MAX),
+            .batch_size = root.Optional<int64_t>(kSpecBatchSize),
+            .memory_limit = root.Count(kSpecMemoryLimit, INT64_MAX),
+            .checkpoint_milliseconds = root.Count(kSpecCheckpointMilliseconds),
+            .max_errors = root.Optional<int64_t>(kSpecMaxErrors)};
+  for (const auto& name : root.Subs(kSpecSourceKeys)) spec.source_keys.emplace_back(name.bytes());
+  for (const auto& name : root.Subs(kSpecReadColumns)) spec.read_columns.emplace_back(name.bytes());
+  for (const auto& column : root.Subs(kSpecExpressions)) {
+    spec.expressions.emplace_back(column.Text(kExpressionName), column.Text(kExpressionText));
+  }
+  ARROW_ASSIGN_OR_RAISE(spec.file_version, file::VersionOf(2, root.Int(kSpecFileVersion)));
+  ARROW_ASSIGN_OR_RAISE(spec.schema, file::Schema::Parse(root.Subs(kSpecSchema), {}));
+  ARROW_ASSIGN_OR_RAISE(file::Schema targets, file::Schema::Parse(root.Subs(kSpecTargets), {}));
   spec.targets = std::move(targets.fields);
   ARROW_RETURN_NOT_OK(parser.Check("a job"));
+  const bool keyed =
+      !spec.read_columns.empty() && spec.source_keys.size() == spec.read_columns.size();
+  if (spec.join != Join::kNone && !keyed) return Corrupt("a merge lacks its keys");
   return spec;
 }
 
 std::string Spec::Serialize() const {
-  Writer out;
-  out.Int(1, kind).Int(2, join);
-  for (const std::string& name : source_keys) out.Sub(3, name);
-  out.Int(4, file_version).Int(5, stable_row_ids);
-  schema.Serialize(out, 6, 0);
-  for (const std::string& name : read_columns) out.Sub(7, name);
-  for (const auto& [name, text] : expressions) out.Sub(8, Writer().Text(1, name).Text(2, text));
-  out.Text(9, filter);
-  file::Schema{targets}.Serialize(out, 10, 0);
-  out.Int(13, blobs.external_blob_mode).Int(14, blobs.allow_external_blob_outside_bases);
-  out.Int(15, checkpoint_milliseconds).Optional(16, max_errors).Int(17, dry_run);
-  out.Int(kNextFieldId, next_field_id);
-  return out.Optional(11, batch_size).Int(12, memory_limit).Finish();
+  // A limit this large is none, and leaves room to multiply.
+  const auto bounded = [](int64_t limit) { return std::min(limit, proto::Message::kMaxCount); };
+  proto::Writer out;
+  out.Int(kSpecKind, kind).Int(kSpecFileVersion, file_version);
+  out.Int(kSpecStableRowIds, stable_row_ids).Text(kSpecFilter, filter);
+  schema.Serialize(out, kSpecSchema, 0);
+  for (const std::string& name : read_columns) out.Sub(kSpecReadColumns, name);
+  for (const auto& [name, text] : expressions) {
+    out.Sub(kSpecExpressions,
+            proto::Writer().Text(kExpressionName, name).Text(kExpressionText, text));
+  }
+  file::Schema{targets}.Serialize(out, kSpecTargets, 0);
+  out.Int(kSpecNextFieldId, next_field_id).Int(kSpecExternalBlobMode, blobs.external_blob_mode);
+  out.Int(kSpecBlobsOutsideBases, blobs.allow_external_blob_outside_bases).Int(kSpecJoin, join);
+  for (const std::string& name : source_keys) out.Sub(kSpecSourceKeys, name);
+  out.Int(kSpecFragmentRows, bounded(fragment_rows));
+  out.Int(kSpecFragmentBytes, bounded(fragment_bytes));
+  out.Optional(kSpecBatchSize, batch_size).Int(kSpecMemoryLimit, bounded(memory_limit));
+  out.Int(kSpecCheckpointMilliseconds, checkpoint_milliseconds);
+  return out.Optional(kSpecMaxErrors, max_errors).Finish();
 }
 
-bool Spec::needs_every_fragment() const {
+bool Spec::needs_every_row() const {
   return kind == Kind::kCast ||
          (kind == Kind::kAdd && !std::ranges::all_of(targets, &file::Field::nullable));
 }
 
-table::FieldIds OverwrittenIds(const Spec& spec) {
-  return spec.kind == Kind::kUpdate ? table::IdsOf(spec.targets) : table::FieldIds();
+table::FieldIds Spec::overwritten_ids() const {
+  return kind == Kind::kUpdate ? table::IdsOf(targets) : table::FieldIds();
 }
 
 }  // namespace pennon::job

@@ -2,12 +2,13 @@
 // grow with the number of fragments.
 #pragma once
 
+#include "job/memory_budget.h"
 #include "pennon/table_options.h"
 #include "table/format/manifest.h"
 
 namespace pennon::job {
 
-/// The numbers of these two are stored.
+/// What a job does to its target columns. The numbers of this enum and the next are stored.
 enum class Kind : uint8_t {
   kAdd = 1,
   kUpdate = 2,
@@ -15,9 +16,9 @@ enum class Kind : uint8_t {
   kCast = 3,
 };
 
-/// How a staged job's values find their rows.
+/// How a merge's values find their rows.
 enum class Join : uint8_t {
-  /// A transform job.
+  /// The job is no merge.
   kNone = 0,
   kOffset = 1,
   /// Also `_rowid`, where it is not stable.
@@ -33,37 +34,43 @@ struct Spec {
 
   /// The top-level columns that the job reads, filters on or overwrites, as they were planned.
   file::Schema schema;
-  /// What a function is given, or a staged job's keys; or else what SQL computes.
+  /// What a function is given, or a merge's keys; or else what SQL computes.
   std::vector<std::string> read_columns;
   SqlColumns expressions;
   std::string filter;
-  /// New columns are numbered from 0. They are unknown while this is empty.
+  /// The columns that the job writes. New ones are numbered from 0, and unknown while this is
+  /// empty.
   std::vector<file::Field> targets;
   /// The table's first unused field id when the job was planned, if it adds or casts columns.
   int32_t next_field_id = 0;
   BlobOptions blobs;
 
   Join join = Join::kNone;
-  /// What the source calls each of `read_columns`.
+  /// What a merge's source calls each of `read_columns`.
   std::vector<std::string> source_keys;
 
-  /// The rest may differ from one run of a job to the next.
+  /// The size of the fragments that a write or a compaction makes.
+  int64_t fragment_rows = 0;
+  int64_t fragment_bytes = 0;
+
+  // The rest may differ from one run of a job to the next.
   /// By default, whatever suits the reading.
   std::optional<int64_t> batch_size;
-  int64_t memory_limit = 0;
+  int64_t memory_limit = int64_t{1} << 30;
   int64_t checkpoint_milliseconds = 0;
   /// Set if failing rows are skipped.
   std::optional<int64_t> max_errors;
+  /// Not stored, since a dry run stays in one process.
   bool dry_run = false;
 
   static Result<Spec> Parse(std::string_view message);
   std::string Serialize() const;
 
+  MemoryBudget memory() const { return MemoryBudget(memory_limit); }
   /// Whether every live row needs a value.
-  bool needs_every_fragment() const;
+  bool needs_every_row() const;
+  /// The table's fields whose values the job replaces.
+  table::FieldIds overwritten_ids() const;
 };
-
-/// The table's fields whose values the job replaces.
-table::FieldIds OverwrittenIds(const Spec& spec);
 
 }  // namespace pennon::job

@@ -12,7 +12,15 @@
 namespace pennon::table {
 namespace {
 
-constexpr int kFormat = 1;
+enum RecordField : uint8_t {
+  kRecordFormat = 1,
+  kRecordNonce = 2,
+  kRecordVersion = 3,
+  kRecordBody = 4,
+  kRecordResult = 5,
+};
+
+constexpr size_t kNonceSize = 13;
 constexpr size_t kLongestName = 200;
 
 std::string NameOf(std::string_view id) {
@@ -29,29 +37,37 @@ io::Location FolderOf(const Storage& table, std::string_view id) {
   return table.root() / kJobsDirectory / NameOf(id);
 }
 
-std::string Serialize(const JobFolder::Record& record) {
-  proto::Writer out;
-  out.Int(1, kFormat).Text(2, record.nonce).Int(3, record.version).Text(4, record.body);
-  if (record.result) out.Sub(5, *record.result);
-  return out.Finish();
-}
+std::string MakeNonce() { return RandomUuid().substr(0, kNonceSize); }
 
-Result<JobFolder::Record> Parse(std::string_view message) {
+}  // namespace
+
+Result<JobFolder::Record> JobFolder::Record::Parse(std::string_view message) {
   proto::Parser parser;
   const proto::Message root = parser.Parse(message);
-  if (root.Int(1) > kFormat) {
-    return Status::NotImplemented("a later release of Pennon wrote it, in format ", root.Int(1));
+  Record record{.nonce = std::string(root.Text(kRecordNonce)),
+                .version = root.Count(kRecordVersion),
+                .body = std::string(root.Text(kRecordBody)),
+                .format = root.Count(kRecordFormat)};
+  if (record.format > kFormat) {
+    return Status::NotImplemented("a later release of Pennon wrote it, in format ", record.format);
   }
-  JobFolder::Record record{std::string(root.Text(2)), root.Count(3), std::string(root.Text(4))};
-  if (root.Has(5)) record.result = root.Text(5);
+  if (root.Has(kRecordResult)) record.result = root.Text(kRecordResult);
   ARROW_RETURN_NOT_OK(parser.Check("the job's record"));
-  if (record.body.empty() || record.nonce.empty() || record.nonce != NameOf(record.nonce)) {
+  // The nonce says which files may be deleted, so a short one would reach those of others.
+  if (record.body.empty() || record.nonce.size() < kNonceSize ||
+      record.nonce != NameOf(record.nonce)) {
     return Corrupt("the job's record is malformed");
   }
   return record;
 }
 
-}  // namespace
+std::string JobFolder::Record::Serialize() const {
+  proto::Writer out;
+  out.Int(kRecordFormat, format).Text(kRecordNonce, nonce);
+  out.Int(kRecordVersion, version).Text(kRecordBody, body);
+  if (result) out.Sub(kRecordResult, *result);
+  return out.Finish();
+}
 
 JobFolder::JobFolder(const Storage& table, std::string id, Record record)
     : table_(table),
@@ -60,24 +76,27 @@ JobFolder::JobFolder(const Storage& table, std::string id, Record record)
       home_(table.Below(std::string(kJobsDirectory) + "/" + NameOf(id_) + "/" + record_.nonce)
                 .WithBases(table.bases())) {}
 
-Result<JobFolder> JobFolder::Create(const Storage& table, int64_t version, const std::string& id,
-                                    std::string body) {
-  if (id.starts_with('~')) return Status::Invalid("a job_id cannot start with '~'");
-  const std::string nonce = RandomUuid().substr(0, 13);
-  JobFolder fresh(table, id.empty() ? "~" + nonce : id, {nonce, version, std::move(body)});
-  const io::Location place = FolderOf(table, fresh.id_) / "job";
+std::string JobFolder::MakeUpId() { return std::string("~").append(MakeNonce()); }
+
+JobFolder JobFolder::Draft(const Storage& table, int64_t version, const std::string& id,
+                           std::string body) {
+  const std::string nonce = MakeNonce();
+  return {table, id.empty() ? "~" + nonce : id, {nonce, version, std::move(body)}};
+}
+
+Result<JobFolder> JobFolder::Store() const {
+  const io::Location place = FolderOf(table_, id_) / "job";
   // Each job that ends prunes the folders, perhaps just as they are being made.
   constexpr int kAttempts = 20;
   Result<bool> created = false;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    ARROW_ASSIGN_OR_RAISE(auto rival, id.empty() ? std::nullopt : Find(table, id));
+    ARROW_ASSIGN_OR_RAISE(auto rival, named() ? Find(table_, id_) : std::nullopt);
     if (rival) return *std::move(rival);
-    created = io::CreateOnce(place, Serialize(fresh.record_));
-    if (created.ValueOr(false)) return fresh;
+    created = io::CreateOnce(place, record_.Serialize());
+    if (created.ValueOr(false)) return *this;
     if (!created.ok() && !io::IsNotFound(created.status())) break;
   }
-  place.store->Prune(FolderOf(table, fresh.id_).path);
-  PruneJobs(table);
+  Prune();
   if (created.status().IsNotImplemented()) return created.status();
   // Not an unknown commit, since the table itself has not changed.
   return Status::IOError("cannot create ", place.name(), ": ", created.status().message());
@@ -89,9 +108,11 @@ Result<std::optional<JobFolder>> JobFolder::Find(const Storage& table, const std
   const io::Location place = FolderOf(table, id) / "job";
   ARROW_ASSIGN_OR_RAISE(const auto content, io::ReadIfPresent(place));
   if (!content) return std::nullopt;
-  ARROW_ASSIGN_OR_RAISE(Record record, In(Parse(*content), place.name()));
+  ARROW_ASSIGN_OR_RAISE(Record record, In(Record::Parse(*content), place.name()));
   return JobFolder(table, id, std::move(record));
 }
+
+io::Location JobFolder::location() const { return FolderOf(table_, id_); }
 
 JobFolder JobFolder::HomedIn(const Storage& root) const {
   JobFolder other = *this;
@@ -99,10 +120,18 @@ JobFolder JobFolder::HomedIn(const Storage& root) const {
   return other;
 }
 
-Status JobFolder::DeleteUnread(const Storage& table, const std::string& id) {
-  ARROW_RETURN_NOT_OK(io::DeleteTree(FolderOf(table, id)));
+Result<std::vector<JobFolder>> JobFolder::DeleteDamagedRecord(const Storage& table,
+                                                              const std::string& id) {
+  const io::Location folder = FolderOf(table, id);
+  ARROW_ASSIGN_OR_RAISE(const auto entries, folder.store->List(folder.path));
+  ARROW_RETURN_NOT_OK(folder.store->Delete((folder / "job").path));
+  std::vector<JobFolder> remains;
+  for (const auto& [nonce, is_folder] : entries) {
+    if (is_folder && nonce.size() == kNonceSize) remains.emplace_back(table, id, Record{nonce});
+  }
+  folder.store->Prune(folder.path);
   PruneJobs(table);
-  return Status::OK();
+  return remains;
 }
 
 std::string JobFolder::IdOf(std::string_view name) { return arrow::util::UriUnescape(name); }
@@ -113,14 +142,15 @@ Result<std::optional<std::string>> JobFolder::Recheck() const {
   return CommitConflict("the job '", id_, "' has ended, or was aborted");
 }
 
-Status JobFolder::RecordResult(std::string result) const {
-  // A folder that came as bytes does not know its body.
+Status JobFolder::EditRecord(const std::function<Status(Record&)>& edit) const {
   ARROW_ASSIGN_OR_RAISE(const auto now, Find(table_, id_));
-  if (!now || now->record_.nonce != record_.nonce || now->record_.result) return Status::OK();
-  Record ended = now->record_;
-  ended.result = std::move(result);
+  if (!now || now->record_.nonce != record_.nonce) return Status::OK();
+  Record edited = now->record_;
+  ARROW_RETURN_NOT_OK(edit(edited));
+  const std::string content = edited.Serialize();
+  if (content == now->record_.Serialize()) return Status::OK();
   const io::Location place = FolderOf(table_, id_) / "job";
-  return place.store->Replace(place.path, AsBytes(Serialize(ended)), true);
+  return place.store->Replace(place.path, AsBytes(content), true);
 }
 
 Status JobFolder::DeleteRecord() const {
@@ -136,9 +166,13 @@ Status JobFolder::DeleteFiles() const {
   const io::Location folder = FolderOf(table_, id_);
   ARROW_RETURN_NOT_OK(io::DeleteTree(home_.root()));
   ARROW_RETURN_NOT_OK(io::DeleteSpentTemporaries(folder));
-  folder.store->Prune(folder.path);
-  PruneJobs(table_);
+  Prune();
   return Status::OK();
+}
+
+void JobFolder::Prune() const {
+  for (const io::Location& folder : {home_.root(), location()}) folder.store->Prune(folder.path);
+  PruneJobs(table_);
 }
 
 void PruneJobs(const Storage& table) {

@@ -1,12 +1,11 @@
 #include "table/lease.h"
 
 #include <charconv>
-#include <condition_variable>
 
 #include <arrow/util/string.h>
 
+#include "base/periodic.h"
 #include "base/process.h"
-#include "base/random.h"
 #include "io/file_ops.h"
 #include "table/catalog/managed.h"
 
@@ -30,13 +29,13 @@ bool ParseNumber(std::string_view text, int64_t& number) {
 
 }  // namespace
 
-Result<std::unique_ptr<Lease>> Lease::Take(const Snapshot& snapshot) {
+Result<std::unique_ptr<Lease>> Lease::Take(const Snapshot& snapshot, const std::string& job_id) {
   const io::Location& root = snapshot.storage().root();
   // Long work starts here, and should not be done for a commit that will be refused.
   if (!IsManaged(snapshot.storage())) ARROW_RETURN_NOT_OK(io::CheckCreateOnce(root / kLeases));
-  const std::string name = arrow::internal::JoinToString(kFormat, "-", snapshot.version(), "-",
-                                                         Clock::to_time_t(Clock::now()), "-",
-                                                         ProcessTag(), "-", RandomUuid());
+  const std::string name =
+      arrow::internal::JoinToString(kFormat, "-", snapshot.version(), "-",
+                                    Clock::to_time_t(Clock::now()), "-", ProcessTag(), "-", job_id);
   std::unique_ptr<Lease> lease(new Lease(root, root / kLeases / name));
   // Each lease that ends prunes the folders, perhaps just as they are being made.
   constexpr int kAttempts = 20;
@@ -50,14 +49,9 @@ Lease::Lease(io::Location root, io::Location file)
     : root_(std::move(root)),
       file_(std::move(file)),
       process_(ProcessTag()),
-      renewer_(std::make_unique<std::jthread>([this](const std::stop_token& stop) {
-        std::mutex mutex;
-        std::unique_lock lock(mutex);
-        std::condition_variable_any ended;
-        while (!ended.wait_for(lock, stop, kRenewal, [&] { return stop.stop_requested(); })) {
-          ARROW_UNUSED(Touch(file_));  // There are many more chances before it expires.
-        }
-      })) {}
+      renewer_(std::make_unique<std::jthread>(RunPeriodically(kRenewal, [this] {
+        ARROW_UNUSED(Touch(file_));  // There are many more chances before it expires.
+      }))) {}
 
 Lease::~Lease() {
   // A forked child has neither the thread nor the lease.
@@ -93,7 +87,9 @@ Result<Leases> ReadLeases(const Storage& storage) {
       leases.expired.push_back(directory / name);
       continue;
     }
-    leases.oldest_version = std::min(leases.oldest_version, version);
+    const std::string job_id =
+        arrow::internal::JoinStrings(std::vector(parts.begin() + 4, parts.end()), "-");
+    leases.versions[job_id.empty() ? name : job_id] = version;
     leases.earliest_start = std::min(leases.earliest_start, Clock::from_time_t(start));
   }
   return leases;

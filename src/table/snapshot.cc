@@ -104,6 +104,36 @@ Result<Snapshot> Snapshot::At(int64_t version) const {
   return Snapshot(storage_, naming_, std::move(manifest));
 }
 
+Result<std::optional<Snapshot>> Snapshot::AtIfPresent(int64_t version) const {
+  Result<Snapshot> snapshot = At(version);
+  if (io::IsNotFound(snapshot.status())) return std::nullopt;
+  return snapshot;
+}
+
+Result<Operation> Snapshot::PeekOperation(int64_t version) const {
+  const io::Location place = ManifestLocation(storage_, naming_, version);
+  const auto peek = [&]() -> Result<Operation> {
+    ARROW_ASSIGN_OR_RAISE(const auto file, place.store->Open(place.path, std::nullopt));
+    // The transaction is the first section, or follows that of the indices.
+    constexpr int64_t kPeekBytes = 4096;
+    constexpr int64_t kLengthBytes = sizeof(uint32_t);
+    int64_t position = 0;
+    for (int section = 0; section < 2 && position + kLengthBytes < file->size(); ++section) {
+      std::string bytes(std::min(kPeekBytes, file->size() - position), '\0');
+      const io::Target target{reinterpret_cast<uint8_t*>(bytes.data()), std::ssize(bytes)};
+      ARROW_RETURN_NOT_OK(file->Read(position, {&target, 1}));
+      const int64_t length = Load<uint32_t>(bytes.data());
+      const auto transaction =
+          Transaction::Parse(std::string_view(bytes).substr(kLengthBytes, length));
+      if (transaction.ok() && kLengthBytes + length <= target.size) return transaction->operation;
+      position += kLengthBytes + length;
+    }
+    return Operation::kUnknown;
+  };
+  Result<Operation> operation = peek();
+  return io::IsNotFound(operation.status()) ? Operation::kUnknown : operation;
+}
+
 Result<Snapshot> Snapshot::Latest() const {
   ARROW_ASSIGN_OR_RAISE(const VersionList list, ListLatestVersions(storage_));
   if (list.versions.empty() && version() > 0) return NoTable(storage_);

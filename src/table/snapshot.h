@@ -40,6 +40,10 @@ class Snapshot {
 
   /// Another version of the same table, which must exist.
   Result<Snapshot> At(int64_t version) const;
+  /// Nothing if a cleanup has removed it.
+  Result<std::optional<Snapshot>> AtIfPresent(int64_t version) const;
+  /// The operation that made a version, if the start of its manifest tells; else `kUnknown`.
+  Result<Operation> PeekOperation(int64_t version) const;
   /// The latest version; this one costs no second reading.
   Result<Snapshot> Latest() const;
 

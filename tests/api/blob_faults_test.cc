@@ -6,10 +6,10 @@
 #include <atomic>
 #include <sstream>
 
-#include "faulty_store.h"
+#include "support/faulty_store.h"
 #include "support/json_rows.h"
+#include "support/tables.h"
 #include "table/commit/row_changes.h"
-#include "tables.h"
 
 namespace pennon::testing {
 namespace {

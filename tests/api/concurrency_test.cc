@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "tables.h"
+#include "support/tables.h"
 
 namespace pennon::testing {
 namespace {

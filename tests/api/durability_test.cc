@@ -6,7 +6,7 @@
 
 #include <mutex>
 
-#include "tables.h"
+#include "support/tables.h"
 
 namespace {
 

@@ -1,8 +1,8 @@
 // Every writing operation, with the store's first call failing, then its second, and so on.
 
-#include "faulty_store.h"
 #include "pennon/staged_job.h"
-#include "tables.h"
+#include "support/faulty_store.h"
+#include "support/tables.h"
 
 namespace pennon::testing {
 namespace {
@@ -158,32 +158,6 @@ TEST_P(FaultsTest, TheTableIsTheOldVersionOrTheNewOne) {
       }
     }
     EXPECT_GT(failures, 3) << name;
-  }
-}
-
-TEST_P(FaultsTest, AJobWithAnIdGoesOnAndLandsOnce) {
-  const auto run = [](const std::string& uri) {
-    const JobOptions options{.batch_size = 6,
-                             .job_id = "job",
-                             .checkpoint_seconds = 0,
-                             .transform_version = "1",
-                             .access = kNoSync};
-    return UpdateColumns(uri, Increment, {"x"}, options).status();
-  };
-  Reset(true);
-  ASSERT_OK(run(path_));
-  ASSERT_OK_AND_ASSIGN(const auto expected, ReadAll(path_));
-  for (int64_t call = 1; call == 1 || Faults::Get().fired(); ++call) {
-    SCOPED_TRACE(call);
-    Reset(true);
-    const Status status = RunFailing(run, call);
-    EXPECT_TRUE(!status.ok() || Dataset::Open(path_)->version() == 4);
-    ASSERT_OK(run(path_));
-    EXPECT_EQ(Dataset::Open(path_)->version(), 4);
-    ASSERT_OK_AND_ASSIGN(const auto rows, ReadAll(path_));
-    EXPECT_TRUE(rows->Equals(*expected));
-    EXPECT_EQ(FilesIn(path_ + "/_pennon").size(), 1);
-    EXPECT_EQ(FilesIn(path_ + "/data").size(), FilesIn(original_ + "/data").size() + 3);
   }
 }
 

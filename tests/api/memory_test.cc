@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "tables.h"
+#include "support/tables.h"
 
 namespace pennon::testing {
 namespace {

@@ -138,7 +138,7 @@ TEST_F(S3StoreTest, AbortsTheUploadsBelowADirectory) {
     ASSERT_OK(client_->Call("begin", {"POST", path, {{"uploads", ""}}}));
   }
   ASSERT_TRUE(is_open("top/job/a b+é"));
-  ASSERT_OK(root_.store->AbortUploads("/top/job"));
+  ASSERT_OK(root_.store->AbortUploads("/top/job/"));
   EXPECT_FALSE(is_open("top/job/a b+é"));
   EXPECT_FALSE(is_open("top/job/deep/er"));
   EXPECT_TRUE(is_open("top/jobs"));

@@ -8,14 +8,14 @@
 namespace pennon::table {
 namespace {
 
-using testing::HasSubstr;
+using ::testing::HasSubstr;
 
 FragmentEntry Entry(int64_t id, int64_t rows, std::vector<int32_t> columns = {0, 1}) {
   return FragmentEntry(Fragment{
       .id = id, .files = {{"a.lance", {0, 1}, std::move(columns), 2, 2}}, .physical_rows = rows});
 }
 
-class NextManifest : public testing::Test {
+class NextManifest : public ::testing::Test {
  protected:
   std::string Fault(Operation operation = Operation::kUpdate) const {
     return CheckNextManifest(head_, next_, operation).message();

@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t kMegabyte = 1 << 20;
 constexpr int64_t kBatchRows = 2048;
 
-class ScanBudget : public testing::Test {
+class ScanBudget : public ::testing::Test {
  protected:
   /// Writes a batch of 1,000-byte strings again and again, each as a fragment.
   void Write(int batches, const std::string& compression) {

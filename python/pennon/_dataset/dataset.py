@@ -233,13 +233,16 @@ class Dataset(Handle):
         """As `pennon.update_columns`. It runs on the latest version."""
         rest = {"batch_size": batch_size, **options}
         job = _transform_job(transform, None, read_columns, filter, rest)
-        result = job.update(self.uri, self._access, columns)
-        if not result.dry_run:
-            # A cleanup may have removed the version that a replayed job made.
-            self._native = self._native.checkout(
-                self.latest_version if result.replayed else result.version
+        names = job.targets(columns)
+        return self._move_to(
+            *job.run(
+                lambda transform, options, report: self._native.update_columns(
+                    transform, options, report, None, names
+                ),
+                self.uri,
+                self._access,
             )
-        return result
+        )
 
     def merge_columns(
         self,

@@ -108,6 +108,11 @@ class TransformJob:
             )
         )
 
+    def targets(self, columns: Iterable[str] | None) -> list[str]:
+        """The columns that an update overwrites: those given, or else those that it declares."""
+        declared = self.schema.names if self.schema else []
+        return to_names("columns", declared if columns is None else columns)
+
     def update(
         self,
         uri: str,
@@ -115,8 +120,7 @@ class TransformJob:
         columns: Iterable[str] | None,
         executor: Executor | None = None,
     ) -> JobResult:
-        declared = self.schema.names if self.schema else []
-        names = to_names("columns", declared if columns is None else columns)
+        names = self.targets(columns)
         self.options.access = access
         return to_result(
             self.run(

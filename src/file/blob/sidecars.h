@@ -17,6 +17,8 @@ class Sidecars {
       : data_file_(std::move(data_file)), owner_(owner) {}
 
   bool allowed() const { return owner_ != nullptr; }
+  /// Their ids count from 1 up to this.
+  uint32_t count() const { return last_id_; }
   Result<New> Create();
 
   /// Only a file under the table's own root, since a link changes its time.

@@ -75,15 +75,15 @@ bool AddPage(std::string_view page, const std::string& prefix, Listing& listing)
   return true;
 }
 
-/// Those below `directory`, of the uploads that the server gives for `prefix`.
+/// Those whose paths begin with `start`, of the uploads that the server gives for `prefix`.
 Result<std::vector<OpenUpload>> UploadsAmong(const Client& client, const std::string& prefix,
-                                             const std::string& directory) {
+                                             const std::string& start) {
   Request request{"GET", "", {{"encoding-type", "url"}, {"prefix", prefix}, {"uploads", ""}}};
-  const std::string wanted = PrefixOf(directory);
+  const std::string wanted = start.substr(1);
   std::vector<OpenUpload> uploads;
   while (true) {
     const Reply reply = client.Send(request);
-    if (!reply.ok()) return client.Failure("list the uploads in", directory, reply);
+    if (!reply.ok()) return client.Failure("list the uploads in", start, reply);
     const auto page = Elements(reply.body, "ListMultipartUploadsResult");
     if (page.size() != 1) break;
     const bool encoded = HasEncodedKeys(page[0]);
@@ -99,7 +99,7 @@ Result<std::vector<OpenUpload>> UploadsAmong(const Client& client, const std::st
     request.query["upload-id-marker"] = TextOf(page[0], "NextUploadIdMarker");
     if (request.query == asked) break;
   }
-  return NotAListing(client, directory);
+  return NotAListing(client, start);
 }
 
 }  // namespace
@@ -119,9 +119,10 @@ Result<FileStatus> StatObject(const Client& client, const std::string& path) {
 }
 
 Result<Listing> ListObjects(const Client& client, const std::string& directory, bool recursive,
-                            std::optional<int64_t> enough) {
+                            std::optional<int64_t> enough, const std::string& start) {
   const std::string prefix = PrefixOf(directory);
-  Request request{"GET", "", {{"encoding-type", "url"}, {"list-type", "2"}, {"prefix", prefix}}};
+  Request request{
+      "GET", "", {{"encoding-type", "url"}, {"list-type", "2"}, {"prefix", prefix + start}}};
   if (!recursive) request.query.emplace("delimiter", "/");
   if (enough) request.query.emplace("max-keys", std::to_string(*enough));
   Listing listing;
@@ -141,13 +142,13 @@ Result<Listing> ListObjects(const Client& client, const std::string& directory, 
   return NotAListing(client, directory);
 }
 
-Result<std::vector<OpenUpload>> ListUploads(const Client& client, const std::string& directory) {
-  const std::string prefix = PrefixOf(directory);
-  ARROW_ASSIGN_OR_RAISE(auto uploads, UploadsAmong(client, prefix, directory));
+Result<std::vector<OpenUpload>> ListUploads(const Client& client, const std::string& start) {
+  const std::string prefix = start.substr(1);
+  ARROW_ASSIGN_OR_RAISE(auto uploads, UploadsAmong(client, prefix, start));
   if (!uploads.empty() || prefix.empty() || !client.settings().endpoint) return uploads;
   // MinIO takes a prefix for a whole name, unless it is empty. A server that does not may well keep
   // us from looking outside the directory.
-  return UploadsAmong(client, "", directory).ValueOr(std::move(uploads));
+  return UploadsAmong(client, "", start).ValueOr(std::move(uploads));
 }
 
 }  // namespace pennon::io::s3

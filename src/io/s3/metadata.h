@@ -14,16 +14,18 @@ struct Listing {
 };
 
 /// Names are relative to `directory`. The empty objects that some tools make to stand for
-/// directories are left out. It may stop once it has the first `enough` names.
+/// directories are left out. It may stop once it has the first `enough` names. All names begin with
+/// `start`.
 Result<Listing> ListObjects(const Client& client, const std::string& directory, bool recursive,
-                            std::optional<int64_t> enough = std::nullopt);
+                            std::optional<int64_t> enough = std::nullopt,
+                            const std::string& start = "");
 
 struct OpenUpload {
   std::string path;
   std::string id;
 };
 
-/// The multipart uploads in and below a directory. MinIO adds those of its other buckets.
-Result<std::vector<OpenUpload>> ListUploads(const Client& client, const std::string& directory);
+/// The multipart uploads whose paths begin with `start`. MinIO adds those of its other buckets.
+Result<std::vector<OpenUpload>> ListUploads(const Client& client, const std::string& start);
 
 }  // namespace pennon::io::s3

@@ -77,8 +77,9 @@ class S3Store final : public Store {
     return EntriesOf(ListObjects(*client_, directory, false, kFirstNames));
   }
 
-  Result<std::vector<TreeEntry>> ListTree(const std::string& directory) override {
-    ARROW_ASSIGN_OR_RAISE(Listing listing, ListObjects(*client_, directory, true));
+  Result<std::vector<TreeEntry>> ListStartingWith(const std::string& directory,
+                                                  const std::string& start) override {
+    ARROW_ASSIGN_OR_RAISE(Listing listing, ListObjects(*client_, directory, true, {}, start));
     return std::move(listing.files);
   }
 
@@ -119,9 +120,9 @@ class S3Store final : public Store {
     return IsNotFound(status) ? Status::OK() : status;
   }
 
-  Status AbortUploads(const std::string& directory) override {
+  Status AbortUploads(const std::string& start) override {
     ARROW_RETURN_NOT_OK(CheckWritable());
-    ARROW_ASSIGN_OR_RAISE(const auto uploads, ListUploads(*client_, directory));
+    ARROW_ASSIGN_OR_RAISE(const auto uploads, ListUploads(*client_, start));
     Status status;
     for (const auto& [path, id] : uploads) {
       const Reply reply = client_->Send({"DELETE", path, {{"uploadId", id}}});

@@ -132,8 +132,6 @@ Result<Change> MergeColumns(const Snapshot& head, std::vector<file::Field> field
   Manifest next = head.manifest();
   ARROW_RETURN_NOT_OK(CheckIndicesAllowRewrite(next, {}));
   DropOrphanedIndices(next);  // Or else one could answer for a new field that reuses an id.
-  // Planning removes them too, but the record of a job that release 0.1 began may have them.
-  ARROW_RETURN_NOT_OK(RemoveTableMarks(fields));
   ARROW_ASSIGN_OR_RAISE(const int32_t first_id, next.NextFieldId());
   file::AssignIds(fields, first_id);
   const std::vector<int32_t> ids = IdsInOrder(fields);

@@ -28,6 +28,8 @@ struct DataFile {
   std::optional<uint32_t> base_id;
   /// Unknown fields, to be passed through.
   std::string other;
+  /// The number of its blob sidecars. Only its writer knows that; a manifest does not store it.
+  int64_t sidecars = 0;
 
   /// Check the parser afterwards.
   static DataFile Parse(const proto::Message& message);

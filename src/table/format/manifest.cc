@@ -270,6 +270,12 @@ void Manifest::EnableStableRowIds() {
   writer_flags |= kStableRowIds;
 }
 
+int64_t Manifest::physical_rows() const {
+  int64_t rows = 0;
+  for (const FragmentEntry& entry : fragments) rows += entry.physical_rows();
+  return rows;
+}
+
 const FragmentEntry* Manifest::FindFragment(int64_t id) const {
   const auto found = std::ranges::lower_bound(fragments, id, {}, &FragmentEntry::id);
   return found != fragments.end() && found->id() == id ? &*found : nullptr;

@@ -69,6 +69,8 @@ struct Manifest {
   bool has_address_indices() const;
   void EnableStableRowIds();
 
+  /// Deleted rows included.
+  int64_t physical_rows() const;
   /// Null if there is none.
   const FragmentEntry* FindFragment(int64_t id) const;
   /// Above every id in the schema or in any data file.

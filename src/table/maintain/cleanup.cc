@@ -6,7 +6,6 @@
 #include "table/catalog/managed.h"
 #include "table/commit/indices.h"
 #include "table/lease.h"
-#include "table/maintain/job_sweep.h"
 #include "table/maintain/outside_references.h"
 #include "table/refs.h"
 
@@ -83,7 +82,7 @@ class Cleanup {
       : storage_(storage), options_(options) {}
 
   /// Files are listed first, so that none is judged without the version that came with it.
-  Status Plan() {
+  Status Plan(const IsJobRuledOut& is_ruled_out) {
     for (const auto& [directory, count] : kinds_) {
       ARROW_ASSIGN_OR_RAISE(listings_[directory],
                             storage_.root().store->ListTree((storage_.root() / directory).path));
@@ -93,12 +92,11 @@ class Cleanup {
       return Status::NotImplemented("the table has a detached version, ", file.path);
     }
     ARROW_ASSIGN_OR_RAISE(leases_, ReadLeases(storage_));
-    unverified_ =
-        options_.delete_unverified ? Clock::time_point::max() : Clock::now() - kUnverifiedAge;
-    if (leases_.oldest_version != INT64_MAX) {
+    unverified_ = UnverifiedBefore(options_);
+    if (!leases_.versions.empty()) {
       unverified_ = std::min(unverified_, leases_.earliest_start - kClockSkew);
     }
-    ARROW_ASSIGN_OR_RAISE(jobs_, JobSweep::Plan(storage_, unverified_));
+    ARROW_ASSIGN_OR_RAISE(jobs_, JobSweep::Plan(storage_, unverified_, is_ruled_out));
     ARROW_RETURN_NOT_OK(KeepBranches());
     ARROW_RETURN_NOT_OK(SortVersions());
     PickFiles();
@@ -155,6 +153,27 @@ class Cleanup {
     return Status::OK();
   }
 
+  /// Also notes which jobs need the version.
+  bool IsHeldByAJob(int64_t version) {
+    bool held = false;
+    for (const auto* needs : {&std::as_const(leases_).versions, &jobs_.versions()}) {
+      for (const auto& [job_id, oldest] : *needs) {
+        if (oldest > version) continue;
+        held_back_by_.insert(job_id);
+        held = true;
+      }
+    }
+    return held;
+  }
+
+  /// Whether a file that no version has ever named may go. Notes the job that it is kept for.
+  bool IsAbandoned(const io::TreeEntry& file) {
+    if (file.status.modified >= unverified_) return jobs_.IsLeftOver(file.path);
+    const std::string* job_id = jobs_.OpenJobOf(file.path);
+    if (job_id != nullptr) held_back_by_.insert(*job_id);
+    return job_id == nullptr;
+  }
+
   Status SortVersions() {
     ARROW_ASSIGN_OR_RAISE(const Refs tags, ListTags(storage_));
     ARROW_ASSIGN_OR_RAISE(const VersionList list, ListVersions(storage_));
@@ -168,8 +187,8 @@ class Cleanup {
                             Snapshot(storage_, list.naming, {}).At(version));
       bool old = --newer >= options_.retain_versions.value_or(1) &&
                  (age.count() == 0 || now - snapshot.manifest().timestamp > age) &&
-                 version < std::min(leases_.oldest_version, jobs_.oldest_version()) &&
                  !pinned_.contains(version);
+      old = old && !IsHeldByAJob(version);
       for (const auto& [name, tag] : tags) {
         if (!old || tag.version != version || !tag.branch.empty()) continue;
         old = false;
@@ -188,14 +207,11 @@ class Cleanup {
   void PickFiles() {
     for (const auto& [directory, files] : listings_) {
       for (const io::TreeEntry& file : files) {
-        const auto& [path, status] = file;
-        const std::string owner = OwnerOf(directory, path);
-        if (owner.empty() || kept_.contains(owner) || kept_.contains(Join(directory, path)) ||
-            (!released_.contains(owner) &&
-             (status.modified >= unverified_ || jobs_.Claims(path)))) {
+        const std::string owner = OwnerOf(directory, file.path);
+        if (owner.empty() || kept_.contains(owner) || kept_.contains(Join(directory, file.path))) {
           continue;
         }
-        unneeded_.push_back({directory, &file});
+        if (released_.contains(owner) || IsAbandoned(file)) unneeded_.push_back({directory, &file});
       }
     }
   }
@@ -227,6 +243,8 @@ class Cleanup {
   /// Lists what is to be removed, and adds it up.
   void Count() {
     stats_.bytes_removed = jobs_.bytes();
+    stats_.jobs_removed = jobs_.jobs_removed();
+    stats_.held_back_by.assign(held_back_by_.begin(), held_back_by_.end());
     Names manifests;
     for (const io::Location& manifest : manifests_) manifests.insert(manifest.path);
     for (const auto& [path, status] : listings_[kVersionsDirectory]) {
@@ -258,6 +276,7 @@ class Cleanup {
   std::map<std::string_view, std::vector<io::TreeEntry>> listings_;
   Leases leases_;
   JobSweep jobs_;
+  std::set<std::string> held_back_by_;
   /// A file that no version names is kept unless it is older.
   Clock::time_point unverified_;
   /// The versions that branches began at.
@@ -276,7 +295,12 @@ class Cleanup {
 
 }  // namespace
 
-Result<CleanupStats> CleanUp(const Snapshot& snapshot, const CleanupOptions& options) {
+Clock::time_point UnverifiedBefore(const CleanupOptions& options) {
+  return options.delete_unverified ? Clock::time_point::max() : Clock::now() - kUnverifiedAge;
+}
+
+Result<CleanupStats> CleanUp(const Snapshot& snapshot, const CleanupOptions& options,
+                             const IsJobRuledOut& is_ruled_out) {
   if (options.retain_versions.value_or(1) < 1)
     return Status::Invalid("retain_versions must be positive");
   if (options.older_than && !(options.older_than->count() >= 0))
@@ -291,7 +315,7 @@ Result<CleanupStats> CleanUp(const Snapshot& snapshot, const CleanupOptions& opt
         "Pennon cannot clean up a table whose versions its namespace manages");
   }
   Cleanup cleanup(snapshot.storage(), options);
-  ARROW_RETURN_NOT_OK(In(cleanup.Plan(), "nothing was removed"));
+  ARROW_RETURN_NOT_OK(In(cleanup.Plan(is_ruled_out), "nothing was removed"));
   if (!options.dry_run) ARROW_RETURN_NOT_OK(cleanup.Remove());
   return cleanup.stats();
 }

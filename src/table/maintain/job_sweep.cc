@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "io/file_ops.h"
-#include "table/job_folder.h"
 
 namespace pennon::table {
 
 Result<JobSweep> JobSweep::Plan(const Storage& storage,
-                                std::chrono::system_clock::time_point abandoned) {
+                                std::chrono::system_clock::time_point abandoned,
+                                const IsJobRuledOut& is_ruled_out) {
   const io::Location jobs = storage.root() / kJobsDirectory;
   ARROW_ASSIGN_OR_RAISE(const auto tree, jobs.store->ListTree(jobs.path));
   std::map<std::string, std::vector<io::TreeEntry>> by_job;
@@ -22,11 +22,18 @@ Result<JobSweep> JobSweep::Plan(const Storage& storage,
     ARROW_ASSIGN_OR_RAISE(const auto job, JobFolder::Find(storage, JobFolder::IdOf(name)));
     const auto modified = [](const io::TreeEntry& file) { return file.status.modified; };
     const auto active = modified(std::ranges::max(files, {}, modified));
-    const bool kept = job && (job->named() || active >= abandoned);
+    bool kept = job && (job->named() || active >= abandoned);
+    if (kept && !job->record().result) {
+      ARROW_ASSIGN_OR_RAISE(const bool ruled_out, is_ruled_out(*job));
+      if (ruled_out) sweep.ended_.insert(job->file_prefix());
+      kept = !ruled_out;
+    }
     const bool open = kept && !job->record().result;
-    if (open) sweep.open_nonces_.insert(job->record().nonce);
+    if (open) sweep.open_.emplace(job->file_prefix(), job->id());
+    if (kept && !open) sweep.ended_.insert(job->file_prefix());
+    if (job && !kept) ++sweep.jobs_removed_;
     if (open && active > std::chrono::system_clock::now() - std::chrono::weeks(1)) {
-      sweep.oldest_version_ = std::min(sweep.oldest_version_, job->record().version);
+      sweep.versions_[job->id()] = job->record().version;
     }
     const std::string folder = std::string(kJobsDirectory).append("/").append(name).append("/");
     for (const auto& [path, status] : files) {
@@ -40,9 +47,15 @@ Result<JobSweep> JobSweep::Plan(const Storage& storage,
   return sweep;
 }
 
-bool JobSweep::Claims(std::string_view name) const {
-  return std::ranges::any_of(open_nonces_,
-                             [&](const std::string& nonce) { return name.starts_with(nonce); });
+const std::string* JobSweep::OpenJobOf(std::string_view name) const {
+  const auto after = open_.upper_bound(std::string(name));
+  if (after == open_.begin() || !name.starts_with(std::prev(after)->first)) return nullptr;
+  return &std::prev(after)->second;
+}
+
+bool JobSweep::IsLeftOver(std::string_view name) const {
+  const auto after = ended_.upper_bound(std::string(name));
+  return after != ended_.begin() && name.starts_with(*std::prev(after));
 }
 
 std::unordered_set<std::string> JobSweep::files() const {

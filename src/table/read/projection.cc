@@ -120,6 +120,11 @@ Result<Projection> Projection::Nested(const file::Schema& schema,
   return projection;
 }
 
+Result<Projection> Projection::OfStoredColumn(const file::Field& column) {
+  const std::vector<sql::ColumnPath> path = {{column.name}};
+  return Nested({{column}}, path, file::BlobForm::kValues);
+}
+
 Result<Projection> Projection::Of(const file::Schema& schema, const ScanOptions& options) {
   const BlobsAs blobs = options.blob_handling == BlobHandling::kBytes
                             ? BlobsAs(file::BlobForm::kBytes)

@@ -41,6 +41,8 @@ class Projection {
   /// A column for each top-level name in `paths`. A struct has only the fields that are named.
   static Result<Projection> Nested(const file::Schema& schema,
                                    std::span<const sql::ColumnPath> paths, BlobsAs blobs = {});
+  /// One top-level column, in the form that writers take.
+  static Result<Projection> OfStoredColumn(const file::Field& column);
   /// What a scan gives: a column for each name, so `point.x` is a column of that name.
   static Result<Projection> Of(const file::Schema& schema, const ScanOptions& options);
 

@@ -102,6 +102,7 @@ Status DataWriter::Copy(const RowSet& rows, const StoredRows& source, const RowS
 
 Result<DataFile> DataWriter::Finish(int64_t rows) {
   ARROW_ASSIGN_OR_RAISE(entry_.size, file_->Finish(rows));
+  entry_.sidecars = file_->sidecar_count();
   return entry_;
 }
 

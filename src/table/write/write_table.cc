@@ -15,6 +15,7 @@
 #include "table/external_blobs.h"
 #include "table/format/lancedb_columns.h"
 #include "table/format/schema_rules.h"
+#include "table/job_folder.h"
 #include "table/lease.h"
 
 namespace pennon::table {
@@ -40,9 +41,8 @@ Result<std::vector<file::Field>> FieldsToAppend(const file::Schema& table,
   return fields;
 }
 
-Status CheckAppendable(const Snapshot& head, const DataSettings& settings, const FieldIds& written,
-                       History& history) {
-  ARROW_RETURN_NOT_OK(history.AdvanceTo(head));
+Status CheckAppendable(const Snapshot& head, const DataSettings& settings, const History& history) {
+  const FieldIds written = IdsOf(settings.fields);
   ARROW_RETURN_NOT_OK(history.CheckFields(settings.fields, true));
   for (const file::Field& field : head.schema().fields) {
     if (field.nullable || written.contains(field.id)) continue;
@@ -129,17 +129,8 @@ Result<std::vector<Fragment>> WriteFragments(const DataSettings& settings,
   return fragments;
 }
 
-Result<Snapshot> WriteTable(const Storage& storage, arrow::RecordBatchReader& data,
-                            const WriteOptions& options) {
-  const auto make = [&](const Snapshot&, const DataSettings& settings,
-                        io::UncommittedFiles& files) {
-    return WriteFragments(settings, data, options, files);
-  };
-  return WriteTable(storage, *data.schema(), make, options);
-}
-
-Result<Snapshot> WriteTable(const Storage& storage, const arrow::Schema& schema,
-                            const MakeFragments& make, const WriteOptions& options) {
+Result<TableWrite> TableWrite::Plan(const Storage& storage, const arrow::Schema& schema,
+                                    const WriteOptions& options, io::UncommittedFiles& files) {
   ARROW_RETURN_NOT_OK(storage.root().store->CheckWritable());
   ARROW_ASSIGN_OR_RAISE(const Snapshot start, Snapshot::OpenLatestOrEmpty(storage));
   ARROW_RETURN_NOT_OK(start.manifest().CheckWritable());
@@ -151,18 +142,11 @@ Result<Snapshot> WriteTable(const Storage& storage, const arrow::Schema& schema,
   const bool append = exists && options.mode == WriteMode::kAppend;
   if (append) ARROW_RETURN_NOT_OK(start.CheckWritable());
   ARROW_ASSIGN_OR_RAISE(const NewTable table, PlanTable(start, append, schema, options));
-  const DataSettings settings{
-      exists ? start.storage() : storage.WithBases(table.bases),
-      table.schema.fields,
-      {.version = table.file_version, .stop = options.stop, .blobs = options.blobs}};
-
-  // A new table takes no lease, which would make this check before the work.
-  if (!exists && !IsManaged(storage)) {
-    ARROW_RETURN_NOT_OK(io::CheckCreateOnce(storage.root() / kVersionsDirectory));
-  }
-  ARROW_ASSIGN_OR_RAISE(const auto lease, exists ? Lease::Take(start) : nullptr);
-  io::UncommittedFiles files;
   if (!exists) {
+    // A new table takes no lease, which would make this check before the work.
+    if (!IsManaged(storage)) {
+      ARROW_RETURN_NOT_OK(io::CheckCreateOnce(storage.root() / kVersionsDirectory));
+    }
     if (io::IsNotFound(storage.root().store->Stat(storage.root().path).status())) {
       files.TrackDirectory(storage.root());
     }
@@ -171,22 +155,44 @@ Result<Snapshot> WriteTable(const Storage& storage, const arrow::Schema& schema,
     }
   }
   if (start.manifest().fragments.empty()) files.TrackDirectory(storage.root() / kDataDirectory);
-  ARROW_ASSIGN_OR_RAISE(const auto fragments, make(start, settings, files));
+  return TableWrite{
+      .start = start,
+      .settings = {exists ? start.storage() : storage.WithBases(table.bases),
+                   table.schema.fields,
+                   {.version = table.file_version, .stop = options.stop, .blobs = options.blobs}},
+      .table = table,
+      .append = append,
+      .must_create = !exists && (options.mode != WriteMode::kOverwrite || !table.bases.empty())};
+}
 
-  History history(start);
-  const FieldIds written = IdsOf(settings.fields);
+Result<Change> TableWrite::ChangeOn(const Snapshot& head, const History& history,
+                                    std::span<const Fragment> fragments) const {
+  if (append) {
+    ARROW_RETURN_NOT_OK(CheckAppendable(head, settings, history));
+    return Append(head, fragments);
+  }
+  if (must_create && head.version() > 0) {
+    return CommitConflict("another writer created ", head.storage().root().name(), " first");
+  }
+  return Overwrite(head, table, fragments);
+}
+
+Result<Snapshot> WriteTable(const Storage& storage, arrow::RecordBatchReader& data,
+                            const WriteOptions& options) {
+  std::unique_ptr<Lease> lease;
+  io::UncommittedFiles files;
+  ARROW_ASSIGN_OR_RAISE(const auto write,
+                        TableWrite::Plan(storage, *data.schema(), options, files));
+  if (write.start.version() > 0) {
+    ARROW_ASSIGN_OR_RAISE(lease, Lease::Take(write.start, JobFolder::MakeUpId()));
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto fragments, WriteFragments(write.settings, data, options, files));
+  History history(write.start);
   const auto derive = [&](const Snapshot& head) -> Result<std::optional<Change>> {
-    if (append) {
-      ARROW_RETURN_NOT_OK(CheckAppendable(head, settings, written, history));
-      return Append(head, fragments);
-    }
-    if (head.version() > 0 && !exists &&
-        (options.mode != WriteMode::kOverwrite || !table.bases.empty())) {
-      return CommitConflict("another writer created ", storage.root().name(), " first");
-    }
-    return Overwrite(head, table, fragments);
+    if (write.append) ARROW_RETURN_NOT_OK(history.AdvanceTo(head));
+    return write.ChangeOn(head, history, fragments);
   };
-  return Commit(start, derive, files, options.stop);
+  return Commit(write.start, derive, files, options.stop);
 }
 
 }  // namespace pennon::table

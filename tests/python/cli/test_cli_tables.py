@@ -1,7 +1,8 @@
 """The commands that look at a table and look after it, and how a notebook shows one."""
 
+import os
 import re
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 from xml.etree import ElementTree
@@ -13,6 +14,7 @@ import pytest
 import pennon
 from support.arrays import make_table, seeded, types_of
 from support.command_line import in_a_terminal
+from support.incrementing import crash
 from support.tables import append_to_manifest, files_of, judged, numbers
 
 HOSTILE = "[bold]a[/] :smile: <b>\x1b[2J\x9b\u202e\n"
@@ -108,6 +110,23 @@ def test_versions(cli, backfilled):
     assert abs(datetime.fromisoformat(listed[3]["timestamp"]) - theirs).total_seconds() < 0.001
     assert cli("versions t.lance").out.splitlines()[1].endswith("raw")
     assert cli.json("validate t.lance --version raw") == {"version": 1, "rows": 100, "fragments": 4}
+
+
+def test_a_cleanup_names_the_job_that_holds_it_back_and_counts_those_that_it_removes(cli):
+    numbers("t.lance")
+    crash("t.lance", 60)
+    pennon.dataset("t.lance").delete("id = 99")
+    line = "cleanup t.lance --older-than 0"
+    assert cli(line).out == "Nothing to delete.\n  Held back by the job: job\n"
+    assert cli.json(line)["held_back_by"] == ["job"]
+
+    pennon.write_dataset({"other": [1]}, "t.lance", mode="overwrite")
+    for path in Path("t.lance").rglob("*"):
+        os.utime(path, (0, 0))
+    foreseen = pennon.dataset("t.lance").cleanup_old_versions(timedelta(0), dry_run=True)
+    assert (foreseen.jobs_removed, foreseen.held_back_by) == (1, [])
+    assert "Jobs that were abandoned or cannot resume: 1\n" in cli(f"{line} --yes").out
+    assert pennon.list_jobs("t.lance") == []
 
 
 def test_compact_and_then_clean_up(cli):

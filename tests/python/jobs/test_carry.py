@@ -59,7 +59,7 @@ def test_a_changed_input_is_computed_again(uri, table, before):
     for step in steps if before else reversed(steps):
         step()
     _, seen = resume(uri, "y")
-    assert seen == ([*range(25, 50), *range(95, 100)] if before else list(range(100)))
+    assert seen == [30, *range(95, 100)]
     assert by_id(uri, "y") == {i: 0 if i == 30 else 10 * i + 1 for i in range(100)}
 
 

@@ -149,3 +149,18 @@ def test_a_dry_run_leaves_the_dataset_at_its_version(uri):
     ]
     assert [(each.dry_run, each.rows_updated) for each in results] == [(True, 3)] * 2 + [(True, 1)]
     assert (table.version, table.latest_version) == (1, 2)
+
+
+def test_a_merge_on_an_older_dataset_matches_the_keys_appended_since(uri):
+    result = older(uri).merge_columns({"id": [1, 3], "y": [1, 3]}, on="id")
+    assert (result.rows_updated, result.rows_unmatched, result.rows_pending) == (2, 0, 0)
+    assert judged(uri)["y"] == [1, None, 3]
+
+
+@pytest.mark.parametrize("name", ["add method", "update method"])
+def test_a_replay_does_not_move_a_dataset_back(uri, name):
+    table = older(uri)
+    CALLS[name](table, job_id="once")
+    table.delete("id = 1")
+    result = CALLS[name](table, job_id="once")
+    assert (result.replayed, result.version, table.version) == (True, 3, 4)

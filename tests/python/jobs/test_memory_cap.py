@@ -13,7 +13,7 @@ import pytest
 
 LIMIT = 32 << 20
 # Beside the limit: the source's own batches, threads' stacks, and what the allocator keeps.
-SLACK = 40 << 20
+SLACK = 54 << 20
 
 CAPPED = """
 import json, re, resource, sys

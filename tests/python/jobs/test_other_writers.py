@@ -127,7 +127,7 @@ def test_an_upsert_moves_and_adds_rows_that_are_all_computed(uri, table):
 def test_no_value_from_an_old_input_is_published(uri, table):
     _, seen = add(uri, lambda: rewrite(uri, "x", {30: 7}))
     assert by_id(uri, "y") == {i: 10 * i + 1 for i in range(100)} | {30: 8}
-    assert sorted(seen[100:]) == list(range(25, 50))
+    assert seen[100:] == [30]
     assert_no_orphans(uri)
 
 
@@ -136,13 +136,13 @@ def test_a_fragment_without_a_match_is_redone_if_the_filter_column_changes(uri, 
     assert {i for i, x in by_id(uri, "x").items() if x % 10} == {1, 80}
 
 
-def test_an_edit_of_the_target_survives_where_the_job_does_not_match(uri, table):
+def test_an_edit_of_the_target_survives_whether_or_not_the_job_matches(uri, table):
     table.add_columns({"y": "id"})
     transform = Meanwhile(lambda: rewrite(uri, "y", {1: -1, 2: -2}))
     pennon.update_columns(
-        uri, transform=transform, columns=["y"], read_columns=["id", "x"], filter="id = 1"
+        uri, transform=transform, columns=["y"], read_columns=["id", "x"], filter="id < 2"
     )
-    assert [by_id(uri, "y")[i] for i in (0, 1, 2)] == [0, 11, -2]
+    assert [by_id(uri, "y")[i] for i in (0, 1, 2)] == [1, -1, -2]
 
 
 @pytest.mark.parametrize("engine", [lance, pennon], ids=["pylance", "pennon"])

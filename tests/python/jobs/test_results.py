@@ -1,7 +1,10 @@
 """What a result says of a real run, a dry run, a replay and kept edits, wherever it is shown."""
 
 import pickle
+import re
+from pathlib import Path
 
+import lance
 import pytest
 
 import pennon
@@ -38,6 +41,51 @@ def test_a_dry_run_says_so(uri):
         assert "This was a dry run" in result._repr_html_()
         assert "Wrote" not in result._repr_html_()
     assert "with no match" in merged._repr_html_()
+
+
+def test_a_replay_says_so(cli):
+    numbers("t.lance")
+    line = "update-columns t.lance --set x=0 --filter 'id < 30' --job-id once"
+    assert cli.json(line)["replayed"] is False
+    pennon.dataset("t.lance").delete("id = 99")
+    said = (
+        "Already done: an earlier run of this job wrote 30 rows in 2 fragments, as version 2. "
+        "Nothing was changed now."
+    )
+    assert cli(line).out == said + "\n"
+    assert cli.json(line)["replayed"] is True
+    result = pennon.update_columns("t.lance", job_id="once", **SET)
+    assert repr(result).startswith("JobResult(replayed=True, version=2, ")
+    assert said in result._repr_html_()
+
+
+EDITED = """\
+import lance
+
+def f(batch):
+    if (table := lance.dataset("t.lance")).version == 1:
+        table.update({"x": "-1"}, where="id = 7")
+    return {"x": batch["id"]}
+"""
+
+
+def test_the_command_counts_kept_edits(cli):
+    numbers("t.lance")
+    Path("edited.py").write_text(EDITED)
+    shown = cli("update-columns t.lance --transform edited.py:f --read id -c x").out
+    assert "Edited meanwhile, and left with that edit: 1 row\n" in shown
+
+
+def test_a_result_counts_kept_edits(uri):
+    def edit(batch):
+        if (table := lance.dataset(uri)).version == 1:
+            table.update({"x": "-1"}, where="id IN (7, 8)")
+        return {"x": batch["id"]}
+
+    numbers(uri)
+    result = pennon.update_columns(uri, transform=edit, columns=["x"], read_columns=["id"])
+    assert "rows_kept=2" in repr(result)
+    assert re.search("left with that edit(<[^>]+>)+2 rows", result._repr_html_())
 
 
 @pytest.mark.parametrize(

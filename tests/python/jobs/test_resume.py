@@ -28,9 +28,8 @@ def test_only_unfinished_rows_are_computed_on_another_machine(uri, tmp_path, tar
         100,
         True,
     )
-    assert info.bytes_held == sum(files_of(uri / "_pennon").values()) - len(
-        (uri / "_pennon/jobs/job/job").read_bytes()
-    )
+    held = files_of(uri / "_pennon").items()
+    assert info.bytes_held == sum(n for path, n in held if not path.endswith(("/job", "/start")))
     moved = shutil.move(uri, tmp_path / "mounted elsewhere")
     reports = []
     result, seen = resume(moved, target, progress=reports.append)
@@ -80,7 +79,7 @@ def test_it_goes_on_against_the_table_as_it_is(uri):
     table.delete("id = 30")
     table.add_columns({"other": "1"})
     result, seen = resume(uri)
-    assert (seen, result.rows_pending) == ([*range(25), *range(60, 110)], 0)
+    assert (seen, result.rows_pending) == (list(range(60, 110)), 0)
     assert_incremented(uri, ids=[i for i in range(110) if i != 30])
 
 
@@ -181,11 +180,12 @@ def test_two_drivers_commit_once(uri, at):
 
 def test_a_refused_commit_keeps_the_work(uri):
     numbers(uri)
-    transform = Increment(meanwhile=(99, lambda: rewrite(uri, "x", {3: 30})))
+    strict = {"output_schema": [pa.field("y", pa.int64(), False)]}
+    transform = Increment(target="y", meanwhile=(99, lambda: rewrite(uri, "x", {3: 7})))
     with pytest.raises(pennon.CommitConflictError, match="conflict_retries"):
-        call(uri, transform, conflict_retries=0)
-    assert resume(uri)[1] == list(range(25))
-    assert_incremented(uri)
+        call(uri, transform, conflict_retries=0, **strict)
+    assert resume(uri, "y", **strict)[1] == [3]
+    assert judged(uri)["y"] == [8 if i == 3 else 10 * i + 1 for i in range(100)]
     assert_no_orphans(uri, ["job"])
 
 

@@ -23,11 +23,12 @@ def test_a_damaged_checkpoint(uri, damage):
     record = uri / "_pennon/jobs/job/job"
     data = next(record.parent.glob("*/data/*"))
     if damage.endswith("file"):
-        data.unlink() if damage == "missing file" else data.write_bytes(data.read_bytes()[:-1])
+        for each in (data, uri / "data" / data.name):
+            each.unlink() if damage == "missing file" else each.write_bytes(each.read_bytes()[:-1])
         assert len(resume(uri)[1]) == 75
         return assert_incremented(uri)
     path = next(record.parent.glob("*/receipts/0/*")) if damage == "receipt" else record
-    path.write_bytes(b"\x08\x02" if damage == "later format" else path.read_bytes()[:30])
+    path.write_bytes(b"\x08\x03" if damage == "later format" else path.read_bytes()[:30])
     before = files_of(uri)
     with pytest.raises(
         pennon.UnsupportedError if damage == "later format" else pennon.CorruptDataError,
@@ -101,8 +102,9 @@ def test_blobs_in_pieces_of_a_fragment(uri, outside, kind):
 
     with pytest.raises(ZeroDivisionError):
         update(50)
-    assert {path: size for path, size in files_of(uri).items() if "_pennon" not in path} == before
+    assert before.items() <= files_of(uri).items()
     for lost in list(uri.glob("_pennon/**/*.blob"))[:1]:
+        (uri / "data" / lost.parent.name / lost.name).unlink(missing_ok=True)
         lost.unlink()
     assert update(None).rows_updated == 45
     assert blobs.images(uri) == [values[i][1] if i % 4 else expected[i] for i in range(60)]
@@ -132,6 +134,7 @@ def test_a_commit_whose_outcome_was_unknown(bucket, landed, then):
     if then == "hide":
         table = lance.dataset(bucket.uri, **direct)
         table.optimize.compact_files()
+        table.delete("id = 100")
         table.cleanup_old_versions(timedelta(0))
         with pytest.raises(pennon.CommitUnknownError, match="may have committed version 2"):
             resume(bucket.uri, **direct)

@@ -348,8 +348,16 @@ def test_a_dry_run(uri, on):
 def test_a_merge_with_an_id_commits_once(uri):
     numbers(uri)
     first = pennon.merge_columns(uri, {"id": [1], "y": [5]}, on="id", job_id="labels")
-    again = pennon.merge_columns(uri, {"id": [1], "y": [6]}, on="id", job_id="labels")
-    assert (first.version, again.version, again.rows_updated, by_id(uri, "y")[1]) == (2, 2, 1, 5)
+    again = pennon.merge_columns(uri, {"id": [1], "y": [5]}, on="id", job_id="labels")
+    assert (first.replayed, again.replayed, again.version, again.rows_updated) == (
+        False,
+        True,
+        2,
+        1,
+    )
+    with pytest.raises(pennon.InvalidInputError, match="other values"):
+        pennon.merge_columns(uri, {"id": [1], "y": [6]}, on="id", job_id="labels")
+    assert by_id(uri, "y")[1] == 5
     assert_no_orphans(uri, ["labels"])
 
 
@@ -361,8 +369,11 @@ def test_it_aligns_again_by_itself(uri):
         lambda: compact(uri),
     ]
 
+    rounds = {0}
+
     def progress(now):
-        if rivals and 0 < now.fragments_total == now.fragments_done:
+        if rivals and now.fragments_total == now.fragments_done not in rounds:
+            rounds.add(now.fragments_done)
             rivals.pop()()
 
     source = {"id": range(110), "y": range(110)}

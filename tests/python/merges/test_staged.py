@@ -93,7 +93,8 @@ RULES = {
     [(c, j) for c in RULES for j in ADDRESSES + IDENTITIES if j == "id" or not c.startswith("key")],
 )
 def test_other_writers(uri, change, join, moment):
-    target = "y" if change == "name taken" else "x"
+    # An overwriting job could not tell there whether its targets were edited.
+    target = "y" if change in ("name taken", "hidden compaction") else "x"
     job = staged(uri, join, target)
     other, *rules = RULES[change]
     at_plan, at_commit = (rule[join in IDENTITIES] for rule in rules)
@@ -120,9 +121,12 @@ def test_other_writers(uri, change, join, moment):
 
     result = plan.commit(results) if plan else attempt()
     left_behind = {5} if change == "move" and join in ADDRESSES else set()
-    values = by_id(uri, "x")
-    merged = {i for i in values if i < 75} - left_behind
-    assert values == {i: -i if i in merged else 10 * i for i in values}
+    edited = {5: 1} if change == "target rewritten" else {}
+    values = by_id(uri, target)
+    merged = {i for i in values if i < 75} - left_behind - edited.keys()
+    old = {i: 10 * i if target == "x" else None for i in values}
+    assert values == old | {i: -i for i in merged} | edited
+    assert result.rows_kept == len(edited)
     assert (result.version, result.rows_updated) == (version + 1, len(merged))
     appended = change == "append" and (moment == "commit" or join in ADDRESSES)
     assert result.rows_pending == len(left_behind) + 10 * appended
@@ -193,7 +197,10 @@ def test_a_job_with_an_id_is_reopened_and_commits_once(uri):
     with job:
         assert finish(one).version == other.commit(results).version == 2
     job = pennon.StagedJob.create(uri, Y, on="id", job_id="v2/labels")
-    assert finish(job.plan_alignment([job.write({"id": [3], "y": [3]})])).version == 2
+    assert finish(job.plan_alignment([job.write({"id": [2, 1], "y": [2, 1]})])).replayed
+    assert finish(job.plan_alignment(job.parts())).replayed
+    with pytest.raises(pennon.InvalidInputError, match="other values"):
+        job.plan_alignment([job.write({"id": [3], "y": [3]})])
     assert judged(uri)["y"][:4] == [None, 1, 2, None]
     assert_no_orphans(uri, ["v2%2Flabels"])
 
@@ -218,7 +225,7 @@ def test_tasks_may_run_twice_but_not_be_left_out(uri):
     job = staged(uri, "id", "y")
     plan, other = (job.plan_alignment(job.parts() * 2) for _ in range(2))
     results = [task.run() for task in plan.tasks * 2]
-    with pytest.raises(pennon.InvalidInputError, match="no result for the task of fragment 2"):
+    with pytest.raises(pennon.InvalidInputError, match="no result for task 2 of 3"):
         plan.commit(results[:2])
     with pytest.raises(pennon.InvalidInputError, match="another plan's"):
         other.commit(results)

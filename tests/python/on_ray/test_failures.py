@@ -8,7 +8,6 @@ import threading
 import time
 import traceback
 from contextlib import nullcontext
-from datetime import timedelta
 
 import pyarrow as pa
 import pytest
@@ -97,9 +96,10 @@ def test_a_killed_worker_costs_only_its_task(uri, log, form):
 
 def test_a_half_written_file_of_a_killed_worker_is_removed(uri, log):
     numbers(uri, per_fragment=100)
+    old = set(uri.glob("data/*"))
 
     def bulky(batch):
-        written = [path for path in uri.glob("_pennon/**/*.lance*") if path.stat().st_size]
+        written = [path for path in set(uri.glob("data/*")) - old if path.stat().st_size]
         if written and log.first_time("death"):
             log.note("death", files=list(map(str, written)))
             os.kill(os.getpid(), signal.SIGKILL)
@@ -287,7 +287,7 @@ def test_a_killed_driver_resumes(uri, tmp_path):
     assert orphans(uri) == []
 
 
-def test_a_cleanup_removes_what_an_abandoned_attempt_writes_late(uri, monkeypatch):
+def test_an_abandoned_attempt_that_ends_late_removes_its_own_files(uri, monkeypatch):
     numbers(uri, per_fragment=100)
     sent, put = [], pennon.ray._pools.Tasks.start
 
@@ -300,9 +300,8 @@ def test_a_cleanup_removes_what_an_abandoned_attempt_writes_late(uri, monkeypatc
     done = files_of(uri)
 
     ((job, task),) = sent
-    pennon._native.run_task(ray.get(job), task, pennon._native.Access(), None)
-    assert orphans(uri) != []
-    pennon.dataset(uri).cleanup_old_versions(timedelta(days=1))
+    with pytest.raises(pennon.CommitConflictError, match="has ended"):
+        pennon._native.run_task(ray.get(job), task, pennon._native.Access(), None)
     assert orphans(uri) == []
     assert files_of(uri) == done
     assert judged(uri)["y"] == DOUBLED

@@ -227,7 +227,7 @@ def test_a_fragment_that_another_writer_changes_is_redone_by_a_new_actor(uri, lo
     table = judged(uri)
     assert table["y"] == [*table["x"][:100], None]
     assert (table["y"][70], result.rows_pending) == (-1, 1)
-    assert log.ids() == sorted([*range(100), *range(50, 100)])
+    assert log.ids() == sorted([*range(100), 70])
     assert len(log.notes("load")) == 2
     assert orphans(uri) == []
 

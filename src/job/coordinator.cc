@@ -1,0 +1,297 @@
+#include "job/coordinator.h"
+
+#include "base/periodic.h"
+#include "base/random.h"
+#include "base/task.h"
+#include "job/state/checkpoint.h"
+#include "job/state/ending.h"
+#include "job/state/replay.h"
+
+namespace pennon::job {
+namespace {
+
+/// The rounds without calls that follow those of `conflict_retries`.
+constexpr int kSalvageRounds = 2;
+/// Leaves a stopped job four days to be resumed before Lance's cleanup takes its newer files.
+constexpr auto kShelterAge = std::chrono::days(3);
+constexpr int64_t kWatchesBetweenShelterings = 60;
+
+bool IsKind(const Status& status, ErrorKind kind) { return !status.ok() && KindOf(status) == kind; }
+
+}  // namespace
+
+Coordinator::Coordinator(Job job, CoordinatorOptions options)
+    : job_(std::move(job)), options_(std::move(options)), run_(RandomUuid().substr(0, 8)) {}
+
+Result<Outcome> Coordinator::Run(Operation& operation) {
+  const Status status = CatchOutOfMemory([&] {
+    ARROW_RETURN_NOT_OK(Begin(operation));
+    while (!outcome_) {
+      ARROW_RETURN_NOT_OK(step_.tasks > 0 ? Advance() : TryCommit(runner_.stop()).status());
+    }
+    return Status::OK();
+  });
+  if (!status.ok()) return WindUp(status);
+  if (!outcome_->result.replayed) ARROW_UNUSED(runner_.Report());  // It is too late to stop.
+  return *outcome_;
+}
+
+Status Coordinator::Begin(Operation& operation) {
+  operation_ = &operation;
+  if (job_.recorded) ARROW_RETURN_NOT_OK(LookForCommit(job_.head));
+  if (outcome_) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(history_,
+                        HistoryFromStart(job_.folder, job_.spec, job_.head, operation.watched()));
+  if (options_.checkpoints && job_.folder.named() && !job_.spec.dry_run) {
+    ARROW_RETURN_NOT_OK(LoadCheckpoint());
+  }
+  ARROW_RETURN_NOT_OK(Follow(job_.head, runner_.stop()));
+  if (options_.adopts_appended_rows) history_->ForgetAppends();
+  return PlanStep();
+}
+
+Status Coordinator::LoadCheckpoint() {
+  ARROW_ASSIGN_OR_RAISE(std::vector<Receipt> receipts, ReadReceipts(job_.folder));
+  // A run that skips no rows must try the failed ones again.
+  std::erase_if(receipts, [&](const Receipt& receipt) {
+    return !job_.spec.max_errors && !receipt.failures.empty();
+  });
+  if (job_.spec.targets.empty()) {
+    ARROW_ASSIGN_OR_RAISE(job_.spec.targets, ReadTargets(job_.folder));
+  }
+  if (!receipts.empty()) Note(LogLevel::kInfo, "resuming from ", receipts.size(), " receipts");
+  outputs_.Add({std::move(receipts)});
+  return Status::OK();
+}
+
+JobState Coordinator::State() {
+  const int64_t left = int64_t{options_.conflict_retries} - rounds_;
+  const Patience patience = left > 0                 ? Patience::kRedo
+                            : left > -kSalvageRounds ? Patience::kSalvage
+                                                     : Patience::kNone;
+  return {job_.head, *history_, outputs_, patience};
+}
+
+Status Coordinator::Follow(const table::Snapshot& head, const StopCheck& stop) {
+  if (head.version() > job_.head.version()) {
+    Note(LogLevel::kDebug, "other writers have made version ", head.version());
+  }
+  const Status status = options_.follows_writers ? history_->AdvanceTo(head) : Status::OK();
+  job_.head = status.ok() ? head : history_->head();
+  ARROW_RETURN_NOT_OK(status);
+  return operation_->Follow(*history_, stop);
+}
+
+Status Coordinator::PlanStep() {
+  const Stopwatch watch;
+  const JobState state = State();
+  // Catches up with whatever a watch that was cut short has left.
+  ARROW_RETURN_NOT_OK(operation_->Follow(*history_, runner_.stop()));
+  ARROW_ASSIGN_OR_RAISE(step_, operation_->Plan(state));
+  planned_version_ = job_.head.version();
+  runner_.meter().AddCosts({.seconds = {.plan = watch.Elapsed()}});
+  runner_.Begin(*operation_, step_, job_.head);
+  if (step_.tasks == 0) return Status::OK();
+  if (!step_.redo_reason.empty()) {
+    if (state.patience == Patience::kNone) return CommitConflict(step_.redo_reason);
+    Note(LogLevel::kInfo, "round ", ++rounds_, " of redoing, since ", step_.redo_reason);
+  }
+  Note(LogLevel::kInfo, "planned ", step_.tasks, step_.tasks == 1 ? " task to " : " tasks to ",
+       step_.purpose, ", on version ", planned_version_);
+  return Status::OK();
+}
+
+Status Coordinator::Advance() {
+  std::atomic<bool> over = false;
+  const StopCheck until_over(
+      [&] { return over ? Status::Cancelled("the step is over") : Status::OK(); });
+  {
+    const std::jthread watcher = RunPeriodically(options_.watch_period, [&] { Watch(until_over); });
+    const Status status = runner_.Run();
+    over = true;
+    ARROW_RETURN_NOT_OK(status);
+  }
+  ARROW_RETURN_NOT_OK(runner_.Report());
+  if (runner_.found_stale()) {
+    ARROW_ASSIGN_OR_RAISE(const table::Snapshot head, job_.head.Latest());
+    ARROW_RETURN_NOT_OK(Follow(head, runner_.stop()));
+  }
+  return PlanStep();
+}
+
+Status Coordinator::Advance(std::span<const std::string> results) {
+  ARROW_RETURN_NOT_OK(runner_.Import(results));
+  return PlanStep();
+}
+
+// Following now ends a doomed job early, and reads the log before a cleanup can remove it. Any
+// other failure shows again at the commit, if it lasts.
+void Coordinator::Watch(const StopCheck& stop) {
+  const Status status = CatchOutOfMemory([&] {
+    if (watches_++ % kWatchesBetweenShelterings == 0 && !job_.spec.dry_run) {
+      ARROW_RETURN_NOT_OK(files_.Shelter(kShelterAge, INT64_MAX, stop));
+    }
+    ARROW_ASSIGN_OR_RAISE(const table::Snapshot head, job_.head.Latest());
+    return Follow(head, stop);
+  });
+  if (IsKind(status, ErrorKind::kCommitConflict)) runner_.Fail(status);
+}
+
+Status Coordinator::LookForCommit(const table::Snapshot& head) {
+  ARROW_ASSIGN_OR_RAISE(const std::optional<CommitRecord> commit, FindCommit(job_.folder, head));
+  if (!commit) return Status::OK();
+  // It does what that driver left undone, or else the next call will.
+  if (!job_.spec.dry_run) ARROW_UNUSED(Conclude(job_.folder, *commit));
+  ARROW_ASSIGN_OR_RAISE(const table::Snapshot latest,
+                        head.version() < commit->result.version ? head.Latest() : head);
+  ARROW_RETURN_NOT_OK(
+      CheckIsReplay(job_.folder, job_.spec, *commit, operation_->source_hash(), latest));
+  outcome_ = {commit->result, latest};
+  outcome_->result.replayed = true;
+  outcome_->result.dry_run = job_.spec.dry_run;
+  Note(LogLevel::kInfo, "already ran, with version ", commit->result.version, " as its result");
+  return Status::OK();
+}
+
+Result<bool> Coordinator::TryCommit(const StopCheck& stop) {
+  committing_.Lap();
+  io::UncommittedFiles transaction;
+  int tries = 0;
+  const auto derive = [&](const table::Snapshot& head) {
+    if (tries++ > 0) Note(LogLevel::kInfo, "another writer committed first; trying again");
+    return Derive(head, stop);
+  };
+  may_have_landed_ = true;
+  const Result<table::Snapshot> made = table::Commit(job_.head, derive, transaction, stop);
+  if (made.ok() && proposal_) files_.NoteCommitted(proposal_->files, outputs_);
+  may_have_landed_ = IsKind(made.status(), ErrorKind::kCommitUnknown);
+  ARROW_ASSIGN_OR_RAISE(const table::Snapshot head, made);
+  if (outcome_ || !proposal_) return outcome_.has_value();
+
+  const bool committed = head.version() > job_.head.version();
+  const CommitRecord record = RecordOf(head.version());
+  Note(LogLevel::kInfo, committed ? "committed version " : "committed nothing on version ",
+       head.version(), ": ", record.result.rows_updated, " rows updated, ", record.result.rows_kept,
+       " kept, ", record.result.rows_pending, " pending");
+  if (proposal_->more_follows) {
+    rounds_ = 0;
+    ARROW_RETURN_NOT_OK(Follow(head, stop));
+    ARROW_RETURN_NOT_OK(PlanStep());
+    return false;
+  }
+  outcome_ = {record.result, head};
+  if (job_.spec.dry_run) return true;
+  if (!job_.recorded) {
+    files_.DiscardUncommitted(outputs_);
+    return true;
+  }
+  // Without a commit of its own, this run cannot rule out that another driver's is about to land.
+  if (announced_ && (!committed || !job_.folder.named())) WithdrawIntent(job_.folder, run_);
+  // Failures no longer count: the next call of the job, or a cleanup, does what is left.
+  ARROW_UNUSED(Conclude(job_.folder, record, committed ? &files_.committed() : nullptr));
+  return true;
+}
+
+Result<std::optional<table::Change>> Coordinator::Derive(const table::Snapshot& head,
+                                                         const StopCheck& stop) {
+  proposal_.reset();
+  if (job_.recorded) ARROW_RETURN_NOT_OK(LookForCommit(head));
+  if (outcome_) return std::nullopt;
+  ARROW_RETURN_NOT_OK(Follow(head, stop));
+  if (head.version() != planned_version_) ARROW_RETURN_NOT_OK(PlanStep());
+  while (step_.tasks == 0) {
+    ARROW_ASSIGN_OR_RAISE(Proposal proposal, operation_->Apply(State()));
+    ARROW_ASSIGN_OR_RAISE(const bool ready, files_.Prepare(proposal.files, outputs_, stop));
+    if (!ready) {
+      ARROW_RETURN_NOT_OK(PlanStep());
+      continue;
+    }
+    std::optional<table::Change> change = std::exchange(proposal.change, std::nullopt);
+    proposal_ = std::move(proposal);
+    if (change && job_.recorded) change->announce = std::bind_front(&Coordinator::Announce, this);
+    return change;
+  }
+  return std::nullopt;
+}
+
+Status Coordinator::Announce(const std::string& transaction_file) {
+  CommitIntent intent{run_, job_.head.version() + 1, transaction_file};
+  if (!proposal_->more_follows) intent.commit = RecordOf(intent.version);
+  if (const auto id = proposal_->rewritten_fragment) {
+    ARROW_ASSIGN_OR_RAISE(const auto fragment, job_.head.manifest().FindFragment(*id)->Parse());
+    intent.fragment_id = *id;
+    intent.fields = job_.spec.overwritten_ids();
+    intent.signature = fragment.Signature(intent.fields);
+  } else if (!job_.spec.targets.empty()) {
+    intent.new_column = job_.spec.targets[0].name;
+  }
+  announced_ = true;
+  return intent.Announce(job_.folder);
+}
+
+CommitRecord Coordinator::RecordOf(int64_t version) {
+  runner_.meter().AddCosts({.seconds = {.commit = committing_.Lap()}});
+  CommitRecord record{.result = runner_.meter().WithCosts(proposal_->result),
+                      .source_hash = operation_->source_hash().value_or(0)};
+  for (const file::Field& target : job_.spec.targets) record.columns.push_back(target.name);
+  record.result.version = version;
+  record.result.dry_run = job_.spec.dry_run;
+  record.result.seconds.total = clock_.Elapsed();
+  record.table_rows = job_.head.manifest().physical_rows();
+  return record;
+}
+
+Result<Outcome> Coordinator::WindUp(const Status& failure) {
+  Note(LogLevel::kInfo, "stopped: ", failure.message());
+  if (job_.spec.dry_run) return failure;
+  const table::JobFolder& folder = job_.folder;
+  const bool resumable = options_.checkpoints && folder.named();
+  if (may_have_landed_ || IsKind(failure, ErrorKind::kCommitUnknown)) {
+    // The intent is all that can tell later whether it landed.
+    if (resumable) KeepCheckpoint(failure);
+    return failure;
+  }
+  if (announced_) WithdrawIntent(folder, run_);
+  if (!folder.named() && !options_.job_outlives_run) {
+    if (!job_.recorded) files_.DiscardUncommitted(outputs_);
+    if (job_.recorded) ARROW_UNUSED(Abort(folder, &files_.committed()));
+    return failure;
+  }
+  // A driver that commits the job pulls its files from under the others.
+  const Result<table::Snapshot> head = job_.head.Latest();
+  const auto commit = head.ok() ? FindCommit(folder, *head) : head.status();
+  if (commit.ok() && *commit) {
+    if (operation_ != nullptr && !failure.IsCancelled()) {
+      ARROW_RETURN_NOT_OK(LookForCommit(*head));
+      if (outcome_) return *outcome_;
+    }
+    ARROW_UNUSED(Conclude(folder, **commit));
+  } else if (IsKind(commit.status(), ErrorKind::kCommitConflict)) {
+    ARROW_UNUSED(Abort(folder));  // It was aborted, and this run has written on since.
+  } else {
+    if (!resumable) files_.DiscardUncommitted(outputs_);
+    if (!options_.job_outlives_run) NoteFailure(folder);
+    if (resumable) KeepCheckpoint(failure);
+  }
+  return failure;
+}
+
+// A disk has sheltered each file at once. On an object store that takes a while, and Ctrl-C must
+// act within a second. So after one there is only a moment, for small files, and a later one ends
+// it.
+void Coordinator::KeepCheckpoint(const Status& failure) {
+  constexpr double kSecondsAfterCancel = 0.3;
+  constexpr int64_t kBytesAfterCancel = 8 << 20;
+  if (!job_.folder.table().remote()) return;
+  const bool cancelled = failure.IsCancelled();
+  const Stopwatch watch;
+  const StopCheck stop([&] {
+    if (cancelled) return watch.Elapsed() < kSecondsAfterCancel ? Status::OK() : failure;
+    Status wish = runner_.Tick();
+    return wish.IsCancelled() ? wish : Status::OK();
+  });
+  const Status status = files_.Shelter({}, cancelled ? kBytesAfterCancel : INT64_MAX, stop);
+  if (!status.ok()) Note(LogLevel::kInfo, "not all files were sheltered: ", status.message());
+}
+
+}  // namespace pennon::job

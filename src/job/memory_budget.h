@@ -1,0 +1,65 @@
+// How a job's `memory_limit` is shared out. An eighth is always for the cache of metadata.
+#pragma once
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace pennon::job {
+
+class MemoryBudget {
+ public:
+  /// The shares of one task of a transform. All tasks together have a quarter of the limit for rows
+  /// that are read ahead, a quarter for the batches in and around the calls, and three eighths for
+  /// their writers.
+  struct TransformShares {
+    int64_t read_ahead;
+    int64_t batch;
+    int64_t writer;
+  };
+
+  /// The shares of one task of a merge. A task does not use them all at once.
+  struct MergeShares {
+    int64_t all;
+    /// A hash table of the source's keys, or the keys that are about to be spilled.
+    int64_t keys = all / 2;
+    /// The values of one run of the source, which are sorted in memory.
+    int64_t run = all / 4;
+    int64_t value_writer = all / 4;
+    int64_t index_writer = all / 8;
+    /// The pairs of addresses and positions that are sorted together.
+    int64_t pairs = all / 8;
+    int64_t matches = all / 16;
+    int64_t read_ahead = all / 16;
+    int64_t batch = all / 32;
+  };
+
+  explicit MemoryBudget(int64_t limit) : limit_(limit) {}
+
+  Status Check() const {
+    constexpr int64_t kLeast = 1 << 20;
+    if (limit_ >= kLeast) return Status::OK();
+    return Status::Invalid("memory_limit is in bytes, and must be at least ", kLeast);
+  }
+
+  int64_t metadata_cache() const { return limit_ / 8; }
+  /// For finding out which of the rows that another writer moved were edited.
+  int64_t edit_tracking() const { return limit_ / 4; }
+
+  int64_t transform_tasks() const { return std::max<int64_t>(1, limit_ / (32 << 20)); }
+  TransformShares ForTransform(int tasks, int workers) const {
+    return {.read_ahead = limit_ / 4 / tasks,
+            .batch = limit_ / std::max(8, 2 * (workers + 2 * tasks)),
+            .writer = limit_ / 8 * 3 / tasks};
+  }
+
+  int merge_tasks() const {
+    return static_cast<int>(std::clamp<int64_t>(limit_ / (512 << 20), 2, 16));
+  }
+  MergeShares ForMerge() const { return {(limit_ - metadata_cache()) / merge_tasks()}; }
+
+ private:
+  int64_t limit_;
+};
+
+}  // namespace pennon::job

@@ -1,0 +1,87 @@
+#include "job/ops/transform/fragment_task.h"
+
+#include "base/roaring.h"
+#include "job/task_messages.h"
+
+namespace pennon::job {
+namespace {
+
+enum FragmentTaskField : uint8_t {
+  kShareFragment = 1,
+  kShareBegin = 2,
+  kShareEnd = 3,
+  kShareMode = 4,
+  kShareCarried = 5,
+  kSharePieces = 6,
+  kShareEdits = 7,
+};
+
+enum CarriedField : uint8_t {
+  kCarriedReceipt = 1,
+  kCarriedOrigin = 2,
+  kCarriedFrom = 3,
+  kCarriedBegin = 4,
+  kCarriedEnd = 5,
+  kCarriedProof = 6,
+};
+
+}  // namespace
+
+Result<FragmentTask> FragmentTask::Parse(std::string_view message) {
+  proto::Parser parser;
+  const proto::Message root = parser.Parse(message);
+  FragmentTask task{.rows = {root.Count(kShareBegin), root.Count(kShareEnd)},
+                    .mode = static_cast<Mode>(root.Count(kShareMode, 5))};
+  ARROW_ASSIGN_OR_RAISE(task.fragment, ParseEntry(root.Text(kShareFragment)));
+  ARROW_ASSIGN_OR_RAISE(task.edits, ParseEdits(root.Text(kShareEdits)));
+  for (const proto::Message& each : root.Subs(kShareCarried)) {
+    CarriedRange& range = task.carried.emplace_back(
+        CarriedRange{.to = {each.Count(kCarriedBegin), each.Count(kCarriedEnd)},
+                     .proof = static_cast<CarriedRange::Proof>(each.Count(kCarriedProof, 3))});
+    ARROW_ASSIGN_OR_RAISE(range.receipt, Receipt::Parse(each.Text(kCarriedReceipt)));
+    ARROW_ASSIGN_OR_RAISE(range.origin, ParseEntry(each.Text(kCarriedOrigin)));
+    ARROW_ASSIGN_OR_RAISE(range.from, ParseRoaring(AsBytes(each.Text(kCarriedFrom))));
+  }
+  for (const proto::Message& piece : root.Subs(kSharePieces)) {
+    ARROW_ASSIGN_OR_RAISE(task.pieces.emplace_back(), Receipt::Parse(piece.bytes()));
+  }
+  ARROW_RETURN_NOT_OK(parser.Check("a task"));
+  return task;
+}
+
+std::string FragmentTask::Serialize() const {
+  proto::Writer out;
+  out.Sub(kShareFragment, fragment.bytes()).Int(kShareBegin, rows.begin).Int(kShareEnd, rows.end);
+  out.Int(kShareMode, mode).Text(kShareEdits, SerializeEdits(edits));
+  for (const auto& [receipt, origin, from, to, proof] : carried) {
+    proto::Writer range;
+    range.Sub(kCarriedReceipt, receipt.Serialize()).Sub(kCarriedOrigin, origin.bytes());
+    range.Sub(kCarriedFrom, SerializeRoaring(from)).Int(kCarriedProof, proof);
+    out.Sub(kShareCarried, range.Int(kCarriedBegin, to.begin).Int(kCarriedEnd, to.end));
+  }
+  for (const Receipt& piece : pieces) out.Sub(kSharePieces, piece.Serialize());
+  return out.Finish();
+}
+
+std::vector<FragmentTask> RemainingTasks(const table::FragmentEntry& entry,
+                                         std::span<Receipt* const> standing, int64_t most_rows) {
+  const Range all{0, entry.physical_rows()};
+  FragmentTask join{entry, all, FragmentTask::Mode::kJoin};
+  RowSet covered;
+  for (const Receipt* receipt : standing) {
+    const Range more{std::max(receipt->rows.begin, covered.bounds().end), receipt->rows.end};
+    covered.Add(more);
+    if (more.size() > 0) join.pieces.push_back(*receipt);
+  }
+  const RowSet gaps = covered.Complement(all);
+  if (gaps.empty()) return {std::move(join)};
+  std::vector<FragmentTask> tasks;
+  for (Range rows : gaps.ranges()) {
+    for (; rows.size() > 0; rows.begin = tasks.back().rows.end) {
+      tasks.push_back({entry, {rows.begin, rows.begin + std::min(rows.size(), most_rows)}});
+    }
+  }
+  return tasks;
+}
+
+}  // namespace pennon::job

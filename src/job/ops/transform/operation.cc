@@ -1,0 +1,304 @@
+#include "job/ops/transform/operation.h"
+
+#include <algorithm>
+
+#include <arrow/util/string.h>
+
+#include "base/task.h"
+#include "job/output/column_commit.h"
+#include "job/state/checkpoint.h"
+#include "table/read/scan.h"
+#include "table/schema/target_columns.h"
+
+namespace pennon::job {
+namespace {
+
+constexpr uint32_t kGroupTasks = 1;
+
+/// Two tasks keep a single worker fed across the ends of fragments. More serve more workers, or
+/// hide a remote store's latency, as far as memory allows.
+int TasksAtOnce(const Job& job, int workers) {
+  constexpr int kRemoteTasks = 4;
+  const int wanted = std::max({2, std::min(workers, Cores()), std::min(Cores() / 2, 8),
+                               job.head.storage().remote() ? kRemoteTasks : 0});
+  const int64_t fragments = std::max<int64_t>(1, std::ssize(job.head.manifest().fragments));
+  return static_cast<int>(
+      std::min<int64_t>({wanted, job.spec.memory().transform_tasks(), fragments}));
+}
+
+/// A transform that reads a target is redone on top of an edit. Any other target keeps the edit.
+std::vector<file::Field> UnreadTargets(const Spec& spec, const BoundSpec& bound) {
+  std::vector<file::Field> unread;
+  const table::FieldIds read = table::IdsOf(bound.inputs.fields());
+  for (const file::Field& target : spec.targets) {
+    if (spec.kind == Kind::kUpdate && !read.contains(target.id)) unread.push_back(target);
+  }
+  return unread;
+}
+
+int64_t CountFragments(std::span<const FragmentTask> tasks) {
+  std::set<int64_t> ids;
+  for (const FragmentTask& task : tasks) ids.insert(task.fragment.id());
+  return std::ssize(ids);
+}
+
+Progress ProgressOf(std::span<const FragmentTask> tasks) {
+  Progress progress{.fragments_total = CountFragments(tasks)};
+  for (const FragmentTask& task : tasks) progress.rows_total += task.rows.size();
+  return progress;
+}
+
+std::string_view PurposeOf(FragmentTask::Mode mode) {
+  constexpr auto kPurposes = std::to_array<std::string_view>(
+      {"compute values", "learn the types of the new columns", "probe the filter",
+       "join the pieces of fragments", "save the values that are still right", "count rows"});
+  return kPurposes[static_cast<size_t>(mode)];
+}
+
+}  // namespace
+
+Result<std::vector<FragmentTask>> ParseTaskGroup(std::string_view message) {
+  proto::Parser parser;
+  std::vector<FragmentTask> tasks;
+  for (const proto::Message& task : parser.Parse(message).Subs(kGroupTasks)) {
+    ARROW_ASSIGN_OR_RAISE(tasks.emplace_back(), FragmentTask::Parse(task.bytes()));
+  }
+  ARROW_RETURN_NOT_OK(parser.Check("a task"));
+  return tasks;
+}
+
+TransformOperation::TransformOperation(Job& job, const BoundSpec& bound, Settings settings)
+    : spec_(job.spec),
+      folder_(job.folder),
+      bound_(bound),
+      settings_(std::move(settings)),
+      tasks_at_once_(TasksAtOnce(job, settings_.workers)),
+      runner_(bound, {.tasks_at_once = tasks_at_once_,
+                      .taken = spec_.targets.empty() ? job.head.schema() : file::Schema(),
+                      .shares_types = folder_.named()}),
+      target_edits_(UnreadTargets(spec_, bound), spec_.memory().edit_tracking()),
+      input_edits_(settings_.pinned ? bound.read : std::vector<file::Field>(),
+                   spec_.memory().edit_tracking()),
+      carry_(table::IdsOf(bound.inputs.fields()), bound.watched) {}
+
+Status TransformOperation::Follow(const table::History& history, const StopCheck& stop) {
+  ARROW_RETURN_NOT_OK(CheckStillFits(spec_, bound_.read, history));
+  ARROW_RETURN_NOT_OK(target_edits_.Follow(history, stop));
+  ARROW_RETURN_NOT_OK(input_edits_.Follow(history, stop));
+  if (!settings_.pinned) return Status::OK();
+  for (const table::FragmentEntry& entry : history.head().manifest().fragments) {
+    const table::Edits edits = input_edits_.Of(entry.id());
+    if (history.IsAppended(entry.id()) || edits.Marked().empty()) continue;
+    const auto changed = std::ranges::find_if(bound_.read, [&](const file::Field& column) {
+      return !edits.edited.at(column.id).empty();
+    });
+    return CommitConflict(
+        "the job was to read version ", folder_.record().version, ", but since then ",
+        changed == bound_.read.end() ? "rows were moved or inserted whose inputs may differ"
+                                     : "the input '" + changed->name + "' was changed",
+        ". Leave out read_version to compute from the latest values; or to bring old values back, "
+        "read them from that version and merge them");
+  }
+  return Status::OK();
+}
+
+Status TransformOperation::LearnTargets(const table::Snapshot& head) {
+  if (!spec_.targets.empty()) return Status::OK();
+  if (mode_ == FragmentTask::Mode::kFirstBatch) {
+    ARROW_ASSIGN_OR_RAISE(spec_.targets, ReadTargets(folder_));
+    return table::CheckNamesAreFree(head.schema(), spec_.targets);
+  }
+  spec_.targets = runner_.inferred_targets();
+  return Status::OK();
+}
+
+Status TransformOperation::CarryValues(const JobState& state) {
+  using Relocated = table::Relocation::Kind;
+  // SQL and casts cost less than the proof that their inputs are the same.
+  const bool costly = !bound_.computation && spec_.kind != Kind::kCast;
+  const bool sees_addresses =
+      bound_.inputs.needs_addresses() || (bound_.inputs.needs_row_ids() && !spec_.stable_row_ids);
+  const auto& relocations = state.history.relocations();
+  for (; relocations_carried_ < relocations.size(); ++relocations_carried_) {
+    const table::Relocation& relocation = relocations[relocations_carried_];
+    if (relocation.kind != Relocated::kRepack && !costly) continue;
+    if (relocation.kind == Relocated::kCompaction && sees_addresses) continue;
+    ARROW_RETURN_NOT_OK(carry_.Follow(state.head, relocation, state.outputs));
+  }
+  return Status::OK();
+}
+
+Result<TransformOperation::Remaining> TransformOperation::Review(const JobState& state) {
+  complete_.clear();
+  unfinished_.clear();
+  Remaining remaining;
+  for (const table::FragmentEntry& entry : state.head.manifest().fragments) {
+    ARROW_ASSIGN_OR_RAISE(const auto standing,
+                          state.outputs.Standing(state.head.storage(), entry, bound_.watched));
+    const auto whole =
+        std::ranges::find_if(standing, [&](const Receipt* each) { return each->Completes(entry); });
+    if (whole != standing.end()) {
+      complete_.push_back(*whole);
+      continue;
+    }
+    unfinished_.push_back(entry);
+    if (state.history.IsAppended(entry.id()) && !state.outputs.HasReceiptFor(entry.id()) &&
+        !spec_.needs_every_row()) {
+      continue;
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto carried, carry_.RangesOf(entry));
+    for (FragmentTask& task : RemainingTasks(entry, standing, settings_.rows_per_task)) {
+      if (task.mode == FragmentTask::Mode::kJoin) {
+        remaining.join.push_back(std::move(task));
+        continue;
+      }
+      task.edits = target_edits_.Of(entry.id());
+      ClipRanges(carried, task.rows, 0, task.carried);
+      if (state.patience == Patience::kSalvage && !(carried.empty() && standing.empty())) {
+        remaining.salvage.push_back(task);
+      }
+      remaining.compute.push_back(std::move(task));
+    }
+  }
+  return remaining;
+}
+
+Result<Step> TransformOperation::Plan(const JobState& state) {
+  using Mode = FragmentTask::Mode;
+  ARROW_RETURN_NOT_OK(LearnTargets(state.head));
+  ARROW_RETURN_NOT_OK(CarryValues(state));
+  ARROW_ASSIGN_OR_RAISE(Remaining remaining, Review(state));
+  if (!mode_) return BeginRound(state.head, std::move(remaining), "");
+  const bool preparing = mode_ == Mode::kProbe || mode_ == Mode::kFirstBatch;
+  if (preparing || remaining.compute.empty()) return NextInRound(std::move(remaining));
+
+  std::string reason = arrow::internal::JoinToString(
+      "other writers changed or added ", CountFragments(remaining.compute),
+      " fragments that the job needs, among them fragment ", remaining.compute[0].fragment.id());
+  if (state.patience == Patience::kRedo)
+    return BeginRound(state.head, std::move(remaining), reason);
+  if (spec_.needs_every_row()) return OutOfRounds(reason);
+  starved_ = reason;
+  if (remaining.salvage.empty()) return StepOf(Mode::kJoin, std::move(remaining.join));
+  const Progress progress = ProgressOf(remaining.salvage);
+  Step step = StepOf(Mode::kSalvage, std::move(remaining.salvage));
+  step.progress = progress;
+  step.redo_reason = std::move(reason);
+  return step;
+}
+
+Step TransformOperation::BeginRound(const table::Snapshot& head, Remaining remaining,
+                                    std::string redo_reason) {
+  Progress progress = ProgressOf(remaining.compute);
+  if (!mode_) {
+    // What a checkpoint holds shows as done.
+    const int64_t rows_left = std::exchange(progress.rows_total, head.manifest().physical_rows());
+    progress.rows_scanned = progress.rows_total - rows_left;
+    const int64_t fragments_left = progress.fragments_total + std::ssize(remaining.join);
+    progress.fragments_total = std::ssize(head.manifest().fragments);
+    progress.fragments_done = progress.fragments_total - fragments_left;
+  }
+  // A row that fails again, in the place that it was moved to, counts once.
+  failed_.clear();
+  for (const Receipt* receipt : complete_) NoteFailures(*receipt);
+  const bool probes = settings_.elsewhere && bound_.filter && !bound_.computation;
+  mode_ = FragmentTask::Mode::kCompute;
+  Step step = probes && !remaining.compute.empty()
+                  ? StepOf(FragmentTask::Mode::kProbe, std::move(remaining.compute))
+                  : NextInRound(std::move(remaining));
+  step.progress = progress;
+  step.redo_reason = std::move(redo_reason);
+  return step;
+}
+
+Step TransformOperation::NextInRound(Remaining remaining) {
+  using Mode = FragmentTask::Mode;
+  if (remaining.compute.empty()) return StepOf(Mode::kJoin, std::move(remaining.join));
+  if (spec_.dry_run) return StepOf(Mode::kCount, std::move(remaining.compute));
+  if (!settings_.elsewhere || !spec_.targets.empty()) {
+    return StepOf(Mode::kCompute, std::move(remaining.compute));
+  }
+  remaining.compute.resize(1);
+  return StepOf(Mode::kFirstBatch, std::move(remaining.compute));
+}
+
+Step TransformOperation::StepOf(FragmentTask::Mode mode, std::vector<FragmentTask> tasks) {
+  // A probe may take less time than sending it does, so several go together.
+  constexpr int64_t kProbedRows = 4 << 20;
+  constexpr int64_t kLeastCharge = kProbedRows / 64;
+  mode_ = mode;
+  tasks_.clear();
+  int64_t room = 0;
+  for (FragmentTask& task : tasks) {
+    if (room <= 0) {
+      tasks_.emplace_back();
+      room = mode == FragmentTask::Mode::kProbe ? kProbedRows : 0;
+    }
+    room -= std::max(task.rows.size(), kLeastCharge);
+    task.mode = mode;
+    tasks_.back().push_back(std::move(task));
+  }
+  return {.tasks = std::ssize(tasks_),
+          .purpose = PurposeOf(mode),
+          .width = tasks_at_once_,
+          .calls_transform = FragmentTask{.mode = mode}.calls_transform(),
+          .more_calls_follow = mode == FragmentTask::Mode::kFirstBatch,
+          .rows_failed = std::ssize(failed_)};
+}
+
+Result<Output> TransformOperation::Run(int64_t task, TaskContext& context) {
+  Output output;
+  for (const FragmentTask& each : tasks_[task])
+    ARROW_RETURN_NOT_OK(runner_.Run(each, context, output));
+  return output;
+}
+
+std::string TransformOperation::Export(int64_t task) const {
+  proto::Writer out;
+  for (const FragmentTask& each : tasks_[task]) out.Sub(kGroupTasks, each.Serialize());
+  return out.Finish();
+}
+
+void TransformOperation::NoteFailures(const Receipt& receipt) {
+  for (const FailedRow& failure : receipt.failures) {
+    failed_.insert(table::RowAddress(receipt.fragment_id, failure.row));
+  }
+}
+
+Status TransformOperation::Accept(int64_t /*task*/, const Output& output) {
+  for (const Receipt& receipt : output.receipts) {
+    NoteFailures(receipt);
+    if (receipt.failures.empty() || std::ssize(failed_) <= spec_.max_errors) continue;
+    return Status::Invalid(failed_.size(), " rows have failed, more than max_errors allows; row ",
+                           receipt.failures.back().row, " of fragment ", receipt.fragment_id,
+                           " with ", receipt.failures.back().message);
+  }
+  return Status::OK();
+}
+
+Result<Proposal> TransformOperation::Apply(const JobState& state) {
+  const auto has_values = [](const Receipt* receipt) { return receipt->rows_updated > 0; };
+  if (!starved_.empty() && std::ranges::none_of(complete_, has_values))
+    return OutOfRounds(starved_);
+  ARROW_ASSIGN_OR_RAISE(Proposal proposal, ProposeColumns(spec_, folder_, state.head, complete_,
+                                                          settings_.commit_cast));
+  if (const int64_t failed = std::ssize(proposal.result.errors);
+      failed > spec_.max_errors.value_or(failed)) {
+    return Status::Invalid(failed,
+                           " rows have failed in all runs of the job, more than max_errors allows");
+  }
+  // Each fragment is counted once, so that a busy appender cannot keep the commit waiting.
+  for (const table::FragmentEntry& entry : unfinished_) {
+    auto counted = matches_.find(entry.bytes());
+    if (counted == matches_.end()) {
+      ARROW_ASSIGN_OR_RAISE(const int64_t rows, table::CountRows({.storage = state.head.storage(),
+                                                                  .fragments = {entry},
+                                                                  .filter = bound_.filter}));
+      counted = matches_.emplace(entry.bytes(), rows).first;
+    }
+    proposal.result.rows_pending += counted->second;
+  }
+  return proposal;
+}
+
+}  // namespace pennon::job

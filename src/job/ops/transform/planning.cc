@@ -1,0 +1,188 @@
+#include "job/ops/transform/planning.h"
+
+#include <algorithm>
+
+#include <arrow/type.h>
+
+#include "file/conform.h"
+#include "file/fields_by_name.h"
+#include "file/formats.h"
+#include "table/commit/indices.h"
+#include "table/schema/target_columns.h"
+#include "table/write/data_writer.h"
+
+namespace pennon::job {
+namespace {
+
+constexpr int64_t kDefaultBatchSize = 1024;
+constexpr int kMostConcurrency = 1024;
+constexpr double kDefaultCheckpointSeconds = 30;
+
+Status PlanInputs(const TransformRequest& request, const JobOptions& options, Spec& spec) {
+  if (const auto* expressions = std::get_if<SqlColumns>(&request.transform)) {
+    if (expressions->empty()) return Status::Invalid("the transform names no column");
+    if (options.read_columns) {
+      return Status::Invalid("read_columns is for functions; SQL reads the columns that it names");
+    }
+    spec.expressions = *expressions;
+    return Status::OK();
+  }
+  const auto* function = std::get_if<BatchFunction>(&request.transform);
+  if (function ? !*function : !std::get<PerWorker>(request.transform).make) {
+    return Status::Invalid("the transform is empty");
+  }
+
+  if (options.read_columns) {
+    spec.read_columns = *options.read_columns;
+    return Status::OK();
+  }
+  for (const file::Field& field : spec.schema.fields) {
+    if (!file::HasBlobs(field)) spec.read_columns.push_back(field.name);
+  }
+  return Status::OK();
+}
+
+/// SQL must give exactly the targets, in types that they can store.
+Status CheckComputes(const arrow::Schema& computed, std::span<const file::Field> targets) {
+  for (const file::Field& target : targets) {
+    const auto field = computed.GetFieldByName(target.name);
+    if (!field) return Status::Invalid("column '", target.name, "' needs exactly one expression");
+    ARROW_RETURN_NOT_OK(file::CheckConformable(*field->type(), target));
+  }
+  const file::FieldsByName by_name(targets);
+  for (const auto& field : computed.fields()) {
+    if (by_name.Find(field->name()) != nullptr) continue;
+    return Status::Invalid("there is an expression for '", field->name(),
+                           "', which is not a target");
+  }
+  return Status::OK();
+}
+
+Status PlanTargets(const table::Snapshot& snapshot, const TransformRequest& request,
+                   const BoundSpec& bound, Spec& spec) {
+  const auto computed = bound.computation ? bound.computation->schema() : nullptr;
+  if (spec.kind == Kind::kUpdate) {
+    ARROW_ASSIGN_OR_RAISE(
+        spec.targets, table::ExistingFields(snapshot.schema(), computed && request.columns.empty()
+                                                                   ? computed->field_names()
+                                                                   : request.columns));
+    ARROW_RETURN_NOT_OK(file::CheckStorable(spec.targets, spec.file_version));
+  } else if (spec.kind == Kind::kCast) {
+    ARROW_ASSIGN_OR_RAISE(file::Schema cast, file::Schema::FromArrow(*request.output_schema));
+    spec.targets = std::move(cast.fields);
+    ARROW_RETURN_NOT_OK(file::CheckStorable(spec.targets, spec.file_version));
+    ARROW_RETURN_NOT_OK(CheckComputes(*bound.inputs.schema(), spec.targets));
+  } else if (const auto schema = request.output_schema ? request.output_schema : computed) {
+    ARROW_ASSIGN_OR_RAISE(spec.targets, table::NewFields(snapshot.schema(), spec.file_version,
+                                                         *schema, schema != computed));
+  }
+  if (spec.kind != Kind::kUpdate) {
+    ARROW_ASSIGN_OR_RAISE(spec.next_field_id, snapshot.manifest().NextFieldId());
+  }
+  if (spec.needs_every_row() && !spec.filter.empty()) {
+    return Status::Invalid(
+        "with a filter the other rows get null, so new columns must be nullable");
+  }
+  if (spec.needs_every_row() && spec.max_errors) {
+    return Status::Invalid("skipped rows get null, so new columns must be nullable");
+  }
+  if (computed) ARROW_RETURN_NOT_OK(CheckComputes(*computed, spec.targets));
+  return table::CheckIndicesAllowRewrite(snapshot.manifest(), spec.overwritten_ids());
+}
+
+}  // namespace
+
+Status CheckOptions(const JobOptions& options) {
+  if (options.batch_size.value_or(1) < 1) return Status::Invalid("batch_size must be positive");
+  if (options.concurrency.value_or(1) < 1 || options.concurrency > kMostConcurrency) {
+    return Status::Invalid("concurrency must be from 1 to ", kMostConcurrency);
+  }
+  ARROW_RETURN_NOT_OK(MemoryBudget(options.memory_limit).Check());
+  if (options.rows_per_task.value_or(1) < 1)
+    return Status::Invalid("rows_per_task must be positive");
+  if (options.job_id.empty() &&
+      (options.checkpoint_seconds || !options.transform_version.empty())) {
+    return Status::Invalid("checkpoint_seconds and transform_version are for a job with a job_id");
+  }
+  if (!(options.checkpoint_seconds.value_or(0) >= 0)) {
+    return Status::Invalid("checkpoint_seconds cannot be negative");
+  }
+  if (options.max_errors && (options.on_error != OnError::kSkip || options.max_errors < 0)) {
+    return Status::Invalid("max_errors needs on_error to be skip, and cannot be negative");
+  }
+  if (options.conflict_retries < 0) return Status::Invalid("conflict_retries cannot be negative");
+  return table::CheckBlobOptions(options.blobs);
+}
+
+void TuneTransform(const JobOptions& options, Spec& spec) {
+  constexpr double kLongest = 1e9;
+  spec.batch_size = options.batch_size;
+  if (spec.expressions.empty()) spec.batch_size = options.batch_size.value_or(kDefaultBatchSize);
+  spec.memory_limit = options.memory_limit;
+  spec.checkpoint_milliseconds = static_cast<int64_t>(
+      1000 * std::min(options.checkpoint_seconds.value_or(kDefaultCheckpointSeconds), kLongest));
+  spec.max_errors.reset();
+  if (options.on_error == OnError::kSkip) spec.max_errors = options.max_errors.value_or(INT64_MAX);
+}
+
+Result<Spec> PlanTransform(const table::Snapshot& snapshot, const TransformRequest& request,
+                           const JobOptions& options) {
+  ARROW_RETURN_NOT_OK(snapshot.CheckWritable());
+  const table::Manifest& manifest = snapshot.manifest();
+  Spec spec{.kind = request.kind,
+            .file_version = manifest.file_version,
+            .stable_row_ids = manifest.stable_row_ids(),
+            .schema = {manifest.schema.fields},
+            .filter = options.filter,
+            .blobs = options.blobs};
+  ARROW_RETURN_NOT_OK(PlanInputs(request, options, spec));
+  TuneTransform(options, spec);
+  ARROW_ASSIGN_OR_RAISE(const BoundSpec bound, BoundSpec::Make(spec));
+  ARROW_RETURN_NOT_OK(PlanTargets(snapshot, request, bound, spec));
+
+  table::FieldIds used = bound.watched;
+  used.merge(spec.overwritten_ids());
+  std::erase_if(spec.schema.fields,
+                [&](const file::Field& field) { return !used.contains(field.id); });
+  return spec;
+}
+
+Result<BoundSpec> BoundSpec::Make(const Spec& spec) {
+  BoundSpec bound;
+  ARROW_ASSIGN_OR_RAISE(bound.filter, table::Filter::Bind(spec.filter, spec.schema));
+  std::vector<sql::ColumnPath> paths;
+  table::BlobsAs blobs;
+  if (spec.expressions.empty()) {
+    // A cast leaves external blobs where they are.
+    blobs = spec.kind == Kind::kCast ? file::BlobForm::kValues : file::BlobForm::kBytes;
+    ARROW_ASSIGN_OR_RAISE(
+        paths, In(table::ResolveColumns(spec.schema, spec.read_columns, blobs), "read_columns"));
+  } else {
+    const auto& targets = spec.kind == Kind::kUpdate ? spec.schema.fields : spec.targets;
+    ARROW_ASSIGN_OR_RAISE(bound.computation,
+                          table::Computation::Bind(spec.expressions, spec.schema, {}, targets));
+    paths = bound.computation->inputs();
+  }
+  ARROW_ASSIGN_OR_RAISE(bound.inputs, table::Projection::Nested(spec.schema, paths, blobs));
+  bound.read = bound.inputs.fields();
+  if (bound.filter) {
+    std::ranges::copy(bound.filter->fields(), std::back_inserter(bound.read));
+  }
+  bound.watched = table::IdsOf(bound.read);
+  bound.watched.merge(spec.overwritten_ids());
+  return bound;
+}
+
+PerWorker BoundSpec::WorkerFunctions(const Transform& transform) const {
+  BatchFunction shared;
+  if (computation) {
+    shared = [this](const auto& rows) { return computation->Evaluate(*rows); };
+  } else if (const auto* function = std::get_if<BatchFunction>(&transform)) {
+    shared = std::cref(*function);
+  } else {
+    return std::get<PerWorker>(transform);
+  }
+  return {[shared]() -> Result<BatchFunction> { return shared; }};
+}
+
+}  // namespace pennon::job

@@ -1,0 +1,98 @@
+#include "job/output/column_commit.h"
+
+#include "file/fields_by_name.h"
+#include "table/format/lancedb_columns.h"
+#include "table/read/fragment_files.h"
+
+namespace pennon::job {
+namespace {
+
+Status AddCounts(const Spec& spec, const table::JobFolder& job, const table::Snapshot& head,
+                 const Receipt& receipt, JobResult& result) {
+  const table::FragmentEntry& entry = *head.manifest().FindFragment(receipt.fragment_id);
+  ARROW_ASSIGN_OR_RAISE(const int64_t live, table::CountLiveRows(head.storage(), entry));
+  RowSet deleted;
+  int64_t updated = receipt.rows_updated;
+  if (entry.physical_rows() - live != receipt.deleted_rows) {
+    ARROW_ASSIGN_OR_RAISE(const table::Fragment fragment, entry.Parse());
+    ARROW_ASSIGN_OR_RAISE(const auto stored, table::ReadDeletions(head.storage(), fragment));
+    deleted = *stored;
+    if (receipt.changed) {
+      updated = receipt.changed->Minus(deleted).size();
+    } else if (receipt.file) {
+      const auto values = ReceiptValues::Open(job, receipt, spec.targets);
+      // The coordinator finds out about a lost file before it commits.
+      if (!io::IsNotFound(values.status())) ARROW_RETURN_NOT_OK(values);
+      if (values.ok()) updated = values->changed().Minus(deleted).size();
+    }
+  }
+  result.rows_updated += updated;
+  result.rows_kept += receipt.kept.Minus(deleted).size();
+  result.rows_pending += receipt.pending.Minus(deleted).size();
+  result.fragments_written += receipt.file || receipt.rows_updated > 0 ? 1 : 0;
+  for (const auto& [row, message] : receipt.failures) {
+    if (deleted.Contains({row, row + 1})) continue;
+    result.errors.push_back({table::RowAddress(receipt.fragment_id, row), message});
+  }
+  return Status::OK();
+}
+
+}  // namespace
+
+Status CheckStillFits(const Spec& spec, std::span<const file::Field> read,
+                      const table::History& history) {
+  const table::Manifest& head = history.head().manifest();
+  ARROW_RETURN_NOT_OK(history.CheckFields(read, spec.kind == Kind::kCast));
+  if (spec.kind == Kind::kUpdate) {
+    ARROW_RETURN_NOT_OK(history.CheckFields(spec.targets, true));
+    ARROW_RETURN_NOT_OK(table::CheckLanceDbAllowsUpdate(head.schema, spec.targets));
+  }
+  const file::FieldsByName taken(head.schema.fields);
+  for (const file::Field& field : spec.targets) {
+    if (spec.kind != Kind::kAdd || taken.Find(field.name) == nullptr) continue;
+    return CommitConflict("another writer added a column named '", field.name, "'");
+  }
+  if (head.file_version != spec.file_version || head.stable_row_ids() != spec.stable_row_ids) {
+    return CommitConflict("another writer changed how the table is stored");
+  }
+  return Status::OK();
+}
+
+Result<Proposal> ProposeColumns(const Spec& spec, const table::JobFolder& job,
+                                const table::Snapshot& head, std::span<Receipt* const> receipts,
+                                const table::CommitCast& commit_cast) {
+  Proposal proposal;
+  JobResult& result = proposal.result;
+  std::vector<table::ColumnFile> files;
+  for (Receipt* receipt : receipts) {
+    ARROW_RETURN_NOT_OK(AddCounts(spec, job, head, *receipt, result));
+    if (!receipt->file) continue;
+    if (spec.stable_row_ids && !receipt->changed) return Corrupt("a receipt lacks its rows");
+    proposal.files.push_back(&*receipt->file);
+    files.push_back(
+        {receipt->fragment_id, &*receipt->file, receipt->changed ? &*receipt->changed : nullptr});
+  }
+  if (spec.dry_run || (spec.kind == Kind::kUpdate && files.empty())) return proposal;
+  if (spec.kind == Kind::kUpdate) {
+    proposal.rewritten_fragment = files[0].fragment_id;
+    ARROW_ASSIGN_OR_RAISE(proposal.change,
+                          table::UpdateColumns(head, spec.targets, files, result.indices_pruned));
+  } else if (spec.kind == Kind::kCast) {
+    ARROW_ASSIGN_OR_RAISE(proposal.change, commit_cast(head, spec.targets, files));
+  } else if (!spec.targets.empty()) {
+    ARROW_ASSIGN_OR_RAISE(proposal.change, table::MergeColumns(head, spec.targets, files));
+  } else if (!result.errors.empty()) {
+    return Status::Invalid("the transform failed on every row, on the first with ",
+                           result.errors[0].message);
+  } else {
+    return Status::Invalid(
+        "no row matched, so the new columns have no type; give it in output_schema");
+  }
+  return proposal;
+}
+
+Status OutOfRounds(std::string_view reason) {
+  return CommitConflict(reason, ", and conflict_retries allows no more rounds of redoing the work");
+}
+
+}  // namespace pennon::job

@@ -1,0 +1,43 @@
+#include "job/progress.h"
+
+namespace pennon::job {
+
+ProgressMeter::ProgressMeter(table::Storage storage)
+    : storage_(std::move(storage)),
+      costs_{.bytes_read = -storage_.traffic().bytes_read,
+             .bytes_written = -storage_.traffic().bytes_written} {}
+
+void ProgressMeter::Add(const Progress& more) {
+  const std::lock_guard lock(mutex_);
+  progress_.rows_scanned += more.rows_scanned;
+  progress_.rows_total += more.rows_total;
+  progress_.rows_updated += more.rows_updated;
+  progress_.fragments_done += more.fragments_done;
+  progress_.fragments_total += more.fragments_total;
+}
+
+void ProgressMeter::AddCosts(const JobResult& more) {
+  const std::lock_guard lock(mutex_);
+  costs_.bytes_read += more.bytes_read;
+  costs_.bytes_written += more.bytes_written;
+  costs_.seconds.plan += more.seconds.plan;
+  costs_.seconds.read += more.seconds.read;
+  costs_.seconds.transform += more.seconds.transform;
+  costs_.seconds.write += more.seconds.write;
+  costs_.seconds.commit += more.seconds.commit;
+}
+
+Progress ProgressMeter::progress() const {
+  const std::lock_guard lock(mutex_);
+  return progress_;
+}
+
+JobResult ProgressMeter::WithCosts(JobResult result) const {
+  const std::lock_guard lock(mutex_);
+  result.bytes_read = costs_.bytes_read + storage_.traffic().bytes_read;
+  result.bytes_written = costs_.bytes_written + storage_.traffic().bytes_written;
+  result.seconds = costs_.seconds;
+  return result;
+}
+
+}  // namespace pennon::job

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <mutex>
+
+#include "pennon/job_options.h"
+#include "table/storage.h"
+
+namespace pennon::job {
+
+/// Adds up how far a job has come, and what that has cost. Thread-safe.
+class ProgressMeter {
+ public:
+  /// Counts the bytes that `storage` moves from now on.
+  explicit ProgressMeter(table::Storage storage);
+
+  void Add(const Progress& more);
+  /// Adds the bytes and the seconds of a result.
+  void AddCosts(const JobResult& more);
+
+  Progress progress() const;
+  /// Gives `result` with the bytes and the seconds so far.
+  JobResult WithCosts(JobResult result) const;
+
+ private:
+  const table::Storage storage_;
+  mutable std::mutex mutex_;
+  Progress progress_;
+  /// Less the storage's own counts at the start.
+  JobResult costs_;
+};
+
+}  // namespace pennon::job

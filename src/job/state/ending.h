@@ -1,0 +1,26 @@
+// Ending a job: its record first, so that no driver commits it any more, and then its files.
+#pragma once
+
+#include "job/state/job_record.h"
+#include "table/job_files.h"
+
+namespace pennon::job {
+
+// Each of these two removes every file of the job that no version names. A caller that has made all
+// the job's commits itself passes the files of those as `committed`, which spares reading versions.
+
+/// For a job that has committed. One with an id keeps its record, which gets the result.
+Status Conclude(const table::JobFolder& job, const CommitRecord& commit,
+                const table::FileNames* committed = nullptr);
+
+/// Removes the job. If a driver may be committing it just now, this commits an empty version first.
+Status Abort(const table::JobFolder& job, const table::FileNames* committed = nullptr);
+
+/// The same for the job that has this id, even if its record is damaged.
+Status AbortById(const table::Storage& storage, const std::string& id);
+
+/// Removes what one run of an open job has written and not committed.
+Status DiscardRun(const table::JobFolder& job, const std::string& run,
+                  const table::FileNames& committed);
+
+}  // namespace pennon::job

@@ -1,0 +1,62 @@
+#include "job/state/replay.h"
+
+#include <algorithm>
+
+#include "job/state/commit_intent.h"
+#include "table/commit/history.h"
+
+namespace pennon::job {
+namespace {
+
+/// The oldest version, from `earliest` on, after which the log has no gap.
+Result<table::Snapshot> StartOfUnbrokenLog(const table::Snapshot& head, int64_t earliest) {
+  ARROW_ASSIGN_OR_RAISE(const table::VersionList list, table::ListVersions(head.storage()));
+  int64_t first = head.version();
+  while (first > earliest && std::ranges::binary_search(list.versions, first - 1)) --first;
+  return first == head.version() ? head : head.At(first);
+}
+
+/// A conflict unless the head still holds what the job committed.
+Status CheckStillHeld(const table::JobFolder& job, const Spec& spec, const CommitRecord& commit,
+                      const table::Snapshot& head) {
+  const int64_t version = commit.result.version;
+  for (const std::string& name : commit.columns) {
+    if (file::FindByName(head.schema().fields, name) != nullptr) continue;
+    return CommitConflict("the table no longer has the column '", name, "'");
+  }
+  const auto is_own = [prefix = job.file_prefix()](const table::FragmentEntry& entry) {
+    return entry.bytes().find(prefix) != std::string_view::npos;
+  };
+  if (std::ranges::any_of(head.manifest().fragments, is_own)) return Status::OK();
+
+  ARROW_ASSIGN_OR_RAISE(const table::Snapshot start, StartOfUnbrokenLog(head, version));
+  table::History history(start);
+  if (start.version() > version) ARROW_RETURN_NOT_OK(history.IncludeStart());
+  ARROW_RETURN_NOT_OK(history.AdvanceTo(head));
+  // A record that names no columns may have written any.
+  for (const file::Field& column : start.schema().fields) {
+    const bool own = commit.columns.empty() || std::ranges::count(commit.columns, column.name) > 0;
+    if (!own || !history.WasDropped(column.id)) continue;
+    return CommitConflict("another writer dropped or retyped the column '", column.name, "'");
+  }
+  // New columns are their own evidence: a table that was overwritten would hardly have them.
+  const bool added = spec.kind == Kind::kAdd && !commit.columns.empty();
+  if (start.version() <= version || NamesFilesOf(start, job) || added) return Status::OK();
+  return CommitConflict("a cleanup has removed the versions that would show whether the table was ",
+                        "overwritten since");
+}
+
+}  // namespace
+
+Status CheckIsReplay(const table::JobFolder& job, const Spec& spec, const CommitRecord& commit,
+                     std::optional<uint64_t> source_hash, const table::Snapshot& head) {
+  Status status = source_hash.value_or(commit.source_hash) != commit.source_hash
+                            ? CommitConflict("its source had other values than this one")
+                            : CheckStillHeld(job, spec, commit, head);
+  if (status.ok() || KindOf(status) != ErrorKind::kCommitConflict) return status;
+  return Status::Invalid("the job '", job.id(), "' already ran, with version ",
+                         commit.result.version, " as its result, but ", status.message(),
+                         ". To run it anew, abort the job or choose another job_id");
+}
+
+}  // namespace pennon::job

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "base/stopwatch.h"
+#include "job/operation.h"
+#include "job/state/job.h"
+#include "job/task_messages.h"
+
+namespace pennon::job {
+
+/// Where a job's tasks run, and how its caller hears of them.
+struct RunOptions {
+  /// Without one, tasks run on this process's threads.
+  Executor executor;
+  /// What tasks in this process call, and on how many threads.
+  PerWorker transform;
+  int workers = 1;
+  /// Called about ten times a second, on the thread that made the runner. A failure ends the job.
+  std::function<Status(const Progress&)> progress;
+  StopCheck stop;
+};
+
+/// Runs the steps of one run of a job, and collects their outputs. Not thread-safe.
+class StepRunner {
+ public:
+  /// `job` and `outputs` must outlive it.
+  StepRunner(const Job& job, Work work, std::string run, RunOptions options, OutputSet& outputs);
+
+  /// Makes `step` the current one. `head` is the version that it was planned on.
+  void Begin(Operation& operation, const Step& step, const table::Snapshot& head);
+  /// Runs the current step's tasks, here or by the executor.
+  Status Run();
+
+  /// For a caller that has the tasks run by itself: the tasks, and a result for each of them.
+  /// `Import` changes nothing if it refuses the results.
+  TaskSet Export() const;
+  Status Import(std::span<const std::string> results);
+
+  /// Whether a task of the current step found that other writers have replaced its files.
+  bool found_stale() const { return found_stale_; }
+
+  /// Stops the tasks, from any thread.
+  void Fail(const Status& cause) { calls_.Fail(cause); }
+  /// Fails once the job has, or its caller wants it to. It also reports progress when that is due.
+  StopCheck stop() {
+    return StopCheck([this] { return calls_.failure() & Tick(); });
+  }
+  /// The same for the caller's wish alone.
+  Status Tick();
+  Status Report();
+  ProgressMeter& meter() { return meter_; }
+
+ private:
+  Status RunHere(int64_t task);
+  Result<TaskResult> ParseOwn(std::string_view message) const;
+  Status Accept(TaskResult result);
+  Status Accept(int64_t task, Output output);
+
+  const Job& job_;
+  const Work work_;
+  const std::string run_;
+  const RunOptions options_;
+  OutputSet& outputs_;
+  ProgressMeter meter_;
+  const std::thread::id own_thread_ = std::this_thread::get_id();
+  Stopwatch reported_;
+
+  Operation* operation_ = nullptr;
+  Step step_;
+  int64_t step_number_ = 0;
+  table::Snapshot head_;
+  /// Guards the two below, and `outputs_`, while tasks run.
+  std::mutex mutex_;
+  std::vector<bool> done_;
+  bool found_stale_ = false;
+  CallPool calls_;
+};
+
+}  // namespace pennon::job

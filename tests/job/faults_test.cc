@@ -1,0 +1,131 @@
+// Every job that has a record, with the store's first call failing, then its second, and so on.
+
+#include "pennon/staged_job.h"
+#include "support/faulty_store.h"
+#include "support/tables.h"
+
+namespace pennon::testing {
+namespace {
+
+std::shared_ptr<arrow::RecordBatchReader> Labels() {
+  const auto source = *(*Rows(5, 10)->SelectColumns({0, 0}))->RenameColumns({"id", "x"});
+  return *arrow::RecordBatchReader::Make({source});
+}
+
+Status Resumable(const std::string& uri) {
+  const JobOptions options{.batch_size = 6,
+                           .job_id = "job",
+                           .checkpoint_seconds = 0,
+                           .transform_version = "1",
+                           .access = kNoSync};
+  return UpdateColumns(uri, Increment, {"x"}, options).status();
+}
+
+Status NamedMerge(const std::string& uri) {
+  const StagedOptions options{.on = {"id"}, .overwrite = true, .job_id = "job", .access = kNoSync};
+  return MergeColumns(uri, *Labels(), {options}).status();
+}
+
+Status TransformElsewhere(const std::string& uri) {
+  const JobOptions options{
+      .filter = "id < 15", .executor = FromBytes(Increment), .access = kNoSync};
+  return UpdateColumns(uri, Increment, {"x"}, options).status();
+}
+
+Status WriteElsewhere(const std::string& uri) {
+  const auto write = [](const std::string& job) -> Result<std::vector<std::string>> {
+    ARROW_ASSIGN_OR_RAISE(const auto rows, arrow::RecordBatchReader::Make({Rows(100, 5)}));
+    ARROW_ASSIGN_OR_RAISE(const std::string part, Dataset::WritePart(job, *rows, kNoSync));
+    return std::vector{part};
+  };
+  const WriteOptions options{.mode = WriteMode::kAppend, .access = kNoSync};
+  return Dataset::Write(uri, *Rows(0, 0)->schema(), write, options).status();
+}
+
+Status CompactElsewhere(const std::string& uri) {
+  ARROW_ASSIGN_OR_RAISE(const Dataset dataset, Dataset::Open(uri, {}, kNoSync));
+  return dataset.CompactFiles({}, FromBytes({})).status();
+}
+
+class JobFaultsTest : public ::testing::TestWithParam<Fault> {
+ protected:
+  using Job = Status (*)(const std::string& uri);
+
+  void SetUp() override {
+    FaultyStore::Register();
+    ASSERT_OK_AND_ASSIGN(const Dataset dataset, Write(original_, Rows(0, 20), WriteMode::kCreate));
+    ASSERT_OK(dataset.Delete("id IN (1, 11)"));
+  }
+
+  /// Calls `check` after each failing run, with the rows and the number of data files that a run
+  /// without a fault leaves.
+  void FailEachCall(Job job,
+                    const std::function<void(const Status&, const arrow::Table&, size_t)>& check) {
+    Reset();
+    ASSERT_OK(job(path_));
+    ASSERT_OK_AND_ASSIGN(const auto rows, ReadAll(path_));
+    const size_t files = FilesIn(path_ + "/data").size();
+    int failures = 0;
+    for (int64_t call = 1; (call == 1 || Faults::Get().fired()) && !HasFailure(); ++call) {
+      SCOPED_TRACE("call " + std::to_string(call));
+      Reset();
+      Faults::Get().Arm(GetParam(), call);
+      const Status status = job("faulty://" + path_);
+      Faults::Get().LoseUnsyncedWrites();
+      failures += status.ok() ? 0 : 1;
+      EXPECT_TRUE(!status.ok() || Version() == 3);
+      check(status, *rows, files);
+    }
+    EXPECT_GT(failures, 5);
+  }
+
+  void ExpectToLandOnce(Job job) {
+    FailEachCall(job, [&](const Status&, const arrow::Table& expected, size_t files) {
+      ASSERT_OK(job(path_));
+      EXPECT_EQ(Version(), 3);
+      ASSERT_OK_AND_ASSIGN(const auto rows, ReadAll(path_));
+      EXPECT_TRUE(rows->Equals(expected));
+      EXPECT_EQ(FilesIn(path_ + "/_pennon").size(), 1);
+      EXPECT_EQ(FilesIn(path_ + "/data").size(), files);
+    });
+  }
+
+  void ExpectOneCommitOrNone(Job job) {
+    ASSERT_OK_AND_ASSIGN(const auto before, ReadAll(original_));
+    FailEachCall(job, [&](const Status& status, const arrow::Table& expected, size_t files) {
+      const bool landed = status.ok() || KindOf(status) == ErrorKind::kCommitUnknown;
+      ASSERT_EQ(Version(), landed ? 3 : 2) << status;
+      ASSERT_OK_AND_ASSIGN(const auto rows, ReadAll(path_));
+      EXPECT_TRUE(rows->Equals(landed ? expected : *before));
+      if (GetParam() != Fault::kOnce || Faults::Get().delete_failed()) return;
+      EXPECT_EQ(FilesIn(path_ + "/data").size(), landed ? files : 2);
+      EXPECT_THAT(FilesIn(path_ + "/_pennon"), ::testing::IsEmpty());
+    });
+  }
+
+ private:
+  void Reset() {
+    std::filesystem::remove_all(path_);
+    std::filesystem::copy(original_, path_, std::filesystem::copy_options::recursive);
+  }
+
+  int64_t Version() const { return Dataset::Open(path_)->version(); }
+
+  const TemporaryDirectory directory_;
+  const std::string original_ = directory_ / "original";
+  const std::string path_ = directory_ / "table";
+};
+
+TEST_P(JobFaultsTest, ATransformWithAnIdGoesOnAndLandsOnce) { ExpectToLandOnce(Resumable); }
+TEST_P(JobFaultsTest, AMergeWithAnIdLandsOnce) { ExpectToLandOnce(NamedMerge); }
+TEST_P(JobFaultsTest, ATransformElsewhere) { ExpectOneCommitOrNone(TransformElsewhere); }
+TEST_P(JobFaultsTest, AWriteElsewhere) { ExpectOneCommitOrNone(WriteElsewhere); }
+TEST_P(JobFaultsTest, ACompactionElsewhere) { ExpectOneCommitOrNone(CompactElsewhere); }
+
+INSTANTIATE_TEST_SUITE_P(Each, JobFaultsTest,
+                         ::testing::Values(Fault::kOnce, Fault::kForGood, Fault::kFullDisk,
+                                           Fault::kLostReply, Fault::kLostReplyForGood,
+                                           Fault::kPowerCut));
+
+}  // namespace
+}  // namespace pennon::testing
