@@ -45,7 +45,7 @@ Status Coordinator::Begin(Operation& operation) {
   if (options_.checkpoints && job_.folder.named() && !job_.spec.dry_run) {
     ARROW_RETURN_NOT_OK(LoadCheckpoint());
   }
-  ARROW_RETURN_NOT_OK(Follow(job_.head, runner_.stop()));
+  if (options_.follows_writers) ARROW_RETURN_NOT_OK(history_->AdvanceTo(job_.head));
   if (options_.adopts_appended_rows) history_->ForgetAppends();
   return PlanStep();
 }
@@ -82,7 +82,7 @@ Status Coordinator::Follow(const table::Snapshot& head, const StopCheck& stop) {
   return operation_->Follow(*history_, stop);
 }
 
-Status Coordinator::PlanStep() {
+Status Coordinator::PlanStep(std::string_view redo_reason) {
   const Stopwatch watch;
   const JobState state = State();
   // Catches up with whatever a watch that was cut short has left.
@@ -93,6 +93,7 @@ Status Coordinator::PlanStep() {
   runner_.Begin(*operation_, step_, job_.head);
   if (step_.tasks == 0) return Status::OK();
   if (!step_.redo_reason.empty()) {
+    if (!redo_reason.empty()) step_.redo_reason = redo_reason;
     if (state.patience == Patience::kNone) return CommitConflict(step_.redo_reason);
     Note(LogLevel::kInfo, "round ", ++rounds_, " of redoing, since ", step_.redo_reason);
   }
@@ -144,8 +145,7 @@ Status Coordinator::LookForCommit(const table::Snapshot& head) {
   if (!job_.spec.dry_run) ARROW_UNUSED(Conclude(job_.folder, *commit));
   ARROW_ASSIGN_OR_RAISE(const table::Snapshot latest,
                         head.version() < commit->result.version ? head.Latest() : head);
-  ARROW_RETURN_NOT_OK(
-      CheckIsReplay(job_.folder, job_.spec, *commit, operation_->source_hash(), latest));
+  ARROW_RETURN_NOT_OK(CheckIsReplay(job_.folder, *commit, operation_->source_hash(), latest));
   outcome_ = {commit->result, latest};
   outcome_->result.replayed = true;
   outcome_->result.dry_run = job_.spec.dry_run;
@@ -155,6 +155,7 @@ Status Coordinator::LookForCommit(const table::Snapshot& head) {
 
 Result<bool> Coordinator::TryCommit(const StopCheck& stop) {
   committing_.Lap();
+  files_.BeginCommit();
   io::UncommittedFiles transaction;
   int tries = 0;
   const auto derive = [&](const table::Snapshot& head) {
@@ -203,7 +204,7 @@ Result<std::optional<table::Change>> Coordinator::Derive(const table::Snapshot& 
     ARROW_ASSIGN_OR_RAISE(Proposal proposal, operation_->Apply(State()));
     ARROW_ASSIGN_OR_RAISE(const bool ready, files_.Prepare(proposal.files, outputs_, stop));
     if (!ready) {
-      ARROW_RETURN_NOT_OK(PlanStep());
+      ARROW_RETURN_NOT_OK(PlanStep("a cleanup has removed files that the job wrote"));
       continue;
     }
     std::optional<table::Change> change = std::exchange(proposal.change, std::nullopt);

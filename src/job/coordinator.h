@@ -74,7 +74,8 @@ class Coordinator {
   JobState State();
   Status Follow(const table::Snapshot& head, const StopCheck& stop);
   Status LoadCheckpoint();
-  Status PlanStep();
+  /// `redo_reason` replaces the operation's, which can only suspect other writers.
+  Status PlanStep(std::string_view redo_reason = {});
   /// The work of the thread that runs beside a step.
   void Watch(const StopCheck& stop);
   /// Sets the outcome if an earlier call, or another driver, has committed the job.

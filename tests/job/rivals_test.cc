@@ -143,7 +143,8 @@ TEST_P(RivalsTest, WhileItFailsAndResumes) {
   options_.checkpoint_seconds = 0;
   std::atomic<int> calls = 0;
   const auto transform = [&](const BatchPtr& rows) -> Result<BatchPtr> {
-    if (++calls % 6 == 0 && calls < 30) return Status::ExecutionError("no luck");
+    const int call = ++calls;
+    if (call % 6 == 0 && call < 30) return Status::ExecutionError("no luck");
     ARROW_RETURN_NOT_OK(rivals_.Strike(4));
     return ComputeY(rows);
   };

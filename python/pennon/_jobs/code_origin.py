@@ -22,6 +22,7 @@ Parts = Iterator[tuple[str, Any]]
 """Values, each after the path by which an error names it."""
 
 _STANDARD = os.path.join(sysconfig.get_path("stdlib"), "")
+_QUERYING = {"sql", "query", "execute", "eval", "evaluate", "from_query"}
 _distributions = functools.cache(importlib.metadata.packages_distributions)
 
 
@@ -96,20 +97,27 @@ def closure_of(function: FunctionType) -> dict[str, Any]:
     return variables
 
 
+def _named_in_queries(code: CodeType, scope: dict[str, Any]) -> Parts:
+    """DuckDB, Polars and pandas look the words of a query up among their caller's globals."""
+    if _QUERYING.isdisjoint(code.co_names):
+        return
+    texts = [*code.co_consts, *map(scope.get, (*code.co_names, *code.co_freevars))]
+    words = {word for text in texts if isinstance(text, str) for word in re.findall(r"\w+", text)}
+    for word in sorted(words & scope.keys()):
+        yield from ((word, word), (word, scope[word]))
+
+
 def named_by(function: FunctionType, home: str) -> Parts:
     """The variables that it reads and what it imports. Of a module, only the attribute it takes."""
     shared = vars(builtins) | function.__globals__
     scopes = {"LOAD_GLOBAL": shared, "LOAD_NAME": shared, "LOAD_DEREF": closure_of(function)}
     for code in _nested(function.__code__):
+        yield from _named_in_queries(code, function.__globals__ | scopes["LOAD_DEREF"])
         steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
         for index, step in enumerate(steps):
             if step.opname == "IMPORT_NAME":
                 level, members = (each.argval for each in steps[index - 2 : index])
                 yield from _imported(function, step.argval, level, members, home)
-            elif step.opname == "LOAD_CONST" and isinstance(step.argval, str):
-                # pandas reads its caller's globals, as in `frame.query("x > @LIMIT")`.
-                names = re.findall(r"(?<!\w)@(\w+)", step.argval)
-                yield from ((name, shared[name]) for name in names if name in function.__globals__)
             elif step.opname in scopes and step.argval in scopes[step.opname]:
                 path, value = step.argval, scopes[step.opname][step.argval]
                 for after in itertools.islice(steps, index + 1, None):

@@ -28,7 +28,7 @@ _PLAIN = {type(None), bool, int, float, complex, str}
 _NO_SETTING = {logging.Logger, logging.RootLogger, type(threading.Lock()), type(threading.RLock())}
 # What these give is decided while the transform runs.
 _OPEN_ENDED = (eval, exec, globals, builtins.__import__, importlib.import_module, sys.modules)
-_ENVIRONMENT = (os.environ, os.environb, os.getenv)
+_ENVIRONMENT = (os.environ, os.environb, os.getenv, os.getenvb, os.path.expandvars)
 # Their pickles hold addresses, so no other process could resume.
 _UNSTABLE = (("torch", "Tensor"), ("pydantic_core", "SchemaValidator"))
 # Python's own notes in a class or a module.

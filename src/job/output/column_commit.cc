@@ -92,7 +92,9 @@ Result<Proposal> ProposeColumns(const Spec& spec, const table::JobFolder& job,
 }
 
 Status OutOfRounds(std::string_view reason) {
-  return CommitConflict(reason, ", and conflict_retries allows no more rounds of redoing the work");
+  return CommitConflict(reason,
+                        ", and conflict_retries allows no more rounds of redoing the work. ",
+                        "Raise it, or run the job again when fewer rows are changing");
 }
 
 }  // namespace pennon::job

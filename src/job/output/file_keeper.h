@@ -16,6 +16,8 @@ class FileKeeper {
   /// Shelters the job's files that are at least this old, and have at most this size.
   Status Shelter(std::chrono::hours age, int64_t max_bytes, const StopCheck& stop);
 
+  /// Call before the first `Prepare` for a commit. A cleanup may have run since the last one.
+  void BeginCommit() { prepared_.clear(); }
   /// Makes sure that a commit can name `files`, which are among `outputs`. Gives false if it had to
   /// rename some, or to forget the outputs of lost ones; then the commit must be worked out again.
   Result<bool> Prepare(std::span<table::DataFile* const> files, OutputSet& outputs,

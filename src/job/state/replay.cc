@@ -17,9 +17,10 @@ Result<table::Snapshot> StartOfUnbrokenLog(const table::Snapshot& head, int64_t 
 }
 
 /// A conflict unless the head still holds what the job committed.
-Status CheckStillHeld(const table::JobFolder& job, const Spec& spec, const CommitRecord& commit,
+Status CheckStillHeld(const table::JobFolder& job, const CommitRecord& commit,
                       const table::Snapshot& head) {
   const int64_t version = commit.result.version;
+  if (head.version() < version) return CommitConflict("the table was deleted and made anew");
   for (const std::string& name : commit.columns) {
     if (file::FindByName(head.schema().fields, name) != nullptr) continue;
     return CommitConflict("the table no longer has the column '", name, "'");
@@ -30,6 +31,10 @@ Status CheckStillHeld(const table::JobFolder& job, const Spec& spec, const Commi
   if (std::ranges::any_of(head.manifest().fragments, is_own)) return Status::OK();
 
   ARROW_ASSIGN_OR_RAISE(const table::Snapshot start, StartOfUnbrokenLog(head, version));
+  const bool wrote_files = !commit.columns.empty() && commit.result.fragments_written > 0;
+  if (start.version() == version && wrote_files && !NamesFilesOf(start, job)) {
+    return CommitConflict("the table was deleted and made anew");
+  }
   table::History history(start);
   if (start.version() > version) ARROW_RETURN_NOT_OK(history.IncludeStart());
   ARROW_RETURN_NOT_OK(history.AdvanceTo(head));
@@ -39,20 +44,18 @@ Status CheckStillHeld(const table::JobFolder& job, const Spec& spec, const Commi
     if (!own || !history.WasDropped(column.id)) continue;
     return CommitConflict("another writer dropped or retyped the column '", column.name, "'");
   }
-  // New columns are their own evidence: a table that was overwritten would hardly have them.
-  const bool added = spec.kind == Kind::kAdd && !commit.columns.empty();
-  if (start.version() <= version || NamesFilesOf(start, job) || added) return Status::OK();
-  return CommitConflict("a cleanup has removed the versions that would show whether the table was ",
-                        "overwritten since");
+  if (start.version() <= version || NamesFilesOf(start, job)) return Status::OK();
+  return CommitConflict("a cleanup has removed the versions that would show whether the table ",
+                        "still has its values. If it has, nothing is left to do");
 }
 
 }  // namespace
 
-Status CheckIsReplay(const table::JobFolder& job, const Spec& spec, const CommitRecord& commit,
+Status CheckIsReplay(const table::JobFolder& job, const CommitRecord& commit,
                      std::optional<uint64_t> source_hash, const table::Snapshot& head) {
   Status status = source_hash.value_or(commit.source_hash) != commit.source_hash
-                            ? CommitConflict("its source had other values than this one")
-                            : CheckStillHeld(job, spec, commit, head);
+                      ? CommitConflict("its source had other values than this one")
+                      : CheckStillHeld(job, commit, head);
   if (status.ok() || KindOf(status) != ErrorKind::kCommitConflict) return status;
   return Status::Invalid("the job '", job.id(), "' already ran, with version ",
                          commit.result.version, " as its result, but ", status.message(),

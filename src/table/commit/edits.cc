@@ -100,8 +100,7 @@ std::optional<Pairing> PairByKeys(const Hashes& old_keys, const Hashes& new_keys
 }
 
 bool CanBeKey(const file::Field& column) {
-  return column.children.empty() && !column.is_blob() && !arrow::is_nested(column.type->id()) &&
-         !arrow::is_floating(column.type->id());
+  return column.children.empty() && !column.is_blob() && !arrow::is_nested(column.type->id());
 }
 
 bool Has(const RowSet& rows, int64_t row) { return !rows.empty() && rows.Contains({row, row + 1}); }
@@ -117,6 +116,7 @@ class EditTracker::Comparison {
 
   Status Run() {
     using Kind = Relocation::Kind;
+    if (tracker_.appended_ == AppendedRows::kDoubtful) MarkAppendedRows();
     const auto is_marked = [&](const FragmentEntry& entry) {
       return tracker_.marks_.contains(entry.id());
     };
@@ -142,6 +142,13 @@ class EditTracker::Comparison {
 
  private:
   static RowSet All(const RowList& list) { return RowSet({0, list.size()}); }
+
+  void MarkAppendedRows() {
+    for (const FragmentEntry& entry : relocation_.before) {
+      if (std::ranges::count(relocation_.appended, entry.id()) == 0) continue;
+      tracker_.marks_[entry.id()].doubtful = RowSet({0, entry.physical_rows()});
+    }
+  }
 
   Result<RowSet> LiveRows(const FragmentEntry& entry) const {
     ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
@@ -306,16 +313,20 @@ class EditTracker::Comparison {
       if (file::IsPrimaryKey(column)) primary_key.push_back(&column);
     }
     if (!primary_key.empty()) return PairBy(primary_key, false);
-    // The upsert's key is one of the columns that pair all the old rows, so these must agree.
-    std::optional<Pairing> agreed;
+    // An upsert loses no value of its key. So if all the columns that lost none pair the rows
+    // together, then the key pairs them in the same way.
+    std::vector<const file::Field*> intact;
     for (const file::Field& column : head_.schema().fields) {
       const bool tracked = std::ranges::count(tracker_.columns_, column.id, &file::Field::id) > 0;
       if (tracked || !CanBeKey(column)) continue;
-      ARROW_ASSIGN_OR_RAISE(auto pairing, PairBy({&column}, true));
-      if (pairing && agreed && pairing != agreed) return std::nullopt;
-      if (pairing) agreed = std::move(pairing);
+      ARROW_ASSIGN_OR_RAISE(Hashes before, Cells(old_rows_, column, All(old_rows_)));
+      ARROW_ASSIGN_OR_RAISE(Hashes after, Cells(new_rows_, column, All(new_rows_)));
+      std::ranges::sort(before);
+      std::ranges::sort(after);
+      if (std::ranges::includes(after, before)) intact.push_back(&column);
     }
-    return agreed;
+    if (intact.empty()) return std::nullopt;
+    return PairBy(intact, true);
   }
 
   Result<std::optional<Pairing>> PairBy(const std::vector<const file::Field*>& key,

@@ -25,10 +25,14 @@ struct Edits {
 /// Not thread-safe.
 class EditTracker {
  public:
+  /// What to make of appended rows that are moved in among the others.
+  enum class AppendedRows : uint8_t { kUntouched, kDoubtful };
+
   /// `columns` are top-level, and the history must watch them. Pairing the rows of one commit may
   /// take `memory` bytes; a commit that moved more rows than that allows leaves them doubtful.
-  EditTracker(std::vector<file::Field> columns, int64_t memory)
-      : columns_(std::move(columns)), memory_(memory) {}
+  EditTracker(std::vector<file::Field> columns, int64_t memory,
+              AppendedRows appended = AppendedRows::kUntouched)
+      : columns_(std::move(columns)), memory_(memory), appended_(appended) {}
 
   /// Takes in what `history` has learnt since the last call.
   Status Follow(const History& history, const StopCheck& stop);
@@ -42,6 +46,7 @@ class EditTracker {
 
   const std::vector<file::Field> columns_;
   const int64_t memory_;
+  const AppendedRows appended_;
   size_t followed_ = 0;
   std::map<int64_t, Edits> marks_;
 };

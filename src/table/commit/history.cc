@@ -85,7 +85,7 @@ std::optional<FieldIds> AssignedBy(const Transaction& transaction, const file::S
   if (transaction.operation != Operation::kUpdate) return std::nullopt;
   proto::Parser parser;
   const auto ids = parser.Parse(transaction.body).Ints<int32_t>(kUpdateAssignedFields);
-  const FieldIds assigned(ids.begin(), ids.end());
+  FieldIds assigned(ids.begin(), ids.end());
   const auto is_assigned = [&](const file::Field& column) {
     return std::ranges::any_of(IdsOf({&column, 1}),
                                [&](int32_t id) { return assigned.contains(id); });
@@ -223,7 +223,7 @@ Status History::Step(const Snapshot& next, bool unbroken) {
   if (!watched_.empty() && !move.after.empty() && (!move.before.empty() || !known)) {
     for (FragmentEntry& old : move.before) ARROW_RETURN_NOT_OK(Detached(old).Value(&old));
     if (known) move.assigned = AssignedBy(*transaction, next.schema());
-    relocations_.push_back(std::move(move));
+    NoteMove(std::move(move));
   }
   NoteCompactions(std::move(compactions));
   head_ = next;
@@ -242,6 +242,13 @@ Status History::NoteColumnRewrite(const FragmentEntry& before, const FragmentEnt
   return Status::OK();
 }
 
+void History::NoteMove(Relocation relocation) {
+  for (const FragmentEntry& old : relocation.before) {
+    if (IsAppended(old.id())) relocation.appended.push_back(old.id());
+  }
+  relocations_.push_back(std::move(relocation));
+}
+
 void History::NoteCompactions(std::vector<Relocation> compactions) {
   for (Relocation& compaction : compactions) {
     for (const FragmentEntry& old : compaction.before) compacted_.insert(old.id());
@@ -249,8 +256,13 @@ void History::NoteCompactions(std::vector<Relocation> compactions) {
                             [&](const auto& old) { return IsAppended(old.id()); })) {
       for (const FragmentEntry& entry : compaction.after) appended_.insert(entry.id());
     }
-    relocations_.push_back(std::move(compaction));
+    NoteMove(std::move(compaction));
   }
+}
+
+void History::ForgetAppends() {
+  appended_.clear();
+  for (Relocation& relocation : relocations_) relocation.appended.clear();
 }
 
 Status History::CheckFields(std::span<const file::Field> fields, bool exactly) const {

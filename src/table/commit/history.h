@@ -24,6 +24,8 @@ struct Relocation {
   Kind kind = Kind::kCompaction;
   std::vector<FragmentEntry> before;
   std::vector<FragmentEntry> after;
+  /// The ids of those of `before` whose rows had all been appended.
+  std::vector<int64_t> appended;
   /// For a row move: what became of those of `before` that still exist.
   std::map<int64_t, FragmentEntry> remainders;
   /// For a row move: the fields that it gave values to, if the log names only some of the columns.
@@ -55,7 +57,7 @@ class History {
   /// Whether all of a fragment's rows were appended since the start, and none moved there.
   bool IsAppended(int64_t fragment_id) const { return appended_.contains(fragment_id); }
   /// From now on, only later fragments count as appended.
-  void ForgetAppends() { appended_.clear(); }
+  void ForgetAppends();
 
   /// Oldest first.
   const std::vector<Relocation>& relocations() const { return relocations_; }
@@ -74,6 +76,7 @@ class History {
   /// `unbroken` says that the log has no gap before `next`.
   Status Step(const Snapshot& next, bool unbroken);
   Status NoteColumnRewrite(const FragmentEntry& before, const FragmentEntry& after, bool repack);
+  void NoteMove(Relocation relocation);
   void NoteCompactions(std::vector<Relocation> compactions);
 
   Snapshot start_;

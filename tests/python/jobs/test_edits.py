@@ -119,15 +119,32 @@ def test_a_merge_keeps_what_was_edited_since_its_version(uri, table, edit, colum
         assert (each.rows_updated, each.rows_kept, each.rows_unmatched) == (38 + len(columns), 1, 0)
 
 
-def test_rows_that_cannot_be_paired_are_pending_unless_they_are_null(uri):
-    rows = {"id": [0, 0, 1, 1], "part": [0, 1, 0, 1], "x": [0] * 4, "label": ["a", "b", None, "a"]}
+@pytest.mark.parametrize(
+    ("x", "labels", "counts"),
+    [
+        ([0, 1, 2, 3], ["b", "a", "model 2", "model 3"], (2, 2, 0)),
+        ([1, 0, 2, 3], ["b", "a", "model 2", "a"], (1, 0, 3)),  # `x` could be the key too.
+    ],
+)
+def test_rows_are_paired_by_any_key_or_else_pending_unless_they_are_null(uri, x, labels, counts):
+    rows = {"id": [0, 0, 1, 1], "part": [0.5, 1.5] * 2, "x": range(4), "label": [*"ab", None, "a"]}
     table = lance.write_dataset(pa.table(rows), uri)
-    edited = pa.table(rows | {"label": ["b", "a", None, "a"]})
+    edited = pa.table(rows | {"x": x, "label": ["b", "a", None, "a"]})
     swap = table.merge_insert(["id", "part"]).when_matched_update_all()
     result, _ = label(uri, lambda: swap.execute(edited))
     found = lance.dataset(uri).to_table().sort_by([("id", "ascending"), ("part", "ascending")])
-    assert found["label"].to_pylist() == ["b", "a", "model 0", "a"]
-    assert (result.rows_updated, result.rows_pending) == (1, 3)
+    assert found["label"].to_pylist() == labels
+    assert (result.rows_updated, result.rows_kept, result.rows_pending) == counts
+
+
+@pytest.mark.parametrize("move", [compact, lambda uri: update(uri, "id > 35", score="1")])
+def test_an_appended_row_keeps_its_value_among_the_old_rows(uri, table, move):
+    rows = {"id": [100, 101], "x": [1, 2], "label": ["given", None], "score": [0, 0]}
+    result, _ = label(
+        uri, lambda: lance.dataset(uri).insert(pa.table(rows, table.schema)), lambda: move(uri)
+    )
+    assert by_id(uri, "label") == modelled(uri) | {100: "given"}
+    assert (result.rows_updated, result.rows_pending) == (ROWS + 1, 1)
 
 
 @pytest.mark.parametrize("compacted", [False, True])
@@ -149,6 +166,19 @@ def test_an_edit_whose_log_a_cleanup_has_removed_is_not_overwritten(uri, table, 
     left = range(ROWS) if compacted else [5, 25]
     assert by_id(uri, "label") == modelled(uri) | {i: before[i] for i in left}
     assert (result.rows_kept, result.rows_pending) == ((0, ROWS) if compacted else (2, 0))
+
+
+def test_a_job_that_may_write_no_row_is_not_committed(uri, table):
+    job = {"job_id": "job", "transform_version": "1"}
+    with pytest.raises(ZeroDivisionError):
+        label(uri, lambda: 1 / 0, **job)
+    compact(uri)
+    lance.dataset(uri).delete("id = 0")
+    clean_up(uri)
+    with pytest.raises(pennon.CommitConflictError, match="abort the job and run it anew"):
+        label(uri, **job)
+    pennon.abort_job(uri, "job")
+    assert label(uri, **job)[0].rows_updated == ROWS - 1
 
 
 def test_a_staged_job_overwrites_hidden_edits_only_when_it_is_told_to(uri, table):

@@ -1,17 +1,19 @@
 """Where a job's files lie, what a cleanup does to them, and what a committed id stands for."""
 
 import os
+import shutil
 import time
 from datetime import timedelta
 
 import lance
+import pyarrow as pa
 import pytest
 
 import pennon
 from support.http_proxy import Proxy
 from support.incrementing import assert_incremented, crash, resume
 from support.rivals import append, assert_no_orphans, clean_up, compact
-from support.tables import files_of, numbers
+from support.tables import files_of, judged, numbers
 
 
 def age(uri, days):
@@ -72,6 +74,23 @@ def test_a_failed_job_keeps_its_work_through_a_month_of_default_cleanups(uri):
     assert_no_orphans(uri, ["job"])
 
 
+@pytest.mark.parametrize("job", [{}, {"job_id": "job", "transform_version": "1"}])
+def test_cleanups_during_each_round_leave_no_missing_file(uri, job):
+    lance.write_dataset(pa.table({"x": range(3)}), uri, max_rows_per_file=1)
+    calls = []
+
+    def transform(batch):
+        calls.append(batch)
+        if len(calls) in (3, 4, 5):
+            time.sleep(0.1)  # The other fragments' files are written meanwhile.
+            lance.dataset(uri).update_metadata({"call": str(len(calls))})
+            clean_up(uri)
+        return {"y": batch["x"]}
+
+    pennon.add_columns(uri, transform=transform, **job)
+    assert judged(uri)["y"] == [0, 1, 2]
+
+
 def restore(uri):
     lance.dataset(uri, 1).restore()
 
@@ -106,6 +125,23 @@ def test_a_dropped_new_column_is_no_replay(uri):
     lance.dataset(uri).drop_columns(["y"])
     with pytest.raises(pennon.InvalidInputError, match="no longer has the column 'y'"):
         resume(uri, "y")
+    lance.dataset(uri).add_columns({"y": "id"})
+    clean_up(uri)
+    with pytest.raises(pennon.InvalidInputError, match="whether the table still has its values"):
+        resume(uri, "y")
+
+
+@pytest.mark.parametrize("appends", [0, 1, 2])
+def test_a_table_that_was_made_anew_around_the_records_is_no_replay(uri, appends):
+    numbers(uri)
+    resume(uri)
+    for folder in ("data", "_versions", "_transactions"):
+        shutil.rmtree(uri / folder)
+    numbers(uri)
+    for _ in range(appends):
+        append(uri)
+    with pytest.raises(pennon.InvalidInputError, match="made anew"):
+        resume(uri)
 
 
 @pytest.mark.parametrize("target", ["x", "y"])

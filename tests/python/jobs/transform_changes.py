@@ -88,6 +88,12 @@ HASHED = {
     "vectorized function": setting("np.vectorize(lambda x: x + ?)", "S([1])"),
     "image": setting("importlib.import_module('PIL.Image').new('L', (1, 1), ?)", "S.tobytes()"),
     "global that pandas reads": setting("?", "pd.DataFrame({'x': [2]}).query('x > @S')"),
+    "global that pandas evaluates": setting("?", "pd.eval('S + 0')"),
+    "table that DuckDB finds by name": program(
+        "import duckdb",
+        "S, QUERY = pa.table({'k': [?]}), 'select k from S'",
+        "transform = lambda: duckdb.sql(QUERY).fetchall()",
+    ),
     "global in a comprehension": setting("?", "[S for _ in 'a']"),
     "list that the code changes": setting("[?]", "S.append(0) or S[0]"),
     "global that the code sets": program(
@@ -210,6 +216,9 @@ REFUSED = {
     ),
     "`os.getenv`, of type function": program(
         "os.environ['K'] = '?'", "def transform():", "  import os", "  return os.getenv('K')"
+    ),
+    "`os.path.expandvars`, of type function": program(
+        "os.environ['K'] = '?'", "transform = lambda: os.path.expandvars('$K')"
     ),
     "`eval`, of type builtin_function_or_method": setting("?", "eval('S')"),
     "`globals`, of type builtin_function_or_method": setting("?", "globals()['S']"),

@@ -345,6 +345,20 @@ def test_a_dry_run(uri, on):
     assert files_of(uri) == before
 
 
+def test_a_merge_that_another_driver_overtakes_is_a_replay(uri):
+    numbers(uri)
+    job = {"on": "id", "job_id": "labels"}
+
+    def source():
+        yield pa.record_batch({"id": [1], "y": [5]})
+        pennon.merge_columns(uri, {"id": [1, 2], "y": [5, 6]}, **job)
+        yield pa.record_batch({"id": [2], "y": [6]})
+
+    assert pennon.merge_columns(uri, source(), **job).replayed
+    assert judged(uri)["y"][:4] == [None, 5, 6, None]
+    assert_no_orphans(uri, ["labels"])
+
+
 def test_a_merge_with_an_id_commits_once(uri):
     numbers(uri)
     first = pennon.merge_columns(uri, {"id": [1], "y": [5]}, on="id", job_id="labels")

@@ -196,6 +196,7 @@ def test_a_job_with_an_id_is_reopened_and_commits_once(uri):
     results = [task.run() for task in other.tasks]
     with job:
         assert finish(one).version == other.commit(results).version == 2
+    assert one.commit([]).replayed
     job = pennon.StagedJob.create(uri, Y, on="id", job_id="v2/labels")
     assert finish(job.plan_alignment([job.write({"id": [2, 1], "y": [2, 1]})])).replayed
     assert finish(job.plan_alignment(job.parts())).replayed

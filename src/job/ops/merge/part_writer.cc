@@ -47,13 +47,13 @@ class PartWriter {
       const BatchPtr piece = batch->Slice(first, most);
       const RowSet given({part_.rows, part_.rows + piece->num_rows()});
       ARROW_RETURN_NOT_OK(file::InRowsOf(Add(piece), "the data", given));
-      if (bytes_ >= run_bytes_) ARROW_RETURN_NOT_OK(EndRun());
+      if (bytes_ >= run_bytes_) ARROW_RETURN_NOT_OK(UnlessCommitted(EndRun()));
     }
     return Status::OK();
   }
 
   Result<Part> Finish() {
-    ARROW_RETURN_NOT_OK(EndRun());
+    ARROW_RETURN_NOT_OK(UnlessCommitted(EndRun()));
     return std::move(part_);
   }
 
@@ -81,9 +81,21 @@ class PartWriter {
     batch = arrow::RecordBatch::Make(arrow::schema(file::ToArrow(forms_)), rows, std::move(arrays));
     part_.rows += rows;
     if (scratch_.folder().named()) ARROW_RETURN_NOT_OK(AddHashes(std::move(given), *batch));
-    if (hash_only_) return Status::OK();
-    rows_ += rows;
-    bytes_ += BytesOf(*batch) + rows * kRowCost;
+    return hash_only_ ? Status::OK() : UnlessCommitted(Store(keys, batch));
+  }
+
+  /// Another driver that commits the job removes these files. Then only the hash is of use.
+  Status UnlessCommitted(Status status) {
+    if (status.ok() || !scratch_.folder().named()) return status;
+    if (!scratch_.folder().Recheck().ValueOr(std::nullopt)) return status;
+    hash_only_ = true;
+    rows_ = bytes_ = 0;
+    return Status::OK();
+  }
+
+  Status Store(const BatchPtr& keys, const BatchPtr& batch) {
+    rows_ += batch->num_rows();
+    bytes_ += BytesOf(*batch) + batch->num_rows() * kRowCost;
     if (spec_.join != Join::kKey) {
       ARROW_ASSIGN_OR_RAISE(held_.emplace_back(), Concatenate({batch}));
       return AddAddresses(*keys);
@@ -140,7 +152,7 @@ class PartWriter {
     return values_.Finish();
   }
 
-  const bool hash_only_;
+  bool hash_only_;
   Scratch& scratch_;
   const Spec& spec_;
   const std::vector<file::Field> key_fields_;

@@ -126,6 +126,7 @@ Status Alignment::MatchKeys(std::span<const std::string> parts) {
 }
 
 Result<Outcome> Alignment::Commit(std::span<const std::string> results, const StopCheck& stop) {
+  if (end_ && end_->ok()) (*end_)->result.replayed = true;
   if (end_) return *end_;
   stop_ = stop;
   const Status status = coordinator_.outcome() ? Status::OK() : Finish(results);
@@ -140,7 +141,8 @@ Status Alignment::Finish(std::span<const std::string> results) {
   if (!aligned_) ARROW_RETURN_NOT_OK(coordinator_.Advance(results));
   aligned_ = true;
   if (coordinator_.step().tasks == 0) ARROW_RETURN_NOT_OK(coordinator_.TryCommit(stop_));
-  return coordinator_.outcome() ? Status::OK() : CommitConflict(coordinator_.step().redo_reason);
+  if (coordinator_.outcome()) return Status::OK();
+  return CommitConflict(coordinator_.step().redo_reason, ". Plan the alignment again");
 }
 
 }  // namespace pennon::job

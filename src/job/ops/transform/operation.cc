@@ -76,7 +76,8 @@ TransformOperation::TransformOperation(Job& job, const BoundSpec& bound, Setting
       runner_(bound, {.tasks_at_once = tasks_at_once_,
                       .taken = spec_.targets.empty() ? job.head.schema() : file::Schema(),
                       .shares_types = folder_.named()}),
-      target_edits_(UnreadTargets(spec_, bound), spec_.memory().edit_tracking()),
+      target_edits_(UnreadTargets(spec_, bound), spec_.memory().edit_tracking(),
+                    table::EditTracker::AppendedRows::kDoubtful),
       input_edits_(settings_.pinned ? bound.read : std::vector<file::Field>(),
                    spec_.memory().edit_tracking()),
       carry_(table::IdsOf(bound.inputs.fields()), bound.watched) {}
@@ -286,6 +287,12 @@ Result<Proposal> TransformOperation::Apply(const JobState& state) {
       failed > spec_.max_errors.value_or(failed)) {
     return Status::Invalid(failed,
                            " rows have failed in all runs of the job, more than max_errors allows");
+  }
+  if (proposal.result.rows_updated == 0 && proposal.result.rows_pending > 0) {
+    return CommitConflict("it cannot be told whether other writers edited any of the ",
+                          proposal.result.rows_pending, " rows that are left since version ",
+                          folder_.record().version, ". To overwrite them all the same, ",
+                          folder_.named() ? "abort the job and run it anew" : "run the job again");
   }
   // Each fragment is counted once, so that a busy appender cannot keep the commit waiting.
   for (const table::FragmentEntry& entry : unfinished_) {
