@@ -86,6 +86,10 @@ def write(engine: Engine, uri: str, rows: pa.Table) -> None:
     engine.write(rows, uri)
 
 
+def add_nulls(engine: Engine, uri: str) -> None:
+    engine.open(uri).add_columns(pa.field("new", pa.float32()))
+
+
 SQL = {"weighted": "score * label + 1", "home": "country < 'm' AND user_id % 2 = 0"}
 JULY_WEEK = "date >= date '2013-07-01' AND date < date '2013-07-08'"
 
@@ -125,9 +129,7 @@ WORKLOADS = {
         "vectors", 3, write, partial(floors.stream, read=False, write_share=1), from_memory=True
     ),
     "wide": Workload("wide", 3, partial(scan, columns=["c2500"])),
-    "many_fragments": Workload(
-        "shards", 3, lambda engine, uri: engine.open(uri).add_columns(pa.field("new", pa.float32()))
-    ),
+    "many_fragments": Workload("shards", 3, add_nulls),
     "flights_write": Workload("flights", None, write, from_memory=True),
     "flights_scan": Workload("flights", None, scan),
     "flights_take": Workload("flights", None, take),
