@@ -62,7 +62,7 @@ class ScriptedServer : public testing::Test {
 
 TEST_F(ScriptedServer, UploadsAreListedByPrefixAndInPages) {
   Result<std::vector<OpenUpload>> uploads;
-  std::jthread lister([&] { uploads = ListUploads(*Connect(), "/job"); });
+  std::jthread lister([&] { uploads = ListUploads(*Connect(), "/job/"); });
   const auto page = [](const std::string& content) {
     return "<ListMultipartUploadsResult><EncodingType>url</EncodingType>" + content +
            "</ListMultipartUploadsResult>";
