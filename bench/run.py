@@ -5,13 +5,20 @@ import os
 from importlib.metadata import version
 from pathlib import Path
 
+from calls import feeding, service
 from compare import compare
 from remote import overlap, remote
 from scale import scale
 from workloads import WORKLOADS
 
 ROOT = Path(__file__).parent.parent
-SUITES = {"scale": scale, "remote": remote, "overlap": overlap}
+SUITES = {
+    "scale": scale,
+    "remote": remote,
+    "overlap": overlap,
+    "feeding": feeding,
+    "service": service,
+}
 
 
 def main() -> None:

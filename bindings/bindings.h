@@ -32,6 +32,7 @@ void BindNamespaces(nb::module_& module);
 
 /// Lets the children that this process forks exit cleanly.
 void GuardForks();
+void BindCallee(nb::module_& module);
 void BindJobs(nb::module_& module);
 void BindLog(nb::module_& module);
 void BindTasks(nb::module_& module);

@@ -15,10 +15,11 @@ nb::object SafeText(const char* function, nb::handle text) {
   return nb::module_::import_("pennon._safe_text").attr(function)(text);
 }
 
-struct CarriedError final : arrow::StatusDetail {
+struct CarriedError final : CallFailure {
   static constexpr const char* kTypeId = "pennon::python::CarriedError";
 
-  explicit CarriedError(nb::python_error raised) : error(std::move(raised)) {
+  CarriedError(nb::python_error raised, Kind kind, double retry_after)
+      : CallFailure(kind, retry_after), error(std::move(raised)) {
     const nb::object format = nb::module_::import_("traceback").attr("format_exception_only");
     const nb::object text = nb::str("").attr("join")(format(error.value())).attr("strip")();
     // A job stores the summary of each row that failed.
@@ -47,6 +48,8 @@ const char* ClassName(ErrorKind kind) {
       return "CommitConflictError";
     case ErrorKind::kCommitUnknown:
       return "CommitUnknownError";
+    case ErrorKind::kTimeout:
+      return "CallTimeoutError";
     default:
       return "PennonError";
   }
@@ -86,11 +89,12 @@ void RaiseLater(const arrow::Status& status, const char* origin) {
   }
 }
 
-arrow::Status Carry(nb::python_error error) {
+arrow::Status Carry(nb::python_error error, CallFailure::Kind kind, double retry_after) {
   const arrow::StatusCode code = error.matches(PyExc_MemoryError) ? arrow::StatusCode::OutOfMemory
                                  : error.matches(PyExc_Exception) ? arrow::StatusCode::UnknownError
                                                                   : arrow::StatusCode::Cancelled;
-  return {code, std::string(kCarriedMessage), std::make_shared<CarriedError>(std::move(error))};
+  return {code, std::string(kCarriedMessage),
+          std::make_shared<CarriedError>(std::move(error), kind, retry_after)};
 }
 
 void Resume(PyThreadState* thread) {

@@ -10,6 +10,7 @@
 #include <arrow/result.h>
 #include <nanobind/nanobind.h>
 
+#include "pennon/callee.h"
 #include "pennon/stop.h"
 
 namespace pennon::python {
@@ -27,8 +28,10 @@ nb::object Text(std::string_view text);
 /// strikes again, and any other is printed as coming from `origin`.
 void RaiseLater(const arrow::Status& status, const char* origin);
 
-/// A status that carries `error` through C++, to be raised again as it is.
-arrow::Status Carry(nb::python_error error);
+/// A status that carries `error` through C++, to be raised again as it is. The other
+/// arguments matter only for a call of a transform.
+arrow::Status Carry(nb::python_error error, CallFailure::Kind kind = CallFailure::Kind::kTransform,
+                    double retry_after = 0);
 
 inline void Unwrap(const arrow::Status& status) {
   if (!status.ok()) Raise(status);

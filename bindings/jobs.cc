@@ -22,6 +22,10 @@ void BindJobs(nb::module_& module) {
       .def_rw("max_errors", &JobOptions::max_errors)
       .def_rw("rows_per_task", &JobOptions::rows_per_task)
       .def_rw("dry_run", &JobOptions::dry_run)
+      .def_rw("retries", &JobOptions::retries)
+      .def_rw("timeout", &JobOptions::timeout)
+      .def_rw("rate_limit", &JobOptions::rate_limit)
+      .def_rw("prepare_concurrency", &JobOptions::prepare_concurrency)
       .def_rw("blobs", &JobOptions::blobs)
       .def_rw("access", &JobOptions::access);
 
@@ -30,7 +34,9 @@ void BindJobs(nb::module_& module) {
       .def_ro("rows_total", &Progress::rows_total)
       .def_ro("rows_updated", &Progress::rows_updated)
       .def_ro("fragments_done", &Progress::fragments_done)
-      .def_ro("fragments_total", &Progress::fragments_total);
+      .def_ro("fragments_total", &Progress::fragments_total)
+      .def_ro("rows_failed", &Progress::rows_failed)
+      .def_ro("retries", &Progress::retries);
 
   nb::class_<JobResult>(module, "JobResult")
       .def_ro("version", &JobResult::version)
@@ -48,6 +54,11 @@ void BindJobs(nb::module_& module) {
                        errors.emplace_back(address, Text(message));
                      return errors;
                    })
+      .def_prop_ro("error_keys",
+                   [](const JobResult& result) {
+                     return result.error_keys ? ToPyarrow(*result.error_keys) : nb::none();
+                   })
+      .def_ro("retries", &JobResult::retries)
       .def_ro("fragments_written", &JobResult::fragments_written)
       .def_ro("bytes_read", &JobResult::bytes_read)
       .def_ro("bytes_written", &JobResult::bytes_written)
@@ -89,6 +100,16 @@ void BindJobs(nb::module_& module) {
           return AddColumns(uri, ToTransform(transform), all, schema);
         });
       });
+
+  module.def("preview",
+             [](const std::string& uri, const PythonTransform& transform, const JobOptions& options,
+                int64_t rows, const std::vector<std::string>& columns,
+                const std::optional<nb::object>& output_schema) {
+               const SchemaPtr schema = output_schema ? ImportSchema(*output_schema) : nullptr;
+               return ToPyarrow(RunJob(options, {}, {}, [&](const JobOptions& all) {
+                 return Preview(uri, ToTransform(transform), rows, all, columns, schema);
+               }));
+             });
 
   module.def(
       "update_columns",

@@ -21,6 +21,7 @@ NB_MODULE(_native, module) {       // NOLINT
 
   BindBlobOptions(module);
   BindLog(module);
+  BindCallee(module);
   BindTasks(module);
   BindJobs(module);
   BindStagedJobs(module);

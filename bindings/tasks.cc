@@ -62,17 +62,33 @@ void BindTasks(nb::module_& module) {
                    [](const BorrowedTasks& self) { return self.Get().more_calls_follow; })
       .def("accept", [](const BorrowedTasks& self,
                         const nb::bytes& result) { Unwrap(self.Get().accept(FromBytes(result))); })
+      .def_prop_ro("share_limits",
+                   [](const BorrowedTasks& self) { return self.Get().share_limits; })
+      .def_prop_ro("most_at_once",
+                   [](const BorrowedTasks& self) { return self.Get().most_at_once; })
+      .def("note", [](const BorrowedTasks& self,
+                      const nb::bytes& note) { Unwrap(self.Get().note(FromBytes(note))); })
+      .def("brief", [](const BorrowedTasks& self,
+                       int64_t most_running) { return ToBytes(self.Get().brief(most_running)); })
       .def("tick", [](const BorrowedTasks& self) {
         const TaskSet& set = self.Get();
         Released(set.tick);
       });
 
   module.def("run_task", [](const nb::bytes& job, const nb::bytes& task, const Access& access,
-                            const std::optional<nb::callable>& factory) {
-    const PerWorker transform = factory ? std::get<PerWorker>(ToTransform(*factory)) : PerWorker();
+                            const std::optional<Callee>& callee,
+                            const std::optional<nb::callable>& check_in) {
+    const Transform transform = callee.value_or(Callee());
+    const CheckIn line = [&](std::string_view note) {
+      return Acquired([&]() -> arrow::Result<std::string> {
+        return FromBytes(nb::bytes((*check_in)(ToBytes(note))));
+      });
+    };
     const std::string shared = FromBytes(job);
     const std::string own = FromBytes(task);
-    return ToBytes(Released([&] { return RunTask(shared, own, access, transform, Interrupts()); }));
+    return ToBytes(Released([&] {
+      return RunTask(shared, own, access, transform, Interrupts(), check_in ? line : nullptr);
+    }));
   });
 }
 

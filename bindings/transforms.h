@@ -7,13 +7,11 @@
 
 namespace pennon::python {
 
-/// SQL, or a callable that gives each worker its function.
-using PythonTransform = std::variant<SqlColumns, nb::callable>;
+using PythonTransform = std::variant<SqlColumns, Callee>;
 
-/// The result borrows from `transform`.
-Transform ToTransform(const PythonTransform& transform);
-
-arrow::Status Report(const std::optional<nb::callable>& progress, const Progress& now);
+inline Transform ToTransform(const PythonTransform& transform) {
+  return std::visit([](const auto& form) { return Transform(form); }, transform);
+}
 
 /// Runs a job without the GIL, reporting to `progress` and letting Ctrl-C in.
 template <typename Options, typename Job>
@@ -22,7 +20,11 @@ auto RunJob(Options options, const std::optional<nb::callable>& progress,
   options.executor = ToExecutor(executor);
   arrow::Status last;
   options.progress = [&](const Progress& now) {
-    arrow::Status status = Report(progress, now);
+    arrow::Status status = Acquired([&] {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      if (progress && last.ok()) (*progress)(Progress(now));
+      return arrow::Status::OK();
+    });
     last &= status;
     return status;
   };

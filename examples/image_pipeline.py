@@ -36,15 +36,20 @@ class Embedder:
         self.processor = AutoImageProcessor.from_pretrained(model)
         self.model = AutoModel.from_pretrained(model).eval().requires_grad_(False)
 
-    def embed(self, images: list[Image.Image]) -> Any:
-        inputs = self.processor(images=images, return_tensors="pt")
-        return self.model(**inputs).pooler_output.flatten(1).numpy()
+    def to_pixels(self, images: list[Image.Image]) -> Any:
+        return self.processor(images=images, return_tensors="pt")["pixel_values"]
 
-    def __call__(self, batch: pa.RecordBatch) -> dict[str, Any]:
+    def embed(self, pixels: Any) -> Any:
+        return self.model(pixel_values=pixels).pooler_output.flatten(1).numpy()
+
+    def prepare(self, batch: pa.RecordBatch) -> list[Any]:
+        """Runs ahead on the other cores, while the model works on an earlier batch."""
         images = [Image.open(io.BytesIO(each.as_py())).convert("RGB") for each in batch["image"]]
-        vectors = self.embed(images)
-        if self.mirror:
-            vectors = vectors + self.embed([ImageOps.mirror(image) for image in images])
+        views = [images, [ImageOps.mirror(image) for image in images]] if self.mirror else [images]
+        return [self.to_pixels(view) for view in views]
+
+    def __call__(self, views: list[Any]) -> dict[str, Any]:
+        vectors = sum(self.embed(pixels) for pixels in views)
         return {"embedding": vectors / np.linalg.norm(vectors, axis=1, keepdims=True)}
 
 

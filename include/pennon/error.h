@@ -24,6 +24,8 @@ enum class ErrorKind : uint8_t {
   kCommitUnknown,
   /// The caller asked to stop.
   kCancelled,
+  /// A call of a transform passed its timeout on every try.
+  kTimeout,
   /// Anything else, such as a lack of memory.
   kOther,
 };

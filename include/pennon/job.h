@@ -19,11 +19,23 @@ PENNON_EXPORT arrow::Result<JobResult> UpdateColumns(const std::string& uri,
                                                      const std::vector<std::string>& columns,
                                                      const JobOptions& options = {});
 
+/// Runs `transform` on the first `rows` matching rows, and writes nothing. It gives the inputs, the
+/// new values as they would be stored, and `NAME (old)` for each column that the table has; with
+/// `OnError::kSkip` also `_error`. `columns` and `output_schema` are as above, and may be left out.
+PENNON_EXPORT arrow::Result<std::shared_ptr<arrow::Table>> Preview(
+    const std::string& uri, const Transform& transform, int64_t rows = 10,
+    const JobOptions& options = {}, const std::vector<std::string>& columns = {},
+    const std::shared_ptr<arrow::Schema>& output_schema = nullptr);
+
 /// Runs one task of a `TaskSet`, on any machine. `transform` serves the tasks that call a function.
 PENNON_EXPORT arrow::Result<std::string> RunTask(std::string_view job, std::string_view task,
                                                  const Access& access = {},
                                                  const PerWorker& transform = {},
                                                  const StopCheck& stop = {});
+/// The same for any form of transform, and with a line to the executor.
+PENNON_EXPORT arrow::Result<std::string> RunTask(std::string_view job, std::string_view task,
+                                                 const Access& access, const Transform& transform,
+                                                 const StopCheck& stop, const CheckIn& check_in);
 
 /// The jobs that hold files in the table, and those with a `job_id` that have committed.
 PENNON_EXPORT arrow::Result<std::vector<JobInfo>> ListJobs(const std::string& uri,

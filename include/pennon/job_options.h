@@ -8,24 +8,14 @@
 #include <arrow/result.h>
 #include <arrow/type_fwd.h>
 
+#include "pennon/callee.h"
 #include "pennon/executor.h"
 #include "pennon/table_options.h"
 
 namespace pennon {
 
-/// From a batch of matching live rows, never empty, to as many rows of new values. These are
-/// matched to columns by name and cast safely. Their buffers must not change afterwards.
-using BatchFunction = std::function<arrow::Result<std::shared_ptr<arrow::RecordBatch>>(
-    const std::shared_ptr<arrow::RecordBatch>& rows)>;
-
-/// Gives each worker a function of its own. It is called on the worker's thread, just before the
-/// first batch, so a job that matches nothing never loads a model.
-struct PerWorker {
-  std::function<arrow::Result<BatchFunction>()> make;
-};
-
-/// With a `concurrency` of 1, a function runs on the thread that started the job.
-using Transform = std::variant<SqlColumns, BatchFunction, PerWorker>;
+/// With a `concurrency` of 1 and no `timeout`, a function runs on the thread that started the job.
+using Transform = std::variant<SqlColumns, BatchFunction, PerWorker, Callee>;
 
 struct Progress {
   /// Physical rows, matching or not. The totals grow if work must be redone.
@@ -34,12 +24,16 @@ struct Progress {
   int64_t rows_updated = 0;
   int64_t fragments_done = 0;
   int64_t fragments_total = 0;
+  /// Both count only this run of the job.
+  int64_t rows_failed = 0;
+  int64_t retries = 0;
 };
 
 enum class OnError : uint8_t {
   kFail,
   /// A batch on which the transform fails is narrowed down to the rows that fail alone. They keep
-  /// their values, and the result lists them.
+  /// their values, as do rows whose new value does not fit, and the result lists them. A failure
+  /// that is not the rows' still ends the job; see `CallFailure`.
   kSkip,
 };
 
@@ -52,7 +46,8 @@ struct JobOptions {
   /// The most rows in one call; 1024 for a function. A batch also holds at most an eighth of
   /// `memory_limit`, unless it is a single row.
   std::optional<int64_t> batch_size;
-  /// The most calls at once. By default 1 for a function, and all cores for SQL.
+  /// The most calls at once. By default 1 for a function, 16 if it is asynchronous, and all cores
+  /// for SQL.
   std::optional<int> concurrency;
   /// Bytes for Pennon's own buffers.
   int64_t memory_limit = int64_t{1} << 30;
@@ -77,10 +72,22 @@ struct JobOptions {
   /// Validates, and counts rows and fragments. Calls nothing and writes nothing.
   bool dry_run = false;
   /// Called about ten times a second and at the end, on the thread that started the job, between
-  /// calls of the transform. A failure stops the job, unless it has committed.
+  /// calls of the transform. A failure stops the job, unless it has committed. While a failed job
+  /// waits for calls of a `Callee`, a `Cancelled` status makes it abandon them.
   std::function<arrow::Status(const Progress&)> progress;
   BlobOptions blobs;
   Access access;
+
+  // The rest are not for SQL.
+  /// Further tries of a call after a passing failure; 5 by default.
+  std::optional<int> retries;
+  /// Seconds for one call, which then counts as a passing failure. A call that cannot be cancelled
+  /// is left to run, perhaps past the end of the job, so the function must own what it uses.
+  std::optional<double> timeout;
+  /// Calls a second for the whole job, retries included.
+  std::optional<double> rate_limit;
+  /// The threads for a `Callee` that prepares; by default one for each core.
+  std::optional<int> prepare_concurrency;
 };
 
 struct RowError {
@@ -105,6 +112,11 @@ struct JobResult {
   int64_t rows_unmatched = 0;
   /// The rows that were skipped.
   std::vector<RowError> errors;
+  /// What finds those rows again once they have moved, in their order: `_rowid` if it is stable,
+  /// and the primary key. Null if the table has neither.
+  std::shared_ptr<arrow::RecordBatch> error_keys;
+  /// The calls that were made again after a passing failure.
+  int64_t retries = 0;
   int64_t fragments_written = 0;
   int64_t bytes_read = 0;
   int64_t bytes_written = 0;

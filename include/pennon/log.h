@@ -10,7 +10,7 @@
 namespace pennon {
 
 /// The numbers are those of Python's `logging`.
-enum class LogLevel : uint8_t { kDebug = 10, kInfo = 20 };
+enum class LogLevel : uint8_t { kDebug = 10, kInfo = 20, kWarning = 30 };
 
 /// Called on any thread, and perhaps on several at once. It must not throw.
 using LogSink = std::function<void(LogLevel level, std::string_view message)>;

@@ -6,11 +6,12 @@ import pyarrow.compute  # isort: skip
 import pyarrow.fs  # noqa: F401  # isort: skip
 
 from pennon import _log, _native
+from pennon._calls.per_row import per_row
 from pennon._dataset import Dataset
 from pennon._dataset.maintenance import CleanupStats, CompactionMetrics
 from pennon._dataset.opening import dataset, write_dataset
 from pennon._dataset.scanner import Fragment, Scanner
-from pennon._jobs.backfill import add_columns, update_columns
+from pennon._jobs.backfill import add_columns, preview, update_columns
 from pennon._jobs.merge import merge_columns
 from pennon._jobs.progress import Progress
 from pennon._jobs.registry import JobInfo, abort_job, list_jobs
@@ -19,6 +20,7 @@ from pennon._results import JobResult
 from pennon._staged import AlignmentPlan, AlignmentTask, StagedJob
 from pennon._values.blobs import Blob, BlobFile, DatasetBasePath, blob_array, blob_field
 from pennon.errors import (
+    CallTimeoutError,
     CommitConflictError,
     CommitUnknownError,
     CorruptDataError,
@@ -37,6 +39,7 @@ __all__ = [
     "BatchUDF",
     "Blob",
     "BlobFile",
+    "CallTimeoutError",
     "CleanupStats",
     "CommitConflictError",
     "CommitUnknownError",
@@ -63,6 +66,8 @@ __all__ = [
     "dataset",
     "list_jobs",
     "merge_columns",
+    "per_row",
+    "preview",
     "update_columns",
     "write_dataset",
 ]

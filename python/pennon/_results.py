@@ -26,7 +26,8 @@ class JobResult:
     """Rows of a merge's source that matched no live row."""
     rows_failed: int
     errors: pa.Table
-    """The `_rowaddr` and the `message` of each row that `on_error="skip"` left as it was."""
+    """The `_rowaddr` and the `message` of each row that `on_error="skip"` left as it was. Then
+    its `_rowid` if that is stable, and its primary key, which find it again after a compaction."""
     fragments_written: int
     bytes_read: int
     bytes_written: int
@@ -40,10 +41,19 @@ class JobResult:
     """Whether an earlier call with this `job_id` made the commit. The figures are that call's."""
     dry_run: bool = False
     """Whether the figures only say what a real run would do."""
+    retries: int = 0
+    """Calls that were made again after a passing failure."""
 
     def __repr__(self) -> str:
         """One line. It leaves out most of what is zero."""
-        rare = ("rows_kept", "rows_pending", "rows_unmatched", "rows_failed", "indices_pruned")
+        rare = (
+            "rows_kept",
+            "rows_pending",
+            "rows_unmatched",
+            "rows_failed",
+            "retries",
+            "indices_pruned",
+        )
         names = [
             *(name for name in ("dry_run", "replayed") if getattr(self, name)),
             *("version", "rows_updated", "fragments_written"),
@@ -64,6 +74,11 @@ class JobResult:
 def to_result(native: _native.JobResult) -> JobResult:
     failures = native.errors
     errors = pa.table([[each[i] for each in failures] for i in range(2)], schema=_ERRORS)
+    keys: pa.RecordBatch | None = native.error_keys
+    if keys is not None:
+        for field, column in zip(keys.schema, keys.columns, strict=True):
+            name = f"{field.name} (key)" if field.name in _ERRORS.names else field.name
+            errors = errors.append_column(name, column)
     own = {"rows_failed": len(failures), "errors": errors}
     rest = {f.name: getattr(native, f.name) for f in fields(JobResult) if f.name not in own}
     return JobResult(**own, **rest)
@@ -109,6 +124,8 @@ def facts(result: JobResult) -> list[tuple[str, str]]:
         "Failed, and left alone": result.rows_failed,
     }
     listed = [(label, counted(rows, "row")) for label, rows in rare.items() if rows]
+    if result.retries:
+        listed.append(("Made again", counted(result.retries, "call")))
     listed += pruned_facts(result.indices_pruned)
     if not (result.dry_run or result.replayed):
         listed += [
@@ -117,4 +134,9 @@ def facts(result: JobResult) -> list[tuple[str, str]]:
             ("Time", f"{result.seconds['total']:.2f} s"),
         ]
     failures = result.errors.slice(0, _ERRORS_IN_FACTS).to_pylist()
-    return listed + [(f"Row address {each['_rowaddr']}", each["message"]) for each in failures]
+    return listed + [(_row_label(each), each["message"]) for each in failures]
+
+
+def _row_label(error: dict[str, object]) -> str:
+    keys = [f"{name} = {value!r:.60}" for name, value in error.items() if name not in _ERRORS.names]
+    return f"Row with {', '.join(keys)}" if keys else f"Row address {error['_rowaddr']}"

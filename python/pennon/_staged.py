@@ -30,7 +30,7 @@ class AlignmentTask:
     _task: bytes = field(repr=False)
 
     def run(self) -> bytes:
-        return _native.run_task(self._job, self._task, self._place.resolve()[1], None)
+        return _native.run_task(self._job, self._task, self._place.resolve()[1], None, None)
 
 
 def _to_bytes(argument: str, values: Iterable[bytes], maker: str) -> list[bytes]:

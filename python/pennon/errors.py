@@ -26,6 +26,10 @@ class CorruptDataError(PennonError, OSError):
     """Stored bytes are damaged. The message names the file."""
 
 
+class CallTimeoutError(PennonError, TimeoutError):
+    """A call of the transform passed its `timeout` on every try."""
+
+
 class CommitConflictError(PennonError, OSError):
     """Another writer's commit rules this one out. Nothing was committed."""
 

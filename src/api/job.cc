@@ -2,6 +2,7 @@
 
 #include "api/guard.h"
 #include "job/ops/run_task.h"
+#include "job/ops/transform/preview.h"
 #include "job/ops/transform/transform.h"
 #include "job/state/ending.h"
 #include "job/state/registry.h"
@@ -37,9 +38,29 @@ Result<JobResult> UpdateColumns(const std::string& uri, const Transform& transfo
              options);
 }
 
+Result<std::shared_ptr<arrow::Table>> Preview(const std::string& uri, const Transform& transform,
+                                              int64_t rows, const JobOptions& options,
+                                              const std::vector<std::string>& columns,
+                                              const std::shared_ptr<arrow::Schema>& output_schema) {
+  return Guarded([&]() -> Result<std::shared_ptr<arrow::Table>> {
+    ARROW_ASSIGN_OR_RAISE(const auto storage, table::Storage::Open(uri, options.access));
+    ARROW_ASSIGN_OR_RAISE(const auto snapshot,
+                          table::Snapshot::Open(storage, options.read_version));
+    const job::TransformRequest request{
+        .transform = transform, .columns = columns, .output_schema = output_schema};
+    return job::Preview(snapshot, request, rows, options);
+  });
+}
+
 Result<std::string> RunTask(std::string_view job, std::string_view task, const Access& access,
                             const PerWorker& transform, const StopCheck& stop) {
-  return Guarded([&] { return job::RunTask(job, task, access, transform, stop); });
+  return RunTask(job, task, access, transform, stop, {});
+}
+
+Result<std::string> RunTask(std::string_view job, std::string_view task, const Access& access,
+                            const Transform& transform, const StopCheck& stop,
+                            const CheckIn& check_in) {
+  return Guarded([&] { return job::RunTask(job, task, access, transform, stop, check_in); });
 }
 
 Result<std::vector<JobInfo>> ListJobs(const std::string& uri, const Access& access) {

@@ -10,6 +10,7 @@
 
 #include <arrow/buffer.h>
 #include <arrow/memory_pool.h>
+#include <arrow/util/byte_size.h>
 
 #include "base/bytes.h"
 #include "base/fork_safe_mutex.h"
@@ -150,6 +151,11 @@ arrow::MemoryPool* Pool() {
   static auto* const pool = new RecyclingPool;
 #endif
   return pool;
+}
+
+int64_t BytesOf(const arrow::RecordBatch& batch) {
+  const arrow::Result<int64_t> referenced = arrow::util::ReferencedBufferSize(batch);
+  return referenced.ok() ? *referenced : arrow::util::TotalBufferSize(batch);
 }
 
 PoolBlock::PoolBlock(int64_t capacity) : capacity_(capacity) {

@@ -16,6 +16,9 @@ namespace pennon {
 /// pages costs more than filling them. Thread-safe, also across `fork`, and never destroyed.
 arrow::MemoryPool* Pool();
 
+/// The memory that a batch's rows take, even if it is a slice.
+int64_t BytesOf(const arrow::RecordBatch& batch);
+
 /// An allocation from `Pool()`. Like a standard container, it throws `std::bad_alloc`.
 class PoolBlock {
  public:

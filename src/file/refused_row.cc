@@ -21,6 +21,10 @@ Status InRowOfBatch(const Status& status, int64_t row) {
       .WithDetail(std::make_shared<RowDetail>(row));
 }
 
+bool NamesRow(const Status& status) {
+  return dynamic_cast<const RowDetail*>(status.detail().get()) != nullptr;
+}
+
 Status InRowsOf(const Status& status, std::string_view whole, const RowSet& rows) {
   const auto* detail = dynamic_cast<const RowDetail*>(status.detail().get());
   if (detail == nullptr) return status;

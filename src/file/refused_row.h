@@ -12,6 +12,9 @@ namespace pennon::file {
 /// Ends the message of a failure with "(row 3 of its batch)".
 Status InRowOfBatch(const Status& status, int64_t row);
 
+/// Whether `InRowOfBatch` made it.
+bool NamesRow(const Status& status);
+
 /// Counts that row in `whole`, such as "fragment 2", of which the batch holds `rows`. Any other
 /// status is returned as it is.
 Status InRowsOf(const Status& status, std::string_view whole, const RowSet& rows);

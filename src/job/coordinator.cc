@@ -52,10 +52,7 @@ Status Coordinator::Begin(Operation& operation) {
 
 Status Coordinator::LoadCheckpoint() {
   ARROW_ASSIGN_OR_RAISE(std::vector<Receipt> receipts, ReadReceipts(job_.folder));
-  // A run that skips no rows must try the failed ones again.
-  std::erase_if(receipts, [&](const Receipt& receipt) {
-    return !job_.spec.max_errors && !receipt.failures.empty();
-  });
+  for (Receipt& receipt : receipts) receipt.ReopenFailures();
   if (job_.spec.targets.empty()) {
     ARROW_ASSIGN_OR_RAISE(job_.spec.targets, ReadTargets(job_.folder));
   }

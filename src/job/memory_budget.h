@@ -9,9 +9,8 @@ namespace pennon::job {
 
 class MemoryBudget {
  public:
-  /// The shares of one task of a transform. All tasks together have a quarter of the limit for rows
-  /// that are read ahead, a quarter for the batches in and around the calls, and three eighths for
-  /// their writers.
+  /// The shares of one thread of a transform. All together have a quarter of the limit for rows
+  /// that are read ahead, and three eighths for their writers.
   struct TransformShares {
     int64_t read_ahead;
     int64_t batch;
@@ -47,9 +46,11 @@ class MemoryBudget {
   int64_t edit_tracking() const { return limit_ / 4; }
 
   int64_t transform_tasks() const { return std::max<int64_t>(1, limit_ / (32 << 20)); }
-  TransformShares ForTransform(int tasks, int workers) const {
+  /// No batch is started while the inputs and the unwritten answers of calls take this much.
+  int64_t in_flight() const { return limit_ / 2; }
+  TransformShares ForTransform(int tasks, int batches) const {
     return {.read_ahead = limit_ / 4 / tasks,
-            .batch = limit_ / std::max(8, 2 * (workers + 2 * tasks)),
+            .batch = limit_ / std::max(8, 2 * (batches + 2 * tasks)),
             .writer = limit_ / 8 * 3 / tasks};
   }
 

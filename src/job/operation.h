@@ -2,7 +2,7 @@
 // runs those, and asks again. When no task is left, it commits what the operation proposes.
 #pragma once
 
-#include "job/calls/call_pool.h"
+#include "job/calls/scheduler.h"
 #include "job/output/output_set.h"
 #include "job/progress.h"
 #include "job/spec.h"
@@ -47,6 +47,8 @@ struct Step {
   bool more_calls_follow = false;
   /// The failed rows that count against `max_errors` already.
   int64_t rows_failed = 0;
+  /// Whether the transform has given the job any value, in this run or an earlier one.
+  bool transform_works = false;
   /// What the step adds to the job's progress when it starts.
   Progress progress;
 };
@@ -57,9 +59,11 @@ struct TaskContext {
   const table::JobFolder& folder;
   /// Tells this coordinator's files from those of other runs of the job.
   const std::string& run;
-  CallPool& calls;
+  Scheduler& calls;
   ProgressMeter& meter;
   StopCheck stop;
+  /// Hands over part of the task's output ahead of its end. A failure ends the job.
+  std::function<Status(Output)> deliver;
   /// The files of the task. They pass to the job if it succeeds, and are removed if it fails.
   io::UncommittedFiles files;
 
@@ -106,7 +110,7 @@ class Operation {
   virtual Result<Output> Run(int64_t task, TaskContext& context) = 0;
   /// The same task as bytes, for the function that `ops/run_task.cc` has for this operation.
   virtual std::string Export(int64_t /*task*/) const { return {}; }
-  /// Is shown each task's output, one at a time. A failure ends the job.
+  /// Is shown each output that a task gives or delivers, one at a time. A failure ends the job.
   virtual Status Accept(int64_t /*task*/, const Output& /*output*/) { return Status::OK(); }
 
   /// Called after `Plan` has given no task, perhaps more than once.

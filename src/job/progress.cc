@@ -7,13 +7,25 @@ ProgressMeter::ProgressMeter(table::Storage storage)
       costs_{.bytes_read = -storage_.traffic().bytes_read,
              .bytes_written = -storage_.traffic().bytes_written} {}
 
+void AddTo(Progress& sum, const Progress& more) {
+  sum.rows_scanned += more.rows_scanned;
+  sum.rows_total += more.rows_total;
+  sum.rows_updated += more.rows_updated;
+  sum.fragments_done += more.fragments_done;
+  sum.fragments_total += more.fragments_total;
+  sum.rows_failed += more.rows_failed;
+  sum.retries += more.retries;
+}
+
 void ProgressMeter::Add(const Progress& more) {
   const std::lock_guard lock(mutex_);
-  progress_.rows_scanned += more.rows_scanned;
-  progress_.rows_total += more.rows_total;
-  progress_.rows_updated += more.rows_updated;
-  progress_.fragments_done += more.fragments_done;
-  progress_.fragments_total += more.fragments_total;
+  AddTo(progress_, more);
+}
+
+void ProgressMeter::TakeCostsOf(Scheduler& calls) {
+  const Scheduler::Costs costs = calls.TakeCosts();
+  Add({.retries = costs.retries});
+  AddCosts({.seconds = {.transform = costs.seconds}});
 }
 
 void ProgressMeter::AddCosts(const JobResult& more) {
@@ -37,6 +49,7 @@ JobResult ProgressMeter::WithCosts(JobResult result) const {
   result.bytes_read = costs_.bytes_read + storage_.traffic().bytes_read;
   result.bytes_written = costs_.bytes_written + storage_.traffic().bytes_written;
   result.seconds = costs_.seconds;
+  result.retries = progress_.retries;
   return result;
 }
 

@@ -2,10 +2,13 @@
 
 #include <mutex>
 
+#include "job/calls/scheduler.h"
 #include "pennon/job_options.h"
 #include "table/storage.h"
 
 namespace pennon::job {
+
+void AddTo(Progress& sum, const Progress& more);
 
 /// Adds up how far a job has come, and what that has cost. Thread-safe.
 class ProgressMeter {
@@ -16,9 +19,10 @@ class ProgressMeter {
   void Add(const Progress& more);
   /// Adds the bytes and the seconds of a result.
   void AddCosts(const JobResult& more);
+  void TakeCostsOf(Scheduler& calls);
 
   Progress progress() const;
-  /// Gives `result` with the bytes and the seconds so far.
+  /// Gives `result` with the bytes, the seconds and the retries so far.
   JobResult WithCosts(JobResult result) const;
 
  private:

@@ -1,6 +1,7 @@
 #include "job/spec.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace pennon::job {
 namespace {
@@ -25,9 +26,39 @@ enum SpecField : uint8_t {
   kSpecNextFieldId = 18,
   kSpecFragmentRows = 19,
   kSpecFragmentBytes = 20,
+  kSpecLimits = 21,
+};
+
+/// The last two hold the bits of doubles.
+enum LimitsField : uint8_t {
+  kLimitsConcurrency = 1,
+  kLimitsPrepareConcurrency = 2,
+  kLimitsRetries = 3,
+  kLimitsTimeout = 4,
+  kLimitsRate = 5,
 };
 
 enum ExpressionField : uint8_t { kExpressionName = 1, kExpressionText = 2 };
+
+CallLimits ParseLimits(const proto::Message& message) {
+  const auto count = [&](LimitsField field) {
+    return static_cast<int>(message.Count(field, int64_t{INT32_MAX} + 1));
+  };
+  const auto positive = [&](LimitsField field) {
+    const auto value = std::bit_cast<double>(message.Int(field));
+    return value > 0 ? std::optional(value) : std::nullopt;
+  };
+  return {std::max(1, count(kLimitsConcurrency)), count(kLimitsPrepareConcurrency),
+          count(kLimitsRetries), positive(kLimitsTimeout), positive(kLimitsRate)};
+}
+
+std::string SerializeLimits(const CallLimits& limits) {
+  proto::Writer out;
+  out.Int(kLimitsConcurrency, limits.concurrency).Int(kLimitsRetries, limits.retries);
+  out.Int(kLimitsPrepareConcurrency, limits.prepare_concurrency);
+  out.Int(kLimitsTimeout, std::bit_cast<uint64_t>(limits.timeout.value_or(0)));
+  return out.Int(kLimitsRate, std::bit_cast<uint64_t>(limits.rate_limit.value_or(0))).Finish();
+}
 
 }  // namespace
 
@@ -46,7 +77,8 @@ Result<Spec> Spec::Parse(std::string_view message) {
             .batch_size = root.Optional<int64_t>(kSpecBatchSize),
             .memory_limit = root.Count(kSpecMemoryLimit, INT64_MAX),
             .checkpoint_milliseconds = root.Count(kSpecCheckpointMilliseconds),
-            .max_errors = root.Optional<int64_t>(kSpecMaxErrors)};
+            .max_errors = root.Optional<int64_t>(kSpecMaxErrors),
+            .limits = ParseLimits(root.Sub(kSpecLimits))};
   for (const auto& name : root.Subs(kSpecSourceKeys)) spec.source_keys.emplace_back(name.bytes());
   for (const auto& name : root.Subs(kSpecReadColumns)) spec.read_columns.emplace_back(name.bytes());
   for (const auto& column : root.Subs(kSpecExpressions)) {
@@ -83,7 +115,9 @@ std::string Spec::Serialize() const {
   out.Int(kSpecFragmentBytes, bounded(fragment_bytes));
   out.Optional(kSpecBatchSize, batch_size).Int(kSpecMemoryLimit, bounded(memory_limit));
   out.Int(kSpecCheckpointMilliseconds, checkpoint_milliseconds);
-  return out.Optional(kSpecMaxErrors, max_errors).Finish();
+  return out.Optional(kSpecMaxErrors, max_errors)
+      .Sub(kSpecLimits, SerializeLimits(limits))
+      .Finish();
 }
 
 bool Spec::needs_every_row() const {

@@ -2,6 +2,7 @@
 // grow with the number of fragments.
 #pragma once
 
+#include "job/calls/call_limits.h"
 #include "job/memory_budget.h"
 #include "pennon/table_options.h"
 #include "table/format/manifest.h"
@@ -60,6 +61,7 @@ struct Spec {
   int64_t checkpoint_milliseconds = 0;
   /// Set if failing rows are skipped.
   std::optional<int64_t> max_errors;
+  CallLimits limits;
   /// Not stored, since a dry run stays in one process.
   bool dry_run = false;
 

@@ -14,7 +14,8 @@ StepRunner::StepRunner(const Job& job, Work work, std::string run, RunOptions op
       options_(std::move(options)),
       outputs_(outputs),
       meter_(job.folder.table()),
-      calls_(options_.transform, options_.workers, job.spec.max_errors) {}
+      calls_(options_.transform,
+             {job.spec.limits, job.spec.max_errors, job.folder.named(), options_.threads}) {}
 
 void StepRunner::Begin(Operation& operation, const Step& step, const table::Snapshot& head) {
   operation_ = &operation;
@@ -23,7 +24,9 @@ void StepRunner::Begin(Operation& operation, const Step& step, const table::Snap
   head_ = head;
   done_.assign(step.tasks, false);
   found_stale_ = false;
-  calls_.SetFailedRows(step.rows_failed);
+  running_.clear();
+  calls_.failed_rows().SetCount(step.rows_failed);
+  if (step.transform_works) calls_.failed_rows().NotePassed(FailedRows::Test::kFit);
   meter_.Add(step.progress);
 }
 
@@ -31,16 +34,29 @@ Status StepRunner::Run() {
   if (step_.on_calling_thread) {
     return ParallelFor(Threads::kNone, step_.tasks, 1, std::bind_front(&StepRunner::RunHere, this));
   }
-  if (!options_.executor || job_.spec.dry_run) {
-    const auto run_all = [this] {
-      return ParallelFor(Threads::kWaiting, step_.tasks, step_.width,
-                         std::bind_front(&StepRunner::RunHere, this));
-    };
-    const Status status = calls_.Serve(run_all, [this] { return options_.stop.Poll() & Report(); });
-    meter_.AddCosts({.seconds = {.transform = calls_.TakeSeconds()}});
-    return status;
-  }
+  if (options_.executor && !job_.spec.dry_run) return RunElsewhere();
+  const auto run_all = [this] {
+    return ParallelFor(Threads::kWaiting, step_.tasks, step_.width,
+                       std::bind_front(&StepRunner::RunHere, this));
+  };
+  Status status = calls_.Serve(run_all, [this] { return options_.stop.Poll() & Report(); });
+  meter_.TakeCostsOf(calls_);
+  return status;
+}
+
+Status StepRunner::RunElsewhere() {
   TaskSet set = Export();
+  set.note = [this](std::string_view message) {
+    ARROW_ASSIGN_OR_RAISE(const TaskResult note, TaskResult::Parse(message));
+    // A note may arrive after its task, or its whole step, has ended.
+    const bool own = note.run == run_ && note.step == step_number_ && note.number < step_.tasks;
+    if (own && !done_[note.number]) running_[note.number] = note.progress;
+    return Status::OK();
+  };
+  set.brief = [this](int64_t most_running) {
+    const bool works = step_.transform_works || ProgressNow().rows_updated > 0;
+    return TaskBrief{std::max<int64_t>(most_running, 1), works}.Serialize();
+  };
   set.tick = [this] { return calls_.failure() & options_.stop.Poll() & Report(); };
   set.accept = [this](std::string_view message) {
     ARROW_ASSIGN_OR_RAISE(TaskResult result, ParseOwn(message));
@@ -51,7 +67,9 @@ Status StepRunner::Run() {
 }
 
 Status StepRunner::RunHere(int64_t task) {
-  TaskContext context{job_.spec, job_.folder, run_, calls_, meter_, stop()};
+  TaskContext context{job_.spec, job_.folder, run_, calls_, meter_, stop(), [&](Output output) {
+                        return Accept(task, std::move(output));
+                      }};
   Result<Output> output = CatchOutOfMemory([&] { return operation_->Run(task, context); });
   if (output.ok()) context.files.Release();
   const Status status = output.ok() ? Accept(task, *std::move(output)) : output.status();
@@ -60,9 +78,16 @@ Status StepRunner::RunHere(int64_t task) {
 }
 
 TaskSet StepRunner::Export() const {
-  TaskSet set{.job = TaskHeader::For(work_, job_.spec, job_.folder, run_, step_number_).Serialize(),
+  TaskHeader header = TaskHeader::For(work_, job_.spec, job_.folder, run_, step_number_);
+  header.tasks = step_.tasks;
+  TaskSet set{.job = header.Serialize(),
               .transforms = step_.calls_transform,
               .more_calls_follow = step_.more_calls_follow};
+  const CallLimits& limits = job_.spec.limits;
+  const Callee& callee = options_.transform;
+  const bool shares_calls = callee.asynchronous || (callee.per_row && limits.concurrency > 1);
+  set.share_limits = step_.calls_transform && (shares_calls || limits.rate_limit);
+  if (step_.calls_transform && shares_calls) set.most_at_once = limits.concurrency;
   for (int64_t task = 0; task < step_.tasks; ++task) {
     set.tasks.push_back(TaskMessage{task, operation_->Export(task)}.Serialize());
   }
@@ -95,6 +120,7 @@ Result<TaskResult> StepRunner::ParseOwn(std::string_view message) const {
 Status StepRunner::Accept(TaskResult result) {
   meter_.AddCosts(result.costs);
   if (done_[result.number]) return Status::OK();
+  running_.erase(result.number);
   meter_.Add(result.progress);
   return Accept(result.number, std::move(result.output));
 }
@@ -120,9 +146,16 @@ Status StepRunner::Tick() {
   return due ? Report() : Status::OK();
 }
 
+Progress StepRunner::ProgressNow() {
+  meter_.TakeCostsOf(calls_);
+  Progress progress = meter_.progress();
+  for (const auto& [task, more] : running_) AddTo(progress, more);
+  return progress;
+}
+
 Status StepRunner::Report() {
   reported_.Lap();
-  return options_.progress ? options_.progress(meter_.progress()) : Status::OK();
+  return options_.progress ? options_.progress(ProgressNow()) : Status::OK();
 }
 
 }  // namespace pennon::job

@@ -11,9 +11,9 @@ namespace pennon::job {
 struct RunOptions {
   /// Without one, tasks run on this process's threads.
   Executor executor;
-  /// What tasks in this process call, and on how many threads.
-  PerWorker transform;
-  int workers = 1;
+  /// What tasks in this process call, and on how many threads they run.
+  Callable transform;
+  int threads = 1;
   /// Called about ten times a second, on the thread that made the runner. A failure ends the job.
   std::function<Status(const Progress&)> progress;
   StopCheck stop;
@@ -51,6 +51,8 @@ class StepRunner {
 
  private:
   Status RunHere(int64_t task);
+  Status RunElsewhere();
+  Progress ProgressNow();
   Result<TaskResult> ParseOwn(std::string_view message) const;
   Status Accept(TaskResult result);
   Status Accept(int64_t task, Output output);
@@ -72,7 +74,9 @@ class StepRunner {
   std::mutex mutex_;
   std::vector<bool> done_;
   bool found_stale_ = false;
-  CallPool calls_;
+  /// How far the executor's running tasks have come, by their numbers.
+  std::map<int64_t, Progress> running_;
+  Scheduler calls_;
 };
 
 }  // namespace pennon::job

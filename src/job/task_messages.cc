@@ -16,9 +16,12 @@ enum HeaderField : uint8_t {
   kHeaderStartVersion = 8,
   kHeaderRun = 9,
   kHeaderStep = 10,
+  kHeaderTasks = 11,
 };
 
 enum TaskField : uint8_t { kTaskNumber = 1, kTaskBody = 2 };
+
+enum BriefField : uint8_t { kBriefSharers = 1, kBriefTransformWorks = 2 };
 
 enum ResultField : uint8_t {
   kResultRun = 1,
@@ -31,6 +34,8 @@ enum ResultField : uint8_t {
   kResultRowsScanned = 8,
   kResultRowsUpdated = 9,
   kResultCosts = 10,
+  kResultRowsFailed = 11,
+  kResultRetries = 12,
 };
 
 enum EditsField : uint8_t { kEditsDoubtful = 1, kEditsColumns = 2 };
@@ -69,7 +74,8 @@ Result<TaskHeader> TaskHeader::Parse(std::string_view message) {
                     .uri = std::string(root.Text(kHeaderUri)),
                     .job_id = std::string(root.Text(kHeaderJobId)),
                     .nonce = std::string(root.Text(kHeaderNonce)),
-                    .start_version = root.Count(kHeaderStartVersion)};
+                    .start_version = root.Count(kHeaderStartVersion),
+                    .tasks = root.Count(kHeaderTasks)};
   ARROW_ASSIGN_OR_RAISE(header.spec, Spec::Parse(root.Text(kHeaderSpec)));
   for (const auto& base : root.Subs(kHeaderBases)) {
     header.bases.push_back(table::BasePath::Parse(base));
@@ -87,7 +93,7 @@ std::string TaskHeader::Serialize() const {
   out.Text(kHeaderRun, run).Int(kHeaderStep, step).Text(kHeaderUri, uri);
   for (const table::BasePath& base : bases) out.Sub(kHeaderBases, base.Serialize());
   out.Text(kHeaderJobId, job_id).Int(kHeaderStartVersion, start_version);
-  return out.Text(kHeaderNonce, nonce).Finish();
+  return out.Text(kHeaderNonce, nonce).Int(kHeaderTasks, tasks).Finish();
 }
 
 Result<table::JobFolder> TaskHeader::OpenFolder(const Access& access) const {
@@ -109,6 +115,22 @@ std::string TaskMessage::Serialize() const {
   return proto::Writer().Int(kTaskNumber, number).Text(kTaskBody, body).Finish();
 }
 
+Result<TaskBrief> TaskBrief::Parse(std::string_view message) {
+  proto::Parser parser;
+  const proto::Message root = parser.Parse(message);
+  const TaskBrief brief{root.Count(kBriefSharers), root.Int(kBriefTransformWorks) != 0};
+  ARROW_RETURN_NOT_OK(parser.Check("a brief"));
+  if (brief.sharers == 0) return Status::Invalid("these bytes are not a brief");
+  return brief;
+}
+
+std::string TaskBrief::Serialize() const {
+  return proto::Writer()
+      .Int(kBriefSharers, sharers)
+      .Int(kBriefTransformWorks, transform_works)
+      .Finish();
+}
+
 Result<TaskResult> TaskResult::Parse(std::string_view message) {
   proto::Parser parser;
   const proto::Message root = parser.Parse(message);
@@ -118,7 +140,9 @@ Result<TaskResult> TaskResult::Parse(std::string_view message) {
                     .output = {.details = std::string(root.Text(kResultDetails)),
                                .found_stale = root.Int(kResultFoundStale) != 0},
                     .progress = {.rows_scanned = root.Count(kResultRowsScanned),
-                                 .rows_updated = root.Count(kResultRowsUpdated)}};
+                                 .rows_updated = root.Count(kResultRowsUpdated),
+                                 .rows_failed = root.Count(kResultRowsFailed),
+                                 .retries = root.Count(kResultRetries)}};
   if (!root.Has(kResultCosts)) return Status::Invalid("these bytes are not a task's result");
   ARROW_ASSIGN_OR_RAISE(CommitRecord costs, CommitRecord::Parse(root.Text(kResultCosts)));
   result.costs = std::move(costs.result);
@@ -155,6 +179,7 @@ std::string TaskResult::Serialize() const {
   }
   out.Text(kResultDetails, output.details).Int(kResultFoundStale, output.found_stale);
   out.Int(kResultRowsScanned, progress.rows_scanned).Int(kResultRowsUpdated, progress.rows_updated);
+  out.Int(kResultRowsFailed, progress.rows_failed).Int(kResultRetries, progress.retries);
   return out.Sub(kResultCosts, CommitRecord{costs}.Serialize()).Finish();
 }
 

@@ -22,6 +22,8 @@ struct TaskHeader {
   std::string job_id;
   std::string nonce;
   int64_t start_version = 0;
+  /// How many tasks the step has.
+  int64_t tasks = 1;
 
   static TaskHeader For(Work work, const Spec& spec, const table::JobFolder& job, std::string run,
                         int64_t step = 0);
@@ -42,6 +44,18 @@ struct TaskMessage {
   std::string Serialize() const;
 };
 
+/// What running tasks must know of the others.
+struct TaskBrief {
+  /// The most tasks that run at once, and so share the job's limits.
+  int64_t sharers = 1;
+  /// See `Step`.
+  bool transform_works = true;
+
+  static Result<TaskBrief> Parse(std::string_view message);
+  std::string Serialize() const;
+};
+
+/// Without its output, it is also the note of a task that is still running.
 struct TaskResult {
   /// Which task it is of.
   std::string run;

@@ -232,12 +232,11 @@ class Dataset(Handle):
     ) -> JobResult:
         """As `pennon.update_columns`. It runs on the latest version."""
         rest = {"batch_size": batch_size, **options}
-        job = _transform_job(transform, None, read_columns, filter, rest)
-        names = job.targets(columns)
+        job = _transform_job(transform, None, read_columns, filter, rest, columns)
         return self._move_to(
             *job.run(
                 lambda transform, options, report: self._native.update_columns(
-                    transform, options, report, None, names
+                    transform, options, report, None, job.columns
                 ),
                 self.uri,
                 self._access,
@@ -350,11 +349,12 @@ def _transform_job(
     read_columns: Iterable[str] | None,
     filter: str | None,
     options: dict[str, Any],
+    columns: Iterable[str] | None = None,
 ) -> TransformJob:
     """For a method, which takes no option that names a table or a version."""
     names = ("read_version", *PlaceOptions.__annotations__)
     refuse_given("an open dataset", **{name: options.pop(name, None) for name in names})
-    return TransformJob(transform, output_schema, read_columns, filter, options)
+    return TransformJob(transform, output_schema, read_columns, filter, options, columns)
 
 
 def _selection(**ways: Iterable[int] | None) -> tuple[_native.RowsBy, list[int]]:

@@ -7,22 +7,31 @@ from typing import Any, Literal, TypedDict, TypeVar, Unpack
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import fill, refuse_unknown, to_blob_options, to_choice, to_names
+from pennon._arguments import (
+    fill,
+    refuse_unknown,
+    to_blob_options,
+    to_choice,
+    to_names,
+    to_sql_columns,
+)
+from pennon._calls.failures import RetryOn
 from pennon._jobs.fingerprint import fingerprint
 from pennon._jobs.progress import Progress, Report, reporting
 from pennon._jobs.transforms import (
-    NativeTransform,
     Transform,
     checkpoint_id,
     declared_schema,
-    to_native,
+    to_callee,
 )
 from pennon._place import PlaceOptions, UriOrDataset, take_place
 from pennon._results import JobResult, to_result
+from pennon._safe_text import described
 from pennon.errors import InvalidInputError, PennonError
 
 _Result = TypeVar("_Result")
 Executor = Callable[[_native.TaskSet], None]
+NativeTransform = list[tuple[str, str]] | _native.Callee
 
 
 class RunOptions(TypedDict, total=False):
@@ -39,6 +48,11 @@ class RunOptions(TypedDict, total=False):
     transform_version: str | None
     on_error: Literal["fail", "skip"] | None
     max_errors: int | None
+    retries: int | None
+    retry_on: RetryOn | None
+    timeout: float | None
+    rate_limit: float | None
+    prepare_concurrency: int | None
     external_blob_mode: str | None
     allow_external_blob_outside_bases: bool | None
 
@@ -49,7 +63,10 @@ class JobOptions(RunOptions, PlaceOptions, total=False):
 
 
 class TransformJob:
-    """A call's arguments, checked and in the engine's form. `options` have no `PlaceOptions`."""
+    """A call's arguments, checked and in the engine's form. `options` have no `PlaceOptions`.
+
+    `columns` are those that an update overwrites; by default, those that the transform declares.
+    """
 
     def __init__(
         self,
@@ -58,6 +75,7 @@ class TransformJob:
         read_columns: Iterable[str] | None,
         filter: str | None,
         options: Mapping[str, Any],
+        columns: Iterable[str] | None = None,
     ) -> None:
         refuse_unknown(options, JobOptions)
         if filter is not None and not str(filter).strip():
@@ -65,7 +83,18 @@ class TransformJob:
         rest = dict(options)
         constructor_kwargs = rest.pop("fn_constructor_kwargs", None)
         self.schema = declared_schema(transform, output_schema)
-        self.transform: NativeTransform = to_native(transform, constructor_kwargs, self.schema)
+        declared = self.schema.names if self.schema else []
+        self.columns = to_names("columns", declared if columns is None else columns)
+        retry_on = rest.pop("retry_on", None)
+        self.callee = to_callee(transform, constructor_kwargs, self.schema, self.columns, retry_on)
+        inputs = None if read_columns is None else to_names("read_columns", read_columns)
+        self.transform: NativeTransform
+        if self.callee:
+            inputs = self.callee.read_columns(inputs)
+            self.transform = self.callee.to_native()
+        elif isinstance(transform, Mapping):
+            self.transform = to_sql_columns(transform)
+        self.reports_progress = False
         self._progress = rest.pop("progress", None)
         self._passing_id = checkpoint_id(transform)
         if self._passing_id and rest.get("job_id"):
@@ -75,7 +104,7 @@ class TransformJob:
             rest["transform_version"] = fingerprint(transform, constructor_kwargs)
         self.options = fill(
             _native.JobOptions(),
-            read_columns=None if read_columns is None else to_names("read_columns", read_columns),
+            read_columns=inputs,
             filter=filter,
             blobs=to_blob_options(rest),
             on_error=to_choice("on_error", _native.OnError, rest.pop("on_error", None)),
@@ -90,6 +119,7 @@ class TransformJob:
     ) -> _Result:
         """Calls `start` with the engine's transform, options and progress callback."""
         with reporting(self._progress, "Backfilling") as report:
+            self.reports_progress = report is not None
             result = start(self.transform, self.options, report)
         if self._passing_id and not self.options.dry_run:
             with suppress(PennonError):  # The job has succeeded, and may have left no record.
@@ -108,24 +138,17 @@ class TransformJob:
             )
         )
 
-    def targets(self, columns: Iterable[str] | None) -> list[str]:
-        """The columns that an update overwrites: those given, or else those that it declares."""
-        declared = self.schema.names if self.schema else []
-        return to_names("columns", declared if columns is None else columns)
-
     def update(
         self,
         uri: str,
         access: _native.Access,
-        columns: Iterable[str] | None,
         executor: Executor | None = None,
     ) -> JobResult:
-        names = self.targets(columns)
         self.options.access = access
         return to_result(
             self.run(
                 lambda transform, options, report: _native.update_columns(
-                    uri, transform, options, report, executor, names
+                    uri, transform, options, report, executor, self.columns
                 ),
                 uri,
                 access,
@@ -146,7 +169,8 @@ def add_columns(
 
     Args:
         transform: SQL expressions by column name; a function from a `RecordBatch` to as many rows;
-            or a class with such a `__call__`, constructed once for each worker.
+            or a class with such a `__call__`, constructed once for each worker. Either may be
+            async, or be made by `per_row`.
         read_columns: What a function is given. By default, all top-level columns but blobs.
         filter: A SQL condition. Other rows never reach the transform, and get null.
         output_schema: The new columns. By default they are nullable, with the types of the SQL or
@@ -174,5 +198,34 @@ def update_columns(
     """
     rest = dict(options)
     place = take_place(uri, rest)
-    job = TransformJob(transform, None, read_columns, filter, rest)
-    return job.update(*place.resolve(), columns)
+    job = TransformJob(transform, None, read_columns, filter, rest, columns)
+    return job.update(*place.resolve())
+
+
+def preview(
+    table: UriOrDataset | None = None,
+    *,
+    transform: Transform,
+    n: int = 10,
+    columns: Iterable[str] | None = None,
+    read_columns: Iterable[str] | None = None,
+    filter: str | None = None,
+    output_schema: pa.Schema | None = None,
+    **options: Unpack[JobOptions],
+) -> pa.Table:
+    """Runs `transform` on the first `n` matching rows, and writes nothing.
+
+    It takes the arguments of `add_columns` or `update_columns`. The result has the inputs, the new
+    values as they would be stored, and `NAME (old)` for each column that exists. With
+    `on_error="skip"`, `_error` says why a row failed.
+    """
+    rest = dict(options)
+    place = take_place(table, rest)
+    if type(n) is not int or not 0 < n < 2**63:
+        raise InvalidInputError(f"n must be a positive integer, not {described(n)}")
+    for name in ("job_id", "checkpoint_seconds", "transform_version"):
+        rest.pop(name, None)  # They concern only what a job records.
+    job = TransformJob(transform, output_schema, read_columns, filter, rest, columns)
+    uri, job.options.access = place.resolve()
+    existing = [] if columns is None else job.columns
+    return _native.preview(uri, job.transform, job.options, n, existing, job.schema)

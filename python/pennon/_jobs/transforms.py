@@ -9,16 +9,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from pennon._arguments import Uri, to_schema, to_sql_columns
-from pennon._values.arrays import is_instance
-from pennon._values.frames import series_as_frame, with_index_as_columns
-from pennon._values.row_order import check_result_order
-from pennon._values.streams import to_batch
+from pennon._arguments import Uri, refuse_given, to_schema
+from pennon._calls.callee import Callee
+from pennon._calls.failures import RetryOn, check_retry_on
+from pennon._calls.per_row import PerRow
 from pennon.errors import InvalidInputError
 
 Transform = Mapping[str, str] | Callable[..., Any]
 _Function = Callable[[pa.RecordBatch], Any]
-NativeTransform = list[tuple[str, str]] | Callable[[], _Function]
 
 
 @dataclass(frozen=True)
@@ -63,6 +61,8 @@ def checkpoint_id(transform: Transform) -> str | None:
 
 def declared_schema(transform: Transform, output_schema: Any = None) -> pa.Schema | None:
     """The schema that the call or the transform declares. pylance's `BatchUDF` works too."""
+    if isinstance(transform, PerRow):
+        transform = transform.func
     own = None if inspect.isclass(transform) else getattr(transform, "output_schema", None)
     given = None if output_schema is None else to_schema("output_schema", output_schema)
     if own is None:
@@ -73,34 +73,31 @@ def declared_schema(transform: Transform, output_schema: Any = None) -> pa.Schem
     return own
 
 
-def _result_for(batch: pa.RecordBatch, result: Any, schema: pa.Schema | None) -> pa.RecordBatch:
-    result = series_as_frame(result)
-    check_result_order(result, batch)
-    if is_instance(result, "pandas", "DataFrame"):
-        # The index tells which rows these are, and is a result only if `schema` says so.
-        result = with_index_as_columns(result, schema.names if schema else ())
-    return to_batch(result, schema)
-
-
-def to_native(
-    transform: Transform, constructor_kwargs: Mapping[str, Any] | None, schema: pa.Schema | None
-) -> NativeTransform:
-    """SQL, or what makes the function for each worker."""
-    is_class = inspect.isclass(transform)
+def to_callee(
+    transform: Transform,
+    constructor_kwargs: Mapping[str, Any] | None,
+    schema: pa.Schema | None,
+    names: list[str],
+    retry_on: RetryOn | None,
+) -> Callee | None:
+    """`None` for SQL. `names` are the columns that it computes, if they are known."""
+    target: Any = transform
+    if is_batch_udf(target):
+        target = target.func
+    if per_row := isinstance(target, PerRow):
+        target = target.func
+    is_class = inspect.isclass(target)
     if constructor_kwargs is not None and not is_class:
         raise InvalidInputError("fn_constructor_kwargs is for a transform that is a class")
-    if isinstance(transform, Mapping):
-        return to_sql_columns(transform)
-    if not callable(transform):
+    if isinstance(target, Mapping):
+        refuse_given("SQL", retry_on=retry_on)
+        return None
+    if not callable(target):
         raise InvalidInputError(
             "transform must be a dict of SQL expressions by column name, a function or a class, "
-            f"not {type(transform).__name__}"
+            f"not {type(target).__name__}"
         )
-    if is_class and "__call__" not in dir(transform):
+    if is_class and "__call__" not in dir(target):
         raise InvalidInputError("a transform that is a class needs a __call__ method")
-
-    def make() -> _Function:
-        function = transform(**(constructor_kwargs or {})) if is_class else transform
-        return lambda batch: _result_for(batch, function(batch), schema)
-
-    return make
+    check_retry_on(retry_on)
+    return Callee(target, constructor_kwargs or {}, schema, per_row, names, retry_on)

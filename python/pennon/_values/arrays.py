@@ -23,6 +23,15 @@ from pennon.errors import InvalidInputError
 _FAULTS = (pa.ArrowException, TypeError, ValueError, OverflowError)
 
 
+class _RowFault(ValueError):
+    pass
+
+
+def is_about_a_row(error: InvalidInputError) -> bool:
+    """Whether `to_array` raised it for some row's value, and not for the form of the column."""
+    return isinstance(error.__cause__, _RowFault)
+
+
 def is_instance(value: object, module: str, name: str) -> bool:
     """Needs no import: whoever has such a value has imported its module."""
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
@@ -252,7 +261,7 @@ def _column(values: list[Any], hint: pa.DataType | None, from_pandas: bool) -> p
     with suppress(*_FAULTS):
         return _objects(values, hint, from_pandas)
     row = bisect.bisect(range(len(values)), False, key=lambda row: fault(row + 1) is not None)
-    raise ValueError(f"{fault(row + 1)} (row {row} of its batch)")
+    raise _RowFault(f"{fault(row + 1)} (row {row} of its batch)")
 
 
 def _read(values: Any, hint: pa.DataType | None) -> pa.Array | pa.ChunkedArray:

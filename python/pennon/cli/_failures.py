@@ -22,6 +22,7 @@ _EXIT_CODES: dict[type[Exception], int] = {
     errors.CorruptDataError: 5,
     errors.UnsupportedError: 6,
     errors.CommitUnknownError: 7,
+    errors.CallTimeoutError: 1,
     OSError: 4,
     errors.PennonError: 1,
     MemoryError: 1,
@@ -29,6 +30,7 @@ _EXIT_CODES: dict[type[Exception], int] = {
     pa.ArrowException: 2,
     UnicodeError: 2,
 }
+ROWS_WERE_SKIPPED = 8
 EXPECTED = tuple(_EXIT_CODES)
 """Any other exception is a fault of Pennon's, and keeps its traceback."""
 
@@ -57,8 +59,11 @@ _FLAGS = {
         "memory_limit",
         "namespace_impl",
         "on_error",
+        "prepare_concurrency",
+        "rate_limit",
         "read_version",
         "retain_versions",
+        "retry_on",
         "right_on",
         "target_rows_per_fragment",
         "transform_version",

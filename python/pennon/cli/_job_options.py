@@ -57,6 +57,24 @@ class Computation:
         Literal["fail", "skip"] | None, _transform("With skip, failing rows keep their values.")
     ] = None
     max_errors: Annotated[int | None, _transform("The most rows to skip.")] = None
+    check: Annotated[
+        bool, _transform("Exit with 8 if any row was skipped. The commit stands.", "--check")
+    ] = False
+    retries: Annotated[
+        int | None, _transform("Further tries of a call after a passing failure; 5.")
+    ] = None
+    retry_on: Annotated[
+        list[str] | None,
+        _transform("What counts as passing: an exception or a test of one.", metavar="CODE"),
+    ] = None
+    timeout: Annotated[float | None, _transform("Seconds for one call.")] = None
+    rate_limit: Annotated[float | None, _transform("Calls a second, for the whole job.")] = None
+    prepare_concurrency: Annotated[
+        int | None, _transform("Threads for the class's prepare method; all cores.")
+    ] = None
+    preview: Annotated[
+        int | None, _transform("Show the results for N rows, and write nothing.", metavar="N")
+    ] = None
     traceback: Annotated[bool, _transform("Show where it raised.", "--traceback")] = False
     checkpoint_seconds: Annotated[
         float | None, _job("The most work that a worker loses in a crash; 30.")
@@ -79,6 +97,11 @@ class Computation:
             batch_size=self.batch_size,
             on_error=self.on_error,
             max_errors=self.max_errors,
+            retries=self.retries,
+            retry_on=_transforms.load_retry_test(self.retry_on) if self.retry_on else None,
+            timeout=self.timeout,
+            rate_limit=self.rate_limit,
+            prepare_concurrency=self.prepare_concurrency,
             checkpoint_seconds=self.checkpoint_seconds,
             transform_version=self.transform_version,
         )
@@ -93,7 +116,7 @@ class Job:
         str | None, _job("Names the job, so that the same command goes on where it stopped.")
     ] = None
     concurrency: Annotated[
-        int | None, _job("The most calls at once; 1 for local Python, else all cores.")
+        int | None, _job("The most calls at once; 1 for local Python, 16 if async, else all cores.")
     ] = None
     memory_limit: Annotated[
         str | None, _job("For Pennon's own buffers in one process; 1GiB.", metavar="SIZE")

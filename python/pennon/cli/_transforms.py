@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from pennon._calls.per_row import PerRow
 from pennon.cli._failures import TransformError
 from pennon.errors import InvalidInputError, PennonError
 
@@ -19,7 +20,12 @@ FILE_MODULE = "__transform__"
 _NOT_THE_USERS = ("pennon.", "importlib", "contextlib")
 
 
-def _run_file(path: Path) -> ModuleType:
+def _run_file(flag: str, path: Path) -> ModuleType:
+    loaded = sys.modules.get(FILE_MODULE)
+    if flag != "--transform":
+        if not loaded or loaded.__file__ != str(path.resolve()):
+            raise InvalidInputError(f"{flag}: the only file that it can name is the transform's")
+        return loaded
     spec = importlib.util.spec_from_file_location(FILE_MODULE, path.resolve())
     if not (path.is_file() and spec and spec.loader):
         raise InvalidInputError(f"--transform: there is no file {path}")
@@ -29,14 +35,14 @@ def _run_file(path: Path) -> ModuleType:
     return module
 
 
-def _import(name: str) -> ModuleType:
+def _import(flag: str, name: str) -> ModuleType:
     sys.path.append(str(Path.cwd()))
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
         if not f"{name}.".startswith(f"{error.name}."):
             raise  # The module is there, and lacks another.
-        raise InvalidInputError(f"--transform: there is no module {name!r}") from None
+        raise InvalidInputError(f"{flag}: there is no module {name!r}") from None
 
 
 def _check_constructor(kind: type, init: Mapping[str, Any]) -> None:
@@ -48,20 +54,33 @@ def _check_constructor(kind: type, init: Mapping[str, Any]) -> None:
         pass
 
 
-def load(reference: str, init: Mapping[str, Any]) -> Callable[..., Any]:
-    """`file.py:name` or `module:name`. A class must take `init`."""
+def _find(flag: str, reference: str) -> Callable[..., Any]:
     place, _, name = reference.rpartition(":")
     if not (place and name):
-        raise InvalidInputError(f"--transform takes file.py:name or module:name, not {reference!r}")
-    found: Any = _run_file(Path(place)) if place.endswith(".py") else _import(place)
+        raise InvalidInputError(f"{flag} takes file.py:name or module:name, not {reference!r}")
+    found: Any = _run_file(flag, Path(place)) if place.endswith(".py") else _import(flag, place)
     for part in name.split("."):
         found = getattr(found, part, None)
     if not callable(found):
-        raise InvalidInputError(f"--transform: {place} has no function or class {name!r}")
-    if inspect.isclass(found):
-        _check_constructor(found, init)
-    transform: Callable[..., Any] = found
+        raise InvalidInputError(f"{flag}: {place} has no function or class {name!r}")
+    code: Callable[..., Any] = found
+    return code
+
+
+def load(reference: str, init: Mapping[str, Any]) -> Callable[..., Any]:
+    """`file.py:name` or `module:name`. A class must take `init`."""
+    transform = _find("--transform", reference)
+    if inspect.isclass(kind := transform.func if isinstance(transform, PerRow) else transform):
+        _check_constructor(kind, init)
     return transform
+
+
+def load_retry_test(references: list[str]) -> Any:
+    """One function, or exception types. A bare name is a built-in one. Load the transform first."""
+    found = [
+        _find("--retry-on", each if ":" in each else f"builtins:{each}") for each in references
+    ]
+    return found[0] if len(found) == 1 else found
 
 
 def _described(error: BaseException) -> str:

@@ -9,7 +9,7 @@ except ModuleNotFoundError as error:
     raise ModuleNotFoundError("pennon.ray needs Ray: pip install 'pennon[ray]'") from error
 
 from pennon._results import JobResult as UpdateColumnsResult
-from pennon.ray._jobs import add_columns, add_columns_from, update_columns
+from pennon.ray._jobs import add_columns, add_columns_from, preview, update_columns
 from pennon.ray._merge import merge_columns, merge_columns_from
 from pennon.ray._tables import compact_files, read_lance, write_lance
 
@@ -20,6 +20,7 @@ __all__ = [
     "compact_files",
     "merge_columns",
     "merge_columns_from",
+    "preview",
     "read_lance",
     "update_columns",
     "write_lance",

@@ -32,10 +32,15 @@ def _reduce(error: BaseException) -> tuple[Any, ...]:
     return _rebuild, (type(error), args), state
 
 
-def make_portable(error: Exception) -> None:
+@contextmanager
+def portable() -> Iterator[None]:
     """Pickle fails on an exception that has a constructor of its own, or holds such as a lock."""
-    if not _can_pickle(error):
-        copyreg.pickle(type(error), _reduce)
+    try:
+        yield
+    except Exception as error:
+        if not _can_pickle(error):
+            copyreg.pickle(type(error), _reduce)
+        raise
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """The engine's executor on Ray."""
 
+import sys
 import time
 from collections import deque
-from typing import Self
+from collections.abc import Callable
+from typing import Any, Self
 
 import pyarrow as pa
 import ray
@@ -10,19 +12,20 @@ from ray import cloudpickle
 
 from pennon import _native
 from pennon.errors import InvalidInputError
+from pennon.ray._check_in import Briefing, start_board
 from pennon.ray._errors import unwrapped
 from pennon.ray._pools import Actors, Pool, Ref, Tasks
 from pennon.ray._request import Request
-from pennon.ray._worker import Factory, Site
+from pennon.ray._worker import Site
 
 _SECONDS_BETWEEN_TICKS = 0.1
 _SECONDS_TO_STOP = 5
 
 
-def pickled(factory: Factory) -> pa.Buffer:
+def pickled(transform: object) -> pa.Buffer:
     """As a buffer, which workers see in the object store without a copy."""
     try:
-        return pa.py_buffer(cloudpickle.dumps(factory))
+        return pa.py_buffer(cloudpickle.dumps(transform))
     except Exception as error:
         raise InvalidInputError(
             f"the transform cannot be sent to Ray's workers: {error}. Make what it holds in the "
@@ -33,7 +36,8 @@ def pickled(factory: Factory) -> pa.Buffer:
 class Executor:
     """Runs the task sets of one call. It touches Ray only once the engine has a task for it.
 
-    Sets that transform get `request`, and the others `plain`, if that is given.
+    Sets that transform get `request`, and the others `plain`, if that is given. `is_watched` says
+    whether anyone needs to hear of their tasks while those run.
     """
 
     def __init__(
@@ -42,12 +46,15 @@ class Executor:
         request: Request,
         plain: Request | None = None,
         transform: pa.Buffer | None = None,
+        is_watched: Callable[[], bool] = lambda: False,
     ) -> None:
         self._site = site
         self._request = request
         self._plain = plain or request
         self._transform = transform
+        self._is_watched = is_watched
         self._pools: dict[Request, Pool] = {}
+        self._board: Any = None
 
     def __enter__(self) -> Self:
         return self
@@ -57,10 +64,16 @@ class Executor:
 
     def __call__(self, tasks: _native.TaskSet) -> None:
         with unwrapped():
-            self._request.room()  # Before a filter is probed in vain.
+            room = self._request.room()  # Before a filter is probed in vain.
             pool = self._pool_for(tasks)
+            most = sys.maxsize
+            if tasks.share_limits:  # The shares would not add up if the number could grow.
+                most = min(max(room, 1), self._request.concurrency or most, tasks.most_at_once)
+            watched = tasks.share_limits or (tasks.transforms and self._is_watched())
+            if watched and self._board is None:
+                self._board = start_board()
             try:
-                _run(pool, tasks)
+                _run(pool, tasks, Briefing(self._board if watched else None, tasks), most)
             except BaseException:
                 self._stop(pool)
                 raise
@@ -90,6 +103,9 @@ class Executor:
     def _close(self) -> None:
         while self._pools:
             self._pools.popitem()[1].close()
+        if self._board is not None:
+            ray.kill(self._board)
+            self._board = None
 
 
 def _wait_for_all(refs: list[Ref]) -> None:
@@ -97,13 +113,13 @@ def _wait_for_all(refs: list[Ref]) -> None:
         ray.wait(refs, num_returns=len(refs), timeout=_SECONDS_TO_STOP)
 
 
-def _run(pool: Pool, tasks: _native.TaskSet) -> None:
+def _run(pool: Pool, tasks: _native.TaskSet, briefing: Briefing, most: int) -> None:
     job, queue = ray.put(tasks.job), deque(tasks.tasks)
     missing = len(queue)
     keep_workers = tasks.more_calls_follow
     next_tick = 0.0
     while missing:
-        pool.start(job, queue)
+        pool.start(job, queue, briefing.line(min(most, missing)), most)
         if not queue and not keep_workers:
             pool.release_idle()
         refs = list(pool.running)
@@ -115,6 +131,7 @@ def _run(pool: Pool, tasks: _native.TaskSet) -> None:
                 tasks.accept(result)
                 missing -= 1
         if time.monotonic() >= next_tick:
+            briefing.exchange(min(most, missing))
             tasks.tick()
             next_tick = time.monotonic() + _SECONDS_BETWEEN_TICKS
     if not keep_workers:

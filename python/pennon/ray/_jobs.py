@@ -1,10 +1,12 @@
 """Backfills that compute their values from the table's rows."""
 
-import inspect
+import dataclasses
+import pickle
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Unpack
 
 import pyarrow as pa
+import ray
 
 from pennon import _native
 from pennon._arguments import fill, refuse_unknown
@@ -15,10 +17,11 @@ from pennon._jobs.transforms import Transform, is_batch_udf
 from pennon._place import UriOrDataset, take_place
 from pennon._results import JobResult
 from pennon.errors import InvalidInputError
+from pennon.ray._errors import portable, unwrapped
 from pennon.ray._executor import Executor, pickled
 from pennon.ray._merge import columns_before
 from pennon.ray._request import RemoteArgs, Request
-from pennon.ray._worker import Factory, Function, Site
+from pennon.ray._worker import Site
 
 
 class JobOptions(backfill.JobOptions, total=False):
@@ -37,26 +40,32 @@ class _Call:
         read_columns: Iterable[str] | None,
         filter: str | None,
         options: Mapping[str, Any],
+        columns: Iterable[str] | None = None,
     ) -> None:
         refuse_unknown(options, JobOptions)
         rest = dict(options)
         self.place = take_place(uri, rest)
-        self._request = Request(
-            rest.pop("ray_remote_args", None),
-            rest.pop("concurrency", None),
-            inspect.isclass(transform),
-        )
+        remote_args, concurrency = rest.pop("ray_remote_args", None), rest.pop("concurrency", None)
         rows_per_task = rest.pop("rows_per_task", None)
-        self.job = TransformJob(transform, output_schema, read_columns, filter, rest)
-        fill(self.job.options, rows_per_task=rows_per_task)
+        self.job = TransformJob(transform, output_schema, read_columns, filter, rest, columns)
+        callee = self.job.callee
+        self.request = Request(remote_args, concurrency, bool(callee and callee.is_class))
+        # A worker makes many such calls at once, so `concurrency` counts calls too.
+        counts_calls = callee and (callee.asynchronous or callee.per_row)
+        calls = concurrency if counts_calls else None
+        fill(self.job.options, rows_per_task=rows_per_task, concurrency=calls)
 
     def run(self, start: Callable[[str, _native.Access, Executor], JobResult]) -> JobResult:
-        transform = pickled(self.job.transform) if callable(self.job.transform) else None
+        transform = pickled(self.job.callee) if self.job.callee else None
         uri, access = self.place.resolve()
         site = Site(self.place.pinned(uri))
-        plain = self._request.without_resources()
-        with Executor(site, self._request, plain, transform) as executor:
+        plain = self.request.without_resources()
+        with Executor(site, self.request, plain, transform, self._is_watched) as executor:
             return start(uri, access, executor)
+
+    def _is_watched(self) -> bool:
+        """A task that skips rows must learn whether the transform has worked anywhere else."""
+        return self.job.reports_progress or self.job.options.on_error == _native.OnError.skip
 
 
 def add_columns(
@@ -93,16 +102,54 @@ def update_columns(
     **options: Unpack[JobOptions],
 ) -> JobResult:
     """`pennon.update_columns`, with the options of this module's `add_columns`."""
-    call = _Call(uri, transform, None, read_columns, filter, options)
-    return call.run(lambda uri, access, executor: call.job.update(uri, access, columns, executor))
+    call = _Call(uri, transform, None, read_columns, filter, options, columns)
+    return call.run(call.job.update)
 
 
-def _given_lists(factory: Factory) -> Factory:
-    def make() -> Function:
-        function = factory()
-        return lambda batch: function(batch.to_pydict())
+def _preview(pickled_arguments: pa.Buffer) -> pa.Table:
+    with portable():
+        return backfill.preview(**pickle.loads(pickled_arguments))
 
-    return make
+
+def preview(
+    table: UriOrDataset | None = None,
+    *,
+    transform: Transform,
+    n: int = 10,
+    columns: Iterable[str] | None = None,
+    read_columns: Iterable[str] | None = None,
+    filter: str | None = None,
+    output_schema: pa.Schema | None = None,
+    **options: Unpack[JobOptions],
+) -> pa.Table:
+    """`pennon.preview`, in one Ray task with `ray_remote_args`."""
+    call = _Call(table, transform, output_schema, read_columns, filter, options, columns)
+    local = {
+        name: options.get(name) for name in backfill.JobOptions.__annotations__ if name in options
+    }
+    local |= {"concurrency": call.job.options.concurrency, "progress": None}
+    arguments = {
+        "table": table,
+        "transform": transform,
+        "n": n,
+        "columns": None if columns is None else call.job.columns,
+        "read_columns": call.job.options.read_columns,
+        "filter": filter,
+        "output_schema": output_schema,
+    }
+    with unwrapped():
+        call.request.room()
+        # A process that has loaded a model must not linger.
+        wanted = {
+            name: call.request.options[name]
+            for name in call.request.options.keys() - {"max_restarts"}
+        }
+        task: Any = ray.remote(**wanted | {"max_calls": 1})(_preview)
+        ref = task.remote(pickled(arguments | local))
+        try:
+            return ray.get(ref)
+        finally:
+            ray.cancel(ref, force=True)
 
 
 def add_columns_from(
@@ -118,9 +165,9 @@ def add_columns_from(
     by default it reads blobs too."""
     call = _Call(uri, transform, output_schema, read_columns, filter, options)
     job = call.job
-    if callable(job.transform):
+    if job.callee and not job.callee.per_row:
         if not is_batch_udf(transform):
-            job.transform = _given_lists(job.transform)
+            job.callee = dataclasses.replace(job.callee, takes_lists=True)
         if read_columns is None:
             table = open_place(call.place, job.options.read_version)
             as_bytes = table.scanner(blob_handling="all_binary").projected_schema

@@ -8,6 +8,7 @@ import ray
 from ray.exceptions import RayActorError, RayError, RayTaskError
 
 from pennon.ray import _worker
+from pennon.ray._check_in import Line
 from pennon.ray._request import Request
 
 # A `ray.ObjectRef`.
@@ -18,8 +19,8 @@ class Pool(Protocol):
     running: dict[Ref, Any]
     """What to wait for."""
 
-    def start(self, job: Ref, queue: deque[bytes]) -> None:
-        """Takes as many tasks as there is room for."""
+    def start(self, job: Ref, queue: deque[bytes], line: Line, most: int) -> None:
+        """Takes as many tasks as there is room for, so that no more than `most` run."""
 
     def finish(self, ref: Ref, queue: deque[bytes]) -> bytes | None:
         """The task's result, if `ref` has one. It may put a task back."""
@@ -47,11 +48,11 @@ class Tasks:
         options = request.options | request.call_options | {"max_retries": request.retries}
         self._function = ray.remote(**options)(_worker.run_task)
 
-    def start(self, job: Ref, queue: deque[bytes]) -> None:
+    def start(self, job: Ref, queue: deque[bytes], line: Line, most: int) -> None:
         # Those that wait keep the workers fed, and make an autoscaler add nodes.
         room = self._request.room()
-        while queue and len(self.running) < (self._request.concurrency or 2 * room + 2):
-            self.running[self._function.remote(*self._arguments, job, queue.popleft())] = None
+        while queue and len(self.running) < min(most, self._request.concurrency or 2 * room + 2):
+            self.running[self._function.remote(*self._arguments, job, queue.popleft(), line)] = None
 
     def finish(self, ref: Ref, queue: deque[bytes]) -> bytes | None:
         del self.running[ref]
@@ -94,19 +95,19 @@ class Actors:
         self._idle: list[_Actor] = []
         self._deaths: Counter[bytes] = Counter()
 
-    def start(self, job: Ref, queue: deque[bytes]) -> None:
+    def start(self, job: Ref, queue: deque[bytes], line: Line, most: int) -> None:
         request = self._request
-        while queue and self._idle:
+        while queue and self._idle and len(self.busy()) < most:
             actor = self._idle.pop()
             actor.task = queue.popleft()
             call = actor.handle.run_task.options(
                 max_task_retries=request.retries, **request.call_options
             )
-            self.running[call.remote(job, actor.task)] = actor
+            self.running[call.remote(job, actor.task, line)] = actor
         room = max(request.room(), 1)
         if request.may_grow:
             room = request.concurrency or 2 * room
-        wanted = min(request.concurrency or room, room, len(queue) + len(self.busy()))
+        wanted = min(request.concurrency or room, room, most, len(queue) + len(self.busy()))
         for _ in range(wanted - len(self.running) - len(self._idle)):
             self._add(0, 0)
 

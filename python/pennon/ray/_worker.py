@@ -1,11 +1,13 @@
 """What runs in Ray's worker processes."""
 
+import functools
 import pickle
 import threading
 import time
 import uuid
+import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -13,12 +15,12 @@ import pyarrow as pa
 import ray
 
 from pennon import _native
+from pennon._calls.callee import Callee, Instance
 from pennon._place import Place
-from pennon.ray._errors import make_portable
+from pennon.ray._check_in import CheckIn, Line
+from pennon.ray._errors import portable
 
 _Value = TypeVar("_Value")
-Function = Callable[[pa.RecordBatch], Any]
-Factory = Callable[[], Function]
 
 _IDLE_SECONDS = 60
 
@@ -73,33 +75,53 @@ class Site:
             yield access
 
 
+class _Lease:
+    """An instance for as long as the engine uses it, which for a call that hangs is for ever."""
+
+    def __init__(self, instance: Instance, idle: list[Instance]) -> None:
+        self.start, self.prepare = instance.start, instance.prepare
+        self.diagnose, self.blocks_script = instance.diagnose, instance.blocks_script
+        weakref.finalize(self, idle.append, instance)
+
+
 class _Transform:
-    """Unpickled and constructed at its first batch, and then kept."""
+    """Unpickled for its first task and constructed at its first batch, and then kept."""
 
     def __init__(self, pickled: pa.Buffer) -> None:
         self._pickled = pickled
-        self._function: Function | None = None
+        self._idle: list[Instance] = []
 
-    def __call__(self) -> Function:
-        if self._function is None:
-            self._function = pickle.loads(self._pickled)()
-        return self._function
+    @functools.cached_property
+    def _callee(self) -> Callee:
+        callee: Callee = pickle.loads(self._pickled)
+        return callee
+
+    def to_native(self) -> _native.Callee:
+        return self._callee.to_native(self._lease)
+
+    def _lease(self) -> _Lease:
+        with suppress(IndexError):
+            return _Lease(self._idle.pop(), self._idle)
+        return _Lease(Instance(self._callee), self._idle)
 
 
-def _run(site: Site, job: bytes, task: bytes, factory: Factory | None) -> bytes:
-    try:
-        with site.access() as access:
-            return _native.run_task(job, task, access, factory)
-    except Exception as error:
-        make_portable(error)
-        raise
+def _run(
+    site: Site,
+    transform: _Transform | None,
+    job: bytes,
+    task: bytes,
+    check_in: Callable[[bytes], bytes],
+) -> bytes:
+    with portable(), site.access() as access:
+        callee = None if transform is None else transform.to_native()
+        return _native.run_task(job, task, access, callee, check_in)
 
 
-def run_task(site: Site, transform: pa.Buffer | None, job: bytes, task: bytes) -> bytes:
+def run_task(site: Site, transform: pa.Buffer | None, job: bytes, task: bytes, line: Line) -> bytes:
     if transform is None:
-        return _run(site, job, task, None)
-    with recall(f"{site.key} transform", lambda: _Transform(transform)) as factory:
-        return _run(site, job, task, factory)
+        return _run(site, None, job, task, CheckIn(line))
+    with recall(f"{site.key} transform", lambda: _Transform(transform)) as kept:
+        return _run(site, kept, job, task, CheckIn(line))
 
 
 class Worker:
@@ -112,17 +134,16 @@ class Worker:
     def ready(self) -> None:
         pass
 
-    def run_task(self, job: bytes, task: bytes) -> bytes:
-        return _run(self._site, job, task, self._transform and self._interruptible)
+    def run_task(self, job: bytes, task: bytes, line: Line) -> bytes:
+        context, check_in, told = ray.get_runtime_context(), CheckIn(line), False
 
-    def _interruptible(self) -> Function:
-        assert self._transform is not None
-        function, context = self._transform(), ray.get_runtime_context()
-
-        def call(batch: pa.RecordBatch) -> Any:
-            # Ray interrupts a task that is cancelled, but only tells an actor.
-            if context.is_canceled():
+        def check_in_or_stop(note: bytes) -> bytes:
+            # Ray interrupts a task that is cancelled, but only tells an actor. A second interrupt
+            # would lose the answers of the running calls.
+            nonlocal told
+            if context.is_canceled() and not told:
+                told = True
                 raise KeyboardInterrupt
-            return function(batch)
+            return check_in(note)
 
-        return call
+        return _run(self._site, self._transform, job, task, check_in_or_stop)

@@ -21,18 +21,57 @@ Status DiscardLate(const table::JobFolder& folder, Output output) {
   return Status::OK();
 }
 
-/// With a `transform`, this thread makes its calls while another runs the task.
-Result<std::string> RunAsWorker(const TaskHeader& header, int64_t number, const Access& access,
-                                const PerWorker& transform, const StopCheck& stop,
-                                const TaskBody& body) {
-  ARROW_ASSIGN_OR_RAISE(const table::JobFolder folder, header.OpenFolder(access));
-  CallPool calls(transform, 1, header.spec.max_errors);
+/// What a worker needs to run one task.
+struct Assignment {
+  const TaskHeader& header;
+  int64_t number;
+  const Access& access;
+  const StopCheck& stop;
+  /// With a transform, this thread serves its calls while another runs the task.
+  Callable transform;
+  CheckIn check_in;
+};
+
+/// Tells the executor how far the task has come, and takes in what it says of the others.
+Status Exchange(const Assignment& task, Scheduler& calls, ProgressMeter& meter) {
+  meter.TakeCostsOf(calls);
+  TaskBrief brief{std::max<int64_t>(task.header.tasks, 1)};
+  if (task.check_in) {
+    const TaskResult note{task.header.run, task.header.step, task.number, {}, meter.progress()};
+    ARROW_ASSIGN_OR_RAISE(const std::string message, task.check_in(note.Serialize()));
+    ARROW_ASSIGN_OR_RAISE(brief, TaskBrief::Parse(message));
+  }
+  calls.ShareLimits(static_cast<int>(std::min<int64_t>(brief.sharers, INT32_MAX)));
+  if (brief.transform_works) calls.failed_rows().NotePassed(FailedRows::Test::kFit);
+  return Status::OK();
+}
+
+Result<std::string> RunAsWorker(const Assignment& task, const TaskBody& body) {
+  const TaskHeader& header = task.header;
+  ARROW_ASSIGN_OR_RAISE(const table::JobFolder folder, header.OpenFolder(task.access));
+  Scheduler calls(task.transform, {header.spec.limits, header.spec.max_errors, folder.named()});
   ProgressMeter meter(folder.table());
-  TaskContext context{header.spec, folder, header.run,
-                      calls,       meter,  transform.make ? calls.stop() : stop};
-  TaskResult result{header.run, header.step, number};
-  const auto run = [&] { return body(context).Value(&result.output); };
-  const Status status = transform.make ? calls.Serve(run, [&] { return stop.Poll(); }) : run();
+  TaskResult result{header.run, header.step, task.number};
+  const auto deliver = [&output = result.output](Output more) {
+    std::ranges::move(more.receipts, std::back_inserter(output.receipts));
+    output.fragments.merge(more.fragments);
+    output.details += more.details;
+    output.found_stale = output.found_stale || more.found_stale;
+    return Status::OK();
+  };
+  const bool serves = task.transform.make != nullptr;
+  TaskContext context{
+      header.spec, folder, header.run, calls, meter, serves ? calls.stop() : task.stop, deliver};
+  const auto run = [&] {
+    ARROW_ASSIGN_OR_RAISE(Output output, body(context));
+    return deliver(std::move(output));
+  };
+  const auto tick = [&] {
+    ARROW_RETURN_NOT_OK(task.stop.Poll());
+    return Exchange(task, calls, meter);
+  };
+  if (serves) ARROW_RETURN_NOT_OK(tick());
+  const Status status = serves ? calls.Serve(run, tick) : run();
   if (io::IsNotFound(status) || (status.ok() && !folder.named())) {
     const Status open = folder.Recheck().status();
     if (!open.ok() && KindOf(open) == ErrorKind::kCommitConflict && !folder.named()) {
@@ -42,7 +81,7 @@ Result<std::string> RunAsWorker(const TaskHeader& header, int64_t number, const 
   }
   ARROW_RETURN_NOT_OK(status);
   context.files.Release();
-  meter.AddCosts({.seconds = {.transform = calls.TakeSeconds()}});
+  meter.TakeCostsOf(calls);
   result.progress = meter.progress();
   result.costs = meter.WithCosts({});
   return result.Serialize();
@@ -51,28 +90,31 @@ Result<std::string> RunAsWorker(const TaskHeader& header, int64_t number, const 
 }  // namespace
 
 Result<std::string> RunTask(std::string_view job, std::string_view task, const Access& access,
-                            const PerWorker& transform, const StopCheck& stop) {
-  ARROW_ASSIGN_OR_RAISE(const TaskHeader header, TaskHeader::Parse(job));
+                            const Transform& transform, const StopCheck& stop,
+                            const CheckIn& check_in) {
+  ARROW_ASSIGN_OR_RAISE(TaskHeader header, TaskHeader::Parse(job));
   if (header.work == Work::kWrite) return Status::Invalid("a write has parts, and no tasks");
   ARROW_ASSIGN_OR_RAISE(const TaskMessage message, TaskMessage::Parse(task));
-  const auto run = [&](const PerWorker& functions, const TaskBody& body) {
-    return RunAsWorker(header, message.number, access, functions, stop, body);
+  const auto run = [&](Callable callable, const TaskBody& body) {
+    return RunAsWorker({header, message.number, access, stop, std::move(callable), check_in}, body);
   };
   if (header.work == Work::kMerge) return run({}, std::bind_front(RunMergeTask, message.body));
   if (header.work == Work::kCompact) {
     return run({}, std::bind_front(RunCompactionTask, message.number, message.body));
   }
   ARROW_ASSIGN_OR_RAISE(const BoundSpec bound, BoundSpec::Make(header.spec));
-  return run(
-      bound.WorkerFunctions(transform),
-      std::bind_front(RunTransformTask, message.body, std::cref(bound), transform.make != nullptr));
+  // For a function of whole batches, each worker is one call.
+  const auto* callee = std::get_if<Callee>(&transform);
+  if (!callee || !(callee->asynchronous || callee->per_row)) header.spec.limits.concurrency = 1;
+  return run(bound.CallableFor(transform, header.spec, 1),
+             std::bind_front(RunTransformTask, message.body, std::cref(bound)));
 }
 
 Result<std::string> WritePart(std::string_view job, arrow::RecordBatchReader& data,
                               const Access& access, const StopCheck& stop) {
   ARROW_ASSIGN_OR_RAISE(const TaskHeader header, TaskHeader::Parse(job));
   if (header.work != Work::kWrite) return Status::Invalid("these bytes are not a write");
-  return RunAsWorker(header, 0, access, {}, stop, std::bind_front(WriteRows, std::ref(data)));
+  return RunAsWorker({header, 0, access, stop}, std::bind_front(WriteRows, std::ref(data)));
 }
 
 }  // namespace pennon::job

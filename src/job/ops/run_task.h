@@ -8,7 +8,8 @@ namespace pennon::job {
 
 /// As `pennon::RunTask`.
 Result<std::string> RunTask(std::string_view job, std::string_view task, const Access& access,
-                            const PerWorker& transform, const StopCheck& stop);
+                            const Transform& transform, const StopCheck& stop,
+                            const CheckIn& check_in);
 
 /// As `pennon::Dataset::WritePart`.
 Result<std::string> WritePart(std::string_view job, arrow::RecordBatchReader& data,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "job/calls/call_pool.h"
+#include "job/calls/computed.h"
 #include "job/output/carry.h"
 #include "table/read/scan.h"
 

@@ -1,5 +1,7 @@
 #include "job/output/fragment_writer.h"
 
+#include <algorithm>
+
 #include <arrow/record_batch.h>
 
 #include "base/roaring.h"
@@ -104,19 +106,22 @@ void FragmentWriter::Count(const RowSet& rows) {
 void FragmentWriter::LeaveOut(const RowSet& rows) { left_out_.Add(rows); }
 
 void FragmentWriter::Adopt(const Receipt& piece, Range rows, const RowSet& deleted) {
-  receipt_.kept.Add(piece.kept.Within(rows).Minus(deleted));
-  receipt_.pending.Add(piece.pending.Within(rows).Minus(deleted));
-  for (const FailedRow& failure : piece.failures) {
-    if (failure.row >= rows.begin && !deleted.Contains({failure.row, failure.row + 1}))
-      Skip(failure);
+  const RowSet gone = deleted.Within(rows);
+  receipt_.kept.Add(piece.kept.Within(rows).Minus(gone));
+  receipt_.pending.Add(piece.pending.Within(rows).Minus(gone));
+  auto failure = std::ranges::lower_bound(piece.failures, rows.begin, {}, &FailedRow::row);
+  for (; failure != piece.failures.end() && failure->row < rows.end; ++failure) {
+    if (!deleted.Contains({failure->row, failure->row + 1})) Skip(*failure);
   }
 }
 
-Result<Receipt> FragmentWriter::Finish(const table::FieldIds& watched, int64_t end) {
+Result<Receipt> FragmentWriter::Finish(const table::FieldIds& watched, int64_t end,
+                                       const RowSet& open) {
   // The coordinator holds every receipt, so each stays small.
   constexpr size_t kMostRanges = 1024;
   ARROW_ASSIGN_OR_RAISE(const auto deleted, table::ReadDeletions(settings_.storage, fragment_));
   receipt_.rows.end = end;
+  receipt_.open = open.Within(receipt_.rows);
   receipt_.signature = fragment_.Signature(watched);
   receipt_.deleted_rows = deleted->size();
   receipt_.rows_updated = changed_.size();
@@ -125,7 +130,8 @@ Result<Receipt> FragmentWriter::Finish(const table::FieldIds& watched, int64_t e
   receipt_.kept.Add(
       kept_.edited().Intersection(changed_).Union(left_out_.Intersection(wholly_kept)));
   if (spec_.needs_every_row()) {
-    if (const RowSet left = deleted->Complement(receipt_.rows).Minus(changed_); !left.empty()) {
+    const RowSet left = receipt_.Answered().Minus(*deleted).Minus(changed_);
+    if (!left.empty()) {
       return Status::Invalid("the new columns are not all nullable, and row ", left.bounds().begin,
                              " of fragment ", fragment_.id, " gets no value");
     }

@@ -30,8 +30,8 @@ class FragmentWriter {
   /// pending.
   void Adopt(const Receipt& piece, Range rows, const RowSet& deleted);
 
-  /// Answers for the rows up to `end`.
-  Result<Receipt> Finish(const table::FieldIds& watched, int64_t end);
+  /// Answers for the rows up to `end`, but for the `open` ones.
+  Result<Receipt> Finish(const table::FieldIds& watched, int64_t end, const RowSet& open = {});
 
  private:
   Status Open();

@@ -21,6 +21,7 @@ enum ReceiptField : uint8_t {
   kReceiptSidecars = 12,
   kReceiptKept = 13,
   kReceiptPending = 14,
+  kReceiptOpen = 15,
 };
 
 enum FailureField : uint8_t { kFailureRow = 1, kFailureMessage = 2 };
@@ -49,6 +50,7 @@ Result<Receipt> Receipt::Parse(std::string_view message) {
   }
   ARROW_ASSIGN_OR_RAISE(receipt.kept, rows_in(kReceiptKept));
   ARROW_ASSIGN_OR_RAISE(receipt.pending, rows_in(kReceiptPending));
+  ARROW_ASSIGN_OR_RAISE(receipt.open, rows_in(kReceiptOpen));
   for (const proto::Message& failure : root.Subs(kReceiptFailures)) {
     receipt.failures.push_back(
         {failure.Count(kFailureRow, receipt.rows.end), std::string(failure.Text(kFailureMessage))});
@@ -74,10 +76,17 @@ std::string Receipt::Serialize() const {
   if (changed) out.Sub(kReceiptChanged, SerializeRoaring(*changed));
   if (!kept.empty()) out.Sub(kReceiptKept, SerializeRoaring(kept));
   if (!pending.empty()) out.Sub(kReceiptPending, SerializeRoaring(pending));
+  if (!open.empty()) out.Sub(kReceiptOpen, SerializeRoaring(open));
   for (const auto& [row, message] : failures) {
     out.Sub(kReceiptFailures, proto::Writer().Int(kFailureRow, row).Text(kFailureMessage, message));
   }
   return out.Finish();
+}
+
+void Receipt::ReopenFailures() {
+  std::vector<int64_t> failed;
+  for (const FailedRow& failure : std::exchange(failures, {})) failed.push_back(failure.row);
+  open = open.Union(RowSet::Of(std::move(failed)));
 }
 
 Result<ReceiptValues> ReceiptValues::Open(const table::JobFolder& job, const Receipt& receipt,

@@ -14,8 +14,9 @@ struct FailedRow {
 /// What a task made of some rows of an existing fragment. Checkpoints store it.
 struct Receipt {
   int64_t fragment_id = 0;
-  /// The physical rows that it answers for.
+  /// The physical rows that it answers for, but for the `open` ones.
   Range rows;
+  RowSet open;
   /// The files of the input, filter and target columns that the task saw; see
   /// `Fragment::Signature`.
   std::string signature;
@@ -37,9 +38,13 @@ struct Receipt {
   static Result<Receipt> Parse(std::string_view message);
   std::string Serialize() const;
 
+  RowSet Answered() const { return open.Complement(rows); }
+  /// Makes the failed rows open, so that they are tried again.
+  void ReopenFailures();
+
   /// Whether it can be committed as it is.
   bool Completes(const table::FragmentEntry& fragment) const {
-    return rows == Range{0, fragment.physical_rows()} && !(file && packed);
+    return rows == Range{0, fragment.physical_rows()} && open.empty() && !(file && packed);
   }
 };
 

@@ -72,9 +72,9 @@ Status RecordReceipt(const table::JobFolder& job, const Receipt& receipt,
   if (receipt.file && !receipt.packed && !job.table().remote()) {
     ARROW_RETURN_NOT_OK(table::ShelterFile(job, *receipt.file, files));
   }
-  const std::string name =
-      arrow::internal::JoinToString("receipts/", receipt.fragment_id, "/", receipt.rows.begin, "-",
-                                    receipt.rows.end, "-", RandomUuid());
+  const std::string name = arrow::internal::JoinToString(
+      "receipts/", receipt.fragment_id, "/", receipt.rows.begin, "-", receipt.rows.end, "-",
+      RandomUuid(), receipt.open.empty() ? "" : ".open");
   return WriteRecord(job, name, receipt.Serialize(), files);
 }
 

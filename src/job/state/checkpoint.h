@@ -3,10 +3,9 @@
 //
 //     start                                         the manifest of the version that it began on
 //     targets                                       the new columns, if a first batch gave them
-//     receipts/{fragment}/{begin}-{end}-{uuid}      a `Receipt` for those rows
-//     parts/{rows}-{uuid}                           a staged job's `Part`
-//     attempts/{run}                                a `CommitIntent`
-//     failed                                        empty; a driver has given up
+//     receipts/{fragment}/{begin}-{end}-{uuid}      a `Receipt`; with `.open` if it leaves rows
+//     open parts/{rows}-{uuid}                           a staged job's `Part` attempts/{run} a
+//     `CommitIntent` failed                                        empty; a driver has given up
 //     data/                                         scratch files, parts, and sheltered data files
 #pragma once
 

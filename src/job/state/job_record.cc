@@ -3,6 +3,8 @@
 #include <array>
 #include <cmath>
 
+#include <arrow/io/memory.h>
+#include <arrow/ipc/api.h>
 #include <arrow/type.h>
 #include <arrow/util/string.h>
 
@@ -18,6 +20,8 @@ enum DefinitionField : uint8_t {
 enum CommitField : uint8_t {
   kCommitErrors = 30,
   kCommitIndicesPruned = 31,
+  /// A stream of Arrow's IPC format.
+  kCommitErrorKeys = 32,
   kCommitTableRows = 40,
   kCommitSourceHash = 41,
   kCommitColumns = 42,
@@ -38,6 +42,7 @@ constexpr auto kCountFields = std::to_array<std::pair<uint32_t, int64_t JobResul
     {6, &JobResult::bytes_read},
     {7, &JobResult::bytes_written},
     {8, &JobResult::rows_kept},
+    {9, &JobResult::retries},
 });
 constexpr auto kTimeFields = std::to_array<std::pair<uint32_t, double StageSeconds::*>>({
     {20, &StageSeconds::plan},
@@ -48,6 +53,25 @@ constexpr auto kTimeFields = std::to_array<std::pair<uint32_t, double StageSecon
     {25, &StageSeconds::total},
 });
 constexpr double kMicroseconds = 1e6;
+
+Result<std::string> SerializeBatch(const arrow::RecordBatch& batch) {
+  ARROW_ASSIGN_OR_RAISE(const auto sink, arrow::io::BufferOutputStream::Create());
+  ARROW_ASSIGN_OR_RAISE(const auto writer, arrow::ipc::MakeStreamWriter(sink, batch.schema()));
+  ARROW_RETURN_NOT_OK(writer->WriteRecordBatch(batch));
+  ARROW_RETURN_NOT_OK(writer->Close());
+  ARROW_ASSIGN_OR_RAISE(const auto bytes, sink->Finish());
+  return bytes->ToString();
+}
+
+Result<std::shared_ptr<arrow::RecordBatch>> ParseBatch(std::string_view bytes, int64_t rows) {
+  const auto source =
+      std::make_shared<arrow::io::BufferReader>(arrow::Buffer::FromString(std::string(bytes)));
+  ARROW_ASSIGN_OR_RAISE(const auto reader, arrow::ipc::RecordBatchStreamReader::Open(source));
+  ARROW_ASSIGN_OR_RAISE(auto batch, reader->Next());
+  if (!batch || batch->num_rows() != rows) return Status::Invalid("they are for other rows");
+  ARROW_RETURN_NOT_OK(batch->ValidateFull());
+  return batch;
+}
 
 Status Mismatch(const std::string& job_id, std::string_view what, std::string_view recorded,
                 std::string_view asked) {
@@ -134,6 +158,11 @@ Result<CommitRecord> CommitRecord::Parse(std::string_view message) {
     result.indices_pruned.emplace(index.Text(kPrunedIndex), index.Count(kPrunedFragments));
   }
   ARROW_RETURN_NOT_OK(parser.Check("a job's result"));
+  if (root.Has(kCommitErrorKeys)) {
+    const Status status = ParseBatch(root.Text(kCommitErrorKeys), std::ssize(result.errors))
+                              .Value(&result.error_keys);
+    if (!status.ok()) return Corrupt("the keys of a job's failed rows: ", status.message());
+  }
   return record;
 }
 
@@ -151,6 +180,8 @@ std::string CommitRecord::Serialize() const {
     out.Sub(kCommitIndicesPruned,
             proto::Writer().Text(kPrunedIndex, name).Int(kPrunedFragments, fragments));
   }
+  // Only a lack of memory can fail this, and then the addresses remain.
+  if (result.error_keys) out.Text(kCommitErrorKeys, SerializeBatch(*result.error_keys).ValueOr(""));
   for (const std::string& name : columns) out.Sub(kCommitColumns, name);
   return out.Int(kCommitTableRows, table_rows).Int(kCommitSourceHash, source_hash).Finish();
 }

@@ -42,7 +42,8 @@ Result<std::vector<table::JobFolder>> FindAll(const table::Storage& storage) {
   return jobs;
 }
 
-/// From the names of its records alone, so it may count rows that other writers have since changed.
+/// Mostly from the names of its records, so it may count rows that other writers have since
+/// changed.
 Result<JobInfo> DescribeJob(const table::JobFolder& job, const table::Snapshot& head) {
   ARROW_ASSIGN_OR_RAISE(const JobDefinition definition, DefinitionOf(job));
   JobInfo info{
@@ -51,6 +52,7 @@ Result<JobInfo> DescribeJob(const table::JobFolder& job, const table::Snapshot& 
   ARROW_ASSIGN_OR_RAISE(const auto files, place.store->ListTree(place.path));
   const std::string home = job.record().nonce + "/";
   std::map<int64_t, RowSet> done;
+  std::set<int64_t> with_open_rows;
   table::FileNames paths;
   for (const auto& [path, status] : files) {
     paths.insert(path);
@@ -59,9 +61,17 @@ Result<JobInfo> DescribeJob(const table::JobFolder& job, const table::Snapshot& 
     if (const auto rows = NumbersOf(path, home + "parts/", 1); !rows.empty()) {
       info.rows_done += rows[0];
     }
-    if (const auto piece = NumbersOf(path, home + "receipts/", 3); !piece.empty()) {
+    const auto piece = NumbersOf(path, home + "receipts/", 3);
+    if (piece.empty()) continue;
+    if (path.ends_with(".open")) {
+      with_open_rows.insert(piece[0]);
+    } else {
       done[piece[0]] = done[piece[0]].Union(RowSet({piece[1], piece[2]}));
     }
+  }
+  for (const int64_t id : with_open_rows) {
+    ARROW_ASSIGN_OR_RAISE(const auto receipts, ReadReceipts(job, id));
+    for (const Receipt& receipt : receipts) done[id] = done[id].Union(receipt.Answered());
   }
   const auto commit = FindCommit(job, head);
   if (!commit.ok() && KindOf(commit.status()) == ErrorKind::kStorage) return commit.status();
@@ -102,10 +112,11 @@ Result<bool> IsRuledOut(const table::JobFolder& job, const table::Snapshot& any)
   return status;
 }
 
-/// A message may quote a row's values, which must not outlive the row.
+/// Messages and keys may hold a row's values, which must not outlive the row.
 Status ForgetErrorMessages(table::JobFolder::Record& record) {
   ARROW_ASSIGN_OR_RAISE(CommitRecord commit, CommitRecord::Parse(record.result.value_or("")));
   for (RowError& error : commit.result.errors) error.message = "(removed by a cleanup)";
+  commit.result.error_keys = nullptr;
   if (!commit.result.errors.empty()) record.result = commit.Serialize();
   return Status::OK();
 }

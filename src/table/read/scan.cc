@@ -47,6 +47,7 @@ class Scan::OpenFragment {
     ARROW_ASSIGN_OR_RAISE(const auto* deleted,
                           deleted_.Get([&] { return ReadDeletions(plan_.storage, *fragment); }));
     RowSet rows = (*deleted)->Complement(window);
+    if (!plan_.excluded.empty()) rows = rows.Minus(plan_.excluded.Within(window));
     if (plan_.filter) {
       const auto open = [&](size_t step) {
         return Open(step_readers_[step], plan_.filter->steps()[step].inputs);

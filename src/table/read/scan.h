@@ -16,8 +16,9 @@ struct ScanPlan {
   std::vector<FragmentEntry> fragments;
   Projection projection;
   std::optional<Filter> filter;
-  /// The physical rows to look at in each fragment.
+  /// The physical rows to look at in each fragment, and those among them to pass over.
   Range rows = {0, INT64_MAX};
+  RowSet excluded;
   /// These count matching rows.
   int64_t offset = 0;
   int64_t limit = INT64_MAX;

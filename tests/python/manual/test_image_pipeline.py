@@ -27,8 +27,11 @@ def test_later_stages_rewrite_no_image(uri, capsys):
         def load(self, model):
             loaded.append(model)
 
-        def embed(self, images):
+        def to_pixels(self, images):
             return np.stack([thumbnail(image) for image in images])
+
+        def embed(self, pixels):
+            return pixels
 
     examples = ["brick.png", "motorcycle_left.png", "rocket.jpg"]
     EXAMPLE["main"](uri, FOLDER, examples, model="tiny", embedder=Thumbnails)

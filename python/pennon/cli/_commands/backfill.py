@@ -6,15 +6,18 @@ from dataclasses import fields
 from typing import Annotated, Any
 
 import pyarrow as pa
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from pennon import JobResult
 from pennon._arguments import local_path
+from pennon._display.text import counted
 from pennon._results import facts, headline
+from pennon.cli._failures import ROWS_WERE_SKIPPED
 from pennon.cli._inputs import Input, Target, is_table, open_source
 from pennon.cli._job_options import Cluster, Computation, Job
 from pennon.cli._options import Blobs, Filter, Json, Table
-from pennon.cli._output import show_json, show_summary
+from pennon.cli._output import show_json, show_summary, tell
+from pennon.cli._rows import rows_as_json, show_rows
 from pennon.cli._transforms import blamed
 from pennon.cli._values import to_fields, to_names
 from pennon.errors import InvalidInputError
@@ -25,14 +28,32 @@ _ROW_KEYS = ("_rowid", "_rowaddr", "_rowoffset")
 def _show(result: JobResult, as_json: bool) -> None:
     if as_json:
         values = {field.name: getattr(result, field.name) for field in fields(result)}
-        return show_json(values | {"errors": result.errors.to_pylist()})
+        return show_json(values | {"errors": rows_as_json(result.errors)})
     show_summary(headline(result), facts(result))
 
 
+def _show_preview(rows: pa.Table, as_json: bool) -> None:
+    """The new values come last, so columns without room go on below."""
+    if as_json:
+        return show_json(rows_as_json(rows))
+    while rows.num_columns:
+        rows = rows.select(show_rows(rows, rows.schema))
+
+
 def _compute(
-    operation: str, table: Table, how: Computation, job: Job, cluster: Cluster, **more: Any
-) -> JobResult:
+    operation: str,
+    table: Table,
+    how: Computation,
+    job: Job,
+    cluster: Cluster,
+    as_json: bool,
+    **more: Any,
+) -> None:
     arguments = table.access | job.arguments() | cluster.arguments() | more
+    if how.preview is not None:
+        operation, arguments["n"] = "preview", how.preview
+    if how.check and (how.on_error != "skip" or how.preview is not None):
+        raise InvalidInputError("--check is for a job with --on-error skip")
     # What a transform prints is not the result.
     with redirect_stdout(sys.stderr), ExitStack() as stack:
         if how.transform:
@@ -40,8 +61,16 @@ def _compute(
         arguments |= how.arguments()
         if more.get("columns", ()) is None and how.transform:
             _require_schema(arguments["transform"])
-        result: JobResult = getattr(cluster.engine(), operation)(table.uri, **arguments)
-    return result
+        result = getattr(cluster.engine(), operation)(table.uri, **arguments)
+    if how.preview is not None:
+        return _show_preview(result, as_json)
+    _show(result, as_json)
+    if result.rows_failed:
+        tell(
+            "warning", f"skipped {counted(result.rows_failed, 'row')} on which the transform failed"
+        )
+    if result.rows_failed and how.check:
+        raise Exit(ROWS_WERE_SKIPPED)
 
 
 def _require_schema(transform: object) -> None:
@@ -77,7 +106,7 @@ def add_columns(
     """
     schema = pa.schema(to_fields(types)) if types else None
     more = {"filter": filter, "output_schema": schema} | blobs.arguments()
-    _show(_compute("add_columns", table, how, job, cluster, **more), as_json)
+    _compute("add_columns", table, how, job, cluster, as_json, **more)
 
 
 def update_columns(
@@ -102,7 +131,7 @@ def update_columns(
       pennon update-columns events.lance --transform rules.py:is_late --columns late --dry-run
     """
     more = {"filter": filter, "columns": to_names(columns)} | blobs.arguments()
-    _show(_compute("update_columns", table, how, job, cluster, **more), as_json)
+    _compute("update_columns", table, how, job, cluster, as_json, **more)
 
 
 def _merge_target(schema: pa.Schema, keys: list[str], source_keys: list[str]) -> Target:

@@ -4,7 +4,6 @@
 #include <arrow/compute/api_vector.h>
 #include <arrow/compute/exec.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/byte_size.h>
 
 #include "file/labels.h"
 
@@ -151,11 +150,6 @@ Result<SpillFile> SpillWriter::Finish() {
     ARROW_ASSIGN_OR_RAISE(spill.file, std::exchange(writer_, {})->Finish(spill.rows));
   }
   return spill;
-}
-
-int64_t BytesOf(const arrow::RecordBatch& batch) {
-  const Result<int64_t> referenced = arrow::util::ReferencedBufferSize(batch);
-  return referenced.ok() ? *referenced : arrow::util::TotalBufferSize(batch);
 }
 
 Result<BatchPtr> Concatenate(const arrow::RecordBatchVector& batches) {

@@ -81,9 +81,6 @@ class SpillWriter {
   int64_t rows_ = 0;
 };
 
-/// The memory that a batch's rows take, even if it is a slice.
-int64_t BytesOf(const arrow::RecordBatch& batch);
-
 /// A copy, in one piece, of batches that have one schema.
 Result<BatchPtr> Concatenate(const arrow::RecordBatchVector& batches);
 /// The rows at these positions.

@@ -14,6 +14,7 @@ enum FragmentTaskField : uint8_t {
   kShareCarried = 5,
   kSharePieces = 6,
   kShareEdits = 7,
+  kShareAnswered = 8,
 };
 
 enum CarriedField : uint8_t {
@@ -34,6 +35,9 @@ Result<FragmentTask> FragmentTask::Parse(std::string_view message) {
                     .mode = static_cast<Mode>(root.Count(kShareMode, 5))};
   ARROW_ASSIGN_OR_RAISE(task.fragment, ParseEntry(root.Text(kShareFragment)));
   ARROW_ASSIGN_OR_RAISE(task.edits, ParseEdits(root.Text(kShareEdits)));
+  if (root.Has(kShareAnswered)) {
+    ARROW_ASSIGN_OR_RAISE(task.answered, ParseRoaring(AsBytes(root.Text(kShareAnswered))));
+  }
   for (const proto::Message& each : root.Subs(kShareCarried)) {
     CarriedRange& range = task.carried.emplace_back(
         CarriedRange{.to = {each.Count(kCarriedBegin), each.Count(kCarriedEnd)},
@@ -53,6 +57,7 @@ std::string FragmentTask::Serialize() const {
   proto::Writer out;
   out.Sub(kShareFragment, fragment.bytes()).Int(kShareBegin, rows.begin).Int(kShareEnd, rows.end);
   out.Int(kShareMode, mode).Text(kShareEdits, SerializeEdits(edits));
+  if (!answered.empty()) out.Sub(kShareAnswered, SerializeRoaring(answered));
   for (const auto& [receipt, origin, from, to, proof] : carried) {
     proto::Writer range;
     range.Sub(kCarriedReceipt, receipt.Serialize()).Sub(kCarriedOrigin, origin.bytes());
@@ -67,19 +72,17 @@ std::vector<FragmentTask> RemainingTasks(const table::FragmentEntry& entry,
                                          std::span<Receipt* const> standing, int64_t most_rows) {
   const Range all{0, entry.physical_rows()};
   FragmentTask join{entry, all, FragmentTask::Mode::kJoin};
-  RowSet covered;
+  RowSet gaps(all);
   for (const Receipt* receipt : standing) {
-    const Range more{std::max(receipt->rows.begin, covered.bounds().end), receipt->rows.end};
-    covered.Add(more);
-    if (more.size() > 0) join.pieces.push_back(*receipt);
+    const int64_t before = gaps.size();
+    gaps = gaps.Minus(receipt->Answered());
+    if (gaps.size() < before) join.pieces.push_back(*receipt);
   }
-  const RowSet gaps = covered.Complement(all);
   if (gaps.empty()) return {std::move(join)};
   std::vector<FragmentTask> tasks;
-  for (Range rows : gaps.ranges()) {
-    for (; rows.size() > 0; rows.begin = tasks.back().rows.end) {
-      tasks.push_back({entry, {rows.begin, rows.begin + std::min(rows.size(), most_rows)}});
-    }
+  for (RowSet some; !(some = gaps.From(some.bounds().end, most_rows)).empty();) {
+    tasks.push_back(
+        {.fragment = entry, .rows = some.bounds(), .answered = some.Complement(some.bounds())});
   }
   return tasks;
 }

@@ -24,10 +24,13 @@ struct FragmentTask {
   table::FragmentEntry fragment;
   Range rows;
   Mode mode = Mode::kCompute;
+  /// Those of `rows` that receipts answer for already.
+  RowSet answered;
   table::Edits edits;
   std::vector<CarriedRange> carried;
   std::vector<Receipt> pieces;
 
+  int64_t size() const { return rows.size() - answered.size(); }
   bool calls_transform() const { return mode == Mode::kCompute || mode == Mode::kFirstBatch; }
 
   static Result<FragmentTask> Parse(std::string_view message);

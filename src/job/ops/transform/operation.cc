@@ -4,7 +4,7 @@
 
 #include <arrow/util/string.h>
 
-#include "base/task.h"
+#include "job/ops/transform/error_keys.h"
 #include "job/output/column_commit.h"
 #include "job/state/checkpoint.h"
 #include "table/read/scan.h"
@@ -14,17 +14,6 @@ namespace pennon::job {
 namespace {
 
 constexpr uint32_t kGroupTasks = 1;
-
-/// Two tasks keep a single worker fed across the ends of fragments. More serve more workers, or
-/// hide a remote store's latency, as far as memory allows.
-int TasksAtOnce(const Job& job, int workers) {
-  constexpr int kRemoteTasks = 4;
-  const int wanted = std::max({2, std::min(workers, Cores()), std::min(Cores() / 2, 8),
-                               job.head.storage().remote() ? kRemoteTasks : 0});
-  const int64_t fragments = std::max<int64_t>(1, std::ssize(job.head.manifest().fragments));
-  return static_cast<int>(
-      std::min<int64_t>({wanted, job.spec.memory().transform_tasks(), fragments}));
-}
 
 /// A transform that reads a target is redone on top of an edit. Any other target keeps the edit.
 std::vector<file::Field> UnreadTargets(const Spec& spec, const BoundSpec& bound) {
@@ -44,7 +33,7 @@ int64_t CountFragments(std::span<const FragmentTask> tasks) {
 
 Progress ProgressOf(std::span<const FragmentTask> tasks) {
   Progress progress{.fragments_total = CountFragments(tasks)};
-  for (const FragmentTask& task : tasks) progress.rows_total += task.rows.size();
+  for (const FragmentTask& task : tasks) progress.rows_total += task.size();
   return progress;
 }
 
@@ -72,8 +61,7 @@ TransformOperation::TransformOperation(Job& job, const BoundSpec& bound, Setting
       folder_(job.folder),
       bound_(bound),
       settings_(std::move(settings)),
-      tasks_at_once_(TasksAtOnce(job, settings_.workers)),
-      runner_(bound, {.tasks_at_once = tasks_at_once_,
+      runner_(bound, {.threads = settings_.threads,
                       .taken = spec_.targets.empty() ? job.head.schema() : file::Schema(),
                       .shares_types = folder_.named()}),
       target_edits_(UnreadTargets(spec_, bound), spec_.memory().edit_tracking(),
@@ -109,7 +97,7 @@ Status TransformOperation::LearnTargets(const table::Snapshot& head) {
     ARROW_ASSIGN_OR_RAISE(spec_.targets, ReadTargets(folder_));
     return table::CheckNamesAreFree(head.schema(), spec_.targets);
   }
-  spec_.targets = runner_.inferred_targets();
+  if (const ResultColumns* inferred = runner_.columns(spec_)) spec_.targets = inferred->fields();
   return Status::OK();
 }
 
@@ -136,6 +124,7 @@ Result<TransformOperation::Remaining> TransformOperation::Review(const JobState&
   for (const table::FragmentEntry& entry : state.head.manifest().fragments) {
     ARROW_ASSIGN_OR_RAISE(const auto standing,
                           state.outputs.Standing(state.head.storage(), entry, bound_.watched));
+    for (const Receipt* each : standing) transform_works_ |= each->rows_updated > 0;
     const auto whole =
         std::ranges::find_if(standing, [&](const Receipt* each) { return each->Completes(entry); });
     if (whole != standing.end()) {
@@ -229,6 +218,7 @@ Step TransformOperation::StepOf(FragmentTask::Mode mode, std::vector<FragmentTas
   constexpr int64_t kLeastCharge = kProbedRows / 64;
   mode_ = mode;
   tasks_.clear();
+  untaken_ = 0;
   int64_t room = 0;
   for (FragmentTask& task : tasks) {
     if (room <= 0) {
@@ -241,17 +231,21 @@ Step TransformOperation::StepOf(FragmentTask::Mode mode, std::vector<FragmentTas
   }
   return {.tasks = std::ssize(tasks_),
           .purpose = PurposeOf(mode),
-          .width = tasks_at_once_,
+          .width = settings_.threads,
           .calls_transform = FragmentTask{.mode = mode}.calls_transform(),
           .more_calls_follow = mode == FragmentTask::Mode::kFirstBatch,
-          .rows_failed = std::ssize(failed_)};
+          .rows_failed = std::ssize(failed_),
+          .transform_works = transform_works_};
 }
 
-Result<Output> TransformOperation::Run(int64_t task, TaskContext& context) {
-  Output output;
-  for (const FragmentTask& each : tasks_[task])
-    ARROW_RETURN_NOT_OK(runner_.Run(each, context, output));
-  return output;
+// A thread takes tasks as fast as the transform needs them, whichever it was called for.
+Result<Output> TransformOperation::Run(int64_t /*task*/, TaskContext& context) {
+  const auto take = [this]() -> const FragmentTask* {
+    const size_t next = untaken_++;
+    return next < tasks_.size() ? tasks_[next].data() : nullptr;
+  };
+  if (untaken_ < tasks_.size()) ARROW_RETURN_NOT_OK(runner_.Run(take, context));
+  return Output();
 }
 
 std::string TransformOperation::Export(int64_t task) const {
@@ -269,7 +263,14 @@ void TransformOperation::NoteFailures(const Receipt& receipt) {
 Status TransformOperation::Accept(int64_t /*task*/, const Output& output) {
   for (const Receipt& receipt : output.receipts) {
     NoteFailures(receipt);
-    if (receipt.failures.empty() || std::ssize(failed_) <= spec_.max_errors) continue;
+    transform_works_ |= receipt.rows_updated > 0;
+    if (receipt.failures.empty()) continue;
+    // Other processes each see only their own rows.
+    if (settings_.elsewhere && !transform_works_ &&
+        std::ssize(failed_) >= kRowsOfABrokenTransform) {
+      return BrokenTransform(std::ssize(failed_), receipt.failures[0].message);
+    }
+    if (std::ssize(failed_) <= spec_.max_errors) continue;
     return Status::Invalid(failed_.size(), " rows have failed, more than max_errors allows; row ",
                            receipt.failures.back().row, " of fragment ", receipt.fragment_id,
                            " with ", receipt.failures.back().message);
@@ -288,6 +289,12 @@ Result<Proposal> TransformOperation::Apply(const JobState& state) {
     return Status::Invalid(failed,
                            " rows have failed in all runs of the job, more than max_errors allows");
   }
+  const auto& errors = proposal.result.errors;
+  if (proposal.result.rows_updated == 0 && !errors.empty() && !bound_.filter) {
+    return Status::Invalid("the transform failed on every row, on the first with ",
+                           errors[0].message);
+  }
+  ARROW_ASSIGN_OR_RAISE(proposal.result.error_keys, ReadErrorKeys(state.head, errors));
   if (proposal.result.rows_updated == 0 && proposal.result.rows_pending > 0) {
     return CommitConflict("it cannot be told whether other writers edited any of the ",
                           proposal.result.rows_pending, " rows that are left since version ",

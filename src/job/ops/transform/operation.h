@@ -16,7 +16,8 @@ class TransformOperation final : public Operation {
   struct Settings {
     /// Whether the tasks run in other processes.
     bool elsewhere = false;
-    int workers = 1;
+    /// For the tasks in this process.
+    int threads = 1;
     int64_t rows_per_task = INT64_MAX;
     /// Whether the caller named the version whose inputs count.
     bool pinned = false;
@@ -56,7 +57,6 @@ class TransformOperation final : public Operation {
   const table::JobFolder& folder_;
   const BoundSpec& bound_;
   const Settings settings_;
-  const int tasks_at_once_;
   TaskRunner runner_;
 
   /// Edits of the targets that it does not read; and of all that it reads, if it is pinned.
@@ -68,6 +68,9 @@ class TransformOperation final : public Operation {
   /// The tasks of the last step, and their mode.
   std::vector<std::vector<FragmentTask>> tasks_;
   std::optional<FragmentTask::Mode> mode_;
+  /// The first of them that no thread of this process has taken.
+  std::atomic<size_t> untaken_ = 0;
+  bool transform_works_ = false;
   /// Set once it has given up on redoing work: why that would have been needed.
   std::string starved_;
   /// The addresses of the rows that count against `max_errors`.

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
+#include "base/memory.h"
 #include "job/state/checkpoint.h"
 
 namespace pennon::job {
 namespace {
-
-/// After a failure, a job with an id has this long to put down what it has computed. Ctrl-C must
-/// still act within a second.
-constexpr auto kGrace = std::chrono::milliseconds(600);
 
 /// What a salvage leaves pending is not recorded, so that a later run computes it.
 bool IsRecorded(const FragmentTask& task, const TaskContext& context) {
@@ -24,76 +21,98 @@ bool IsRecorded(const FragmentTask& task, const TaskContext& context) {
 Pieces::Pieces(const FragmentTask& task, table::Fragment fragment, KeptCells kept,
                const table::FieldIds& watched, int64_t writer_bytes, TaskContext& context,
                Output& output)
-    : task_(task),
-      fragment_(std::move(fragment)),
+    : fragment_(std::move(fragment)),
       kept_(std::move(kept)),
       watched_(watched),
       context_(context),
       output_(output),
       recorded_(IsRecorded(task, context)),
-      settings_(context.ForTable()),
+      in_table_(context.ForTable()),
+      answered_elsewhere_(task.answered),
       done_(task.rows.begin) {
-  settings_.options.cache_bytes = writer_bytes;
-  if (recorded_) settings_.options.stop = context.calls.stop(kGrace);
-  Begin(task.rows.size() < fragment_.physical_rows || task.mode == FragmentTask::Mode::kFirstBatch);
+  in_table_.options.cache_bytes = writer_bytes;
+  if (recorded_) in_table_.options.stop = context.calls.checkpoint_stop();
+  in_folder_ = in_table_;
+  in_folder_.home = context.folder.home();
+  in_folder_.prefix = context.run + "/";
+  Begin(task.size() < fragment_.physical_rows || task.mode == FragmentTask::Mode::kFirstBatch);
 }
 
 void Pieces::SetTargets(const std::vector<file::Field>& targets) {
-  if (settings_.fields.empty()) settings_.fields = targets;
+  if (in_table_.fields.empty()) in_table_.fields = in_folder_.fields = targets;
 }
 
 void Pieces::Begin(bool packed) {
   writer_.reset();
   files_.emplace();
-  if (packed) {
-    settings_.home = context_.folder.home();
-    settings_.prefix = context_.run + "/";
-  }
-  writer_.emplace(context_.spec, settings_, fragment_, kept_, *files_,
+  writer_.emplace(context_.spec, packed ? in_folder_ : in_table_, fragment_, kept_, *files_,
                   packed ? std::optional(done_) : std::nullopt);
+  has_rows_ = false;
+  bytes_ = 0;
   age_.Lap();
 }
 
 Status Pieces::Write(Computed computed) {
+  has_rows_ = true;
+  done_ = computed.rows.bounds().end;
+  if (computed.values) bytes_ += BytesOf(*computed.values);
+  return WriteTo(*writer_, std::move(computed));
+}
+
+Status Pieces::WriteTo(FragmentWriter& writer, Computed computed) {
+  if (!std::exchange(intact_, false)) return Status::OK();
   const Stopwatch watch;
   const RowSet& rows = computed.rows;
-  intact_ = false;
   if (computed.values) {
-    const Status status = writer_->Write(rows, *computed.values);
+    const Status status = writer.Write(rows, *computed.values);
     ARROW_RETURN_NOT_OK(status.IsInvalid() ? AtRows(status, fragment_.id, rows) : status);
   } else if (computed.failure) {
-    writer_->Skip({rows.bounds().begin, *std::move(computed.failure)});
+    writer.Skip({rows.bounds().begin, *std::move(computed.failure)});
   } else {
-    writer_->LeaveOut(rows);
+    writer.LeaveOut(rows);
   }
   intact_ = true;
-  const int64_t scanned = rows.bounds().end - std::exchange(done_, rows.bounds().end);
-  context_.meter.Add({.rows_scanned = scanned, .rows_updated = computed.values ? rows.size() : 0});
   context_.meter.AddCosts({.seconds = {.write = watch.Elapsed()}});
   return Status::OK();
 }
 
-Status Pieces::Checkpoint(bool at_once) {
-  const bool due =
-      1000 * age_.Elapsed() >= static_cast<double>(context_.spec.checkpoint_milliseconds);
-  if (!recorded_ || !intact_ || !(due || at_once)) return Status::OK();
-  ARROW_RETURN_NOT_OK(Cut(done_));
+Status Pieces::WriteAside(std::vector<Computed> computed) {
+  if (computed.empty()) return Status::OK();
+  io::UncommittedFiles files;
+  FragmentWriter writer(context_.spec, in_folder_, fragment_, kept_, files,
+                        computed[0].rows.bounds().begin);
+  RowSet rows;
+  for (Computed& each : computed) {
+    rows.Add(each.rows);
+    ARROW_RETURN_NOT_OK(WriteTo(writer, std::move(each)));
+  }
+  answered_elsewhere_ = answered_elsewhere_.Union(rows);
+  return Cut(writer, files, rows.bounds().end, rows.Complement(rows.bounds()));
+}
+
+bool Pieces::checkpoint_is_due() const {
+  return recorded_ &&
+         1000 * age_.Elapsed() >= static_cast<double>(context_.spec.checkpoint_milliseconds);
+}
+
+Status Pieces::Checkpoint() {
+  if (!recorded_ || !has_rows_) return Status::OK();
+  ARROW_RETURN_NOT_OK(Finish(done_));
   Begin(true);
   return Status::OK();
 }
 
-Status Pieces::Finish(int64_t end) {
-  if (task_.mode != FragmentTask::Mode::kJoin) context_.meter.Add({.rows_scanned = end - done_});
-  return Cut(end);
-}
+Status Pieces::Finish(int64_t end) { return Cut(*writer_, *files_, end, answered_elsewhere_); }
 
-Status Pieces::Cut(int64_t end) {
+Status Pieces::Cut(FragmentWriter& writer, io::UncommittedFiles& files, int64_t end,
+                   const RowSet& open) {
+  if (!std::exchange(intact_, false)) return Status::OK();
   const Stopwatch watch;
-  intact_ = false;
-  ARROW_ASSIGN_OR_RAISE(Receipt receipt, writer_->Finish(watched_, end));
-  if (recorded_) ARROW_RETURN_NOT_OK(RecordReceipt(context_.folder, receipt, *files_));
-  files_->Release();
+  ARROW_ASSIGN_OR_RAISE(Receipt receipt, writer.Finish(watched_, end, open));
+  if (recorded_) ARROW_RETURN_NOT_OK(RecordReceipt(context_.folder, receipt, files));
+  files.Release();
   output_.receipts.push_back(std::move(receipt));
+  intact_ = true;
   context_.meter.AddCosts({.seconds = {.write = watch.Elapsed()}});
   return Status::OK();
 }

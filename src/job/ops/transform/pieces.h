@@ -8,8 +8,8 @@
 namespace pennon::job {
 
 /// Writes one task's values, cut into a receipt for each checkpoint. The first piece of a whole
-/// fragment is written as its final file, which it becomes if there is no other. Not thread-safe;
-/// its arguments must outlive it.
+/// fragment is written as its final file, which it becomes if there is no other. Once a write has
+/// failed, it does nothing more. Not thread-safe; its arguments must outlive it.
 class Pieces {
  public:
   Pieces(const FragmentTask& task, table::Fragment fragment, KeptCells kept,
@@ -19,35 +19,47 @@ class Pieces {
   const table::Fragment& fragment() const { return fragment_; }
   const KeptCells& kept() const { return kept_; }
   FragmentWriter& writer() { return *writer_; }
-  /// The end of the last rows that were written.
-  int64_t done() const { return done_; }
+  /// Whether the pieces go into a checkpoint.
+  bool recorded() const { return recorded_; }
+  /// The size of the values in the current piece.
+  int64_t bytes() const { return bytes_; }
 
   /// For new columns whose types a first batch gave. Call it before any value is written.
   void SetTargets(const std::vector<file::Field>& targets);
 
-  /// Rows without values or a failure are left out.
+  /// The rows come after all earlier ones. Rows without values or a failure are left out.
   Status Write(Computed computed);
+  /// Records a piece of its own for later rows, in their order, while some before them are still
+  /// unanswered. The other pieces will leave them open.
+  Status WriteAside(std::vector<Computed> computed);
 
-  /// Ends a piece at the last row written, if the job can be resumed and it is time; or at once.
-  Status Checkpoint(bool at_once);
+  bool checkpoint_is_due() const;
+  /// Ends a recorded piece at the last row written, if it has any.
+  Status Checkpoint();
   /// Ends the last piece at `end`.
   Status Finish(int64_t end);
 
  private:
   void Begin(bool packed);
-  Status Cut(int64_t end);
+  Status WriteTo(FragmentWriter& writer, Computed computed);
+  Status Cut(FragmentWriter& writer, io::UncommittedFiles& files, int64_t end, const RowSet& open);
 
-  const FragmentTask& task_;
   const table::Fragment fragment_;
   const KeptCells kept_;
   const table::FieldIds& watched_;
   TaskContext& context_;
   Output& output_;
   const bool recorded_;
-  table::DataSettings settings_;
+  /// For a file in the table's data directory, and for a packed one in the job's folder.
+  table::DataSettings in_table_;
+  table::DataSettings in_folder_;
+  /// The rows that other receipts answer for.
+  RowSet answered_elsewhere_;
+  /// The end of the last rows that were written.
   int64_t done_;
-  /// Whether the piece has rows, and no write of it has failed.
-  bool intact_ = false;
+  bool has_rows_ = false;
+  bool intact_ = true;
+  int64_t bytes_ = 0;
   Stopwatch age_;
   std::optional<io::UncommittedFiles> files_;
   std::optional<FragmentWriter> writer_;

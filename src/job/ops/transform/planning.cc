@@ -4,6 +4,7 @@
 
 #include <arrow/type.h>
 
+#include "base/task.h"
 #include "file/conform.h"
 #include "file/fields_by_name.h"
 #include "file/formats.h"
@@ -15,10 +16,13 @@ namespace pennon::job {
 namespace {
 
 constexpr int64_t kDefaultBatchSize = 1024;
-constexpr int kMostConcurrency = 1024;
+constexpr int kMostThreads = 1024;
+constexpr int kMostAsynchronousCalls = 16384;
+constexpr int kDefaultAsynchronousCalls = 16;
+constexpr int kDefaultRetries = 5;
 constexpr double kDefaultCheckpointSeconds = 30;
 
-Status PlanInputs(const TransformRequest& request, const JobOptions& options, Spec& spec) {
+Status NameInputs(const TransformRequest& request, const JobOptions& options, Spec& spec) {
   if (const auto* expressions = std::get_if<SqlColumns>(&request.transform)) {
     if (expressions->empty()) return Status::Invalid("the transform names no column");
     if (options.read_columns) {
@@ -27,11 +31,7 @@ Status PlanInputs(const TransformRequest& request, const JobOptions& options, Sp
     spec.expressions = *expressions;
     return Status::OK();
   }
-  const auto* function = std::get_if<BatchFunction>(&request.transform);
-  if (function ? !*function : !std::get<PerWorker>(request.transform).make) {
-    return Status::Invalid("the transform is empty");
-  }
-
+  if (!CallableOf(request.transform).make) return Status::Invalid("the transform is empty");
   if (options.read_columns) {
     spec.read_columns = *options.read_columns;
     return Status::OK();
@@ -90,13 +90,38 @@ Status PlanTargets(const table::Snapshot& snapshot, const TransformRequest& requ
   return table::CheckIndicesAllowRewrite(snapshot.manifest(), spec.overwritten_ids());
 }
 
+bool IsAsynchronous(const Transform& transform) {
+  const auto* callee = std::get_if<Callee>(&transform);
+  return callee != nullptr && callee->asynchronous;
+}
+
+Status CheckCallOptions(const Transform& transform, const JobOptions& options) {
+  const int most = IsAsynchronous(transform) ? kMostAsynchronousCalls : kMostThreads;
+  if (options.concurrency.value_or(1) < 1 || options.concurrency > most) {
+    return Status::Invalid("concurrency must be from 1 to ", most);
+  }
+  if (std::holds_alternative<SqlColumns>(transform) &&
+      (options.retries || options.timeout || options.rate_limit)) {
+    return Status::Invalid("retries, timeout and rate_limit are for functions, not for SQL");
+  }
+  if (options.retries.value_or(0) < 0) return Status::Invalid("retries cannot be negative");
+  if (!(options.timeout.value_or(1) > 0)) return Status::Invalid("timeout must be positive");
+  if (!(options.rate_limit.value_or(1) > 0)) return Status::Invalid("rate_limit must be positive");
+  if (!options.prepare_concurrency) return Status::OK();
+  if (!CallableOf(transform).prepares) {
+    return Status::Invalid("prepare_concurrency is for a transform that has a prepare method");
+  }
+  if (options.prepare_concurrency < 1 || options.prepare_concurrency > kMostThreads) {
+    return Status::Invalid("prepare_concurrency must be from 1 to ", kMostThreads);
+  }
+  return Status::OK();
+}
+
 }  // namespace
 
-Status CheckOptions(const JobOptions& options) {
+Status CheckOptions(const Transform& transform, const JobOptions& options) {
+  ARROW_RETURN_NOT_OK(CheckCallOptions(transform, options));
   if (options.batch_size.value_or(1) < 1) return Status::Invalid("batch_size must be positive");
-  if (options.concurrency.value_or(1) < 1 || options.concurrency > kMostConcurrency) {
-    return Status::Invalid("concurrency must be from 1 to ", kMostConcurrency);
-  }
   ARROW_RETURN_NOT_OK(MemoryBudget(options.memory_limit).Check());
   if (options.rows_per_task.value_or(1) < 1)
     return Status::Invalid("rows_per_task must be positive");
@@ -114,7 +139,7 @@ Status CheckOptions(const JobOptions& options) {
   return table::CheckBlobOptions(options.blobs);
 }
 
-void TuneTransform(const JobOptions& options, Spec& spec) {
+void TuneTransform(const Transform& transform, const JobOptions& options, Spec& spec) {
   constexpr double kLongest = 1e9;
   spec.batch_size = options.batch_size;
   if (spec.expressions.empty()) spec.batch_size = options.batch_size.value_or(kDefaultBatchSize);
@@ -123,11 +148,18 @@ void TuneTransform(const JobOptions& options, Spec& spec) {
       1000 * std::min(options.checkpoint_seconds.value_or(kDefaultCheckpointSeconds), kLongest));
   spec.max_errors.reset();
   if (options.on_error == OnError::kSkip) spec.max_errors = options.max_errors.value_or(INT64_MAX);
+  const int calls = !spec.expressions.empty()   ? Cores()
+                    : IsAsynchronous(transform) ? kDefaultAsynchronousCalls
+                                                : 1;
+  spec.limits = {.concurrency = options.concurrency.value_or(calls),
+                 .prepare_concurrency = options.prepare_concurrency.value_or(0),
+                 .retries = options.retries.value_or(kDefaultRetries),
+                 .timeout = options.timeout,
+                 .rate_limit = options.rate_limit};
 }
 
-Result<Spec> PlanTransform(const table::Snapshot& snapshot, const TransformRequest& request,
-                           const JobOptions& options) {
-  ARROW_RETURN_NOT_OK(snapshot.CheckWritable());
+Result<Spec> PlanInputs(const table::Snapshot& snapshot, const TransformRequest& request,
+                        const JobOptions& options) {
   const table::Manifest& manifest = snapshot.manifest();
   Spec spec{.kind = request.kind,
             .file_version = manifest.file_version,
@@ -135,8 +167,15 @@ Result<Spec> PlanTransform(const table::Snapshot& snapshot, const TransformReque
             .schema = {manifest.schema.fields},
             .filter = options.filter,
             .blobs = options.blobs};
-  ARROW_RETURN_NOT_OK(PlanInputs(request, options, spec));
-  TuneTransform(options, spec);
+  ARROW_RETURN_NOT_OK(NameInputs(request, options, spec));
+  TuneTransform(request.transform, options, spec);
+  return spec;
+}
+
+Result<Spec> PlanTransform(const table::Snapshot& snapshot, const TransformRequest& request,
+                           const JobOptions& options) {
+  ARROW_RETURN_NOT_OK(snapshot.CheckWritable());
+  ARROW_ASSIGN_OR_RAISE(Spec spec, PlanInputs(snapshot, request, options));
   ARROW_ASSIGN_OR_RAISE(const BoundSpec bound, BoundSpec::Make(spec));
   ARROW_RETURN_NOT_OK(PlanTargets(snapshot, request, bound, spec));
 
@@ -173,16 +212,10 @@ Result<BoundSpec> BoundSpec::Make(const Spec& spec) {
   return bound;
 }
 
-PerWorker BoundSpec::WorkerFunctions(const Transform& transform) const {
-  BatchFunction shared;
-  if (computation) {
-    shared = [this](const auto& rows) { return computation->Evaluate(*rows); };
-  } else if (const auto* function = std::get_if<BatchFunction>(&transform)) {
-    shared = std::cref(*function);
-  } else {
-    return std::get<PerWorker>(transform);
-  }
-  return {[shared]() -> Result<BatchFunction> { return shared; }};
+Callable BoundSpec::CallableFor(const Transform& transform, const Spec& spec, int threads) const {
+  if (!computation) return CallableOf(transform);
+  const int batches = Scheduler::BatchesInFlight({}, spec.limits);
+  return CallableOf(*computation, spec.memory().ForTransform(threads, batches).batch);
 }
 
 }  // namespace pennon::job

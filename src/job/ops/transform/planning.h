@@ -2,6 +2,7 @@
 // file.
 #pragma once
 
+#include "job/calls/scheduler.h"
 #include "job/spec.h"
 #include "pennon/job_options.h"
 #include "table/read/filter.h"
@@ -20,21 +21,24 @@ struct TransformRequest {
   table::CommitCast commit_cast;
 };
 
-Status CheckOptions(const JobOptions& options);
+Status CheckOptions(const Transform& transform, const JobOptions& options);
 
+/// A spec without targets.
+Result<Spec> PlanInputs(const table::Snapshot& snapshot, const TransformRequest& request,
+                        const JobOptions& options);
 Result<Spec> PlanTransform(const table::Snapshot& snapshot, const TransformRequest& request,
                            const JobOptions& options);
 
 /// Sets the parts of `spec` that may differ from one run of a job to the next.
-void TuneTransform(const JobOptions& options, Spec& spec);
+void TuneTransform(const Transform& transform, const JobOptions& options, Spec& spec);
 
 /// A transform's spec, made ready to run. Thread-safe.
 struct BoundSpec {
   static Result<BoundSpec> Make(const Spec& spec);
 
-  /// The SQL or the function, in the one form that a `CallPool` takes. It refers to this object
-  /// and to `transform`.
-  PerWorker WorkerFunctions(const Transform& transform) const;
+  /// The SQL, which then refers to this object, or else the function. `threads` is as for a
+  /// `TaskRunner`.
+  Callable CallableFor(const Transform& transform, const Spec& spec, int threads) const;
 
   table::Projection inputs;
   std::optional<table::Filter> filter;

@@ -3,41 +3,55 @@
 #include "job/operation.h"
 #include "job/ops/transform/fragment_task.h"
 #include "job/ops/transform/planning.h"
+#include "job/ops/transform/result_columns.h"
 
 namespace pennon::job {
 
-/// Runs the tasks of a transform in this process: scan, call and write, all overlapped.
-/// Thread-safe.
+/// Runs the tasks of a transform in this process. Each thread in `Run` keeps as many fragments open
+/// as it takes to keep the scheduler busy, so a few threads serve hundreds of calls. Thread-safe.
 class TaskRunner {
  public:
   struct Settings {
-    /// These share the memory limit.
-    int tasks_at_once = 1;
+    /// The most threads in `Run`. They share the memory limit.
+    int threads = 1;
     /// The names that new columns cannot have.
     file::Schema taken;
     /// Whether other processes may be learning the types of the new columns too.
     bool shares_types = false;
   };
 
+  /// Gives a task that nobody has taken yet, or null. The task must outlive `Run`.
+  using NextTask = std::function<const FragmentTask*()>;
+
   /// `bound` must outlive the runner.
   TaskRunner(const BoundSpec& bound, Settings settings)
       : bound_(bound), settings_(std::move(settings)) {}
 
-  /// Adds the task's receipts to `output`. A task whose fragment has gone by right, after a
-  /// compaction and a cleanup, just ends; the next plan finds the rows where they are now.
-  Status Run(const FragmentTask& task, TaskContext& context, Output& output);
+  /// Runs tasks until none is left, and delivers each one's receipts as it ends. A task whose
+  /// fragment has gone by right, after a compaction and a cleanup, just ends; the next plan finds
+  /// the rows where they are now.
+  Status Run(const NextTask& next, TaskContext& context);
 
-  /// The new columns, if the spec has none and a first batch has given them. Call it between steps.
-  const std::vector<file::Field>& inferred_targets() const { return inferred_; }
+  const BoundSpec& bound() const { return bound_; }
+  int threads() const { return settings_.threads; }
+
+  /// Null while the spec has no targets and no results have given them.
+  const ResultColumns* columns(const Spec& spec);
+  /// Takes the new columns from these results, unless they are known by now or no result has
+  /// values.
+  Status InferColumns(std::span<const Computed> results, const TaskContext& context);
 
  private:
-  class Fragment;
+  class Thread;
 
   const BoundSpec& bound_;
   const Settings settings_;
+  /// The inputs and answers that all open fragments hold.
+  std::atomic<int64_t> held_bytes_ = 0;
   /// Held while the first batch is computed, alone, to learn the types of new columns.
   std::mutex first_batch_;
-  std::vector<file::Field> inferred_;
+  std::mutex mutex_;
+  std::optional<ResultColumns> columns_;
 };
 
 }  // namespace pennon::job

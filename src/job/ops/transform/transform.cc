@@ -31,78 +31,86 @@ Result<JobRequest> JobRequestOf(const TransformRequest& request, const JobOption
   return job;
 }
 
-/// Takes what an earlier try of the task has recorded, and gives the tasks for the other rows.
-Result<std::vector<FragmentTask>> SkipRecorded(const FragmentTask& task, const BoundSpec& bound,
-                                               TaskContext& context, Output& output) {
-  if (task.mode != FragmentTask::Mode::kCompute || !context.folder.named())
-    return std::vector{task};
+/// Two threads keep a single worker fed across the ends of fragments. More serve more workers, or
+/// hide a remote store's latency, as far as memory allows.
+int ThreadsFor(const Job& job) {
+  constexpr int kRemoteThreads = 4;
+  const int wanted =
+      std::max({2, std::min(job.spec.limits.concurrency, Cores()), std::min(Cores() / 2, 8),
+                job.head.storage().remote() ? kRemoteThreads : 0});
+  const int64_t fragments = std::max<int64_t>(1, std::ssize(job.head.manifest().fragments));
+  return static_cast<int>(
+      std::min<int64_t>({wanted, job.spec.memory().transform_tasks(), fragments}));
+}
+
+/// Delivers what an earlier try of the task has recorded, and takes those rows out of it.
+Status SkipRecorded(FragmentTask& task, const BoundSpec& bound, TaskContext& context) {
+  if (task.mode != FragmentTask::Mode::kCompute || !context.folder.named()) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(auto receipts, ReadReceipts(context.folder, task.fragment.id()));
-  std::erase_if(receipts, [&](const Receipt& receipt) {
-    return RowSet(receipt.rows).Within(task.rows).empty() ||
-           (!context.spec.max_errors && !receipt.failures.empty());
-  });
+  for (Receipt& receipt : receipts) receipt.ReopenFailures();
   OutputSet recorded;
   recorded.Add({std::move(receipts)});
   ARROW_ASSIGN_OR_RAISE(const auto standing,
                         recorded.Standing(context.folder.table(), task.fragment, bound.watched));
-  RowSet gaps(task.rows);
+  const int64_t before = task.size();
   for (const Receipt* receipt : standing) {
-    output.receipts.push_back(*receipt);
-    gaps = gaps.Minus(RowSet(receipt->rows));
+    const RowSet more = receipt->Answered().Within(task.rows).Minus(task.answered);
+    if (more.empty()) continue;
+    task.answered = task.answered.Union(more);
+    ARROW_RETURN_NOT_OK(context.deliver({{*receipt}}));
   }
-  context.meter.Add({.rows_scanned = task.rows.size() - gaps.size()});
-  std::vector<FragmentTask> left;
-  for (const Range rows : gaps.ranges()) left.emplace_back(task).rows = rows;
-  return left;
+  context.meter.Add({.rows_scanned = before - task.size()});
+  return Status::OK();
 }
 
 }  // namespace
 
 Result<Outcome> RunTransform(const table::Snapshot& head, const TransformRequest& request,
                              const JobOptions& options, const StopCheck& stop) {
-  ARROW_RETURN_NOT_OK(CheckOptions(options));
+  ARROW_RETURN_NOT_OK(CheckOptions(request.transform, options));
   ARROW_ASSIGN_OR_RAISE(const JobRequest asked, JobRequestOf(request, options));
   const auto plan = [&](const table::Snapshot& start) {
     return PlanTransform(start, request, options);
   };
   ARROW_ASSIGN_OR_RAISE(Job job, OpenJob(head, asked, plan));
-  TuneTransform(options, job.spec);
+  TuneTransform(request.transform, options, job.spec);
   ARROW_ASSIGN_OR_RAISE(const BoundSpec bound, BoundSpec::Make(job.spec));
-  const int workers = options.concurrency.value_or(bound.computation ? Cores() : 1);
+  const int threads = ThreadsFor(job);
+  Callable callable = bound.CallableFor(request.transform, job.spec, threads);
   const bool pinned = options.read_version.index() != 0;
-  Coordinator coordinator(std::move(job),
-                          {.work = Work::kTransform,
-                           .run = {.executor = options.executor,
-                                   .transform = bound.WorkerFunctions(request.transform),
-                                   .workers = options.dry_run ? 1 : workers,
-                                   .progress = options.progress,
-                                   .stop = stop},
-                           .conflict_retries = options.conflict_retries,
-                           .checkpoints = true,
-                           .adopts_appended_rows = !pinned});
+  Coordinator coordinator(std::move(job), {.work = Work::kTransform,
+                                           .run = {.executor = options.executor,
+                                                   .transform = std::move(callable),
+                                                   .threads = threads,
+                                                   .progress = options.progress,
+                                                   .stop = stop},
+                                           .conflict_retries = options.conflict_retries,
+                                           .checkpoints = true,
+                                           .adopts_appended_rows = !pinned});
   TransformOperation operation(
       coordinator.job(), bound,
       {.elsewhere = options.executor && !options.dry_run,
-       .workers = workers,
+       .threads = threads,
        .rows_per_task = options.dry_run ? INT64_MAX : options.rows_per_task.value_or(INT64_MAX),
        .pinned = pinned,
        .commit_cast = request.commit_cast});
   return coordinator.Run(operation);
 }
 
-Result<Output> RunTransformTask(std::string_view task, const BoundSpec& bound, bool has_function,
+Result<Output> RunTransformTask(std::string_view task, const BoundSpec& bound,
                                 TaskContext& context) {
-  ARROW_ASSIGN_OR_RAISE(const auto group, ParseTaskGroup(task));
-  TaskRunner runner(bound, {.shares_types = true});
-  Output output;
-  for (const FragmentTask& whole : group) {
-    if (whole.calls_transform() && !bound.computation && !has_function) {
+  ARROW_ASSIGN_OR_RAISE(auto group, ParseTaskGroup(task));
+  for (FragmentTask& each : group) {
+    if (each.calls_transform() && !context.calls.callable().make) {
       return Status::Invalid("this task needs the transform");
     }
-    ARROW_ASSIGN_OR_RAISE(const auto left, SkipRecorded(whole, bound, context, output));
-    for (const FragmentTask& each : left) ARROW_RETURN_NOT_OK(runner.Run(each, context, output));
+    ARROW_RETURN_NOT_OK(SkipRecorded(each, bound, context));
   }
-  return output;
+  std::erase_if(group, [](const auto& each) { return each.size() == 0 && !each.answered.empty(); });
+  size_t next = 0;
+  const auto take = [&] { return next < group.size() ? &group[next++] : nullptr; };
+  ARROW_RETURN_NOT_OK(TaskRunner(bound, {.shares_types = true}).Run(take, context));
+  return Output();
 }
 
 }  // namespace pennon::job

@@ -11,7 +11,7 @@ Result<Outcome> RunTransform(const table::Snapshot& head, const TransformRequest
                              const JobOptions& options, const StopCheck& stop = {});
 
 /// Runs what the operation exported, in any process.
-Result<Output> RunTransformTask(std::string_view task, const BoundSpec& bound, bool has_function,
+Result<Output> RunTransformTask(std::string_view task, const BoundSpec& bound,
                                 TaskContext& context);
 
 }  // namespace pennon::job

@@ -1,0 +1,1 @@
+"""Calling a transform that is Python code, on behalf of the engine's scheduler."""

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include <arrow/type_fwd.h>
+
+#include "base/error.h"
+#include "base/row_set.h"
+
+namespace pennon::job {
+
+/// What a transform made of some rows of a fragment.
+struct Computed {
+  RowSet rows;
+  /// Null for rows that were skipped, put off or left out.
+  std::shared_ptr<arrow::RecordBatch> values;
+  /// Set for a row that was skipped.
+  std::optional<std::string> failure;
+  /// The inputs of a call's last rows, if SQL had no memory left for them. They need another call.
+  std::shared_ptr<arrow::RecordBatch> put_off;
+};
+
+/// Says in a failure which rows it is about.
+inline Status AtRows(const Status& status, int64_t fragment_id, const RowSet& rows) {
+  return In(status, "fragment ", fragment_id, ", rows ", rows.bounds().begin, " to ",
+            rows.bounds().end - 1);
+}
+
+}  // namespace pennon::job

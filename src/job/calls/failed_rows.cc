@@ -1,0 +1,38 @@
+#include "job/calls/failed_rows.h"
+
+namespace pennon::job {
+
+Status BrokenTransform(int64_t rows, std::string_view first_failure) {
+  return Status::Invalid("the transform failed on every row of the first ", rows,
+                         ", on the first with ", first_failure,
+                         ". If only those rows are at fault, leave them out with a filter");
+}
+
+std::string DescribeFailure(const Status& failure) {
+  constexpr size_t kLongest = 1000;
+  // A failure from another language has its own words in its detail.
+  const bool foreign = failure.IsUnknownError() && failure.detail();
+  return (foreign ? failure.detail()->ToString() : failure.message()).substr(0, kLongest);
+}
+
+void FailedRows::SetCount(int64_t rows) {
+  const std::lock_guard lock(mutex_);
+  count_ = rows;
+}
+
+void FailedRows::NotePassed(Test test) {
+  const std::lock_guard lock(mutex_);
+  tests_[0].passed = tests_[static_cast<size_t>(test)].passed = true;
+}
+
+Status FailedRows::Skip(Test test, const Status& failure) {
+  if (!max_errors_) return failure;
+  const std::lock_guard lock(mutex_);
+  if (++count_ > *max_errors_) return In(failure, "one failure more than max_errors allows");
+  Record& record = tests_[static_cast<size_t>(test)];
+  if (record.failed++ == 0) record.first_failure = DescribeFailure(failure);
+  if (record.passed || record.failed < kRowsOfABrokenTransform) return Status::OK();
+  return BrokenTransform(record.failed, record.first_failure);
+}
+
+}  // namespace pennon::job

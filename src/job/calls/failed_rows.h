@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <optional>
+
+#include "base/error.h"
+
+namespace pennon::job {
+
+/// So many failed rows, before any has succeeded, mean that the transform is broken.
+inline constexpr int64_t kRowsOfABrokenTransform = 100;
+
+/// The failure of a job whose transform has failed on all of its `rows` so far.
+Status BrokenTransform(int64_t rows, std::string_view first_failure);
+
+/// The text that a job keeps of a row's failure.
+std::string DescribeFailure(const Status& failure);
+
+/// Decides whether a job may skip one more row. Thread-safe.
+class FailedRows {
+ public:
+  /// A row must pass both: the transform must give it a value, and its column must take that.
+  enum class Test : uint8_t { kCall, kFit };
+
+  /// Without `max_errors`, no row is skipped.
+  explicit FailedRows(std::optional<int64_t> max_errors) : max_errors_(max_errors) {}
+
+  bool skips() const { return max_errors_.has_value(); }
+  /// Sets how many rows count against `max_errors` already.
+  void SetCount(int64_t rows);
+
+  /// Notes that a row has passed this test, and so the earlier one too.
+  void NotePassed(Test test);
+  /// Gives the reason to end the job, unless the row may be skipped.
+  Status Skip(Test test, const Status& failure);
+
+ private:
+  struct Record {
+    bool passed = false;
+    int64_t failed = 0;
+    std::string first_failure;
+  };
+
+  const std::optional<int64_t> max_errors_;
+  std::mutex mutex_;
+  int64_t count_ = 0;
+  std::array<Record, 2> tests_;
+};
+
+}  // namespace pennon::job

@@ -1,0 +1,293 @@
+#include "job/ops/transform/fragment_run.h"
+
+#include <arrow/record_batch.h>
+
+#include "base/memory.h"
+
+namespace pennon::job {
+namespace {
+
+using Mode = FragmentTask::Mode;
+
+/// The part of a batch that has these of its rows.
+Result<table::ScanBatch> Narrowed(const table::ScanBatch& batch, RowSet rows) {
+  if (rows.size() == batch.rows.size()) return batch;
+  arrow::RecordBatchVector runs;
+  const RowSet positions = batch.rows.PositionsOf(rows);
+  for (const Range run : positions.ranges())
+    runs.push_back(batch.values->Slice(run.begin, run.size()));
+  ARROW_ASSIGN_OR_RAISE(auto values,
+                        runs.size() == 1 ? runs[0] : arrow::ConcatenateRecordBatches(runs, Pool()));
+  return table::ScanBatch{batch.fragment_id, std::move(rows), std::move(values)};
+}
+
+}  // namespace
+
+FragmentRun::FragmentRun(TaskRunner& runner, const FragmentTask& task, TaskContext& context,
+                         std::shared_ptr<Scheduler::Inbox> inbox, int64_t tag)
+    : runner_(runner),
+      bound_(runner.bound()),
+      task_(task),
+      context_(context),
+      inbox_(std::move(inbox)),
+      tag_(tag),
+      memory_(context.spec.memory().ForTransform(
+          runner.threads(),
+          Scheduler::BatchesInFlight(context.calls.callable(), context.calls.limits()))),
+      carried_(context.folder, bound_.inputs, context.spec.targets, task.fragment, task.carried),
+      scanned_(task.rows.begin) {}
+
+Status FragmentRun::Begin() {
+  ARROW_ASSIGN_OR_RAISE(table::Fragment fragment, task_.fragment.Parse());
+  ARROW_ASSIGN_OR_RAISE(KeptCells kept,
+                        KeptCells::Of(task_.edits, context_.spec.targets, context_.folder.table(),
+                                      task_.fragment, context_.stop));
+  pieces_.emplace(task_, std::move(fragment), std::move(kept), bound_.watched, memory_.writer,
+                  context_, output_);
+  if (task_.mode == Mode::kProbe) return Probe();
+  if (task_.mode == Mode::kCount) return Count();
+  if (task_.mode == Mode::kJoin) return Join();
+  scan_.emplace(PlanScan());
+  return ReadNext();
+}
+
+table::ScanPlan FragmentRun::PlanScan() const {
+  return {
+      .storage = context_.folder.table(),
+      .fragments = {task_.fragment},
+      .projection = bound_.inputs,
+      .filter = bound_.filter,
+      .rows = task_.rows,
+      .excluded = task_.answered,
+      .limit = task_.mode == Mode::kFirstBatch ? context_.spec.batch_size.value_or(1) : INT64_MAX,
+      .batch_rows = context_.spec.batch_size,
+      .batch_bytes = memory_.batch,
+      .ahead_bytes = memory_.read_ahead,
+      .ahead_units = static_cast<int>(CeilDiv(Cores(), runner_.threads())),
+      .stop = context_.stop};
+}
+
+Status FragmentRun::ReadNext() {
+  const Stopwatch watch;
+  ARROW_ASSIGN_OR_RAISE(next_, scan_->Next());
+  if (!next_) scan_.reset();
+  context_.meter.AddCosts({.seconds = {.read = watch.Elapsed()}});
+  return Status::OK();
+}
+
+void FragmentRun::NoteScanned(int64_t end, int64_t matching) {
+  const Range passed{std::exchange(scanned_, end), end};
+  context_.meter.Add(
+      {.rows_scanned = passed.size() - task_.answered.Within(passed).size() - matching});
+}
+
+Status FragmentRun::StartBatch() {
+  if (!put_off_.empty()) {
+    Submit(std::move(put_off_.extract(put_off_.begin()).mapped()));
+    return Status::OK();
+  }
+  const Stopwatch watch;
+  const table::ScanBatch batch = *std::exchange(next_, std::nullopt);
+  RowSet wanted = batch.rows;
+  if (!pieces_->kept().empty()) wanted = wanted.Minus(pieces_->kept().left_out());
+  ARROW_ASSIGN_OR_RAISE(std::vector<Computed> ready, carried_.Find(batch, wanted, memory_.batch));
+  context_.meter.AddCosts({.seconds = {.read = watch.Elapsed()}});
+  RowSet carried;
+  for (const Computed& each : ready) carried.Add(each.rows);
+  if (!carried.empty()) wanted = wanted.Minus(carried);
+  if (task_.mode == Mode::kSalvage) wanted.Clear();
+  if (wanted.size() + carried.size() < batch.rows.size()) {
+    ready.push_back({batch.rows.Minus(wanted).Minus(carried)});
+  }
+  NoteScanned(batch.rows.bounds().end, batch.rows.size());
+  answers_.Await(batch.rows, BytesOf(*batch.values));
+  for (Computed& each : ready) ARROW_RETURN_NOT_OK(Accept(std::move(each)));
+  if (!wanted.empty()) {
+    ARROW_ASSIGN_OR_RAISE(table::ScanBatch rest, Narrowed(batch, std::move(wanted)));
+    Submit(std::move(rest));
+  }
+  return ReadNext();
+}
+
+void FragmentRun::Submit(table::ScanBatch batch) {
+  Scheduler& calls = context_.calls;
+  unanswered_ += batch.rows.size();
+  Scheduler::Request request{inbox_, tag_, batch.fragment_id, std::move(batch.rows),
+                             std::move(batch.values)};
+  // SQL is too quick to be worth a hand-over, unless that brings in more threads.
+  if (bound_.computation && calls.limits().concurrency <= runner_.threads()) {
+    calls.CallHere(std::move(request));
+  } else {
+    calls.Submit(std::move(request));
+  }
+}
+
+Status FragmentRun::Take(Computed answer) {
+  unanswered_ -= answer.rows.size();
+  if (answer.put_off) {
+    const int64_t first = answer.rows.bounds().begin;
+    table::ScanBatch rest{task_.fragment.id(), std::move(answer.rows), std::move(answer.put_off)};
+    if (!given_up_) put_off_.emplace(first, std::move(rest));
+    return Status::OK();
+  }
+  if (!answer.values || runner_.columns(context_.spec)) return Accept(std::move(answer));
+  untyped_.push_back(std::move(answer));
+  return Status::OK();
+}
+
+Status FragmentRun::Accept(Computed answer) {
+  std::vector<Computed> parts;
+  Status status;
+  if (answer.values) {
+    const ResultColumns& columns = *runner_.columns(context_.spec);
+    pieces_->SetTargets(columns.fields());
+    status = columns.Convert(std::move(answer), task_.fragment.id(), context_.calls.failed_rows(),
+                             parts);
+  } else {
+    parts.push_back(std::move(answer));
+  }
+  for (Computed& part : parts) {
+    context_.meter.Add({.rows_scanned = part.rows.size(),
+                        .rows_updated = part.values ? part.rows.size() : 0,
+                        .rows_failed = part.failure ? 1 : 0});
+    answers_.Add(std::move(part));
+  }
+  return status;
+}
+
+Status FragmentRun::AcceptUntyped(bool must) {
+  if (untyped_.empty()) return Status::OK();
+  if (const Status status = runner_.InferColumns(untyped_, context_); !status.ok()) {
+    if (must) untyped_.clear();
+    return must ? status : Status::OK();
+  }
+  Status status;
+  for (Computed& answer : std::exchange(untyped_, {})) status &= Accept(std::move(answer));
+  return status;
+}
+
+Status FragmentRun::Write(bool urgent) {
+  // Fewer would have a file open for each of many small fragments.
+  constexpr int64_t kWorthWriting = 256 << 10;
+  constexpr size_t kRowsForTypes = 256;
+  constexpr double kShortestBlock = 1;
+  if (!pieces_ || finished_) return Status::OK();
+  const bool due = pieces_->checkpoint_is_due();
+  const bool enough =
+      context_.calls.callable().per_row ? untyped_.size() >= kRowsForTypes : unanswered_ == 0;
+  if (enough || due || runner_.columns(context_.spec)) ARROW_RETURN_NOT_OK(AcceptUntyped(enough));
+  if (done()) return Status::OK();
+  if (due || urgent || answers_.answer_bytes() >= kWorthWriting) {
+    ARROW_RETURN_NOT_OK(WriteInOrder());
+  }
+  if (due) ARROW_RETURN_NOT_OK(pieces_->Checkpoint());
+
+  if (blocked_row_ < answers_.frontier()) {
+    blocked_row_ = answers_.last_held();
+    blocked_for_.Lap();
+  }
+  const double blocked = blocked_for_.Elapsed();
+  const bool overdue = 1000 * blocked >= static_cast<double>(context_.spec.checkpoint_milliseconds);
+  if (!pieces_->recorded() || blocked < kShortestBlock || !(urgent || overdue)) return Status::OK();
+  blocked_row_ = -1;
+  return pieces_->WriteAside(answers_.TakeBefore(INT64_MAX));
+}
+
+Status FragmentRun::WriteInOrder() {
+  for (Computed& answer : answers_.TakeBefore(answers_.frontier())) {
+    ARROW_RETURN_NOT_OK(pieces_->Write(std::move(answer)));
+  }
+  return Status::OK();
+}
+
+int64_t FragmentRun::held_bytes() const {
+  // The share of the writers is for the fragments that are being scanned.
+  const int64_t buffered = scan_ || !pieces_ ? 0 : std::min(pieces_->bytes(), memory_.writer);
+  return answers_.input_bytes() + answers_.answer_bytes() + buffered;
+}
+
+void FragmentRun::GiveUp(bool stale) {
+  given_up_ = true;
+  output_.found_stale = output_.found_stale || stale;
+  next_.reset();
+  put_off_.clear();
+  scan_.reset();
+}
+
+bool FragmentRun::done() const { return !has_rows() && unanswered_ == 0; }
+
+Status FragmentRun::Finish() {
+  if (given_up_ || finished_) return Status::OK();
+  ARROW_RETURN_NOT_OK(AcceptUntyped(true));
+  ARROW_RETURN_NOT_OK(WriteInOrder());
+  const bool stopped_early = task_.mode == Mode::kFirstBatch && scanned_ > task_.rows.begin;
+  if (task_.mode != Mode::kJoin && !stopped_early) NoteScanned(task_.rows.end, 0);
+  ARROW_RETURN_NOT_OK(pieces_->Finish(stopped_early ? scanned_ : task_.rows.end));
+  finished_ = true;
+  return Status::OK();
+}
+
+// The failure that has ended the task is the one to report.
+Output FragmentRun::Close() {
+  if (!finished_ && pieces_ && pieces_->recorded()) {
+    ARROW_UNUSED(CatchOutOfMemory([&] {
+      ARROW_UNUSED(AcceptUntyped(false));
+      ARROW_RETURN_NOT_OK(WriteInOrder());
+      ARROW_RETURN_NOT_OK(pieces_->Checkpoint());
+      return pieces_->WriteAside(answers_.TakeBefore(INT64_MAX));
+    }));
+  }
+  return std::move(output_);
+}
+
+Status FragmentRun::Probe() {
+  table::ScanPlan plan = PlanScan();
+  plan.limit = 1;
+  ARROW_ASSIGN_OR_RAISE(const int64_t matches, table::CountRows(std::move(plan)));
+  finished_ = matches > 0;  // Without a receipt, the rows are computed in the next step.
+  return Status::OK();
+}
+
+Status FragmentRun::Count() {
+  table::ScanPlan plan = PlanScan();
+  plan.projection = {};
+  plan.batch_rows.reset();
+  for (table::Scan scan(std::move(plan));;) {
+    ARROW_ASSIGN_OR_RAISE(const auto batch, scan.Next());
+    if (!batch) return Status::OK();
+    pieces_->writer().Count(batch->rows);
+    context_.meter.Add({.rows_updated = batch->rows.size()});
+  }
+}
+
+Status FragmentRun::Join() {
+  const Stopwatch watch;
+  FragmentWriter& writer = pieces_->writer();
+  ARROW_ASSIGN_OR_RAISE(const auto deleted,
+                        table::ReadDeletions(context_.folder.table(), pieces_->fragment()));
+  // Each row comes from the first piece that answers for it. By their first rows.
+  std::map<int64_t, std::pair<Range, const Receipt*>> shares;
+  RowSet taken;
+  for (const Receipt& piece : task_.pieces) {
+    const RowSet own = piece.Answered().Minus(taken);
+    for (const Range rows : own.ranges()) shares[rows.begin] = {rows, &piece};
+    taken = taken.Union(own);
+  }
+  std::map<const Receipt*, ReceiptValues> opened;
+  for (const auto& [first, share] : shares) {
+    const auto& [own, piece] = share;
+    std::erase_if(opened, [first](const auto& each) { return each.first->rows.end <= first; });
+    if (!opened.contains(piece)) {
+      ARROW_ASSIGN_OR_RAISE(opened[piece],
+                            ReceiptValues::Open(context_.folder, *piece, context_.spec.targets));
+    }
+    const ReceiptValues& values = opened[piece];
+    const RowSet rows = values.changed().Within(own).Minus(deleted->Within(own));
+    ARROW_RETURN_NOT_OK(writer.Copy(rows, values.stored(), values.Locate(rows)));
+    writer.Adopt(*piece, own, *deleted);
+  }
+  context_.meter.AddCosts({.seconds = {.write = watch.Elapsed()}});
+  return Status::OK();
+}
+
+}  // namespace pennon::job

@@ -1,0 +1,73 @@
+#include "job/ops/transform/result_columns.h"
+
+#include <algorithm>
+
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+
+#include "file/blob/form.h"
+#include "file/conform.h"
+#include "file/refused_row.h"
+
+namespace pennon::job {
+
+std::shared_ptr<arrow::Schema> CommonSchema(std::span<const Computed> results) {
+  std::vector<std::pair<int64_t, std::shared_ptr<arrow::Schema>>> counted;
+  for (const Computed& result : results) {
+    if (!result.values) continue;
+    const auto& schema = result.values->schema();
+    const auto same = std::ranges::find_if(
+        counted, [&](const auto& each) { return each.second->Equals(*schema); });
+    (same == counted.end() ? counted.emplace_back(0, schema) : *same).first += result.rows.size();
+  }
+  if (counted.empty()) return nullptr;
+  // The most frequent comes first, so that an odd value fails its own row and not all the others.
+  std::ranges::stable_sort(counted, std::greater(), [](const auto& each) { return each.first; });
+  auto options = arrow::Field::MergeOptions::Permissive();
+  options.promote_binary = false;
+  std::shared_ptr<arrow::Schema> common = counted[0].second;
+  for (const auto& [rows, schema] : std::span(counted).subspan(1)) {
+    common = arrow::UnifySchemas({common, schema}, options).ValueOr(common);
+  }
+  return common;
+}
+
+ResultColumns::ResultColumns(std::vector<file::Field> fields) : fields_(std::move(fields)) {
+  for (const file::Field& field : fields_) {
+    forms_.push_back(file::WithBlobsAs(field, file::BlobForm::kValues));
+  }
+  schema_ = arrow::schema(file::ToArrow(forms_));
+}
+
+Status ResultColumns::Convert(Computed result, int64_t fragment_id, FailedRows& failed_rows,
+                              std::vector<Computed>& out) const {
+  const RowSet& rows = result.rows;
+  if (!result.values) {
+    out.push_back(std::move(result));
+    return Status::OK();
+  }
+  Result<arrow::ArrayVector> arrays = file::Conform(*result.values, forms_);
+  if (arrays.ok()) {
+    failed_rows.NotePassed(FailedRows::Test::kFit);
+    out.push_back({rows, arrow::RecordBatch::Make(schema_, rows.size(), *std::move(arrays))});
+    return Status::OK();
+  }
+  const Status failure =
+      file::InRowsOf(arrays.status(), "fragment " + std::to_string(fragment_id), rows);
+  if (!failed_rows.skips() || !file::NamesRow(arrays.status())) {
+    return AtRows(failure, fragment_id, rows);
+  }
+  if (rows.size() == 1) {
+    ARROW_RETURN_NOT_OK(failed_rows.Skip(FailedRows::Test::kFit, failure));
+    out.push_back({rows, nullptr, DescribeFailure(failure)});
+    return Status::OK();
+  }
+  for (const Range half : {Range{0, rows.size() / 2}, Range{rows.size() / 2, rows.size()}}) {
+    ARROW_RETURN_NOT_OK(Convert(
+        {rows.Slice(half.begin, half.size()), result.values->Slice(half.begin, half.size())},
+        fragment_id, failed_rows, out));
+  }
+  return Status::OK();
+}
+
+}  // namespace pennon::job

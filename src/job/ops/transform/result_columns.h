@@ -1,0 +1,34 @@
+#pragma once
+
+#include "file/schema.h"
+#include "job/calls/computed.h"
+#include "job/calls/failed_rows.h"
+
+namespace pennon::job {
+
+/// The columns of these results, in types that hold the values of all of them as far as any type
+/// does. Null if none has values.
+std::shared_ptr<arrow::Schema> CommonSchema(std::span<const Computed> results);
+
+/// The columns that a transform's results are stored in. Thread-safe.
+class ResultColumns {
+ public:
+  explicit ResultColumns(std::vector<file::Field> fields);
+
+  const std::vector<file::Field>& fields() const { return fields_; }
+  /// Of converted values.
+  const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
+
+  /// Converts a result's values to the columns' types, and adds them to `out`. A row whose value
+  /// does not fit is added as failed, if `failed_rows` allows that.
+  Status Convert(Computed result, int64_t fragment_id, FailedRows& failed_rows,
+                 std::vector<Computed>& out) const;
+
+ private:
+  const std::vector<file::Field> fields_;
+  /// With blobs in the form that writers take.
+  std::vector<file::Field> forms_;
+  std::shared_ptr<arrow::Schema> schema_;
+};
+
+}  // namespace pennon::job
