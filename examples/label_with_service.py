@@ -92,9 +92,8 @@ def main(uri: Path, service: Service, rows: int = 400) -> None:
     service.answers_left = rows // 2
     with contextlib.suppress(httpx.HTTPStatusError):
         pennon.add_columns(uri, **job)
-    print(
-        f"The service went down, and the job stopped with {pennon.list_jobs(uri)[0].rows_done} rows."
-    )
+    (stopped,) = pennon.list_jobs(uri)
+    print(f"The service went down, and the job stopped with {stopped.rows_done} rows.")
 
     service.answers_left = float("inf")
     result = pennon.add_columns(uri, **job)

@@ -6,6 +6,7 @@ would cut numbers to fit. Where its own choice of a type would change a value, t
 
 import bisect
 import datetime
+import importlib
 import itertools
 import os
 import sys
@@ -32,9 +33,14 @@ def is_about_a_row(error: InvalidInputError) -> bool:
     return isinstance(error.__cause__, _RowFault)
 
 
+def _if_imported(name: str) -> Any:
+    """The module or `None`. It waits for an import on another thread, such as Arrow's of pandas."""
+    return sys.modules.get(name) and importlib.import_module(name)
+
+
 def is_instance(value: object, module: str, name: str) -> bool:
     """Needs no import: whoever has such a value has imported its module."""
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+    return isinstance(value, getattr(_if_imported(module), name, ()))
 
 
 def _one_of_each_class(values: Any) -> list[Any]:
@@ -134,7 +140,7 @@ def _scalars(values: list[Any], hint: pa.DataType | None) -> pa.Array:
 
 def _without_missing(values: list[Any], from_pandas: bool) -> list[Any]:
     """Puts None for pandas' NA and NaT, and for its NaN where that stands among other things."""
-    pandas = sys.modules.get("pandas")
+    pandas = _if_imported("pandas")
     if pandas is None:
         return values
     values = [None if each is pandas.NA or each is pandas.NaT else each for each in values]

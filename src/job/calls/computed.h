@@ -22,6 +22,7 @@ struct Computed {
 
 /// Says in a failure which rows it is about.
 inline Status AtRows(const Status& status, int64_t fragment_id, const RowSet& rows) {
+  if (rows.size() == 1) return In(status, "fragment ", fragment_id, ", row ", rows.bounds().begin);
   return In(status, "fragment ", fragment_id, ", rows ", rows.bounds().begin, " to ",
             rows.bounds().end - 1);
 }

@@ -155,8 +155,7 @@ void Scheduler::EnforceTimeout(Lock& lock) {
   while (limits().timeout) {
     const auto late = std::ranges::find_if(running_, is_late);
     if (late == running_.end()) break;
-    const Status reason = Status::IOError("the transform did not answer within its timeout of ",
-                                          *limits().timeout, " s");
+    const Status reason = Status::IOError("the transform did not answer within its timeout");
     Abandon(lock, AttemptPtr(*late), WithKind(ErrorKind::kTimeout, reason));
   }
 }

@@ -291,9 +291,9 @@ def test_an_abandoned_attempt_that_ends_late_removes_its_own_files(uri, monkeypa
     numbers(uri, per_fragment=100)
     sent, put = [], pennon.ray._pools.Tasks.start
 
-    def record(self, job, queue):
+    def record(self, job, queue, *more):
         sent.extend((job, task) for task in queue)
-        put(self, job, queue)
+        put(self, job, queue, *more)
 
     monkeypatch.setattr(pennon.ray._pools.Tasks, "start", record)
     lr.add_columns(uri, transform={"y": "id * 2"})
@@ -301,7 +301,7 @@ def test_an_abandoned_attempt_that_ends_late_removes_its_own_files(uri, monkeypa
 
     ((job, task),) = sent
     with pytest.raises(pennon.CommitConflictError, match="has ended"):
-        pennon._native.run_task(ray.get(job), task, pennon._native.Access(), None)
+        pennon._native.run_task(ray.get(job), task, pennon._native.Access(), None, None)
     assert orphans(uri) == []
     assert files_of(uri) == done
     assert judged(uri)["y"] == DOUBLED

@@ -1,10 +1,12 @@
 """`on_error="skip"`."""
 
+import lance
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
 import pennon
+from support.rivals import compact
 from support.tables import files_of, judged, numbers
 
 BAD = [0, 41, 42, 99]
@@ -102,3 +104,74 @@ def test_retries_do_not_get_around_max_errors(uri):
         with pytest.raises(ValueError, match=r"is corrupt|more than max_errors"):
             pennon.add_columns(uri, max_errors=2, **options)
     assert pennon.add_columns(uri, max_errors=4, **options).rows_failed == 4
+
+
+@pytest.mark.parametrize("odd", [[], [1.0, 2.0, 3.0], ["a", "b"], "text"])
+def test_a_value_that_does_not_fit_fails_only_its_row(uri, odd):
+    numbers(uri)
+
+    def embed(batch):
+        return {"v": [odd if i == 70 else [1.0, 2.0] for i in batch["id"].to_pylist()]}
+
+    options = {"transform": embed, "output_schema": pa.schema({"v": pa.list_(pa.float32(), 2)})}
+    with pytest.raises(pennon.InvalidInputError, match=r"\(row 20 of"):
+        pennon.add_columns(uri, **options)
+    result = pennon.add_columns(uri, on_error="skip", **options)
+    assert judged(uri)["v"] == [None if i == 70 else [1, 2] for i in range(100)]
+    assert result.errors["_rowaddr"].to_pylist() == [(2 << 32) + 20]
+    assert "column 'v'" in result.errors["message"][0].as_py()
+
+
+@pytest.mark.parametrize(
+    ("result", "message", "most_calls"),
+    [
+        (lambda rows: None, "not NoneType", 1),
+        (lambda rows: {"z": [1] * rows}, "'x' is missing", 4),
+        (lambda rows: {"x": ["a"] * rows}, "every row of the first 100", 4),
+        (lambda rows: 1 / 0, "every row of the first 100.*ZeroDivisionError", 230),
+    ],
+)
+def test_a_broken_transform_ends_the_job_early(uri, result, message, most_calls):
+    numbers(uri, 20_000, 20_000)
+    calls = []
+
+    def transform(batch):
+        calls.append(batch)
+        return result(len(batch))
+
+    with pytest.raises(pennon.InvalidInputError, match=message):
+        pennon.update_columns(uri, transform=transform, columns=["x"], on_error="skip")
+    assert len(calls) <= most_calls
+
+
+def test_few_rows_that_all_fail_are_reported_if_a_filter_chose_them(uri):
+    numbers(uri, 50)
+    options = {"transform": fragile("x", bad=range(50)), "columns": ["x"], **SKIP}
+    assert pennon.update_columns(uri, filter="id < 3", **options).rows_failed == 3
+    with pytest.raises(pennon.InvalidInputError, match="every row"):
+        pennon.update_columns(uri, **options)
+
+
+def test_many_bad_rows_do_not_make_a_resumed_job_look_broken(uri):
+    numbers(uri, 300, 300)
+    job = {"transform": fragile("x", bad=range(1, 300)), "columns": ["x"], "job_id": "job", **SKIP}
+    with pytest.raises(ValueError, match="is corrupt"):
+        pennon.update_columns(uri, max_errors=200, **job)
+    assert pennon.update_columns(uri, **job).rows_failed == 299
+
+
+@pytest.mark.parametrize("stable", [False, True])
+def test_failed_rows_are_found_again_after_a_compaction(uri, stable):
+    key = pa.field("message", pa.string(), False, {"lance-schema:unenforced-primary-key": "true"})
+    schema = pa.schema([("id", pa.int64()), ("x", pa.int64()), key])
+    rows = pa.table([range(100), range(100), [f"key {i}" for i in range(100)]], schema=schema)
+    lance.write_dataset(rows, uri, max_rows_per_file=25, enable_stable_row_ids=stable)
+    lance.dataset(uri).delete("id = 1")
+    job = {"transform": fragile("y"), "job_id": "job", **SKIP}
+    errors = pennon.add_columns(uri, **job).errors
+    compact(uri)
+    assert pennon.add_columns(uri, **job).errors == errors
+    assert errors["message (key)"].to_pylist() == [f"key {i}" for i in BAD]
+    assert ("_rowid" in errors.column_names) == stable
+    if stable:
+        assert lance.dataset(uri)._take_rows(errors["_rowid"].to_pylist())["id"].to_pylist() == BAD
