@@ -33,7 +33,8 @@ def _jpegs() -> list[bytes]:
 
 
 def _decode(jpegs: list[bytes]) -> Any:
-    return np.stack([Image.open(io.BytesIO(each)).resize((224, 224)) for each in jpegs])
+    images = (Image.open(io.BytesIO(each)).resize((224, 224)) for each in jpegs)
+    return np.stack([np.asarray(image) for image in images])
 
 
 def _seconds_to_decode_a_batch(jpegs: list[bytes]) -> float:

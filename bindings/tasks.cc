@@ -66,6 +66,8 @@ void BindTasks(nb::module_& module) {
                    [](const BorrowedTasks& self) { return self.Get().share_limits; })
       .def_prop_ro("most_at_once",
                    [](const BorrowedTasks& self) { return self.Get().most_at_once; })
+      .def_prop_ro("keeps_answers",
+                   [](const BorrowedTasks& self) { return self.Get().keeps_answers; })
       .def("note", [](const BorrowedTasks& self,
                       const nb::bytes& note) { Unwrap(self.Get().note(FromBytes(note))); })
       .def("brief", [](const BorrowedTasks& self,

@@ -32,13 +32,16 @@ struct TaskSet {
   /// Whether they have such limits to share. Then no more than `most_at_once` may run together.
   bool share_limits = false;
   int64_t most_at_once = INT64_MAX;
+  /// Whether they record their answers. Then it pays to let them end their calls after a failure.
+  bool keeps_answers = false;
   /// Reports progress. Call it about ten times a second.
   std::function<arrow::Status()> tick;
 };
 
 /// A running task's line to its executor. It is called as the task starts and then about ten times
-/// a second, with a note for `TaskSet::note`, and gives the newest `TaskSet::brief` that it has.
-/// Without one, progress shows only as tasks end, and all tasks of a set share the limits.
+/// a second, with a note for `TaskSet::note`, and gives the newest `TaskSet::brief` that it has. A
+/// failure stops the task, which first records what it can. Without one, progress shows only as
+/// tasks end, and all tasks of a set share the limits.
 using CheckIn = std::function<arrow::Result<std::string>(std::string_view note)>;
 
 /// Has `RunTask` called for every task, and returns when all results are accepted; or at the first

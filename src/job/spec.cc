@@ -27,6 +27,7 @@ enum SpecField : uint8_t {
   kSpecFragmentRows = 19,
   kSpecFragmentBytes = 20,
   kSpecLimits = 21,
+  kSpecInfersTargets = 22,
 };
 
 /// The last two hold the bits of doubles.
@@ -88,6 +89,7 @@ Result<Spec> Spec::Parse(std::string_view message) {
   ARROW_ASSIGN_OR_RAISE(spec.schema, file::Schema::Parse(root.Subs(kSpecSchema), {}));
   ARROW_ASSIGN_OR_RAISE(file::Schema targets, file::Schema::Parse(root.Subs(kSpecTargets), {}));
   spec.targets = std::move(targets.fields);
+  spec.infers_targets = spec.targets.empty() || root.Int(kSpecInfersTargets) != 0;
   ARROW_RETURN_NOT_OK(parser.Check("a job"));
   const bool keyed =
       !spec.read_columns.empty() && spec.source_keys.size() == spec.read_columns.size();
@@ -108,6 +110,7 @@ std::string Spec::Serialize() const {
             proto::Writer().Text(kExpressionName, name).Text(kExpressionText, text));
   }
   file::Schema{targets}.Serialize(out, kSpecTargets, 0);
+  out.Int(kSpecInfersTargets, infers_targets);
   out.Int(kSpecNextFieldId, next_field_id).Int(kSpecExternalBlobMode, blobs.external_blob_mode);
   out.Int(kSpecBlobsOutsideBases, blobs.allow_external_blob_outside_bases).Int(kSpecJoin, join);
   for (const std::string& name : source_keys) out.Sub(kSpecSourceKeys, name);

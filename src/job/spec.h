@@ -42,6 +42,8 @@ struct Spec {
   /// The columns that the job writes. New ones are numbered from 0, and unknown while this is
   /// empty.
   std::vector<file::Field> targets;
+  /// Whether the first results give them, or have given them.
+  bool infers_targets = false;
   /// The table's first unused field id when the job was planned, if it adds or casts columns.
   int32_t next_field_id = 0;
   BlobOptions blobs;

@@ -87,6 +87,7 @@ TaskSet StepRunner::Export() const {
   const Callee& callee = options_.transform;
   const bool shares_calls = callee.asynchronous || (callee.per_row && limits.concurrency > 1);
   set.share_limits = step_.calls_transform && (shares_calls || limits.rate_limit);
+  set.keeps_answers = step_.calls_transform && job_.folder.named();
   if (step_.calls_transform && shares_calls) set.most_at_once = limits.concurrency;
   for (int64_t task = 0; task < step_.tasks; ++task) {
     set.tasks.push_back(TaskMessage{task, operation_->Export(task)}.Serialize());

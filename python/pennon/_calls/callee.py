@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from pennon import _native
-from pennon._calls import event_loop
+from pennon._calls.event_loop import EventLoop, on_a_loops_thread, shared_loop
 from pennon._calls.failures import Diagnosis, RetryOn, diagnose
 from pennon._calls.per_row import as_columns, columns_named_by
 from pennon._native import FailureKind
@@ -56,6 +56,7 @@ class Callee:
     names: Sequence[str] = ()
     """The columns that it computes, if they are known."""
     retry_on: RetryOn | None = None
+    rate_limit: float | None = None
     takes_lists: bool = False
     """Whether a batch is given as a dict of Python lists."""
 
@@ -91,7 +92,7 @@ class Callee:
         """`make` gives each worker an `Instance`; by default a new one."""
         if self.prepares and _is_async(_method(self.target, "prepare")):
             raise InvalidInputError("prepare runs on threads, so it cannot be async")
-        if self.asynchronous and event_loop.is_current():
+        if self.asynchronous and on_a_loops_thread():
             raise InvalidInputError("an async transform cannot run a job with another one")
         make = make or functools.partial(Instance, self)
         return _native.Callee(make, self.asynchronous, self.per_row, self.prepares)
@@ -102,12 +103,17 @@ class Instance:
 
     def __init__(self, callee: Callee) -> None:
         self._callee = callee
-        self._asynchronous, self._prepares = callee.asynchronous, callee.prepares
-        self._name = getattr(callee.target, "__name__", "")
+        self._prepares = callee.prepares
+        named = callee.target.func if type(callee.target) is functools.partial else callee.target
+        self._name = getattr(named, "__name__", "")
+        self._loop = shared_loop() if callee.asynchronous else None
+        # Calls that queued up at a blocked loop would all begin at once, whatever the rate.
+        most_queued = 1 + int(min(callee.rate_limit or 1e9, 1e9) / 100)
+        self._queue_places = threading.Semaphore(most_queued)
         self._function: Any = callee.target
         if callee.is_class:
             make = functools.partial(callee.target, **callee.constructor_kwargs)
-            self._function = _on_the_loop(make) if self._asynchronous else make()
+            self._function = _run_on(self._loop, make) if self._loop else make()
 
     def prepare(self, batch: pa.RecordBatch) -> Any:
         return self._apply(self._function.prepare, batch)
@@ -127,18 +133,39 @@ class Instance:
         self, batch: pa.RecordBatch, prepared: Any, reply: _native.Reply
     ) -> Callable[[], object] | None:
         """Makes a call; or starts an asynchronous one, and returns what cancels it."""
-        if self._asynchronous:
-            return event_loop.submit(self._await(batch, prepared, reply)).cancel
+        if self._loop:
+            return self._submit(self._loop, batch, prepared, reply)
         earlier = sys.exception()
         try:
             result = self._call(batch, prepared)
             if inspect.isawaitable(result):  # From a plain function around an async one.
-                result = _on_the_loop(lambda: result)
+                result = _run_on(shared_loop(), lambda: result)
         except BaseException as error:
             reply.fail(error, *self.diagnose(error, earlier))
         else:
             self._answer(batch, result, reply)
         return None
+
+    def _submit(
+        self, loop: EventLoop, batch: pa.RecordBatch, prepared: Any, reply: _native.Reply
+    ) -> Callable[[], None]:
+        self._queue_places.acquire()
+        queued = threading.Lock()
+
+        def leave_queue() -> None:
+            if queued.acquire(blocking=False):
+                self._queue_places.release()
+
+        async def run() -> None:
+            leave_queue()
+            await self._await(batch, prepared, reply)
+
+        def cancel() -> None:
+            loop.cancel(future)
+            leave_queue()
+
+        future = loop.submit(run())
+        return cancel
 
     async def _await(self, batch: pa.RecordBatch, prepared: Any, reply: _native.Reply) -> None:
         try:
@@ -185,7 +212,7 @@ async def _resolved(result: Awaitable[Any] | Any) -> Any:
     return await result if inspect.isawaitable(result) else result
 
 
-def _on_the_loop(function: Callable[[], Any]) -> Any:
+def _run_on(loop: EventLoop, function: Callable[[], Any]) -> Any:
     """Waits for the result. No exception reaches the loop, which some would end."""
 
     async def run() -> tuple[Any, BaseException | None]:
@@ -194,11 +221,11 @@ def _on_the_loop(function: Callable[[], Any]) -> Any:
         except BaseException as error:
             return None, error
 
-    future = event_loop.submit(run())
+    future = loop.submit(run())
     try:
         result, error = future.result()
     finally:
-        future.cancel()
+        loop.cancel(future)
     if error is not None:
         raise error
     return result

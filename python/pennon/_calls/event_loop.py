@@ -14,22 +14,39 @@ from typing import Any, TypeVar
 _Result = TypeVar("_Result")
 _THREAD_NAME = "pennon event loop"
 
+
+class EventLoop:
+    def __init__(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._gave_up_a_call = False
+        threading.Thread(target=self._loop.run_forever, name=_THREAD_NAME, daemon=True).start()
+
+    def submit(self, coroutine: Coroutine[Any, Any, _Result]) -> Future[_Result]:
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+
+    def cancel(self, future: Future[Any]) -> None:
+        self._gave_up_a_call |= future.cancel()
+
+    def is_stuck(self) -> bool:
+        """Whether a call that was given up still blocks it, as a synchronous client would."""
+        if self._gave_up_a_call:
+            turn = threading.Event()
+            self._loop.call_soon_threadsafe(turn.set)
+            self._gave_up_a_call = not turn.wait(2)
+        return self._gave_up_a_call
+
+
 _lock = threading.Lock()
 # By process, since a fork does not copy the thread.
-_loops: dict[int, asyncio.AbstractEventLoop] = {}
+_loops: dict[int, EventLoop] = {}
 
 
-def submit(coroutine: Coroutine[Any, Any, _Result]) -> Future[_Result]:
-    """Cancelling the future cancels the coroutine."""
-    if os.getpid() not in _loops:
-        with _lock:
-            if os.getpid() not in _loops:
-                loop = asyncio.new_event_loop()
-                threading.Thread(target=loop.run_forever, name=_THREAD_NAME, daemon=True).start()
-                _loops[os.getpid()] = loop
-    return asyncio.run_coroutine_threadsafe(coroutine, _loops[os.getpid()])
+def shared_loop() -> EventLoop:
+    with _lock:
+        if os.getpid() not in _loops or _loops[os.getpid()].is_stuck():
+            _loops[os.getpid()] = EventLoop()
+        return _loops[os.getpid()]
 
 
-def is_current() -> bool:
-    """Whether this thread is the loop's, and so must not wait for it."""
+def on_a_loops_thread() -> bool:
     return threading.current_thread().name == _THREAD_NAME

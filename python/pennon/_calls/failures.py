@@ -33,6 +33,8 @@ _PASSING = {
     "openai": {"APIConnectionError"},
     "anthropic": {"APIConnectionError"},
 }
+# A service that fails after it has begun to stream its answer can no longer say so by its status.
+_IN_A_STREAM = {("openai", "APIError"), ("anthropic", "APIStatusError")}
 _PASSING_STATUSES = {408, 429, *range(500, 600)}
 # A key that has expired, or an account that has run dry, would fail every row that is left.
 _ACCOUNT_STATUSES = {401, 402}
@@ -86,10 +88,10 @@ def _causes(error: BaseException | None, seen: set[int]) -> Iterator[BaseExcepti
 def _is_lost_call(error: BaseException) -> bool:
     if isinstance(error, socket.gaierror):
         return error.errno == socket.EAI_AGAIN
-    return any(
-        kind.__name__ in _PASSING.get(kind.__module__.partition(".")[0], ())
-        for kind in type(error).__mro__
-    )
+    kinds = [(kind.__module__.partition(".")[0], kind.__name__) for kind in type(error).__mro__]
+    if kinds[0] in _IN_A_STREAM and _status(error) in (None, 200):
+        return "invalid_request_error" not in str(getattr(error, "body", ""))
+    return any(name in _PASSING.get(package, ()) for package, name in kinds)
 
 
 def _response(error: BaseException) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal, TypedDict, TypeVar, Unpack
 
 import pyarrow as pa
@@ -88,12 +89,8 @@ class TransformJob:
         retry_on = rest.pop("retry_on", None)
         self.callee = to_callee(transform, constructor_kwargs, self.schema, self.columns, retry_on)
         inputs = None if read_columns is None else to_names("read_columns", read_columns)
-        self.transform: NativeTransform
         if self.callee:
             inputs = self.callee.read_columns(inputs)
-            self.transform = self.callee.to_native()
-        elif isinstance(transform, Mapping):
-            self.transform = to_sql_columns(transform)
         self.reports_progress = False
         self._progress = rest.pop("progress", None)
         self._passing_id = checkpoint_id(transform)
@@ -110,6 +107,12 @@ class TransformJob:
             on_error=to_choice("on_error", _native.OnError, rest.pop("on_error", None)),
             **rest,
         )
+        self.transform: NativeTransform
+        if self.callee:
+            self.callee = replace(self.callee, rate_limit=self.options.rate_limit)
+            self.transform = self.callee.to_native()
+        elif isinstance(transform, Mapping):
+            self.transform = to_sql_columns(transform)
 
     def run(
         self,

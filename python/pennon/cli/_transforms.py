@@ -21,11 +21,8 @@ _NOT_THE_USERS = ("pennon.", "importlib", "contextlib")
 
 
 def _run_file(flag: str, path: Path) -> ModuleType:
-    loaded = sys.modules.get(FILE_MODULE)
     if flag != "--transform":
-        if not loaded or loaded.__file__ != str(path.resolve()):
-            raise InvalidInputError(f"{flag}: the only file that it can name is the transform's")
-        return loaded
+        raise InvalidInputError(f"{flag} takes a name from the transform's file without the file")
     spec = importlib.util.spec_from_file_location(FILE_MODULE, path.resolve())
     if not (path.is_file() and spec and spec.loader):
         raise InvalidInputError(f"--transform: there is no file {path}")
@@ -75,11 +72,16 @@ def load(reference: str, init: Mapping[str, Any]) -> Callable[..., Any]:
     return transform
 
 
+def _in_full(name: str) -> str:
+    own = sys.modules.get(FILE_MODULE)
+    if ":" in name:
+        return name
+    return f"{FILE_MODULE if hasattr(own, name) else 'builtins'}:{name}"
+
+
 def load_retry_test(references: list[str]) -> Any:
-    """One function, or exception types. A bare name is a built-in one. Load the transform first."""
-    found = [
-        _find("--retry-on", each if ":" in each else f"builtins:{each}") for each in references
-    ]
+    """One function, or exception types. A bare name is the transform's file's, or a built-in."""
+    found = [_find("--retry-on", _in_full(each)) for each in references]
     return found[0] if len(found) == 1 else found
 
 

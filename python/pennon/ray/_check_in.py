@@ -1,21 +1,31 @@
-"""The line between the driver and its running tasks: their progress, and their share of limits.
+"""The line between the driver and its running tasks: their progress, their share of the limits, and
+the word to stop.
 
-Ray has no way to talk to a task, so both sides leave their newest message with a small actor.
-Neither ever waits for it. If it is lost, each task goes on with what it was told at its start.
+Ray has no way to talk to a task, and `ray.cancel` can abort the driver if the task is just ending.
+So both sides leave their newest message with a small actor, the board. The driver starts it only
+when it needs one, and tasks look for it by name. Without it, they go on as they were told at first.
 """
 
+import threading
 import time
 import uuid
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 import ray
+from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from pennon import _native
+_SECONDS_BETWEEN_MESSAGES = 0.3
+STOP = b""
+"""In place of a brief."""
 
-_SECONDS_BETWEEN_MESSAGES = 0.5
+
+class StoppedError(Exception):
+    """Ends a task whose driver has told it to stop."""
 
 
 class Board:
@@ -35,69 +45,77 @@ class Board:
         return list(notes.values())
 
 
-def start_board() -> Any:
-    """On the driver's node if it can, since the job cannot outlive that one anyway."""
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
-    actor: Any = ray.remote(num_cpus=0, max_restarts=-1, scheduling_strategy=here)(Board)
-    return actor.remote()
-
-
-@dataclass
-class _Exchange:
-    """One call to the board at a time, and none for whatever ends sooner than the first."""
-
-    due: float = field(default_factory=lambda: time.monotonic() + _SECONDS_BETWEEN_MESSAGES)
-    reply: Future[Any] | None = None
-
-    def __call__(self, method: Any, *arguments: object) -> Any:
-        """Sends if it is time. Gives the answer to an earlier call, or else `None`."""
-        if self.reply is None and time.monotonic() >= self.due:
-            self.reply = method.remote(*arguments).future()
-            self.due = time.monotonic() + _SECONDS_BETWEEN_MESSAGES
-        if self.reply is None or not self.reply.done():
-            return None
-        reply, self.reply = self.reply, None
-        return None if reply.exception() else reply.result()
-
-
 @dataclass(frozen=True)
 class Line:
     """What a task is given as it starts."""
 
-    board: Any
-    """`None` if nobody needs to hear of the task before it ends."""
+    board: str
     task_set: str
     brief: bytes
 
 
-class CheckIn:
-    """The end of the line in a worker, for one run of a task."""
+@contextmanager
+def checking_in(line: Line) -> Iterator[Callable[[bytes], bytes]]:
+    """The engine's `check_in`. A thread talks to the board, so a long call does not silence it."""
+    task, ended = uuid.uuid4().hex, threading.Event()
+    brief, note = line.brief, b""
 
-    def __init__(self, line: Line) -> None:
-        self._line, self._brief = line, line.brief
-        self._task = uuid.uuid4().hex
-        self._exchange = _Exchange()
+    def talk() -> None:
+        nonlocal brief
+        board = None
+        while not ended.wait(_SECONDS_BETWEEN_MESSAGES):
+            with suppress(ValueError, RayError):  # There is no board yet, or no longer.
+                board = board or ray.get_actor(line.board)
+                newer = board.check_in.remote(line.task_set, task, note).future().result()
+                brief = brief if newer is None else newer
 
-    def __call__(self, note: bytes) -> bytes:
-        if (board := self._line.board) is not None:
-            newer = self._exchange(board.check_in, self._line.task_set, self._task, note)
-            self._brief = newer or self._brief
-        return self._brief
+    def check_in(newest: bytes) -> bytes:
+        nonlocal note
+        note = newest
+        if brief == STOP:
+            raise StoppedError
+        return brief
+
+    threading.Thread(target=talk, daemon=True).start()
+    try:
+        yield check_in
+    finally:
+        ended.set()
 
 
 class Briefing:
-    """The end of the line in the driver, for one set of tasks."""
+    """The driver's end of the line, for one call. It never waits."""
 
-    def __init__(self, board: Any, tasks: _native.TaskSet) -> None:
-        self._board, self._tasks = board, tasks
+    def __init__(self) -> None:
+        self._name = f"pennon-{uuid.uuid4().hex}"
+        self._board: Any = None
+        self.begin_task_set()
+
+    def begin_task_set(self) -> None:
         self._task_set = uuid.uuid4().hex
-        self._exchange = _Exchange()
+        self._reply: Future[list[bytes]] | None = None
+        self._due = 0.0
 
-    def line(self, most_running: int) -> Line:
-        return Line(self._board, self._task_set, self._tasks.brief(most_running))
+    def line(self, brief: bytes) -> Line:
+        return Line(self._name, self._task_set, brief)
 
-    def exchange(self, most_running: int) -> None:
+    def exchange(self, brief: bytes) -> list[bytes] | None:
+        """Posts `brief` if it is time. Gives the notes that an earlier post has brought, if it has
+        come back. A task that has made no note yet gives an empty one."""
+        if self._board is None:
+            # The job cannot outlive the driver's node anyway.
+            here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), True)
+            actor: Any = ray.remote(num_cpus=0, max_restarts=-1, scheduling_strategy=here)(Board)
+            self._board = actor.options(name=self._name).remote()
+        if self._reply is None and time.monotonic() >= self._due:
+            self._reply = self._board.collect.remote(self._task_set, brief).future()
+            self._due = time.monotonic() + _SECONDS_BETWEEN_MESSAGES
+        if self._reply is None or not self._reply.done():
+            return None
+        reply, self._reply = self._reply, None
+        return [] if reply.exception() else reply.result()
+
+    def close(self) -> None:
         if self._board is not None:
-            brief = self._tasks.brief(most_running)
-            for note in self._exchange(self._board.collect, self._task_set, brief) or ():
-                self._tasks.note(note)
+            ray.kill(self._board)
+            self._board = None

@@ -4,15 +4,16 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 import pyarrow as pa
 import ray
 from ray import cloudpickle
 
 from pennon import _native
+from pennon._log import logger
 from pennon.errors import InvalidInputError
-from pennon.ray._check_in import Briefing, start_board
+from pennon.ray._check_in import STOP, Briefing
 from pennon.ray._errors import unwrapped
 from pennon.ray._pools import Actors, Pool, Ref, Tasks
 from pennon.ray._request import Request
@@ -20,6 +21,7 @@ from pennon.ray._worker import Site
 
 _SECONDS_BETWEEN_TICKS = 0.1
 _SECONDS_TO_STOP = 5
+_SECONDS_FOR_THE_BOARD = 30
 
 
 def pickled(transform: object) -> pa.Buffer:
@@ -54,7 +56,7 @@ class Executor:
         self._transform = transform
         self._is_watched = is_watched
         self._pools: dict[Request, Pool] = {}
-        self._board: Any = None
+        self._briefing = Briefing()
 
     def __enter__(self) -> Self:
         return self
@@ -70,12 +72,11 @@ class Executor:
             if tasks.share_limits:  # The shares would not add up if the number could grow.
                 most = min(max(room, 1), self._request.concurrency or most, tasks.most_at_once)
             watched = tasks.share_limits or (tasks.transforms and self._is_watched())
-            if watched and self._board is None:
-                self._board = start_board()
+            self._briefing.begin_task_set()
             try:
-                _run(pool, tasks, Briefing(self._board if watched else None, tasks), most)
-            except BaseException:
-                self._stop(pool)
+                _run(pool, tasks, self._briefing, watched, most)
+            except BaseException as error:
+                self._stop(pool, patient=tasks.keeps_answers and isinstance(error, Exception))
                 raise
 
     def _pool_for(self, tasks: _native.TaskSet) -> Pool:
@@ -89,37 +90,44 @@ class Executor:
             self._pools[request] = kind(request, self._site, transform)
         return self._pools[request]
 
-    def _stop(self, pool: Pool) -> None:
+    def _stop(self, pool: Pool, patient: bool) -> None:
         """The engine's clean-up follows, and should come after the last write."""
         busy = pool.busy()
         try:
-            for ref in busy:
-                ray.cancel(ref)
-            _wait_for_all(busy)
+            _ask_to_stop(busy, self._briefing, patient)
         finally:
             self._close()
-        _wait_for_all(busy)
+        if busy:
+            ray.wait(busy, num_returns=len(busy), timeout=_SECONDS_TO_STOP)
 
     def _close(self) -> None:
         while self._pools:
             self._pools.popitem()[1].close()
-        if self._board is not None:
-            ray.kill(self._board)
-            self._board = None
+        self._briefing.close()
 
 
-def _wait_for_all(refs: list[Ref]) -> None:
-    if refs:
-        ray.wait(refs, num_returns=len(refs), timeout=_SECONDS_TO_STOP)
+def _ask_to_stop(busy: list[Ref], briefing: Briefing, patient: bool) -> None:
+    """Waits a few seconds for the tasks to end; or if `patient`, for as long as any is heard of."""
+    began = time.monotonic()
+    deadline = began + (_SECONDS_FOR_THE_BOARD if patient else _SECONDS_TO_STOP)
+    board_is_up = warned = False
+    while busy and time.monotonic() < deadline:
+        _, busy = ray.wait(busy, num_returns=len(busy), timeout=_SECONDS_BETWEEN_TICKS)
+        notes = briefing.exchange(STOP) if busy else None
+        if patient and notes is not None and (notes or not board_is_up):
+            deadline, board_is_up = time.monotonic() + _SECONDS_TO_STOP, True
+        if patient and busy and not warned and time.monotonic() > began + _SECONDS_TO_STOP:
+            logger.warning("The job has failed, and waits for running calls. Ctrl-C ends it now.")
+            warned = True
 
 
-def _run(pool: Pool, tasks: _native.TaskSet, briefing: Briefing, most: int) -> None:
+def _run(pool: Pool, tasks: _native.TaskSet, briefing: Briefing, watched: bool, most: int) -> None:
     job, queue = ray.put(tasks.job), deque(tasks.tasks)
     missing = len(queue)
     keep_workers = tasks.more_calls_follow
     next_tick = 0.0
     while missing:
-        pool.start(job, queue, briefing.line(min(most, missing)), most)
+        pool.start(job, queue, briefing.line(tasks.brief(min(most, missing))), most)
         if not queue and not keep_workers:
             pool.release_idle()
         refs = list(pool.running)
@@ -131,7 +139,9 @@ def _run(pool: Pool, tasks: _native.TaskSet, briefing: Briefing, most: int) -> N
                 tasks.accept(result)
                 missing -= 1
         if time.monotonic() >= next_tick:
-            briefing.exchange(min(most, missing))
+            notes = briefing.exchange(tasks.brief(min(most, missing))) if watched else None
+            for note in filter(None, notes or ()):
+                tasks.note(note)
             tasks.tick()
             next_tick = time.monotonic() + _SECONDS_BETWEEN_TICKS
     if not keep_workers:

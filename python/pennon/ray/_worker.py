@@ -12,12 +12,11 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import pyarrow as pa
-import ray
 
 from pennon import _native
 from pennon._calls.callee import Callee, Instance
 from pennon._place import Place
-from pennon.ray._check_in import CheckIn, Line
+from pennon.ray._check_in import Line, StoppedError, checking_in
 from pennon.ray._errors import portable
 
 _Value = TypeVar("_Value")
@@ -105,23 +104,18 @@ class _Transform:
         return _Lease(Instance(self._callee), self._idle)
 
 
-def _run(
-    site: Site,
-    transform: _Transform | None,
-    job: bytes,
-    task: bytes,
-    check_in: Callable[[bytes], bytes],
-) -> bytes:
-    with portable(), site.access() as access:
+def _run(site: Site, transform: _Transform | None, job: bytes, task: bytes, line: Line) -> bytes:
+    with portable(), suppress(StoppedError), site.access() as access, checking_in(line) as check_in:
         callee = None if transform is None else transform.to_native()
         return _native.run_task(job, task, access, callee, check_in)
+    return b""  # A driver that stops its tasks takes no result, and Ray must not retry this one.
 
 
 def run_task(site: Site, transform: pa.Buffer | None, job: bytes, task: bytes, line: Line) -> bytes:
     if transform is None:
-        return _run(site, None, job, task, CheckIn(line))
+        return _run(site, None, job, task, line)
     with recall(f"{site.key} transform", lambda: _Transform(transform)) as kept:
-        return _run(site, kept, job, task, CheckIn(line))
+        return _run(site, kept, job, task, line)
 
 
 class Worker:
@@ -135,15 +129,4 @@ class Worker:
         pass
 
     def run_task(self, job: bytes, task: bytes, line: Line) -> bytes:
-        context, check_in, told = ray.get_runtime_context(), CheckIn(line), False
-
-        def check_in_or_stop(note: bytes) -> bytes:
-            # Ray interrupts a task that is cancelled, but only tells an actor. A second interrupt
-            # would lose the answers of the running calls.
-            nonlocal told
-            if context.is_canceled() and not told:
-                told = True
-                raise KeyboardInterrupt
-            return check_in(note)
-
-        return _run(self._site, self._transform, job, task, check_in_or_stop)
+        return _run(self._site, self._transform, job, task, line)

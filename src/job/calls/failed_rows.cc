@@ -2,8 +2,8 @@
 
 namespace pennon::job {
 
-Status BrokenTransform(int64_t rows, std::string_view first_failure) {
-  return Status::Invalid("the transform failed on every row of the first ", rows,
+Status BrokenTransform(std::string_view first_failure) {
+  return Status::Invalid("the transform failed on every row of the first ", kRowsOfABrokenTransform,
                          ", on the first with ", first_failure,
                          ". If only those rows are at fault, leave them out with a filter");
 }
@@ -31,8 +31,17 @@ Status FailedRows::Skip(Test test, const Status& failure) {
   if (++count_ > *max_errors_) return In(failure, "one failure more than max_errors allows");
   Record& record = tests_[static_cast<size_t>(test)];
   if (record.failed++ == 0) record.first_failure = DescribeFailure(failure);
-  if (record.passed || record.failed < kRowsOfABrokenTransform) return Status::OK();
-  return BrokenTransform(record.failed, record.first_failure);
+  return Status::OK();
+}
+
+Status FailedRows::CheckNotBroken() {
+  if (!max_errors_) return Status::OK();
+  const std::lock_guard lock(mutex_);
+  for (const Record& record : tests_) {
+    if (record.passed || record.failed < kRowsOfABrokenTransform) continue;
+    return BrokenTransform(record.first_failure);
+  }
+  return Status::OK();
 }
 
 }  // namespace pennon::job

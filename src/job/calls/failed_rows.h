@@ -11,8 +11,8 @@ namespace pennon::job {
 /// So many failed rows, before any has succeeded, mean that the transform is broken.
 inline constexpr int64_t kRowsOfABrokenTransform = 100;
 
-/// The failure of a job whose transform has failed on all of its `rows` so far.
-Status BrokenTransform(int64_t rows, std::string_view first_failure);
+/// The failure of a job whose transform has failed on that many.
+Status BrokenTransform(std::string_view first_failure);
 
 /// The text that a job keeps of a row's failure.
 std::string DescribeFailure(const Status& failure);
@@ -34,6 +34,8 @@ class FailedRows {
   void NotePassed(Test test);
   /// Gives the reason to end the job, unless the row may be skipped.
   Status Skip(Test test, const Status& failure);
+  /// Fails while the transform looks broken. A call that is still running may clear it.
+  Status CheckNotBroken();
 
  private:
   struct Record {

@@ -17,7 +17,7 @@ constexpr auto kBetweenTicks = std::chrono::milliseconds(100);
 constexpr auto kTimeAfterCancel = std::chrono::milliseconds(500);
 /// How long a failed job waits for running calls before it says so.
 constexpr auto kSilentWait = std::chrono::seconds(2);
-/// How long it waits for asynchronous calls whose answers it can keep, and then for its checkpoint.
+/// How long it then waits for its checkpoint, unless the user has stopped it.
 constexpr auto kLongestWait = std::chrono::seconds(30);
 
 template <typename Work>
@@ -180,8 +180,7 @@ void Scheduler::Supervise(Lock& lock, const std::function<Status()>& tick) {
 
   if (!status.ok()) FailLocked(status);
   if (status.IsCancelled() && !failure_.IsCancelled()) failure_ = status;
-  const bool hopeless =
-      callable_->asynchronous && (!settings_.checkpoints || now > failed_at_ + kLongestWait);
+  const bool hopeless = callable_->asynchronous && !settings_.checkpoints;
   if (waiting && (status.IsCancelled() || hopeless)) {
     while (!running_.empty()) Abandon(lock, AttemptPtr(running_.front()), failure_);
   }
@@ -267,6 +266,7 @@ void Scheduler::CallHere(Request request) {
     costs_.seconds += std::chrono::duration<double>(CallClock::now() - began).count();
     std::vector<Request> halves = Settle(std::move(next), thrown.ok() ? std::move(values) : thrown);
     std::move(halves.rbegin(), halves.rend(), std::back_inserter(stack));
+    if (const Status verdict = failed_rows_.CheckNotBroken(); !verdict.ok()) FailLocked(verdict);
   }
 }
 
@@ -286,6 +286,7 @@ bool Scheduler::Work(Lock& lock, Worker& worker, Time deadline) {
 }
 
 Scheduler::AttemptPtr Scheduler::NextAttempt(Worker& worker, Time& wake) {
+  if (on_probation_ && worker.prepares == callable_->prepares) return nullptr;
   if (worker.prepares) {
     const int64_t ahead = std::ssize(callers_.queue) + preparers_.busy;
     const bool can =
@@ -426,6 +427,7 @@ std::vector<Scheduler::Request> Scheduler::Settle(Request request, Result<Callee
     fail(no);
   } else {
     Finish(request, {{request.rows, nullptr, DescribeFailure(failure)}});
+    JudgeTransform();
   }
   return {};
 }
@@ -451,6 +453,7 @@ void Scheduler::Retry(Request request, const Status& failure, double retry_after
 
 void Scheduler::Finish(const Request& request, std::vector<Computed> answers) {
   for (Computed& each : answers) request.inbox->answers.push_back({request.tag, std::move(each)});
+  unexamined_ += std::ssize(answers);
   --request.inbox->unfinished;
   --unfinished_;
   mail_.notify_all();
@@ -465,11 +468,22 @@ void Scheduler::PutFirst(std::vector<Request> requests) {
 
 Scheduler::Mail Scheduler::Collect(Inbox& inbox, bool wait, bool or_demand) {
   Lock lock(*mutex_);
+  unexamined_ -= std::exchange(inbox.collected, 0);
+  JudgeTransform();
   mail_.wait_for(lock, kBetweenTicks, [&] {
     if (!wait || !inbox.answers.empty()) return true;
     return or_demand && failure_.ok() ? WantsMore() : inbox.unfinished == 0;
   });
+  inbox.collected = std::ssize(inbox.answers);
   return {std::exchange(inbox.answers, {}), inbox.unfinished == 0, WantsMore()};
+}
+
+void Scheduler::JudgeTransform() {
+  const Status verdict = failed_rows_.CheckNotBroken();
+  if (std::exchange(on_probation_, !verdict.ok()) && verdict.ok())
+    first_crew().changed.notify_all();
+  const bool has_prepared = callable_->prepares && !callers_.queue.empty();
+  if (on_probation_ && running_.empty() && unexamined_ == 0 && !has_prepared) FailLocked(verdict);
 }
 
 void Scheduler::Fail(const Status& cause) {

@@ -44,6 +44,8 @@ class Scheduler {
   struct Inbox {
     std::vector<Answer> answers;
     int64_t unfinished = 0;
+    /// The answers that the last `Collect` gave.
+    int64_t collected = 0;
   };
 
   /// Some rows on their way through the transform.
@@ -96,7 +98,8 @@ class Scheduler {
     bool wants_more = false;
   };
   /// With `wait`, it first waits for an answer, for a tenth of a second at most. That ends early if
-  /// none can come; or, with `or_demand`, if more is wanted.
+  /// none can come; or, with `or_demand`, if more is wanted. Call it again once the answers have
+  /// been examined, also after the last.
   Mail Collect(Inbox& inbox, bool wait, bool or_demand);
 
   /// Records why the job must end, unless it has a reason already. No call starts after that.
@@ -143,6 +146,8 @@ class Scheduler {
   void Retry(Request request, const Status& failure, double retry_after);
   void Finish(const Request& request, std::vector<Computed> answers);
   void PutFirst(std::vector<Request> requests);
+  /// Rejections come back faster than answers, so the verdict waits for all that has been started.
+  void JudgeTransform();
   void FailLocked(const Status& cause);
   void Abandon(Lock& lock, const AttemptPtr& attempt, const Status& reason);
   void EnforceTimeout(Lock& lock);
@@ -173,6 +178,10 @@ class Scheduler {
   /// These keep their places among the calls, so that a service in trouble gets fewer.
   std::multimap<Time, Request> backing_off_;
   int64_t unfinished_ = 0;
+  /// The answers that no task has yet tried to fit into their columns.
+  int64_t unexamined_ = 0;
+  /// Set while no request starts because the transform looks broken.
+  bool on_probation_ = false;
   std::condition_variable mail_;
   std::condition_variable tasks_ended_;
   Costs costs_;

@@ -1,5 +1,6 @@
 #include "job/ops/run_task.h"
 
+#include "base/stopwatch.h"
 #include "io/file_ops.h"
 #include "job/ops/compact.h"
 #include "job/ops/merge/merge_task.h"
@@ -41,8 +42,8 @@ Status Exchange(const Assignment& task, Scheduler& calls, ProgressMeter& meter) 
     ARROW_ASSIGN_OR_RAISE(const std::string message, task.check_in(note.Serialize()));
     ARROW_ASSIGN_OR_RAISE(brief, TaskBrief::Parse(message));
   }
-  calls.ShareLimits(static_cast<int>(std::min<int64_t>(brief.sharers, INT32_MAX)));
   if (brief.transform_works) calls.failed_rows().NotePassed(FailedRows::Test::kFit);
+  calls.ShareLimits(static_cast<int>(std::min<int64_t>(brief.sharers, INT32_MAX)));
   return Status::OK();
 }
 
@@ -59,16 +60,26 @@ Result<std::string> RunAsWorker(const Assignment& task, const TaskBody& body) {
     output.found_stale = output.found_stale || more.found_stale;
     return Status::OK();
   };
-  const bool serves = task.transform.make != nullptr;
-  TaskContext context{
-      header.spec, folder, header.run, calls, meter, serves ? calls.stop() : task.stop, deliver};
-  const auto run = [&] {
-    ARROW_ASSIGN_OR_RAISE(Output output, body(context));
-    return deliver(std::move(output));
-  };
   const auto tick = [&] {
     ARROW_RETURN_NOT_OK(task.stop.Poll());
     return Exchange(task, calls, meter);
+  };
+  // A task without a transform runs on this thread, and ticks as it looks whether to stop.
+  Stopwatch ticked;
+  const StopCheck polled([&, own = std::this_thread::get_id()] {
+    constexpr double kBetweenTicks = 0.1;
+    if (std::this_thread::get_id() != own || ticked.Elapsed() < kBetweenTicks) {
+      return task.stop.Poll();
+    }
+    ticked.Lap();
+    return tick();
+  });
+  const bool serves = task.transform.make != nullptr;
+  TaskContext context{header.spec, folder, header.run, calls, meter, serves ? calls.stop() : polled,
+                      deliver};
+  const auto run = [&] {
+    ARROW_ASSIGN_OR_RAISE(Output output, body(context));
+    return deliver(std::move(output));
   };
   if (serves) ARROW_RETURN_NOT_OK(tick());
   const Status status = serves ? calls.Serve(run, tick) : run();

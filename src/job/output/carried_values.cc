@@ -25,7 +25,7 @@ Result<std::vector<Computed>> CarriedValues::Find(const table::ScanBatch& batch,
 
 Status CarriedValues::Open(const CarriedRange& range) {
   OpenRange open;
-  ARROW_ASSIGN_OR_RAISE(open.values, ReceiptValues::Open(job_, range.receipt, targets_));
+  ARROW_ASSIGN_OR_RAISE(open.values, ReceiptValues::Open(job_, *range.receipt, targets_));
   open.offered =
       range.from.PositionsOf(open.values.changed()).Within({0, range.to.size()}, range.to.begin);
   ARROW_ASSIGN_OR_RAISE(const table::Fragment origin, range.origin.Parse());

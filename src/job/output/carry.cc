@@ -47,10 +47,13 @@ Result<std::vector<CarriedRange>> Carry::Offer(const table::Storage& storage,
   ARROW_ASSIGN_OR_RAISE(const auto earlier, RangesOf(entry));
   std::vector<CarriedRange> ranges;
   RowSet covered;
-  for (const Receipt* receipt : standing) {
-    const Range rows{std::max(receipt->rows.begin, covered.bounds().end), receipt->rows.end};
-    if (receipt->file && rows.size() > 0) ranges.push_back({*receipt, entry, RowSet(rows), rows});
+  std::map<const Receipt*, std::shared_ptr<const Receipt>> copies;
+  for (const auto& [rows, receipt] : ShareRows(standing)) {
     covered.Add(rows);
+    if (!receipt->file) continue;
+    auto& copy = copies[receipt];
+    if (!copy) copy = std::make_shared<Receipt>(*receipt);
+    ranges.push_back({copy, entry, RowSet(rows), rows});
   }
   const RowSet uncovered = covered.Complement({0, entry.physical_rows()});
   for (const Range rows : uncovered.ranges()) ClipRanges(earlier, rows, 0, ranges);

@@ -18,7 +18,8 @@ struct CarriedRange {
     kInputs,
   };
 
-  Receipt receipt;
+  /// Many ranges may share one.
+  std::shared_ptr<const Receipt> receipt;
   /// The fragment that the receipt is for, and its rows that are now `to`, in order.
   table::FragmentEntry origin;
   RowSet from;

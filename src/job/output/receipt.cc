@@ -1,5 +1,7 @@
 #include "job/output/receipt.h"
 
+#include <algorithm>
+
 #include "base/roaring.h"
 #include "table/read/fragment_files.h"
 
@@ -87,6 +89,18 @@ void Receipt::ReopenFailures() {
   std::vector<int64_t> failed;
   for (const FailedRow& failure : std::exchange(failures, {})) failed.push_back(failure.row);
   open = open.Union(RowSet::Of(std::move(failed)));
+}
+
+std::vector<ReceiptShare> ShareRows(std::span<const Receipt* const> receipts) {
+  std::vector<ReceiptShare> shares;
+  RowSet taken;
+  for (const Receipt* receipt : receipts) {
+    const RowSet own = receipt->Answered().Minus(taken);
+    for (const Range rows : own.ranges()) shares.push_back({rows, receipt});
+    taken = taken.Union(own);
+  }
+  std::ranges::sort(shares, {}, [](const ReceiptShare& share) { return share.rows.begin; });
+  return shares;
 }
 
 Result<ReceiptValues> ReceiptValues::Open(const table::JobFolder& job, const Receipt& receipt,

@@ -48,6 +48,15 @@ struct Receipt {
   }
 };
 
+/// Some rows, and the receipt that answers for them.
+struct ReceiptShare {
+  Range rows;
+  const Receipt* receipt;
+};
+
+/// Gives each row to the first of `receipts` that answers for it. The shares ascend.
+std::vector<ReceiptShare> ShareRows(std::span<const Receipt* const> receipts);
+
 /// The values that a receipt's file holds.
 class ReceiptValues {
  public:

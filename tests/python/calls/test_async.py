@@ -174,6 +174,19 @@ def test_no_exception_ends_the_loop(uri, error):
     assert pennon.add_columns(uri, transform=double).rows_updated == 100
 
 
+def test_a_call_that_blocks_the_loop_spoils_no_later_job(uri):
+    numbers(uri)
+    release = threading.Event()
+
+    async def block(batch):
+        release.wait()
+
+    with pytest.raises(pennon.CallTimeoutError):
+        pennon.add_columns(uri, transform=block, timeout=0.2, retries=0)
+    assert pennon.add_columns(uri, transform=double, timeout=60, retries=0).rows_updated == 100
+    release.set()
+
+
 def test_a_job_inside_an_async_transform_is_refused(uri):
     numbers(uri)
 

@@ -12,7 +12,7 @@ import pytest
 
 import pennon
 from support.rivals import assert_no_orphans
-from support.service import CUT, DROP, HANG
+from support.service import CUT, DROP, HANG, STREAM
 from support.tables import judged, numbers
 
 PATIENCE = 3
@@ -135,6 +135,25 @@ def test_no_retry_comes_sooner_than_was_asked(uri, service, header):
     numbers(uri, 1)
     assert label(uri, service).retries == 1
     assert times[1] - times[0] >= 1
+
+
+@pytest.mark.parametrize("vendor", ["openai", "anthropic"])
+def test_an_outage_inside_a_stream_fails_no_row(uri, service, vendor):
+    import anthropic
+    import openai
+
+    options = {"base_url": service.url, "api_key": "none", "max_retries": 0}
+    create = {
+        "openai": openai.OpenAI(**options).chat.completions.create,
+        "anthropic": anthropic.Anthropic(**options).messages.create,
+    }[vendor]
+
+    def streamed(id):
+        return len(list(create(model=str(id), messages=[], max_tokens=1, stream=True)))
+
+    numbers(uri, 1)
+    service.fault = lambda row, nth: STREAM if nth == 1 else None
+    assert label(uri, service, lambda url: streamed).retries == 1
 
 
 def test_a_key_that_expires_fails_no_row(uri, service):

@@ -3,6 +3,7 @@
 import functools
 import subprocess
 import sys
+from decimal import Decimal
 
 import lance
 import numpy as np
@@ -24,6 +25,10 @@ def test_parameters_name_the_inputs_and_the_function_names_the_column(uri):
     assert total(1, 2) == 3
     pennon.add_columns(uri, transform=total, filter="id < 90", job_id="job")
     assert judged(uri)["total"] == [11 * i if i < 90 else None for i in range(100)]
+
+
+def y(id, k):
+    return k * id
 
 
 class Scaler:
@@ -50,6 +55,7 @@ class Prepared:
         (functools.partial(lambda id, k: {"y": k * id}, k=2), {}),
         (lambda **row: {"y": row["x"] // 5}, {}),
         (lambda **row: {"y": 2 * row.pop("id") + len(row)}, {"read_columns": ["id"]}),
+        (functools.partial(y, k=2), {}),
         (Scaler, {"fn_constructor_kwargs": {"factor": 2}}),
         (Scaler(2), {}),
         (Prepared, {}),
@@ -88,6 +94,32 @@ def test_an_odd_first_value_fails_only_its_row(uri):
     transform = per_row(lambda id: {"y": id or "none"})
     assert pennon.add_columns(uri, transform=transform, on_error="skip").rows_failed == 1
     assert judged(uri)["y"] == [None, *range(1, 100)]
+
+
+@pytest.mark.parametrize("late", [lambda id: id / 2, lambda id: Decimal(id**3) / 8])
+def test_a_type_that_was_guessed_too_narrow_fails_no_row(uri, late):
+    numbers(uri, 1000, 1000)
+    transform = per_row(lambda id: {"y": late(id) if id >= 900 else 0})
+    with pytest.raises(pennon.InvalidInputError, match="anew with an output_schema"):
+        pennon.add_columns(uri, transform=transform, on_error="skip")
+
+
+def test_a_vector_of_another_length_fails_only_its_row(uri):
+    numbers(uri, 1000, 1000)
+    transform = per_row(lambda id: {"y": [] if id == 900 else np.ones(2)})
+    assert pennon.add_columns(uri, transform=transform, on_error="skip").rows_failed == 1
+
+
+def test_an_answer_with_other_columns_spoils_no_other(uri):
+    numbers(uri, 20)
+    odd, seen = {0}, []
+    transform = per_row(lambda id: seen.append(id) or {"error" if id in odd else "y": id})
+    job = {"transform": transform, "job_id": "job", "transform_version": "1"}
+    with pytest.raises(pennon.InvalidInputError, match="'error' is not expected"):
+        pennon.add_columns(uri, **job)
+    odd.clear()
+    pennon.add_columns(uri, **job)
+    assert (judged(uri)["y"], seen) == (list(range(20)), [*range(20), 0])
 
 
 def test_a_dict_is_the_value_of_a_single_struct_column(uri):

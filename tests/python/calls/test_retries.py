@@ -7,7 +7,6 @@ import threading
 import time
 from collections import Counter
 
-import lance
 import pyarrow as pa
 import pytest
 
@@ -155,9 +154,26 @@ def test_wrong_options(uri, options, message):
         pennon.add_columns(uri, **{"transform": lambda batch: batch, **options})
 
 
+def test_a_blocked_loop_lets_no_burst_through(uri):
+    numbers(uri, 40)
+    after_the_block = []
+
+    async def y(id):
+        if id == 0:
+            time.sleep(0.5)
+        after_the_block.append(time.monotonic())
+        return id
+
+    pennon.add_columns(uri, transform=pennon.per_row(y), rate_limit=50, concurrency=40)
+    assert after_the_block[-1] - after_the_block[0] >= 35 / 50
+
+
+@pytest.mark.parametrize("compacts", [False, True])
 @pytest.mark.parametrize("target", ["update", "nullable", "required", "inferred"])
 @pytest.mark.parametrize("options", [{}, {"filter": "id % 3 > 0"}, {"checkpoint_seconds": 0}])
-def test_no_answer_is_asked_for_twice_however_often_the_job_stops(uri, target, options, round_):
+def test_no_answer_is_asked_for_twice_however_often_the_job_stops(
+    uri, target, options, compacts, round_
+):
     if target == "required" and "filter" in options:
         options = {"concurrency": 100}
     numbers(uri, 150, 60, enable_stable_row_ids=round_ % 2 == 0).delete("id % 11 = 0")
@@ -165,7 +181,7 @@ def test_no_answer_is_asked_for_twice_however_often_the_job_stops(uri, target, o
 
     async def negate(id):
         await asyncio.sleep(rng.random() / 200)
-        if rng.random() < 0.05:
+        if rng.random() < 0.1:
             raise ConnectionError
         answered[id] += 1
         return {name: -id}
@@ -175,17 +191,22 @@ def test_no_answer_is_asked_for_twice_however_often_the_job_stops(uri, target, o
     job = {"transform": pennon.per_row(negate), "retries": 0, "batch_size": 10, **JOB, **options}
     job |= {"update": {"columns": ["x"]}, "inferred": {}}.get(target, {"output_schema": schema})
     stops = 0
-    while lance.dataset(uri).version == 2:
+    result = None
+    while not result:
         try:
-            (pennon.update_columns if target == "update" else pennon.add_columns)(uri, **job)
+            result = (pennon.update_columns if target == "update" else pennon.add_columns)(
+                uri, **job
+            )
         except ConnectionError:
             stops += 1
+            if compacts and stops == 2:
+                compact(uri)
     live = [i for i in range(150) if i % 11]
     wanted = [i for i in live if i % 3 or "filter" not in options]
     others = {i: 10 * i if target == "update" else None for i in live}
     assert by_id(uri, name) == others | {i: -i for i in wanted}
     assert answered == dict.fromkeys(wanted, 1)
-    assert stops > 0
+    assert stops > 1
     assert_no_orphans(uri, ["job"])
 
 

@@ -1,5 +1,7 @@
 """`on_error="skip"`."""
 
+import asyncio
+
 import lance
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -142,6 +144,24 @@ def test_a_broken_transform_ends_the_job_early(uri, result, message, most_calls)
     with pytest.raises(pennon.InvalidInputError, match=message):
         pennon.update_columns(uri, transform=transform, columns=["x"], on_error="skip")
     assert len(calls) <= most_calls
+
+
+@pytest.mark.parametrize("reject", [lambda: 1 / 0, lambda: "no number"])
+def test_rejections_that_come_back_before_the_answers_do_not(uri, reject):
+    numbers(uri, 600, 300)
+    rejected, many = [], asyncio.Event()
+
+    async def x(id):
+        if id % 2 == 0:
+            await many.wait()
+            return id
+        rejected.append(id)
+        if len(rejected) == 100:
+            asyncio.get_running_loop().call_later(0.3, many.set)
+        return reject()
+
+    options = {"columns": ["x"], "on_error": "skip", "concurrency": 250}
+    assert pennon.update_columns(uri, transform=pennon.per_row(x), **options).rows_failed == 300
 
 
 def test_few_rows_that_all_fail_are_reported_if_a_filter_chose_them(uri):

@@ -35,7 +35,7 @@ def _table(cli):
 
 @pytest.mark.parametrize(("flag", "code"), [("", 0), ("--check", 8)])
 def test_a_command_that_skipped_rows_says_so(cli, flag, code):
-    options = "--on-error skip --retry-on code.py:Busy --retry-on OSError --rate-limit 100"
+    options = "--on-error skip --retry-on Busy --retry-on OSError --rate-limit 100"
     outcome = cli.attempt(f"add-columns t.lance --transform code.py:y {options} {flag}")
     assert (outcome.code, judged("t.lance")["y"]) == (code, [0, 1, None, 3])
     assert "warning: skipped 1 row" in outcome.err

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import time
 
 import pyarrow as pa
 import pytest
@@ -93,6 +94,27 @@ def test_an_outage_keeps_every_answer(uri, log, tmp_path):
     lr.add_columns(uri, transform=pennon.per_row(Model), output_schema=Y, **job)
     assert judged(uri)["y"] == log.ids() == list(range(90))
     assert not orphans(uri)
+
+
+def test_a_failed_job_waits_for_a_long_call_of_another_task(uri, log, tmp_path):
+    numbers(uri, 2, 1)
+    up = tmp_path / "up"
+
+    def y(batch):
+        (id,) = batch["id"].to_pylist()
+        if id == 0 and not up.exists():
+            wait_until(lambda: log.ids() == [1])
+            raise ConnectionError("down")
+        log.note("call", ids=[id])
+        time.sleep(0 if up.exists() else 8)  # Longer than other tasks are given to stop.
+        return {"y": [id]}
+
+    job = {"job_id": "job", "transform_version": "1", "retries": 0, "output_schema": Y}
+    with pytest.raises(ConnectionError, match="down"):
+        lr.add_columns(uri, transform=y, **job)
+    up.touch()
+    lr.add_columns(uri, transform=y, **job)
+    assert judged(uri)["y"] == log.ids() == [0, 1]
 
 
 @pytest.mark.parametrize("per_fragment", [30, 300])

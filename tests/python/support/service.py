@@ -7,12 +7,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-HANG, DROP, CUT = "hang", "drop", "cut"
+HANG, DROP, CUT, STREAM = "hang", "drop", "cut", "stream"
 
 
 class Service(ThreadingHTTPServer):
     """`fault(row, nth)` is asked about each row's nth request. It gives `None` for an answer; a
-    status, perhaps with headers; `HANG`; `DROP` for no reply; or `CUT` for half of one."""
+    status, perhaps with headers; `HANG`; `DROP` for no reply; `CUT` for half of one; or
+    `STREAM` for an error inside a stream of events."""
 
     request_queue_size = 512
 
@@ -41,6 +42,9 @@ class Handler(BaseHTTPRequestHandler):
             return
         status, headers = fault if isinstance(fault, tuple) else (fault, {})
         body = json.dumps({"id": f"label {row}"}).encode()
+        if fault == STREAM:
+            error = {"type": "error", "error": {"type": "overloaded_error", "message": "busy"}}
+            body = f"event: error\ndata: {json.dumps(error)}\n\n".encode()
         self.send_response(status if isinstance(status, int) else 200)
         headers = {"Content-Type": "application/json", "Content-Length": len(body), **headers}
         for name, value in headers.items():

@@ -52,7 +52,7 @@ def _compute(
     arguments = table.access | job.arguments() | cluster.arguments() | more
     if how.preview is not None:
         operation, arguments["n"] = "preview", how.preview
-    if how.check and (how.on_error != "skip" or how.preview is not None):
+    if how.check and how.on_error != "skip":
         raise InvalidInputError("--check is for a job with --on-error skip")
     # What a transform prints is not the result.
     with redirect_stdout(sys.stderr), ExitStack() as stack:
@@ -63,13 +63,14 @@ def _compute(
             _require_schema(arguments["transform"])
         result = getattr(cluster.engine(), operation)(table.uri, **arguments)
     if how.preview is not None:
-        return _show_preview(result, as_json)
-    _show(result, as_json)
-    if result.rows_failed:
-        tell(
-            "warning", f"skipped {counted(result.rows_failed, 'row')} on which the transform failed"
-        )
-    if result.rows_failed and how.check:
+        _show_preview(result, as_json)
+        failed = len(result["_error"].drop_null()) if how.on_error == "skip" else 0
+    else:
+        _show(result, as_json)
+        failed = result.rows_failed
+    if failed:
+        tell("warning", f"skipped {counted(failed, 'row')} on which the transform failed")
+    if failed and how.check:
         raise Exit(ROWS_WERE_SKIPPED)
 
 

@@ -131,6 +131,8 @@ Status FragmentRun::Take(Computed answer) {
     return Status::OK();
   }
   if (!answer.values || runner_.columns(context_.spec)) return Accept(std::move(answer));
+  context_.meter.Add({.rows_scanned = answer.rows.size(), .rows_updated = answer.rows.size()});
+  untyped_bytes_ += BytesOf(*answer.values);
   untyped_.push_back(std::move(answer));
   return Status::OK();
 }
@@ -162,7 +164,11 @@ Status FragmentRun::AcceptUntyped(bool must) {
     return must ? status : Status::OK();
   }
   Status status;
-  for (Computed& answer : std::exchange(untyped_, {})) status &= Accept(std::move(answer));
+  untyped_bytes_ = 0;
+  for (Computed& answer : std::exchange(untyped_, {})) {
+    context_.meter.Add({.rows_scanned = -answer.rows.size(), .rows_updated = -answer.rows.size()});
+    status &= Accept(std::move(answer));
+  }
   return status;
 }
 
@@ -173,8 +179,9 @@ Status FragmentRun::Write(bool urgent) {
   constexpr double kShortestBlock = 1;
   if (!pieces_ || finished_) return Status::OK();
   const bool due = pieces_->checkpoint_is_due();
-  const bool enough =
-      context_.calls.callable().per_row ? untyped_.size() >= kRowsForTypes : unanswered_ == 0;
+  const bool enough = context_.calls.callable().per_row
+                          ? untyped_.size() >= kRowsForTypes || untyped_bytes_ >= memory_.batch
+                          : unanswered_ == 0;
   if (enough || due || runner_.columns(context_.spec)) ARROW_RETURN_NOT_OK(AcceptUntyped(enough));
   if (done()) return Status::OK();
   if (due || urgent || answers_.answer_bytes() >= kWorthWriting) {
@@ -203,7 +210,7 @@ Status FragmentRun::WriteInOrder() {
 int64_t FragmentRun::held_bytes() const {
   // The share of the writers is for the fragments that are being scanned.
   const int64_t buffered = scan_ || !pieces_ ? 0 : std::min(pieces_->bytes(), memory_.writer);
-  return answers_.input_bytes() + answers_.answer_bytes() + buffered;
+  return answers_.input_bytes() + answers_.answer_bytes() + untyped_bytes_ + buffered;
 }
 
 void FragmentRun::GiveUp(bool stale) {
@@ -265,18 +272,13 @@ Status FragmentRun::Join() {
   FragmentWriter& writer = pieces_->writer();
   ARROW_ASSIGN_OR_RAISE(const auto deleted,
                         table::ReadDeletions(context_.folder.table(), pieces_->fragment()));
-  // Each row comes from the first piece that answers for it. By their first rows.
-  std::map<int64_t, std::pair<Range, const Receipt*>> shares;
-  RowSet taken;
-  for (const Receipt& piece : task_.pieces) {
-    const RowSet own = piece.Answered().Minus(taken);
-    for (const Range rows : own.ranges()) shares[rows.begin] = {rows, &piece};
-    taken = taken.Union(own);
-  }
+  std::vector<const Receipt*> pieces;
+  pieces.reserve(task_.pieces.size());
+  for (const Receipt& piece : task_.pieces) pieces.push_back(&piece);
   std::map<const Receipt*, ReceiptValues> opened;
-  for (const auto& [first, share] : shares) {
-    const auto& [own, piece] = share;
-    std::erase_if(opened, [first](const auto& each) { return each.first->rows.end <= first; });
+  for (const auto& [own, piece] : ShareRows(pieces)) {
+    std::erase_if(opened,
+                  [first = own.begin](auto& each) { return each.first->rows.end <= first; });
     if (!opened.contains(piece)) {
       ARROW_ASSIGN_OR_RAISE(opened[piece],
                             ReceiptValues::Open(context_.folder, *piece, context_.spec.targets));

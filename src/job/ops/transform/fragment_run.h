@@ -77,6 +77,7 @@ class FragmentRun {
   Answers answers_;
   /// Answers that came before the new columns had their types.
   std::vector<Computed> untyped_;
+  int64_t untyped_bytes_ = 0;
   /// An answer that has been waiting behind a call since `blocked_for_` began.
   int64_t blocked_row_ = -1;
   Stopwatch blocked_for_;

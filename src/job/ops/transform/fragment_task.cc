@@ -15,9 +15,11 @@ enum FragmentTaskField : uint8_t {
   kSharePieces = 6,
   kShareEdits = 7,
   kShareAnswered = 8,
+  kShareCarriedReceipts = 9,
 };
 
 enum CarriedField : uint8_t {
+  /// Its place among `kShareCarriedReceipts`.
   kCarriedReceipt = 1,
   kCarriedOrigin = 2,
   kCarriedFrom = 3,
@@ -38,11 +40,17 @@ Result<FragmentTask> FragmentTask::Parse(std::string_view message) {
   if (root.Has(kShareAnswered)) {
     ARROW_ASSIGN_OR_RAISE(task.answered, ParseRoaring(AsBytes(root.Text(kShareAnswered))));
   }
+  std::vector<std::shared_ptr<const Receipt>> receipts;
+  for (const proto::Message& each : root.Subs(kShareCarriedReceipts)) {
+    ARROW_ASSIGN_OR_RAISE(Receipt receipt, Receipt::Parse(each.bytes()));
+    receipts.push_back(std::make_shared<Receipt>(std::move(receipt)));
+  }
   for (const proto::Message& each : root.Subs(kShareCarried)) {
     CarriedRange& range = task.carried.emplace_back(
         CarriedRange{.to = {each.Count(kCarriedBegin), each.Count(kCarriedEnd)},
                      .proof = static_cast<CarriedRange::Proof>(each.Count(kCarriedProof, 3))});
-    ARROW_ASSIGN_OR_RAISE(range.receipt, Receipt::Parse(each.Text(kCarriedReceipt)));
+    if (each.Int(kCarriedReceipt) >= receipts.size()) return Corrupt("a task lacks a receipt");
+    range.receipt = receipts[each.Int(kCarriedReceipt)];
     ARROW_ASSIGN_OR_RAISE(range.origin, ParseEntry(each.Text(kCarriedOrigin)));
     ARROW_ASSIGN_OR_RAISE(range.from, ParseRoaring(AsBytes(each.Text(kCarriedFrom))));
   }
@@ -58,9 +66,12 @@ std::string FragmentTask::Serialize() const {
   out.Sub(kShareFragment, fragment.bytes()).Int(kShareBegin, rows.begin).Int(kShareEnd, rows.end);
   out.Int(kShareMode, mode).Text(kShareEdits, SerializeEdits(edits));
   if (!answered.empty()) out.Sub(kShareAnswered, SerializeRoaring(answered));
+  std::map<const Receipt*, size_t> places;
   for (const auto& [receipt, origin, from, to, proof] : carried) {
+    const auto [place, is_new] = places.emplace(receipt.get(), places.size());
+    if (is_new) out.Sub(kShareCarriedReceipts, receipt->Serialize());
     proto::Writer range;
-    range.Sub(kCarriedReceipt, receipt.Serialize()).Sub(kCarriedOrigin, origin.bytes());
+    range.Int(kCarriedReceipt, place->second).Sub(kCarriedOrigin, origin.bytes());
     range.Sub(kCarriedFrom, SerializeRoaring(from)).Int(kCarriedProof, proof);
     out.Sub(kShareCarried, range.Int(kCarriedBegin, to.begin).Int(kCarriedEnd, to.end));
   }

@@ -268,7 +268,7 @@ Status TransformOperation::Accept(int64_t /*task*/, const Output& output) {
     // Other processes each see only their own rows.
     if (settings_.elsewhere && !transform_works_ &&
         std::ssize(failed_) >= kRowsOfABrokenTransform) {
-      return BrokenTransform(std::ssize(failed_), receipt.failures[0].message);
+      return BrokenTransform(receipt.failures[0].message);
     }
     if (std::ssize(failed_) <= spec_.max_errors) continue;
     return Status::Invalid(failed_.size(), " rows have failed, more than max_errors allows; row ",
@@ -290,6 +290,9 @@ Result<Proposal> TransformOperation::Apply(const JobState& state) {
                            " rows have failed in all runs of the job, more than max_errors allows");
   }
   const auto& errors = proposal.result.errors;
+  if (proposal.result.rows_updated == 0 && std::ssize(errors) >= kRowsOfABrokenTransform) {
+    return BrokenTransform(errors[0].message);
+  }
   if (proposal.result.rows_updated == 0 && !errors.empty() && !bound_.filter) {
     return Status::Invalid("the transform failed on every row, on the first with ",
                            errors[0].message);

@@ -76,6 +76,7 @@ Status PlanTargets(const table::Snapshot& snapshot, const TransformRequest& requ
     ARROW_ASSIGN_OR_RAISE(spec.targets, table::NewFields(snapshot.schema(), spec.file_version,
                                                          *schema, schema != computed));
   }
+  spec.infers_targets = spec.targets.empty();
   if (spec.kind != Kind::kUpdate) {
     ARROW_ASSIGN_OR_RAISE(spec.next_field_id, snapshot.manifest().NextFieldId());
   }

@@ -10,6 +10,18 @@
 #include "file/refused_row.h"
 
 namespace pennon::job {
+namespace {
+
+/// A schema for the values of both, or else `first`.
+std::shared_ptr<arrow::Schema> Widened(const std::shared_ptr<arrow::Schema>& first,
+                                       const arrow::Schema& second) {
+  auto options = arrow::Field::MergeOptions::Permissive();
+  options.promote_binary = false;
+  const auto both = arrow::UnifySchemas({first, std::make_shared<arrow::Schema>(second)}, options);
+  return both.ok() && (*both)->num_fields() == first->num_fields() ? *both : first;
+}
+
+}  // namespace
 
 std::shared_ptr<arrow::Schema> CommonSchema(std::span<const Computed> results) {
   std::vector<std::pair<int64_t, std::shared_ptr<arrow::Schema>>> counted;
@@ -23,20 +35,31 @@ std::shared_ptr<arrow::Schema> CommonSchema(std::span<const Computed> results) {
   if (counted.empty()) return nullptr;
   // The most frequent comes first, so that an odd value fails its own row and not all the others.
   std::ranges::stable_sort(counted, std::greater(), [](const auto& each) { return each.first; });
-  auto options = arrow::Field::MergeOptions::Permissive();
-  options.promote_binary = false;
   std::shared_ptr<arrow::Schema> common = counted[0].second;
   for (const auto& [rows, schema] : std::span(counted).subspan(1)) {
-    common = arrow::UnifySchemas({common, schema}, options).ValueOr(common);
+    common = Widened(common, *schema);
   }
   return common;
 }
 
-ResultColumns::ResultColumns(std::vector<file::Field> fields) : fields_(std::move(fields)) {
+ResultColumns::ResultColumns(std::vector<file::Field> fields, bool inferred)
+    : fields_(std::move(fields)), inferred_(inferred) {
   for (const file::Field& field : fields_) {
     forms_.push_back(file::WithBlobsAs(field, file::BlobForm::kValues));
   }
   schema_ = arrow::schema(file::ToArrow(forms_));
+}
+
+bool ResultColumns::IsTooNarrowFor(const arrow::Schema& given) const {
+  const auto wide = Widened(schema_, given);
+  for (int i = 0; i < schema_->num_fields(); ++i) {
+    const arrow::DataType& now = *schema_->field(i)->type();
+    const arrow::DataType& needed = *wide->field(i)->type();
+    // A vector of another length is the row's fault.
+    const bool other_length = now.id() == arrow::Type::FIXED_SIZE_LIST && needed.id() != now.id();
+    if (!other_length && !now.Equals(needed)) return true;
+  }
+  return false;
 }
 
 Status ResultColumns::Convert(Computed result, int64_t fragment_id, FailedRows& failed_rows,
@@ -54,6 +77,11 @@ Status ResultColumns::Convert(Computed result, int64_t fragment_id, FailedRows& 
   }
   const Status failure =
       file::InRowsOf(arrays.status(), "fragment " + std::to_string(fragment_id), rows);
+  if (inferred_ && file::NamesRow(arrays.status()) && IsTooNarrowFor(*result.values->schema())) {
+    return AtRows(failure.WithMessage(failure.message(), ". The first results gave the column its ",
+                                      "type; start the job anew with an output_schema"),
+                  fragment_id, rows);
+  }
   if (!failed_rows.skips() || !file::NamesRow(arrays.status())) {
     return AtRows(failure, fragment_id, rows);
   }

@@ -35,6 +35,7 @@ class TaskRunner::Thread {
       } while (alone && !idle_ && AwaitsFirstBatch());
     }
     while (!open_.empty()) Close(open_.begin());
+    calls_.Collect(*inbox_, false, false);  // The last answers have been examined.
     return calls_.failure();
   }
 
@@ -150,7 +151,7 @@ Status TaskRunner::Run(const NextTask& next, TaskContext& context) {
 
 const ResultColumns* TaskRunner::columns(const Spec& spec) {
   const std::lock_guard lock(mutex_);
-  if (!columns_ && !spec.targets.empty()) columns_.emplace(spec.targets);
+  if (!columns_ && !spec.targets.empty()) columns_.emplace(spec.targets, spec.infers_targets);
   return columns_ ? &*columns_ : nullptr;
 }
 
@@ -163,7 +164,7 @@ Status TaskRunner::InferColumns(std::span<const Computed> results, const TaskCon
   if (settings_.shares_types) {
     ARROW_ASSIGN_OR_RAISE(fields, AgreeOnTargets(context.folder, std::move(fields)));
   }
-  columns_.emplace(std::move(fields));
+  columns_.emplace(std::move(fields), true);
   return Status::OK();
 }
 
