@@ -20,6 +20,7 @@ from pennon.errors import InvalidInputError
 from pennon.ray._errors import portable, unwrapped
 from pennon.ray._executor import Executor, pickled
 from pennon.ray._merge import columns_before
+from pennon.ray._pools import kill_unfinished
 from pennon.ray._request import RemoteArgs, Request
 from pennon.ray._worker import Site
 
@@ -149,7 +150,7 @@ def preview(
         try:
             return ray.get(ref)
         finally:
-            ray.cancel(ref, force=True)
+            kill_unfinished([ref])
 
 
 def add_columns_from(

@@ -15,6 +15,13 @@ from pennon.ray._request import Request
 Ref = Any
 
 
+def kill_unfinished(tasks: list[Ref]) -> None:
+    """Ray can abort the driver if it cancels a task whose result has just arrived."""
+    _, unfinished = ray.wait(tasks, num_returns=len(tasks), timeout=0) if tasks else ([], [])
+    for ref in unfinished:
+        ray.cancel(ref, force=True)
+
+
 class Pool(Protocol):
     running: dict[Ref, Any]
     """What to wait for."""
@@ -69,8 +76,7 @@ class Tasks:
         """Ray takes a task's resources back by itself."""
 
     def close(self) -> None:
-        for ref in self.running:
-            ray.cancel(ref, force=True)
+        kill_unfinished(list(self.running))
 
 
 @dataclass
