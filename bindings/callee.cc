@@ -65,8 +65,8 @@ struct PythonReply {
   }
 
   void Fail(nb::handle exception, CallFailure::Kind kind, double retry_after) const {
-    const arrow::Status failure = CarryAs(exception, kind, retry_after);
-    Send([&] { return failure; });
+    arrow::Status failure = CarryAs(exception, kind, retry_after);
+    Send([&] { return std::move(failure); });
   }
 
   template <typename Make>

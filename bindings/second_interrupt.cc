@@ -12,7 +12,8 @@ namespace {
 using InterruptClock = std::chrono::steady_clock;
 
 std::atomic<void (*)(int)> pythons_handler;
-std::atomic<InterruptClock::time_point> first_interrupt;
+constinit std::atomic<InterruptClock::time_point> first_interrupt =
+    InterruptClock::time_point::max();
 
 void OnInterrupt(int number) {
   // A wrapper such as `timeout` passes on a signal that the terminal has sent to both.

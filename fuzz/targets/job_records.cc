@@ -56,6 +56,7 @@ std::vector<std::string> JobRecordSeeds() {
                                  .source_hash = 99};
   const table::DataFile file{.path = "a.lance", .fields = {1}, .columns = {0}, .sidecars = 2};
   const job::Receipt receipt{.rows = {0, 9},
+                             .open = RowSet::Of({7}),
                              .signature = "s",
                              .file = file,
                              .rows_updated = 2,
@@ -66,6 +67,8 @@ std::vector<std::string> JobRecordSeeds() {
   const table::Fragment fragment{.files = {file}, .physical_rows = 9};
   const table::FragmentEntry entry(fragment);
   const table::Edits edits{{{0, RowSet::Of({2})}}, RowSet::Of({3})};
+  const job::CarriedRange carried{
+      std::make_shared<job::Receipt>(receipt), entry, RowSet({0, 9}), {0, 9}};
   const job::SpillFile spill{file, 9, {{0, 4}, {1, 9}}};
   return {table::JobFolder::Record{"0123456789abc", 1, definition.Serialize(), commit.Serialize()}
               .Serialize(),
@@ -76,8 +79,7 @@ std::vector<std::string> JobRecordSeeds() {
           job::Part{"0123456789abc", "part", 9, 99, {{spill, spill, 100}}}.Serialize(),
           job::TaskHeader{.spec = spec, .run = "run", .job_id = "job", .nonce = "n"}.Serialize(),
           job::TaskResult{.run = "run", .output = {{receipt}, {{0, {fragment}}}}}.Serialize(),
-          job::FragmentTask{
-              entry, {0, 9}, {}, edits, {{receipt, entry, RowSet({0, 9}), {0, 9}}}, {receipt}}
+          job::FragmentTask{entry, {0, 9}, {}, RowSet::Of({6}), edits, {carried}, {receipt}}
               .Serialize(),
           job::MergeTask{.source = {{{spill, {0, 4}}}}, .table = {{}, {entry}}, .edits = edits}
               .Serialize()};

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include <arrow/buffer.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/api.h>
 #include <arrow/type.h>
