@@ -44,7 +44,7 @@ def test_only_unfinished_rows_are_computed_on_another_machine(uri, tmp_path, tar
 def test_scattered_rows_in_many_pieces(uri, stable):
     numbers(uri, 20_000, 20_000, enable_stable_row_ids=stable)
     options = {"filter": "id % 3 = 0", "batch_size": 1500, "checkpoint_seconds": 0}
-    for stop in (6000, 10_000, 15_000):
+    for stop in (6000, 12_000, 15_000):
         crash(uri, stop, **options)
     assert len(list(uri.glob("_pennon/jobs/job/*/receipts/0/*"))) == 3
     result, seen = resume(uri, **options)

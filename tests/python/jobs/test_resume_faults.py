@@ -1,5 +1,6 @@
 """Jobs with an id, when their checkpoints or their commits are in trouble."""
 
+import re
 from datetime import timedelta
 
 import lance
@@ -69,7 +70,8 @@ def test_checkpoint_writes_and_reads_that_fail(bucket, outside, kind, method):
         return {key: size for key, size in bucket.objects().items() if "/_pennon/" in key}
 
     with Proxy(bucket) as proxy:
-        proxy.fault = lambda r: 403 if r.method == "PUT" and "/receipts/2/" in r.path else None
+        later = re.compile("/receipts/[23]/")
+        proxy.fault = lambda r: 403 if r.method == "PUT" and later.search(r.path) else None
         with pytest.raises(pennon.StorageError, match="cannot write a checkpoint"):
             add(proxy.storage_options)
         kept = held()

@@ -148,6 +148,7 @@ def test_a_job_stores_no_credential(uri, table):
         uri,
         transform=fetch,
         output_schema=pa.schema([("n", pa.int64())]),
+        filter="true",
         on_error="skip",
         job_id="j",
         storage_options=KEYS,
@@ -225,7 +226,12 @@ def test_reprs_spell_control_characters_out(tmp_path):
     table = pennon.write_dataset({NASTY: range(5)}, tmp_path / NASTY)
     schema = pa.schema([("n", pa.int64())])
     result = pennon.add_columns(
-        table.uri, transform=parse, output_schema=schema, on_error="skip", job_id=NASTY
+        table.uri,
+        transform=parse,
+        filter="true",
+        output_schema=schema,
+        on_error="skip",
+        job_id=NASTY,
     )
     assert NASTY in result.errors["message"][0].as_py()
     assert r"cannot parse \x1b[31m" in repr(result)

@@ -153,7 +153,7 @@ def test_the_old_default_hash_is_shown_and_resumes_with_the_inferred_types(table
 @on("filtered")
 def test_a_filtered_update_tries_its_skipped_row_again_and_keeps_the_row_ids(table):
     result = table.increment(filter="id % 4 != 2", on_error="skip")
-    assert (table.seen, result.rows_updated, result.rows_failed) == ([1, 8, 9, 11], 9, 0)
+    assert (sorted(table.seen), result.rows_updated, result.rows_failed) == ([1, 8, 9, 11], 9, 0)
     assert table.rows()["x"] == [10 * i + (i not in (2, 6, 10)) for i in IDS]
     assert table.lance().to_table([], with_row_id=True)["_rowid"].to_pylist() == IDS
     table.assert_committed_once()
@@ -164,7 +164,7 @@ def test_another_call_is_refused_and_the_work_stays(table):
     with pytest.raises(pennon.InvalidInputError, match="filter"):
         table.increment(filter="id % 4 != 3", on_error="skip")
     table.increment(filter="id % 4 != 2", on_error="skip")
-    assert table.seen == [1, 8, 9, 11]
+    assert sorted(table.seen) == [1, 8, 9, 11]
 
 
 @on("sql")
