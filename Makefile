@@ -28,7 +28,7 @@ CTEST = ctest --output-on-failure -j $(JOBS) --test-dir
 demo: build .venv/demo.stamp
 	python examples/flights.py
 
-test: build .venv/test.stamp
+test: build .venv/test.stamp build/minilm
 	scripts/system-packages.sh test
 	scripts/conda-packages.sh minio
 	$(CONFIGURE) -B build/dev -DPENNON_TESTS=ON
@@ -131,7 +131,7 @@ build: .venv/build.stamp
 	echo $(CURDIR)/python > "$$(python -c 'import site; print(site.getsitepackages()[0])')/pennon.pth"
 
 # The Python and conda packages that the linters and tests otherwise install when they need them.
-downloads: .venv/test.stamp .venv/lint.stamp .venv/package.stamp
+downloads: build/minilm .venv/test.stamp .venv/lint.stamp .venv/package.stamp
 	scripts/conda-packages.sh minio
 	scripts/conda-packages.sh arrow
 
@@ -143,6 +143,10 @@ downloads: .venv/test.stamp .venv/lint.stamp .venv/package.stamp
 .venv/%.stamp: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --group $*
 	touch $@
+
+# The model of examples/pipeline.py. Where it cannot be had, that example's test is skipped.
+build/minilm: | .venv/test.stamp
+	hf download --quiet --local-dir $@ Xenova/all-MiniLM-L6-v2 onnx/model.onnx tokenizer.json || rm -rf $@
 
 build/lance-ray.stamp: pyproject.toml | .venv/pyvenv.cfg
 	rm -rf build/lance-ray

@@ -27,6 +27,7 @@ void BindDataset(nb::module_& module);
 void BindMaintenance(nb::module_& module, nb::class_<Dataset>& dataset);
 void BindBlobOptions(nb::module_& module);
 void BindBlobs(nb::module_& module, nb::class_<Dataset>& dataset);
+void BindRefresh(nb::module_& module, nb::class_<Dataset>& dataset);
 void BindFiles(nb::module_& module);
 void BindNamespaces(nb::module_& module);
 

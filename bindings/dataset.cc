@@ -166,6 +166,7 @@ void BindDataset(nb::module_& module) {
   BindWriting(dataset);
   BindBlobs(module, dataset);
   BindMaintenance(module, dataset);
+  BindRefresh(module, dataset);
 }
 
 }  // namespace pennon::python

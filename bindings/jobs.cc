@@ -6,6 +6,11 @@ namespace pennon::python {
 void BindJobs(nb::module_& module) {
   nb::enum_<OnError>(module, "OnError").value("fail", OnError::kFail).value("skip", OnError::kSkip);
 
+  nb::enum_<UpdateMode>(module, "UpdateMode")
+      .value("columns", UpdateMode::kColumns)
+      .value("rows", UpdateMode::kRows)
+      .value("auto", UpdateMode::kAuto);
+
   nb::class_<JobOptions>(module, "JobOptions")
       .def(nb::init())
       .def_rw("read_columns", &JobOptions::read_columns)
@@ -26,6 +31,9 @@ void BindJobs(nb::module_& module) {
       .def_rw("timeout", &JobOptions::timeout)
       .def_rw("rate_limit", &JobOptions::rate_limit)
       .def_rw("prepare_concurrency", &JobOptions::prepare_concurrency)
+      .def_rw("write_mode", &JobOptions::write_mode)
+      .def_rw("commit_message", &JobOptions::commit_message)
+      .def_rw("transform_name", &JobOptions::transform_name)
       .def_rw("blobs", &JobOptions::blobs)
       .def_rw("access", &JobOptions::access);
 
@@ -43,6 +51,8 @@ void BindJobs(nb::module_& module) {
       .def_ro("replayed", &JobResult::replayed)
       .def_ro("dry_run", &JobResult::dry_run)
       .def_ro("rows_updated", &JobResult::rows_updated)
+      .def_ro("rows_computed", &JobResult::rows_computed)
+      .def_ro("rows_moved", &JobResult::rows_moved)
       .def_ro("rows_kept", &JobResult::rows_kept)
       .def_ro("rows_pending", &JobResult::rows_pending)
       .def_ro("rows_unmatched", &JobResult::rows_unmatched)

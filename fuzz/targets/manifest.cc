@@ -6,6 +6,8 @@
 #include "support/memory_store.h"
 #include "support/samples.h"
 #include "table/commit/indices.h"
+#include "table/computed/bound_definition.h"
+#include "table/computed/recorded.h"
 #include "table/read/fragment_files.h"
 #include "table/read/scan.h"
 #include "table/read/take.h"
@@ -100,6 +102,19 @@ Status ReadSequences(const Snapshot& snapshot, const table::FragmentEntry& entry
   return Status::OK();
 }
 
+/// A definition is text that anyone can put into a table, so any refusal of it is right.
+void BindDefinitions(const Manifest& manifest) {
+  for (table::Definition& definition :
+       table::ReadDefinitions(manifest).ValueOr(table::Definitions())) {
+    Require(Must(table::Definition::Parse(definition.Serialize())).HasSameRule(definition),
+            "a definition changes when it is written again");
+    const auto bound = table::BoundDefinition::Make(std::move(definition), manifest.schema);
+    for (const auto& entry : manifest.fragments) {
+      if (bound.ok()) Accepted(bound->SealOf(entry).status());
+    }
+  }
+}
+
 bool RunManifest(Bytes input) {
   Result<Manifest> manifest = Manifest::Parse(std::string(AsText(input)), std::string(kUri));
   if (!Accepted(manifest.status())) return false;
@@ -112,6 +127,7 @@ bool RunManifest(Bytes input) {
                           *manifest);
   bool accepted = Readable(ReadRows(snapshot));
   Accepted(manifest->NextFieldId().status());
+  BindDefinitions(*manifest);
   std::vector<Status> statuses = {snapshot.ReadTransaction().status()};
   for (const auto& entry : manifest->fragments) statuses.push_back(ReadSequences(snapshot, entry));
   statuses.push_back(
@@ -156,6 +172,11 @@ std::vector<std::string> Seeds() {
   manifest.indices = Indices();
   manifest.transaction =
       table::Transaction{0, "id", {{"by", "me"}}, table::Operation::kAppend}.Serialize();
+  table::Definition definition{.columns = {"vector"}, .sql = {"point.x"}, .filter = "point.x > 0"};
+  definition.seals.Add(2, {});
+  table::Definitions definitions;
+  Require(table::PutDefinition(definition, manifest.schema, definitions));
+  table::WriteDefinitions(definitions, manifest);
   add(1);
 
   manifest = {.version = 1, .schema = manifest.schema, .bases = {{1, "base", true, "elsewhere"}}};

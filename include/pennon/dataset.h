@@ -7,6 +7,7 @@
 #include "pennon/job_options.h"
 #include "pennon/maintenance_options.h"
 #include "pennon/merge_options.h"
+#include "pennon/refresh_options.h"
 
 namespace pennon {
 
@@ -43,6 +44,7 @@ class PENNON_EXPORT Dataset {
 
   std::string uri() const;
   int64_t version() const;
+  /// Without the stamps of computed columns, which a scan gives only if they are named.
   std::shared_ptr<arrow::Schema> schema() const;
   /// The format of its data files, such as `2.2`.
   std::string data_storage_version() const;
@@ -94,6 +96,26 @@ class PENNON_EXPORT Dataset {
   /// those of the latest. The options that say which table and version to open must be left unset.
   arrow::Result<Changed<JobResult>> Merge(arrow::RecordBatchReader& source,
                                           const MergeOptions& options) const;
+
+  /// How fresh each computed column is in this version, each after those that it needs. It judges
+  /// by `computed`, and by the recorded definitions for the other columns. It calls no transform.
+  arrow::Result<std::vector<ColumnStatus>> Freshness(std::span<const ComputedColumns> computed = {},
+                                                     const StopCheck& stop = {}) const;
+  /// These `columns` of the rows in which `column` is stale or has failed, and then `_status`.
+  arrow::Result<std::shared_ptr<arrow::RecordBatchReader>> ScanStaleRows(
+      const std::string& column, std::span<const ComputedColumns> computed = {},
+      const Columns& columns = {}, const StopCheck& stop = {}) const;
+
+  /// The versions up to this one, oldest first; with a `column`, only those that gave it values.
+  arrow::Result<std::vector<HistoryEntry>> History(const std::optional<std::string>& column = {},
+                                                   const StopCheck& stop = {}) const;
+  /// Gives `columns` of the latest version the values, stamps and definitions that they had in
+  /// `version`. Rows that have moved since are found by their stable ids, or by the key `on`. Rows
+  /// that are newer keep their values.
+  arrow::Result<Changed<JobResult>> RestoreColumns(const std::vector<std::string>& columns,
+                                                   const VersionRef& version,
+                                                   const std::vector<std::string>& on = {},
+                                                   const StopCheck& stop = {}) const;
 
   /// Reports how many rows it deleted, and commits nothing if none. Rows appended meanwhile stay.
   arrow::Result<Changed<int64_t>> Delete(const std::string& predicate,

@@ -1,5 +1,5 @@
 // Backfills. A job checks everything first, gives its transform only the live rows that match, and
-// makes one commit or none. Rows keep their addresses, and other columns keep their files.
+// makes one commit or none. By default rows keep their addresses, and other columns their files.
 #pragma once
 
 #include "pennon/export.h"

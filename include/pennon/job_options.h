@@ -37,6 +37,17 @@ enum class OnError : uint8_t {
   kSkip,
 };
 
+/// How existing columns get their new values.
+enum class UpdateMode : uint8_t {
+  /// The columns are written anew in each fragment that changes. Rows stay where they are, and the
+  /// fragment leaves any index on those columns.
+  kColumns,
+  /// The changed rows move to a new fragment, with all their columns. The others stay indexed.
+  kRows,
+  /// Rows move where that writes many times fewer bytes.
+  kAuto,
+};
+
 struct JobOptions {
   /// What a function is given: columns, nested fields, `_rowaddr` and `_rowid`. By default, all
   /// top-level columns but blobs, which come as their bytes. SQL reads what it names.
@@ -75,6 +86,11 @@ struct JobOptions {
   /// calls of the transform. A failure stops the job, unless it has committed. While a failed job
   /// waits for calls of a `Callee`, a `Cancelled` status makes it abandon them.
   std::function<arrow::Status(const Progress&)> progress;
+  /// Only for an update.
+  UpdateMode write_mode = UpdateMode::kColumns;
+  /// The table's history shows these two.
+  std::string commit_message;
+  std::string transform_name;
   BlobOptions blobs;
   Access access;
 
@@ -103,6 +119,10 @@ struct JobResult {
   /// Whether the counts only say what a real run would do.
   bool dry_run = false;
   int64_t rows_updated = 0;
+  /// The rows that this run gave to the transform. Retries do not count.
+  int64_t rows_computed = 0;
+  /// Those of `rows_updated` that moved to a new fragment.
+  int64_t rows_moved = 0;
   /// Rows whose target another writer edited while the job ran. They keep that writer's value.
   int64_t rows_kept = 0;
   /// Matching rows that have no new values, because other writers appended them meanwhile, kept

@@ -32,6 +32,9 @@ struct MergeOptions {
   int conflict_retries = 10;
   /// Reads and matches the source, with its keys in a temporary folder, and changes nothing.
   bool dry_run = false;
+  /// As in `JobOptions`.
+  UpdateMode write_mode = UpdateMode::kColumns;
+  std::string commit_message;
   /// `rows_total` is 0 while the source is read.
   std::function<arrow::Status(const Progress&)> progress;
   Executor executor;

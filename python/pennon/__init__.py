@@ -7,6 +7,9 @@ import pyarrow.fs  # noqa: F401  # isort: skip
 
 from pennon import _log, _native
 from pennon._calls.per_row import per_row
+from pennon._computed.definition import Computed
+from pennon._computed.refresh import RefreshResult, refresh, undeclare
+from pennon._computed.status import ColumnStatus, Status, status
 from pennon._dataset import Dataset
 from pennon._dataset.maintenance import CleanupStats, CompactionMetrics
 from pennon._dataset.opening import dataset, write_dataset
@@ -41,9 +44,11 @@ __all__ = [
     "BlobFile",
     "CallTimeoutError",
     "CleanupStats",
+    "ColumnStatus",
     "CommitConflictError",
     "CommitUnknownError",
     "CompactionMetrics",
+    "Computed",
     "CorruptDataError",
     "Dataset",
     "DatasetBasePath",
@@ -53,8 +58,10 @@ __all__ = [
     "JobResult",
     "PennonError",
     "Progress",
+    "RefreshResult",
     "Scanner",
     "StagedJob",
+    "Status",
     "StorageError",
     "UnsupportedError",
     "__version__",
@@ -68,6 +75,9 @@ __all__ = [
     "merge_columns",
     "per_row",
     "preview",
+    "refresh",
+    "status",
+    "undeclare",
     "update_columns",
     "write_dataset",
 ]

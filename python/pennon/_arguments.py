@@ -24,7 +24,7 @@ _Record = TypeVar("_Record")
 _Choice = TypeVar("_Choice", bound=Enum)
 
 
-def fill(options: _Record, **values: object) -> _Record:
+def fill(options: _Record, /, **values: object) -> _Record:
     """Sets the engine's options. `None` leaves the default."""
     for name, value in values.items():
         if value is None:

@@ -43,10 +43,15 @@ class JobResult:
     """Whether the figures only say what a real run would do."""
     retries: int = 0
     """Calls that were made again after a passing failure."""
+    rows_computed: int = 0
+    """The rows that this run gave to the transform. Retries do not count."""
+    rows_moved: int = 0
+    """Those of `rows_updated` that moved to a new fragment; see `write_mode`."""
 
     def __repr__(self) -> str:
         """One line. It leaves out most of what is zero."""
         rare = (
+            "rows_moved",
             "rows_kept",
             "rows_pending",
             "rows_unmatched",
@@ -118,6 +123,7 @@ def headline(result: JobResult) -> str:
 def facts(result: JobResult) -> list[tuple[str, str]]:
     """What follows the headline: labelled figures, and the first rows that failed."""
     rare = {
+        "Moved to a new fragment": result.rows_moved,
         "Edited meanwhile, and left with that edit": result.rows_kept,
         "Appended or moved meanwhile, and left alone": result.rows_pending,
         "In the source, with no match": result.rows_unmatched,
@@ -133,8 +139,12 @@ def facts(result: JobResult) -> list[tuple[str, str]]:
             ("Written", size_text(result.bytes_written)),
             ("Time", f"{result.seconds['total']:.2f} s"),
         ]
+    return listed + failure_facts(result)
+
+
+def failure_facts(result: JobResult) -> list[tuple[str, str]]:
     failures = result.errors.slice(0, _ERRORS_IN_FACTS).to_pylist()
-    return listed + [(_row_label(each), each["message"]) for each in failures]
+    return [(_row_label(each), each["message"]) for each in failures]
 
 
 def _row_label(error: dict[str, object]) -> str:

@@ -6,6 +6,7 @@
 
 #include "api/fork_safe_reader.h"
 #include "api/guard.h"
+#include "table/computed/stamp.h"
 #include "table/read/scan.h"
 #include "table/read/take.h"
 #include "table/snapshot.h"
@@ -76,7 +77,9 @@ Result<Dataset> Dataset::Open(const std::string& uri, const VersionRef& version,
 
 std::string Dataset::uri() const { return snapshot_->storage().root().name(); }
 int64_t Dataset::version() const { return snapshot_->version(); }
-std::shared_ptr<arrow::Schema> Dataset::schema() const { return snapshot_->schema().ToArrow(); }
+std::shared_ptr<arrow::Schema> Dataset::schema() const {
+  return table::WithoutStamps(snapshot_->schema()).ToArrow();
+}
 
 std::string Dataset::data_storage_version() const {
   return file::ToString(snapshot_->manifest().file_version);

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,14 +11,26 @@
 
 namespace pennon {
 
+/// The members to read, by their types.
+struct JsonNames {
+  std::vector<std::string> integers;
+  std::vector<std::string> strings;
+  std::vector<std::string> integer_lists;
+  std::vector<std::string> string_lists;
+};
+
 /// Some of an object's members. One that is null or missing is not here.
 struct JsonMembers {
   std::map<std::string, int64_t> integers;
   std::map<std::string, std::string> strings;
+  std::map<std::string, std::vector<int64_t>> integer_lists;
+  std::map<std::string, std::vector<std::string>> string_lists;
+
+  /// One object, without spaces. It leaves out empty strings and lists.
+  std::string Serialize() const;
 };
 
 /// Reads the named members, and ignores all others.
-Result<JsonMembers> ParseJsonObject(std::string text, const std::vector<std::string>& integers,
-                                    const std::vector<std::string>& strings);
+Result<JsonMembers> ParseJsonObject(std::string text, const JsonNames& names);
 
 }  // namespace pennon

@@ -136,6 +136,14 @@ std::unique_ptr<FieldWriter> MakeJsonWriter(const Field& field,
   return std::make_unique<JsonWriter>(field, std::move(stored));
 }
 
+Result<std::shared_ptr<arrow::Array>> NormalizeJson(const Field& field,
+                                                    const arrow::Array& values) {
+  const Field stored = WithBinaryJson(field);
+  ARROW_ASSIGN_OR_RAISE(const DataPtr binary, ConvertJson(field, stored, values.data()));
+  ARROW_ASSIGN_OR_RAISE(const DataPtr text, ConvertJson(field, field, binary));
+  return arrow::MakeArray(text);
+}
+
 Result<std::shared_ptr<arrow::Array>> AsJsonText(const arrow::Field& given,
                                                  std::shared_ptr<arrow::Array> values,
                                                  const Field& target) {

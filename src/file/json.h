@@ -19,6 +19,9 @@ Result<std::unique_ptr<FieldReader>> MakeJsonReader(const Field& field, const Co
 std::unique_ptr<FieldWriter> MakeJsonWriter(const Field& field,
                                             std::unique_ptr<FieldWriter> stored);
 
+/// The text that a read will give for `values`, which are in the type of `field`.
+Result<std::shared_ptr<arrow::Array>> NormalizeJson(const Field& field, const arrow::Array& values);
+
 /// The text of `values` if `given` says that they are binary JSON and `target` is a JSON field, or
 /// else the values themselves.
 Result<std::shared_ptr<arrow::Array>> AsJsonText(const arrow::Field& given,

@@ -6,6 +6,7 @@
 #include "job/state/checkpoint.h"
 #include "job/state/ending.h"
 #include "job/state/replay.h"
+#include "table/computed/stamp.h"
 
 namespace pennon::job {
 namespace {
@@ -17,6 +18,13 @@ constexpr auto kShelterAge = std::chrono::days(3);
 constexpr int64_t kWatchesBetweenShelterings = 60;
 
 bool IsKind(const Status& status, ErrorKind kind) { return !status.ok() && KindOf(status) == kind; }
+
+table::CommitNote NoteFor(table::CommitNote note, const Spec& spec) {
+  for (const file::Field& target : spec.targets) {
+    if (!table::IsStampField(target)) note.columns.push_back(target.name);
+  }
+  return note;
+}
 
 }  // namespace
 
@@ -103,12 +111,28 @@ Status Coordinator::Advance() {
   std::atomic<bool> over = false;
   const StopCheck until_over(
       [&] { return over ? Status::Cancelled("the step is over") : Status::OK(); });
+  Status status;
   {
-    const std::jthread watcher = RunPeriodically(options_.watch_period, [&] { Watch(until_over); });
-    const Status status = runner_.Run();
+    std::mutex beside;
+    const auto in_turn = [&](void (Coordinator::*work)(const StopCheck&)) {
+      return [&, work] {
+        const std::lock_guard lock(beside);
+        (this->*work)(until_over);
+      };
+    };
+    const std::jthread watcher =
+        RunPeriodically(options_.watch_period, in_turn(&Coordinator::Watch));
+    std::jthread committer;
+    if (options_.commit_period) {
+      committer = RunPeriodically(*options_.commit_period, in_turn(&Coordinator::CommitFinished));
+    }
+    status = runner_.Run();
     over = true;
-    ARROW_RETURN_NOT_OK(status);
   }
+  runner_.HandOver(outputs_);
+  ARROW_RETURN_NOT_OK(status);
+  // A commit beside the step may have failed after its last task.
+  if (options_.commit_period) ARROW_RETURN_NOT_OK(runner_.failure());
   ARROW_RETURN_NOT_OK(runner_.Report());
   if (runner_.found_stale()) {
     ARROW_ASSIGN_OR_RAISE(const table::Snapshot head, job_.head.Latest());
@@ -118,7 +142,9 @@ Status Coordinator::Advance() {
 }
 
 Status Coordinator::Advance(std::span<const std::string> results) {
-  ARROW_RETURN_NOT_OK(runner_.Import(results));
+  const Status status = runner_.Import(results);
+  runner_.HandOver(outputs_);
+  ARROW_RETURN_NOT_OK(status);
   return PlanStep();
 }
 
@@ -133,6 +159,18 @@ void Coordinator::Watch(const StopCheck& stop) {
     return Follow(head, stop);
   });
   if (IsKind(status, ErrorKind::kCommitConflict)) runner_.Fail(status);
+}
+
+// After any other failure, the same work is proposed again at the next period.
+void Coordinator::CommitFinished(const StopCheck& stop) {
+  if (!runner_.failure().ok()) return;
+  runner_.HandOver(outputs_);
+  const Status status = CatchOutOfMemory([&] { return CommitProposal(true, stop).status(); });
+  if (may_have_landed_ || IsKind(status, ErrorKind::kCommitConflict)) {
+    runner_.Fail(status);
+  } else if (!status.ok() && !status.IsCancelled()) {
+    Note(LogLevel::kInfo, "finished work could not be committed yet: ", status.message());
+  }
 }
 
 Status Coordinator::LookForCommit(const table::Snapshot& head) {
@@ -150,33 +188,50 @@ Status Coordinator::LookForCommit(const table::Snapshot& head) {
   return Status::OK();
 }
 
-Result<bool> Coordinator::TryCommit(const StopCheck& stop) {
+Result<table::Snapshot> Coordinator::CommitProposal(bool midway, const StopCheck& stop) {
   committing_.Lap();
   files_.BeginCommit();
   io::UncommittedFiles transaction;
+  RowMover mover(job_.spec, job_.folder, run_, transaction, stop);
   int tries = 0;
   const auto derive = [&](const table::Snapshot& head) {
     if (tries++ > 0) Note(LogLevel::kInfo, "another writer committed first; trying again");
-    return Derive(head, stop);
+    return Derive(head, midway, mover, stop);
   };
   may_have_landed_ = true;
   const Result<table::Snapshot> made = table::Commit(job_.head, derive, transaction, stop);
   if (made.ok() && proposal_) files_.NoteCommitted(proposal_->files, outputs_);
   may_have_landed_ = IsKind(made.status(), ErrorKind::kCommitUnknown);
   ARROW_ASSIGN_OR_RAISE(const table::Snapshot head, made);
-  if (outcome_ || !proposal_) return outcome_.has_value();
+  if (outcome_ || !proposal_) return head;
 
-  const bool committed = head.version() > job_.head.version();
-  const CommitRecord record = RecordOf(head.version());
-  Note(LogLevel::kInfo, committed ? "committed version " : "committed nothing on version ",
-       head.version(), ": ", record.result.rows_updated, " rows updated, ", record.result.rows_kept,
-       " kept, ", record.result.rows_pending, " pending");
+  const JobResult& result = proposal_->result;
+  if (head.version() > job_.head.version() || !midway) {
+    Note(LogLevel::kInfo,
+         head.version() > job_.head.version() ? "committed version "
+                                              : "committed nothing on version ",
+         head.version(), ": ", result.rows_updated, " rows updated, ", result.rows_kept, " kept, ",
+         result.rows_pending, " pending");
+  }
+  ARROW_RETURN_NOT_OK(operation_->NoteCommit(job_.head, head, outputs_));
+  if (midway || proposal_->more_follows) {
+    runner_.meter().AddCosts({.seconds = {.commit = committing_.Lap()}});
+    history_->Watch(operation_->watched());
+    ARROW_RETURN_NOT_OK(Follow(head, stop));
+  }
+  return head;
+}
+
+Result<bool> Coordinator::TryCommit(const StopCheck& stop) {
+  ARROW_ASSIGN_OR_RAISE(const table::Snapshot head, CommitProposal(false, stop));
+  if (outcome_ || !proposal_) return outcome_.has_value();
   if (proposal_->more_follows) {
     rounds_ = 0;
-    ARROW_RETURN_NOT_OK(Follow(head, stop));
     ARROW_RETURN_NOT_OK(PlanStep());
     return false;
   }
+  const bool committed = head.version() > job_.head.version();
+  const CommitRecord record = RecordOf(head.version());
   outcome_ = {record.result, head};
   if (job_.spec.dry_run) return true;
   if (!job_.recorded) {
@@ -186,27 +241,35 @@ Result<bool> Coordinator::TryCommit(const StopCheck& stop) {
   // Without a commit of its own, this run cannot rule out that another driver's is about to land.
   if (announced_ && (!committed || !job_.folder.named())) WithdrawIntent(job_.folder, run_);
   // Failures no longer count: the next call of the job, or a cleanup, does what is left.
-  ARROW_UNUSED(Conclude(job_.folder, record, committed ? &files_.committed() : nullptr));
+  ARROW_UNUSED(options_.commit_period
+                   ? Dissolve(job_.folder, files_.committed())
+                   : Conclude(job_.folder, record, committed ? &files_.committed() : nullptr));
   return true;
 }
 
-Result<std::optional<table::Change>> Coordinator::Derive(const table::Snapshot& head,
-                                                         const StopCheck& stop) {
+Result<std::optional<table::Change>> Coordinator::Derive(const table::Snapshot& head, bool midway,
+                                                         RowMover& mover, const StopCheck& stop) {
   proposal_.reset();
   if (job_.recorded) ARROW_RETURN_NOT_OK(LookForCommit(head));
   if (outcome_) return std::nullopt;
   ARROW_RETURN_NOT_OK(Follow(head, stop));
-  if (head.version() != planned_version_) ARROW_RETURN_NOT_OK(PlanStep());
-  while (step_.tasks == 0) {
-    ARROW_ASSIGN_OR_RAISE(Proposal proposal, operation_->Apply(State()));
+  if (!midway && head.version() != planned_version_) ARROW_RETURN_NOT_OK(PlanStep());
+  while (midway || step_.tasks == 0) {
+    JobState state = State();
+    state.mover = &mover;
+    state.midway = midway;
+    ARROW_ASSIGN_OR_RAISE(Proposal proposal, operation_->Apply(state));
     ARROW_ASSIGN_OR_RAISE(const bool ready, files_.Prepare(proposal.files, outputs_, stop));
     if (!ready) {
-      ARROW_RETURN_NOT_OK(PlanStep("a cleanup has removed files that the job wrote"));
+      if (!midway) ARROW_RETURN_NOT_OK(PlanStep("a cleanup has removed files that the job wrote"));
       continue;
     }
     std::optional<table::Change> change = std::exchange(proposal.change, std::nullopt);
     proposal_ = std::move(proposal);
     if (change && job_.recorded) change->announce = std::bind_front(&Coordinator::Announce, this);
+    if (change && change->properties.empty() && !options_.note.operation.empty()) {
+      change->properties = NoteFor(options_.note, job_.spec).ToProperties();
+    }
     return change;
   }
   return std::nullopt;
@@ -214,7 +277,7 @@ Result<std::optional<table::Change>> Coordinator::Derive(const table::Snapshot& 
 
 Status Coordinator::Announce(const std::string& transaction_file) {
   CommitIntent intent{run_, job_.head.version() + 1, transaction_file};
-  if (!proposal_->more_follows) intent.commit = RecordOf(intent.version);
+  if (!proposal_->more_follows && !options_.commit_period) intent.commit = RecordOf(intent.version);
   if (const auto id = proposal_->rewritten_fragment) {
     ARROW_ASSIGN_OR_RAISE(const auto fragment, job_.head.manifest().FindFragment(*id)->Parse());
     intent.fragment_id = *id;

@@ -12,6 +12,7 @@
 #include "job/output/file_keeper.h"
 #include "job/state/commit_intent.h"
 #include "job/step_runner.h"
+#include "table/commit/commit_note.h"
 
 namespace pennon::job {
 
@@ -25,6 +26,8 @@ struct CoordinatorOptions {
   /// For an operation whose tasks can run in other processes.
   Work work = Work::kTransform;
   RunOptions run;
+  /// What its commits say about themselves, if it names an operation. The columns are the targets.
+  table::CommitNote note;
   int conflict_retries = 10;
   /// Whether tasks record their receipts if the job has an id. Then a later run starts from those,
   /// and a failure keeps them.
@@ -37,6 +40,9 @@ struct CoordinatorOptions {
   bool job_outlives_run = false;
   /// How often a running step looks at what other writers have done.
   std::chrono::milliseconds watch_period = std::chrono::minutes(1);
+  /// If set, finished work is committed this often while a step runs. The table itself then tells
+  /// how far the job has come, so the job is removed at its end, even if it has an id.
+  std::optional<std::chrono::milliseconds> commit_period;
 };
 
 /// One run of a job. Not thread-safe.
@@ -78,9 +84,15 @@ class Coordinator {
   Status PlanStep(std::string_view redo_reason = {});
   /// The work of the thread that runs beside a step.
   void Watch(const StopCheck& stop);
+  /// The same, at each `commit_period`.
+  void CommitFinished(const StopCheck& stop);
+  /// Gives the new head. `proposal_` is set unless the commit needs more work first. A commit
+  /// `midway` through a step plans nothing.
+  Result<table::Snapshot> CommitProposal(bool midway, const StopCheck& stop);
   /// Sets the outcome if an earlier call, or another driver, has committed the job.
   Status LookForCommit(const table::Snapshot& head);
-  Result<std::optional<table::Change>> Derive(const table::Snapshot& head, const StopCheck& stop);
+  Result<std::optional<table::Change>> Derive(const table::Snapshot& head, bool midway,
+                                              RowMover& mover, const StopCheck& stop);
   Status Announce(const std::string& transaction_file);
   CommitRecord RecordOf(int64_t version);
   void KeepCheckpoint(const Status& failure);
@@ -98,7 +110,7 @@ class Coordinator {
   Stopwatch committing_;
   OutputSet outputs_;
   FileKeeper files_{job_, run_};
-  StepRunner runner_{job_, options_.work, run_, options_.run, outputs_};
+  StepRunner runner_{job_, options_.work, run_, options_.run};
 
   Operation* operation_ = nullptr;
   std::optional<table::History> history_;

@@ -45,6 +45,13 @@ class MemoryBudget {
   /// For finding out which of the rows that another writer moved were edited.
   int64_t edit_tracking() const { return limit_ / 4; }
 
+  /// For the writers of the fragments that rows move to.
+  int64_t row_moves() const { return limit_ / 4; }
+  /// For the answers that rows with equal inputs may share.
+  int64_t shared_answers() const { return limit_ / 4; }
+  /// For one of `tasks` that look for stale rows, while nothing is computed.
+  int64_t survey(int tasks) const { return limit_ / 2 / tasks; }
+
   int64_t transform_tasks() const { return std::max<int64_t>(1, limit_ / (32 << 20)); }
   /// No batch is started while the inputs and the unwritten answers of calls take this much.
   int64_t in_flight() const { return limit_ / 2; }

@@ -4,6 +4,7 @@
 
 #include "job/calls/scheduler.h"
 #include "job/output/output_set.h"
+#include "job/output/row_mover.h"
 #include "job/progress.h"
 #include "job/spec.h"
 #include "table/commit/commit.h"
@@ -29,6 +30,10 @@ struct JobState {
   const table::History& history;
   OutputSet& outputs;
   Patience patience;
+  /// Set for `Apply`.
+  RowMover* mover = nullptr;
+  /// Whether `Apply` is called while tasks run.
+  bool midway = false;
 };
 
 /// Tasks that may run in any order, and each more than once. They are numbered from 0.
@@ -113,8 +118,15 @@ class Operation {
   /// Is shown each output that a task gives or delivers, one at a time. A failure ends the job.
   virtual Status Accept(int64_t /*task*/, const Output& /*output*/) { return Status::OK(); }
 
-  /// Called after `Plan` has given no task, perhaps more than once.
+  /// Called after `Plan` has given no task, perhaps more than once. With a `commit_period` it is
+  /// also called while tasks run, on another thread than `Accept`, and proposes what is finished.
   virtual Result<Proposal> Apply(const JobState& state) = 0;
+  /// Is told that the last proposal has been committed, and has made `head` of `before`. The two
+  /// are the same if it had no change.
+  virtual Status NoteCommit(const table::Snapshot& /*before*/, const table::Snapshot& /*head*/,
+                            OutputSet& /*outputs*/) {
+    return Status::OK();
+  }
 };
 
 }  // namespace pennon::job

@@ -30,6 +30,7 @@ void ProgressMeter::TakeCostsOf(Scheduler& calls) {
 
 void ProgressMeter::AddCosts(const JobResult& more) {
   const std::lock_guard lock(mutex_);
+  costs_.rows_computed += more.rows_computed;
   costs_.bytes_read += more.bytes_read;
   costs_.bytes_written += more.bytes_written;
   costs_.seconds.plan += more.seconds.plan;
@@ -48,6 +49,7 @@ JobResult ProgressMeter::WithCosts(JobResult result) const {
   const std::lock_guard lock(mutex_);
   result.bytes_read = costs_.bytes_read + storage_.traffic().bytes_read;
   result.bytes_written = costs_.bytes_written + storage_.traffic().bytes_written;
+  result.rows_computed = costs_.rows_computed;
   result.seconds = costs_.seconds;
   result.retries = progress_.retries;
   return result;

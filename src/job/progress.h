@@ -17,12 +17,12 @@ class ProgressMeter {
   explicit ProgressMeter(table::Storage storage);
 
   void Add(const Progress& more);
-  /// Adds the bytes and the seconds of a result.
+  /// Adds the bytes, the seconds and `rows_computed` of a result.
   void AddCosts(const JobResult& more);
   void TakeCostsOf(Scheduler& calls);
 
   Progress progress() const;
-  /// Gives `result` with the bytes, the seconds and the retries so far.
+  /// Gives `result` with those costs, and the retries, so far.
   JobResult WithCosts(JobResult result) const;
 
  private:

@@ -28,6 +28,10 @@ enum SpecField : uint8_t {
   kSpecFragmentBytes = 20,
   kSpecLimits = 21,
   kSpecInfersTargets = 22,
+  kSpecDefinition = 23,
+  kSpecDeduplicate = 24,
+  kSpecUpdateMode = 25,
+  kSpecOtherColumns = 26,
 };
 
 /// The last two hold the bits of doubles.
@@ -72,6 +76,7 @@ Result<Spec> Spec::Parse(std::string_view message) {
             .next_field_id = static_cast<int32_t>(root.Count(kSpecNextFieldId, INT32_MAX / 2 + 2)),
             .blobs = {static_cast<ExternalBlobMode>(root.Count(kSpecExternalBlobMode, 2)),
                       root.Int(kSpecBlobsOutsideBases) != 0},
+            .definition = std::string(root.Text(kSpecDefinition)),
             .join = static_cast<Join>(root.Count(kSpecJoin, 4)),
             .fragment_rows = root.Count(kSpecFragmentRows, INT64_MAX),
             .fragment_bytes = root.Count(kSpecFragmentBytes, INT64_MAX),
@@ -79,7 +84,9 @@ Result<Spec> Spec::Parse(std::string_view message) {
             .memory_limit = root.Count(kSpecMemoryLimit, INT64_MAX),
             .checkpoint_milliseconds = root.Count(kSpecCheckpointMilliseconds),
             .max_errors = root.Optional<int64_t>(kSpecMaxErrors),
-            .limits = ParseLimits(root.Sub(kSpecLimits))};
+            .limits = ParseLimits(root.Sub(kSpecLimits)),
+            .deduplicate = root.Int(kSpecDeduplicate) != 0,
+            .update_mode = static_cast<UpdateMode>(root.Count(kSpecUpdateMode, 3))};
   for (const auto& name : root.Subs(kSpecSourceKeys)) spec.source_keys.emplace_back(name.bytes());
   for (const auto& name : root.Subs(kSpecReadColumns)) spec.read_columns.emplace_back(name.bytes());
   for (const auto& column : root.Subs(kSpecExpressions)) {
@@ -89,6 +96,8 @@ Result<Spec> Spec::Parse(std::string_view message) {
   ARROW_ASSIGN_OR_RAISE(spec.schema, file::Schema::Parse(root.Subs(kSpecSchema), {}));
   ARROW_ASSIGN_OR_RAISE(file::Schema targets, file::Schema::Parse(root.Subs(kSpecTargets), {}));
   spec.targets = std::move(targets.fields);
+  ARROW_ASSIGN_OR_RAISE(file::Schema others, file::Schema::Parse(root.Subs(kSpecOtherColumns), {}));
+  spec.other_columns = std::move(others.fields);
   spec.infers_targets = spec.targets.empty() || root.Int(kSpecInfersTargets) != 0;
   ARROW_RETURN_NOT_OK(parser.Check("a job"));
   const bool keyed =
@@ -110,7 +119,9 @@ std::string Spec::Serialize() const {
             proto::Writer().Text(kExpressionName, name).Text(kExpressionText, text));
   }
   file::Schema{targets}.Serialize(out, kSpecTargets, 0);
-  out.Int(kSpecInfersTargets, infers_targets);
+  file::Schema{other_columns}.Serialize(out, kSpecOtherColumns, 0);
+  out.Int(kSpecInfersTargets, infers_targets).Text(kSpecDefinition, definition);
+  out.Int(kSpecDeduplicate, deduplicate).Int(kSpecUpdateMode, update_mode);
   out.Int(kSpecNextFieldId, next_field_id).Int(kSpecExternalBlobMode, blobs.external_blob_mode);
   out.Int(kSpecBlobsOutsideBases, blobs.allow_external_blob_outside_bases).Int(kSpecJoin, join);
   for (const std::string& name : source_keys) out.Sub(kSpecSourceKeys, name);

@@ -4,7 +4,7 @@
 
 #include "job/calls/call_limits.h"
 #include "job/memory_budget.h"
-#include "pennon/table_options.h"
+#include "pennon/job_options.h"
 #include "table/format/manifest.h"
 
 namespace pennon::job {
@@ -48,6 +48,9 @@ struct Spec {
   int32_t next_field_id = 0;
   BlobOptions blobs;
 
+  /// For a refresh: the definition, as JSON. A function's last target is then its stamp.
+  std::string definition;
+
   Join join = Join::kNone;
   /// What a merge's source calls each of `read_columns`.
   std::vector<std::string> source_keys;
@@ -64,6 +67,10 @@ struct Spec {
   /// Set if failing rows are skipped.
   std::optional<int64_t> max_errors;
   CallLimits limits;
+  bool deduplicate = false;
+  UpdateMode update_mode = UpdateMode::kColumns;
+  /// The columns that move along with the targets, unless rows stay where they are.
+  std::vector<file::Field> other_columns;
   /// Not stored, since a dry run stays in one process.
   bool dry_run = false;
 

@@ -6,13 +6,11 @@
 
 namespace pennon::job {
 
-StepRunner::StepRunner(const Job& job, Work work, std::string run, RunOptions options,
-                       OutputSet& outputs)
+StepRunner::StepRunner(const Job& job, Work work, std::string run, RunOptions options)
     : job_(job),
       work_(work),
       run_(std::move(run)),
       options_(std::move(options)),
-      outputs_(outputs),
       meter_(job.folder.table()),
       calls_(options_.transform,
              {job.spec.limits, job.spec.max_errors, job.folder.named(), options_.threads}) {}
@@ -132,11 +130,17 @@ Status StepRunner::Accept(int64_t task, Output output) {
   found_stale_ = found_stale_ || output.found_stale;
   for (const Receipt& receipt : output.receipts) {
     const table::FragmentEntry* entry = head_.manifest().FindFragment(receipt.fragment_id);
-    if (entry != nullptr && receipt.Completes(*entry)) meter_.Add({.fragments_done = 1});
+    const bool done = entry != nullptr && receipt.Completes(*entry) && !receipt.stamps_only;
+    if (done) meter_.Add({.fragments_done = 1});
   }
   Status status = operation_->Accept(task, output);
-  outputs_.Add(std::move(output));
+  arrived_.push_back(std::move(output));
   return status;
+}
+
+void StepRunner::HandOver(OutputSet& outputs) {
+  const std::lock_guard lock(mutex_);
+  for (Output& output : std::exchange(arrived_, {})) outputs.Add(std::move(output));
 }
 
 Status StepRunner::Tick() {

@@ -22,8 +22,8 @@ struct RunOptions {
 /// Runs the steps of one run of a job, and collects their outputs. Not thread-safe.
 class StepRunner {
  public:
-  /// `job` and `outputs` must outlive it.
-  StepRunner(const Job& job, Work work, std::string run, RunOptions options, OutputSet& outputs);
+  /// `job` must outlive it.
+  StepRunner(const Job& job, Work work, std::string run, RunOptions options);
 
   /// Makes `step` the current one. `head` is the version that it was planned on.
   void Begin(Operation& operation, const Step& step, const table::Snapshot& head);
@@ -35,11 +35,15 @@ class StepRunner {
   TaskSet Export() const;
   Status Import(std::span<const std::string> results);
 
+  /// Moves the outputs that have arrived to `outputs`. Any thread may call it.
+  void HandOver(OutputSet& outputs);
+
   /// Whether a task of the current step found that other writers have replaced its files.
   bool found_stale() const { return found_stale_; }
 
   /// Stops the tasks, from any thread.
   void Fail(const Status& cause) { calls_.Fail(cause); }
+  Status failure() const { return calls_.failure(); }
   /// Fails once the job has, or its caller wants it to. It also reports progress when that is due.
   StopCheck stop() {
     return StopCheck([this] { return calls_.failure() & Tick(); });
@@ -61,7 +65,6 @@ class StepRunner {
   const Work work_;
   const std::string run_;
   const RunOptions options_;
-  OutputSet& outputs_;
   ProgressMeter meter_;
   const std::thread::id own_thread_ = std::this_thread::get_id();
   Stopwatch reported_;
@@ -70,8 +73,9 @@ class StepRunner {
   Step step_;
   int64_t step_number_ = 0;
   table::Snapshot head_;
-  /// Guards the two below, and `outputs_`, while tasks run.
+  /// Guards the three below while tasks run.
   std::mutex mutex_;
+  std::vector<Output> arrived_;
   std::vector<bool> done_;
   bool found_stale_ = false;
   /// How far the executor's running tasks have come, by their numbers.

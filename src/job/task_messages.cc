@@ -68,7 +68,7 @@ Result<TaskHeader> TaskHeader::Parse(std::string_view message) {
   if (release != PENNON_VERSION) {
     return Status::Invalid("the job comes from Pennon ", release, ", and this is ", PENNON_VERSION);
   }
-  TaskHeader header{.work = static_cast<Work>(root.Count(kHeaderWork, 4)),
+  TaskHeader header{.work = static_cast<Work>(root.Count(kHeaderWork, 5)),
                     .run = std::string(root.Text(kHeaderRun)),
                     .step = root.Count(kHeaderStep),
                     .uri = std::string(root.Text(kHeaderUri)),

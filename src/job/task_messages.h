@@ -8,7 +8,7 @@
 namespace pennon::job {
 
 /// The operations whose tasks can run in other processes.
-enum class Work : uint8_t { kTransform, kMerge, kWrite, kCompact };
+enum class Work : uint8_t { kTransform, kMerge, kWrite, kCompact, kRefresh };
 
 /// What the tasks of a step share. It lets a process work for a job without opening the table.
 struct TaskHeader {

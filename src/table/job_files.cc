@@ -103,9 +103,27 @@ Status ShelterFile(const JobFolder& job, const DataFile& file, io::UncommittedFi
   return MakeLinks(links, IfGone::kSkip, {});
 }
 
-Result<std::vector<io::TreeEntry>> ListUnsheltered(const JobFolder& job, std::chrono::hours age) {
-  const io::Location data = DataDirectoryOf(job.table());
-  ARROW_ASSIGN_OR_RAISE(auto files, data.store->ListStartingWith(data.path, job.file_prefix()));
+Result<FileNames> CommittedFiles(const JobFolder& job, const Snapshot& version) {
+  const std::string prefix = job.file_prefix();
+  FileNames names;
+  for (const FragmentEntry& entry : version.manifest().fragments) {
+    if (entry.bytes().find(prefix) == std::string_view::npos) continue;
+    ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
+    for (const DataFile& file : fragment.files) {
+      if (file.path.starts_with(prefix)) names.insert(file.path);
+    }
+  }
+  return names;
+}
+
+Result<std::vector<io::TreeEntry>> ListUnsheltered(const JobFolder& job, const Snapshot& head,
+                                                   std::chrono::hours age) {
+  ARROW_ASSIGN_OR_RAISE(const FileListing listing, ListDataFiles(job.table(), job.file_prefix()));
+  ARROW_ASSIGN_OR_RAISE(const FileNames committed, CommittedFiles(job, head));
+  std::vector<io::TreeEntry> files;
+  for (const auto& [name, parts] : listing) {
+    if (!committed.contains(name)) files.insert(files.end(), parts.begin(), parts.end());
+  }
   const FileTime born_by =
       age.count() > 0 ? std::chrono::system_clock::now() - age : FileTime::max();
   std::erase_if(files, [&](const io::TreeEntry& file) { return file.status.modified > born_by; });

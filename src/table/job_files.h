@@ -18,8 +18,13 @@ using FileNames = std::set<std::string>;
 /// `owner` has the new names from before they exist.
 Status ShelterFile(const JobFolder& job, const DataFile& file, io::UncommittedFiles& owner);
 
-/// The job's files in the data directory that are at least this old and have no shelter yet.
-Result<std::vector<io::TreeEntry>> ListUnsheltered(const JobFolder& job, std::chrono::hours age);
+/// The job's files that this version names. A job that commits as it goes has some.
+Result<FileNames> CommittedFiles(const JobFolder& job, const Snapshot& version);
+
+/// The job's files in the data directory that are at least this old, and that neither `head` names
+/// nor have a shelter yet.
+Result<std::vector<io::TreeEntry>> ListUnsheltered(const JobFolder& job, const Snapshot& head,
+                                                   std::chrono::hours age);
 Status ShelterFiles(const JobFolder& job, std::span<const io::TreeEntry> files,
                     const StopCheck& stop);
 

@@ -43,7 +43,7 @@ Result<Ref> ReadRef(const io::Location& place, Keys keys) {
   ARROW_ASSIGN_OR_RAISE(std::string content, place.ReadAll());
   ARROW_ASSIGN_OR_RAISE(
       JsonMembers ref,
-      In(ParseJsonObject(std::move(content), {keys.version, "manifestSize"}, {keys.branch}),
+      In(ParseJsonObject(std::move(content), {{keys.version, "manifestSize"}, {keys.branch}}),
          place.name()));
   if (!ref.integers.contains(keys.version)) return Corrupt(place.name(), " names no version");
   return Ref{ref.integers[keys.version], ref.strings[keys.branch], ref.integers["manifestSize"]};

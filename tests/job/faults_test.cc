@@ -1,5 +1,6 @@
 // Every job that has a record, with the store's first call failing, then its second, and so on.
 
+#include "pennon/refresh.h"
 #include "pennon/staged_job.h"
 #include "support/faulty_store.h"
 #include "support/tables.h"
@@ -30,6 +31,23 @@ Status TransformElsewhere(const std::string& uri) {
   const JobOptions options{
       .filter = "id < 15", .executor = FromBytes(Increment), .access = kNoSync};
   return UpdateColumns(uri, Increment, {"x"}, options).status();
+}
+
+Status MoveRows(const std::string& uri) {
+  const JobOptions options{
+      .filter = "id % 5 = 0", .write_mode = UpdateMode::kRows, .access = kNoSync};
+  return UpdateColumns(uri, Increment, {"x"}, options).status();
+}
+
+Status RefreshTwoStages(const std::string& uri) {
+  const BatchFunction copy = [](const BatchPtr& rows) { return rows->RenameColumns({"b"}); };
+  const std::vector<ComputedColumns> computed{
+      {.transform = SqlColumns{{"a", "id + 1"}}},
+      {.columns = {"b"},
+       .transform = copy,
+       .version = "1",
+       .options = {.read_columns = {{"a"}}, .batch_size = 6, .checkpoint_seconds = 0}}};
+  return Refresh(uri, computed, {.access = kNoSync}).status();
 }
 
 Status WriteElsewhere(const std::string& uri) {
@@ -65,6 +83,7 @@ class JobFaultsTest : public ::testing::TestWithParam<Fault> {
     ASSERT_OK(job(path_));
     ASSERT_OK_AND_ASSIGN(const auto rows, ReadAll(path_));
     const size_t files = FilesIn(path_ + "/data").size();
+    const int64_t last_version = Version();
     int failures = 0;
     for (int64_t call = 1; (call == 1 || Faults::Get().fired()) && !HasFailure(); ++call) {
       SCOPED_TRACE("call " + std::to_string(call));
@@ -73,7 +92,7 @@ class JobFaultsTest : public ::testing::TestWithParam<Fault> {
       const Status status = job("faulty://" + path_);
       Faults::Get().LoseUnsyncedWrites();
       failures += status.ok() ? 0 : 1;
-      EXPECT_TRUE(!status.ok() || Version() == 3);
+      EXPECT_TRUE(!status.ok() || Version() == last_version);
       check(status, *rows, files);
     }
     EXPECT_GT(failures, 5);
@@ -87,6 +106,16 @@ class JobFaultsTest : public ::testing::TestWithParam<Fault> {
       EXPECT_TRUE(rows->Equals(expected));
       EXPECT_EQ(FilesIn(path_ + "/_pennon").size(), 1);
       EXPECT_EQ(FilesIn(path_ + "/data").size(), files);
+    });
+  }
+
+  void ExpectToGoOn(Job job) {
+    FailEachCall(job, [&](const Status&, const arrow::Table& expected, size_t) {
+      ASSERT_OK(job(path_));
+      ASSERT_OK_AND_ASSIGN(const auto rows, ReadAll(path_));
+      EXPECT_TRUE(rows->Equals(expected));
+      ASSERT_OK_AND_ASSIGN(const auto statuses, Dataset::Open(path_)->Freshness());
+      for (const ColumnStatus& status : statuses) EXPECT_EQ(status.fresh, rows->num_rows());
     });
   }
 
@@ -119,6 +148,8 @@ class JobFaultsTest : public ::testing::TestWithParam<Fault> {
 TEST_P(JobFaultsTest, ATransformWithAnIdGoesOnAndLandsOnce) { ExpectToLandOnce(Resumable); }
 TEST_P(JobFaultsTest, AMergeWithAnIdLandsOnce) { ExpectToLandOnce(NamedMerge); }
 TEST_P(JobFaultsTest, ATransformElsewhere) { ExpectOneCommitOrNone(TransformElsewhere); }
+TEST_P(JobFaultsTest, AnUpdateThatMovesRows) { ExpectOneCommitOrNone(MoveRows); }
+TEST_P(JobFaultsTest, ARefreshGoesOn) { ExpectToGoOn(RefreshTwoStages); }
 TEST_P(JobFaultsTest, AWriteElsewhere) { ExpectOneCommitOrNone(WriteElsewhere); }
 TEST_P(JobFaultsTest, ACompactionElsewhere) { ExpectOneCommitOrNone(CompactElsewhere); }
 

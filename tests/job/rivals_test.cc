@@ -3,6 +3,7 @@
 #include <random>
 #include <thread>
 
+#include "pennon/refresh.h"
 #include "support/tables.h"
 
 namespace pennon::testing {
@@ -84,6 +85,7 @@ class Rivals {
     EXPECT_EQ(result.rows_updated + result.rows_kept + result.rows_pending, batch->num_rows());
   }
 
+  int64_t rows() const { return std::ssize(rows_); }
   int64_t strikes() const { return strikes_; }
 
  private:
@@ -118,6 +120,36 @@ class RivalsTest : public ::testing::TestWithParam<uint32_t> {
                       .conflict_retries = GetParam() % 3 == 0 ? 0 : 100,
                       .access = kNoSync};
 };
+
+/// Two drivers commit beside their tasks, and move rows. A last, quiet run must leave all right.
+TEST_P(RivalsTest, WhileTwoRefreshesRun) {
+  std::atomic<uint32_t> odds = 3;
+  const BatchFunction transform = [&](const BatchPtr& rows) -> Result<BatchPtr> {
+    ARROW_RETURN_NOT_OK(rivals_.Strike(odds));
+    std::this_thread::sleep_for(std::chrono::milliseconds(3));
+    ARROW_ASSIGN_OR_RAISE(const BatchPtr sums, Increment(rows));
+    return sums->RenameColumns({"z"});
+  };
+  options_.access = {};
+  options_.concurrency = 2;
+  const std::vector<ComputedColumns> z{
+      {.columns = {"z"}, .transform = transform, .version = "1", .options = options_}};
+  const RefreshOptions options{
+      .write_mode = GetParam() % 4 < 2 ? UpdateMode::kRows : UpdateMode::kColumns,
+      .commit_seconds = 0,
+      .access = kNoSync};
+  {
+    const std::jthread other([&] { ASSERT_OK(Refresh(uri_, z, options)); });
+    ASSERT_OK(Refresh(uri_, z, options));
+  }
+  odds = UINT32_MAX;
+  ASSERT_OK(Refresh(uri_, z, options));
+  ASSERT_OK_AND_ASSIGN(const Dataset table, Dataset::Open(uri_));
+  ASSERT_OK_AND_ASSIGN(const int64_t right, table.CountRows({.filter = "z = x + 1"}));
+  EXPECT_EQ(right, rivals_.rows());
+  ASSERT_OK_AND_ASSIGN(const auto statuses, table.Freshness());
+  EXPECT_EQ(statuses.at(0).fresh, right);
+}
 
 TEST_P(RivalsTest, WhileItRuns) {
   std::atomic<int64_t> rows_computed = 0;

@@ -63,10 +63,10 @@ TEST(Tasks, TheirSizeAndTheTransactionsDoNotGrowWithTheTable) {
   EXPECT_EQ(PlanIncrement(small)->Serialize().size(), PlanIncrement(large)->Serialize().size());
   const table::DataFile file = large.manifest().fragments[0].Parse()->files[0];
   const RowSet changed({0, 1});
-  const std::vector<table::ColumnFile> files{{0, &file, &changed}};
+  table::Update update;
+  ASSERT_OK(update.Rewrite(large, 0, table::IdsOf(large.schema().fields), {&file, 1}, changed));
   table::LostCoverage lost;
-  ASSERT_OK_AND_ASSIGN(const auto change,
-                       table::UpdateColumns(large, large.schema().fields, files, lost));
+  ASSERT_OK_AND_ASSIGN(const auto change, update.ToChange(large, lost));
   EXPECT_LT(change.body.size(), 200);
 }
 

@@ -8,7 +8,12 @@ from support.service import service  # noqa: F401
 from support.written_tables import _judge_written_tables, pytest_runtest_makereport  # noqa: F401
 
 pytest.register_assert_rewrite(
-    "support.histories", "support.incrementing", "support.judge", "support.rivals", "support.tables"
+    "support.histories",
+    "support.incrementing",
+    "support.judge",
+    "support.pipeline",
+    "support.rivals",
+    "support.tables",
 )
 
 UNTIMED = {

@@ -59,6 +59,14 @@ class Callee:
     rate_limit: float | None = None
     takes_lists: bool = False
     """Whether a batch is given as a dict of Python lists."""
+    may_omit_name: bool = False
+    """Whether the values of a single column may be returned as they are."""
+
+    @property
+    def name(self) -> str:
+        """For a table's history."""
+        named = self.target.func if isinstance(self.target, functools.partial) else self.target
+        return str(getattr(named, "__name__", type(named).__name__))
 
     @property
     def is_class(self) -> bool:
@@ -200,12 +208,23 @@ class Instance:
         schema = self._callee.schema
         if self._callee.per_row:
             return to_batch(as_columns(result, self._callee.names, self._name), schema)
+        if self._callee.may_omit_name and len(self._callee.names) == 1 and _is_column(result):
+            if is_instance(result, "pandas", "Series"):
+                result = result.to_frame(self._callee.names[0])
+            else:
+                result = {self._callee.names[0]: result}
         result = series_as_frame(result)
         check_result_order(result, batch)
         if is_instance(result, "pandas", "DataFrame"):
             # The index tells which rows these are, and is a result only if `schema` says so.
             result = with_index_as_columns(result, schema.names if schema else ())
         return to_batch(result, schema)
+
+
+def _is_column(result: Any) -> bool:
+    kinds = (("numpy", "ndarray"), ("torch", "Tensor"), ("pandas", "Series"), ("polars", "Series"))
+    is_array = any(is_instance(result, *kind) for kind in kinds)
+    return is_array or isinstance(result, list | pa.Array | pa.ChunkedArray)
 
 
 async def _resolved(result: Awaitable[Any] | Any) -> Any:

@@ -20,6 +20,9 @@ from pennon._arguments import (
     to_schema,
     to_version,
 )
+from pennon._computed.definition import Definitions
+from pennon._computed.refresh import Refresher, RefreshResult, RefreshRunOptions
+from pennon._computed.status import Status
 from pennon._dataset.maintenance import CleanupStats, Optimizer, Tags, to_alteration
 from pennon._dataset.notebook import dataset_html
 from pennon._dataset.scanner import Columns, Fragment, Scanner, ScanOptions, scan_options
@@ -59,6 +62,7 @@ class Dataset(Handle):
 
     @property
     def schema(self) -> pa.Schema:
+        """Without the stamps of computed columns, which a scan gives only if they are named."""
         return self._native.schema
 
     @property
@@ -272,6 +276,49 @@ class Dataset(Handle):
         stream = open_source(data_obj, self._access, settings.job.memory_limit, given)
         with reporting(options.get("progress"), "Merging") as report:
             return self._move_to(*self._native.merge(*stream, settings, report))
+
+    def refresh(
+        self, computed: Definitions = None, **options: Unpack[RefreshRunOptions]
+    ) -> RefreshResult:
+        """As `pennon.refresh`. It runs on the latest version."""
+        results = Refresher(self, computed, options).run()
+        if not options.get("dry_run"):
+            self._native = self._native.checkout(max(each.version for each in results.values()))
+        return results
+
+    def status(self, computed: Definitions = None) -> Status:
+        """As `pennon.status`, for this version."""
+        return Status(self._native, computed)
+
+    def history(self, column: str | None = None) -> list[dict[str, Any]]:
+        """What made each version up to this one; with `column`, each that gave it values.
+
+        An entry has the `version`, its local `timestamp`, the `operation`, the `columns` that it
+        wrote and the `message`. Pennon's jobs also record their `transform` and
+        `transform_version`.
+        """
+        if not isinstance(column, str | None):
+            raise InvalidInputError(f"column must be a name, not {type(column).__name__}")
+        names = ("operation", "columns", "transform", "transform_version", "message")
+        return [
+            {"version": each.version, "timestamp": datetime.fromtimestamp(each.timestamp)}
+            | {name: getattr(each, name) for name in names}
+            for each in self._native.history(column)
+        ]
+
+    def restore_columns(
+        self, columns: Iterable[str], version: int | str, on: Keys | None = None
+    ) -> JobResult:
+        """Gives `columns` of the latest version the values that they had in `version`.
+
+        Computed columns get their stamps and definitions back too. Rows that have moved since are
+        found by their stable ids, or else by the key `on`. Newer rows keep their values.
+        """
+        keys = to_names("on", [on] if isinstance(on, str) else on or [])
+        if (old := to_version(version)) is None:
+            raise InvalidInputError("give the version to restore the columns from")
+        names = to_names("columns", columns)
+        return self._move_to(*self._native.restore_columns(names, old, keys))
 
     def _move_to(self, native: _native.Dataset, result: _native.JobResult) -> JobResult:
         if not result.dry_run:

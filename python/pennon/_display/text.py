@@ -1,6 +1,6 @@
 """Values, types and quantities as short text. None of it is escaped for HTML."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import islice
 
 import pyarrow as pa
@@ -102,8 +102,25 @@ def _blob_text(descriptor: pa.StructScalar) -> str:
 def cell_texts(column: pa.ChunkedArray, field: pa.Field) -> Iterator[str]:
     """One printable line for each value of a scan of `field`. Long values are cut."""
     for value in column:
-        text = _blob_text(value) if is_blob(field) else _value_text(value)
-        yield printable(text if len(text) <= _CELL_LENGTH else text[: _CELL_LENGTH - 3] + "...")
+        yield shortened(_blob_text(value) if is_blob(field) else _value_text(value), _CELL_LENGTH)
+
+
+def shortened(text: str, most: int) -> str:
+    """One printable line."""
+    return printable(text if len(text) <= most else text[: most - 3] + "...")
+
+
+def text_table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Container[int]) -> str:
+    """The columns at the positions `right` are aligned as numbers."""
+    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.rjust(widths[i]) if i in right else cell.ljust(widths[i])
+            for i, cell in enumerate(line)
+        ).rstrip()
+        for line in lines
+    )
 
 
 def pruned_facts(indices_pruned: dict[str, int]) -> list[tuple[str, str]]:

@@ -54,6 +54,8 @@ class RunOptions(TypedDict, total=False):
     timeout: float | None
     rate_limit: float | None
     prepare_concurrency: int | None
+    write_mode: Literal["columns", "rows", "auto"] | None
+    commit_message: str | None
     external_blob_mode: str | None
     allow_external_blob_outside_bases: bool | None
 
@@ -105,6 +107,8 @@ class TransformJob:
             filter=filter,
             blobs=to_blob_options(rest),
             on_error=to_choice("on_error", _native.OnError, rest.pop("on_error", None)),
+            write_mode=to_choice("write_mode", _native.UpdateMode, rest.pop("write_mode", None)),
+            transform_name=self.callee and self.callee.name,
             **rest,
         )
         self.transform: NativeTransform
@@ -226,7 +230,7 @@ def preview(
     place = take_place(table, rest)
     if type(n) is not int or not 0 < n < 2**63:
         raise InvalidInputError(f"n must be a positive integer, not {described(n)}")
-    for name in ("job_id", "checkpoint_seconds", "transform_version"):
+    for name in ("job_id", "checkpoint_seconds", "transform_version", "commit_message"):
         rest.pop(name, None)  # They concern only what a job records.
     job = TransformJob(transform, output_schema, read_columns, filter, rest, columns)
     uri, job.options.access = place.resolve()

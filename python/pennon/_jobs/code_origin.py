@@ -22,6 +22,7 @@ Parts = Iterator[tuple[str, Any]]
 """Values, each after the path by which an error names it."""
 
 _STANDARD = os.path.join(sysconfig.get_path("stdlib"), "")
+_INSTALLED = r"/(site|dist)-packages/"
 _QUERYING = {"sql", "query", "execute", "eval", "evaluate", "from_query"}
 _distributions = functools.cache(importlib.metadata.packages_distributions)
 
@@ -48,7 +49,7 @@ def release_of(module: str, home: str) -> str | None:
     if not spec or package == "__main__":
         return None
     place = spec.origin or next(iter(spec.submodule_search_locations or ()), "")
-    if re.search(r"/(site|dist)-packages/", place):
+    if re.search(_INSTALLED, place):
         if package != home and package in _distributions():
             return "" if package == "pennon" else _release(package)
     elif place in ("built-in", "frozen") or package == "pennon" or place.startswith(_STANDARD):
@@ -56,6 +57,15 @@ def release_of(module: str, home: str) -> str | None:
     if place.endswith(tuple(EXTENSION_SUFFIXES)):
         raise TypeError("it is compiled code of no installed package")
     return None
+
+
+def is_users_source(module: str, home: str) -> bool:
+    """Whether a loaded module is the user's. Unlike `release_of`, it reads no package's records."""
+    package = module.partition(".")[0]
+    if package == "pennon" or package in sys.stdlib_module_names:
+        return False
+    place = getattr(sys.modules.get(module), "__file__", None) or ""
+    return package == home or not re.search(_INSTALLED, place)
 
 
 def is_global(value: object, module: str, name: str) -> bool:
@@ -66,11 +76,11 @@ def is_global(value: object, module: str, name: str) -> bool:
     return found is value
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
+def nested_code(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _nested(constant)
+            yield from nested_code(constant)
 
 
 def _imported(function: FunctionType, name: str, level: int, members: Any, home: str) -> Parts:
@@ -78,7 +88,7 @@ def _imported(function: FunctionType, name: str, level: int, members: Any, home:
     if not level and (release := release_of(name, home)) is not None:
         yield name, release
         if not release:  # The standard library is cheap to load, and holds `os.environ`.
-            used = {each for code in _nested(function.__code__) for each in code.co_names}
+            used = {each for code in nested_code(function.__code__) for each in code.co_names}
             held = vars(importlib.import_module(name))
             yield from ((f"{name}.{each}", held[each]) for each in sorted(used & held.keys()))
         return
@@ -111,7 +121,7 @@ def named_by(function: FunctionType, home: str) -> Parts:
     """The variables that it reads and what it imports. Of a module, only the attribute it takes."""
     shared = vars(builtins) | function.__globals__
     scopes = {"LOAD_GLOBAL": shared, "LOAD_NAME": shared, "LOAD_DEREF": closure_of(function)}
-    for code in _nested(function.__code__):
+    for code in nested_code(function.__code__):
         yield from _named_in_queries(code, function.__globals__ | scopes["LOAD_DEREF"])
         steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
         for index, step in enumerate(steps):

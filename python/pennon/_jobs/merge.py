@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 import pyarrow as pa
 
@@ -13,6 +13,7 @@ from pennon._arguments import (
     refuse_unknown,
     to_access,
     to_blob_options,
+    to_choice,
     to_names,
     to_uri,
 )
@@ -40,6 +41,8 @@ class MergeRunOptions(SharedOptions, total=False):
     concurrency: int | None
     conflict_retries: int | None
     dry_run: bool
+    write_mode: Literal["columns", "rows", "auto"] | None
+    commit_message: str | None
     progress: bool | Callable[[Progress], object] | None
 
 
@@ -71,7 +74,11 @@ def merge_options(
     """`options` have no `PlaceOptions`. It leaves `progress` to the caller."""
     refuse_unknown(options, MergeOptions)
     rest = {name: value for name, value in options.items() if name != "progress"}
-    own = {name: rest.pop(name, None) for name in ("concurrency", "conflict_retries", "dry_run")}
+    own = {
+        name: rest.pop(name, None)
+        for name in ("concurrency", "conflict_retries", "dry_run", "commit_message")
+    }
+    own["write_mode"] = to_choice("write_mode", _native.UpdateMode, rest.pop("write_mode", None))
     return fill(_native.MergeOptions(), job=staged_options(on, right_on, overwrite, rest), **own)
 
 

@@ -9,17 +9,23 @@ import typer
 
 import pennon
 from pennon.cli import _failures
-from pennon.cli._commands import backfill, export, import_, info, look, upkeep
+from pennon.cli._commands import backfill, computed, export, history, import_, info, look, upkeep
 from pennon.cli._declare import declare
 
 _COMMANDS: list[Callable[..., None]] = [
+    computed.refresh,
+    computed.status,
+    computed.undeclare,
     backfill.add_columns,
     backfill.update_columns,
     backfill.merge_columns,
     upkeep.jobs,
     info.info,
     look.head,
-    look.versions,
+    history.versions,
+    history.restore,
+    history.tag,
+    history.drop_columns,
     import_.import_,
     export.export,
     upkeep.compact,

@@ -31,12 +31,14 @@ _EXIT_CODES: dict[type[Exception], int] = {
     UnicodeError: 2,
 }
 ROWS_WERE_SKIPPED = 8
+ROWS_ARE_STALE = 9
 EXPECTED = tuple(_EXIT_CODES)
 """Any other exception is a fault of Pennon's, and keeps its traceback."""
 
 # The engine's messages name Python's arguments.
 _FLAGS = {
     "overwrite=True": "--overwrite",
+    "on=": "--on",
     "output_schema": "--type",
     "read_columns": "--read",
     "fn_constructor_kwargs": "--init",
@@ -50,9 +52,11 @@ _FLAGS = {
         "base_store_params",
         "batch_size",
         "checkpoint_seconds",
+        "commit_seconds",
         "conflict_retries",
         "dead_bytes_threshold",
         "external_blob_mode",
+        "keep_values",
         "materialize_deletions_threshold",
         "max_errors",
         "max_rows_per_file",
@@ -67,6 +71,7 @@ _FLAGS = {
         "right_on",
         "target_rows_per_fragment",
         "transform_version",
+        "write_mode",
     )
 }
 _UNQUOTED_ARGUMENT = re.compile(rf"(?<!\S)({'|'.join(_FLAGS)})(?![\w'])")

@@ -127,6 +127,11 @@ class Job:
     conflict_retries: Annotated[
         int | None, _job("Rounds of redoing work after other writers; 10.")
     ] = None
+    write_mode: Annotated[
+        Literal["columns", "rows", "auto"] | None,
+        _job("For columns that exist: rewrite them, or move the changed rows; columns."),
+    ] = None
+    commit_message: Annotated[str | None, _job("For the table's history.")] = None
     quiet: Annotated[bool, _job("Show no progress bar.", "--no-progress")] = False
 
     def arguments(self) -> dict[str, Any]:
@@ -137,8 +142,26 @@ class Job:
             memory_limit=to_bytes("--memory-limit", self.memory_limit),
             read_version=to_version(self.read_version),
             conflict_retries=self.conflict_retries,
+            write_mode=self.write_mode,
+            commit_message=self.commit_message,
             progress=not self.quiet,
         )
+
+
+def _require_ray(ray: bool) -> None:
+    if ray and importlib.util.find_spec("ray") is None:
+        raise UnsupportedError("--ray needs Ray: pip install 'pennon[ray]'")
+
+
+def engine_for(ray: bool) -> ModuleType:
+    """The module whose jobs to call. Load the transform first."""
+    if not ray:
+        return pennon
+    _require_ray(ray)
+    if module := sys.modules.get(_transforms.FILE_MODULE):
+        # Other machines do not have the file.
+        importlib.import_module("ray.cloudpickle").register_pickle_by_value(module)
+    return importlib.import_module("pennon.ray")
 
 
 @dataclass(frozen=True)
@@ -151,20 +174,10 @@ class Cluster:
     rows_per_task: Annotated[int | None, _ray("Split fragments that are larger.")] = None
 
     def __post_init__(self) -> None:
-        if self.ray and importlib.util.find_spec("ray") is None:
-            raise UnsupportedError("--ray needs Ray: pip install 'pennon[ray]'")
+        _require_ray(self.ray)
         for name in _given(**asdict(self)).keys() - {"ray"}:
             if not self.ray:
                 raise InvalidInputError(f"--{name.replace('_', '-')} needs --ray")
-
-    def engine(self) -> ModuleType:
-        """The module whose jobs to call. Load the transform first."""
-        if not self.ray:
-            return pennon
-        if module := sys.modules.get(_transforms.FILE_MODULE):
-            # Other machines do not have the file.
-            importlib.import_module("ray.cloudpickle").register_pickle_by_value(module)
-        return importlib.import_module("pennon.ray")
 
     def arguments(self) -> dict[str, Any]:
         resources = _given(num_cpus=self.num_cpus, num_gpus=self.num_gpus)

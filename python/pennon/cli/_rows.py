@@ -2,12 +2,14 @@
 
 import base64
 import math
+from dataclasses import fields
 from itertools import accumulate
 
 import pyarrow as pa
 from rich.cells import cell_len
 
 from pennon._display.text import cell_texts, temporal_text, unwrapped
+from pennon._results import JobResult
 from pennon.cli._output import console, grid, plain, show
 
 
@@ -60,3 +62,8 @@ def show_rows(rows: pa.Table, schema: pa.Schema) -> list[str]:
 
 def rows_as_json(rows: pa.Table) -> list[object]:
     return [_to_json(row) for row in rows.to_struct_array()] if len(rows) else []
+
+
+def result_as_json(result: JobResult) -> dict[str, object]:
+    values = {field.name: getattr(result, field.name) for field in fields(result)}
+    return values | {"errors": rows_as_json(result.errors)}

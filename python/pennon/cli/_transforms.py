@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from pennon._calls.per_row import PerRow
+from pennon._computed.definition import Computed
 from pennon.cli._failures import TransformError
 from pennon.errors import InvalidInputError, PennonError
 
@@ -21,11 +22,11 @@ _NOT_THE_USERS = ("pennon.", "importlib", "contextlib")
 
 
 def _run_file(flag: str, path: Path) -> ModuleType:
-    if flag != "--transform":
+    if flag == "--retry-on":
         raise InvalidInputError(f"{flag} takes a name from the transform's file without the file")
     spec = importlib.util.spec_from_file_location(FILE_MODULE, path.resolve())
     if not (path.is_file() and spec and spec.loader):
-        raise InvalidInputError(f"--transform: there is no file {path}")
+        raise InvalidInputError(f"{flag}: there is no file {path}")
     sys.path.append(str(path.resolve().parent))  # It may import its neighbours.
     module = sys.modules[FILE_MODULE] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
@@ -51,14 +52,33 @@ def _check_constructor(kind: type, init: Mapping[str, Any]) -> None:
         pass
 
 
-def _find(flag: str, reference: str) -> Callable[..., Any]:
+def _look_up(flag: str, reference: str) -> Any:
     place, _, name = reference.rpartition(":")
     if not (place and name):
         raise InvalidInputError(f"{flag} takes file.py:name or module:name, not {reference!r}")
     found: Any = _run_file(flag, Path(place)) if place.endswith(".py") else _import(flag, place)
     for part in name.split("."):
         found = getattr(found, part, None)
-    if not callable(found):
+    return found
+
+
+def load_definitions(reference: str | None) -> list[Computed] | None:
+    """A `Computed`, a list of them, or a function that returns either."""
+    if reference is None:
+        return None
+    found = _look_up("--computed", reference)
+    found = (
+        found() if inspect.isfunction(found) and not inspect.signature(found).parameters else found
+    )
+    listed = list(found) if isinstance(found, list | tuple) else [found]
+    if not all(isinstance(each, Computed) for each in listed):
+        raise InvalidInputError(f"--computed: {reference} is no list of pennon.Computed")
+    return listed
+
+
+def _find(flag: str, reference: str) -> Callable[..., Any]:
+    if not callable(found := _look_up(flag, reference)):
+        place, _, name = reference.rpartition(":")
         raise InvalidInputError(f"{flag}: {place} has no function or class {name!r}")
     code: Callable[..., Any] = found
     return code

@@ -11,6 +11,7 @@ except ModuleNotFoundError as error:
 from pennon._results import JobResult as UpdateColumnsResult
 from pennon.ray._jobs import add_columns, add_columns_from, preview, update_columns
 from pennon.ray._merge import merge_columns, merge_columns_from
+from pennon.ray._refresh import refresh
 from pennon.ray._tables import compact_files, read_lance, write_lance
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "merge_columns_from",
     "preview",
     "read_lance",
+    "refresh",
     "update_columns",
     "write_lance",
 ]

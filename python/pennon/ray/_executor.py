@@ -57,6 +57,7 @@ class Executor:
         self._is_watched = is_watched
         self._pools: dict[Request, Pool] = {}
         self._briefing = Briefing()
+        self._neighbours: list[Self] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -64,9 +65,22 @@ class Executor:
     def __exit__(self, *exception: object) -> None:
         self._close()
 
+    def keep_workers_beside(self, neighbours: list[Self]) -> None:
+        """Keeps its workers up between task sets, unless one of `neighbours` finds no room."""
+        self._neighbours = neighbours
+
+    def _make_room(self) -> None:
+        if any(pool.holds_resources() for pool in self._pools.values()):
+            return
+        for neighbour in () if self._request.fits_now() else self._neighbours or ():
+            for pool in neighbour._pools.values():
+                pool.release_idle()
+
     def __call__(self, tasks: _native.TaskSet) -> None:
         with unwrapped():
             room = self._request.room()  # Before a filter is probed in vain.
+            if self._neighbours:
+                self._make_room()
             pool = self._pool_for(tasks)
             most = sys.maxsize
             if tasks.share_limits:  # The shares would not add up if the number could grow.
@@ -74,7 +88,8 @@ class Executor:
             watched = tasks.share_limits or (tasks.transforms and self._is_watched())
             self._briefing.begin_task_set()
             try:
-                _run(pool, tasks, self._briefing, watched, most)
+                keep = tasks.more_calls_follow or self._neighbours is not None
+                _run(pool, tasks, self._briefing, watched, most, keep)
             except BaseException as error:
                 self._stop(pool, patient=tasks.keeps_answers and isinstance(error, Exception))
                 raise
@@ -121,10 +136,16 @@ def _ask_to_stop(busy: list[Ref], briefing: Briefing, patient: bool) -> None:
             warned = True
 
 
-def _run(pool: Pool, tasks: _native.TaskSet, briefing: Briefing, watched: bool, most: int) -> None:
+def _run(
+    pool: Pool,
+    tasks: _native.TaskSet,
+    briefing: Briefing,
+    watched: bool,
+    most: int,
+    keep_workers: bool,
+) -> None:
     job, queue = ray.put(tasks.job), deque(tasks.tasks)
     missing = len(queue)
-    keep_workers = tasks.more_calls_follow
     next_tick = 0.0
     while missing:
         pool.start(job, queue, briefing.line(tasks.brief(min(most, missing))), most)

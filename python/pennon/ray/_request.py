@@ -106,6 +106,10 @@ class Request:
             self._warned = True
         return 0
 
+    def fits_now(self) -> bool:
+        """Whether the cluster has the resources for one more worker free."""
+        return self._room_on(ray.available_resources()) > 0
+
     def _needs(self) -> dict[str, float]:
         options = self.options
         needs = {"CPU": options["num_cpus"], "GPU": options.get("num_gpus")}

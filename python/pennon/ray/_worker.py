@@ -5,7 +5,6 @@ import pickle
 import threading
 import time
 import uuid
-import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from pennon import _native
-from pennon._calls.callee import Callee, Instance
+from pennon._calls.instance_pool import InstancePool
 from pennon._place import Place
 from pennon.ray._check_in import Line, StoppedError, checking_in
 from pennon.ray._errors import portable
@@ -74,34 +73,18 @@ class Site:
             yield access
 
 
-class _Lease:
-    """An instance for as long as the engine uses it, which for a call that hangs is for ever."""
-
-    def __init__(self, instance: Instance, idle: list[Instance]) -> None:
-        self.start, self.prepare = instance.start, instance.prepare
-        self.diagnose, self.blocks_script = instance.diagnose, instance.blocks_script
-        weakref.finalize(self, idle.append, instance)
-
-
 class _Transform:
     """Unpickled for its first task and constructed at its first batch, and then kept."""
 
     def __init__(self, pickled: pa.Buffer) -> None:
         self._pickled = pickled
-        self._idle: list[Instance] = []
 
     @functools.cached_property
-    def _callee(self) -> Callee:
-        callee: Callee = pickle.loads(self._pickled)
-        return callee
+    def _instances(self) -> InstancePool:
+        return InstancePool(pickle.loads(self._pickled))
 
     def to_native(self) -> _native.Callee:
-        return self._callee.to_native(self._lease)
-
-    def _lease(self) -> _Lease:
-        with suppress(IndexError):
-            return _Lease(self._idle.pop(), self._idle)
-        return _Lease(Instance(self._callee), self._idle)
+        return self._instances.to_native()
 
 
 def _run(site: Site, transform: _Transform | None, job: bytes, task: bytes, line: Line) -> bytes:

@@ -4,6 +4,7 @@
 #include "io/file_ops.h"
 #include "job/ops/compact.h"
 #include "job/ops/merge/merge_task.h"
+#include "job/ops/refresh/operation.h"
 #include "job/ops/transform/transform.h"
 #include "job/ops/write.h"
 
@@ -118,7 +119,8 @@ Result<std::string> RunTask(std::string_view job, std::string_view task, const A
   const auto* callee = std::get_if<Callee>(&transform);
   if (!callee || !(callee->asynchronous || callee->per_row)) header.spec.limits.concurrency = 1;
   return run(bound.CallableFor(transform, header.spec, 1),
-             std::bind_front(RunTransformTask, message.body, std::cref(bound)));
+             std::bind_front(header.work == Work::kRefresh ? RunRefreshTask : RunTransformTask,
+                             message.body, std::cref(bound)));
 }
 
 Result<std::string> WritePart(std::string_view job, arrow::RecordBatchReader& data,

@@ -55,7 +55,7 @@ class StreamOperation final : public Operation {
             "so the new columns have no values for fragment ", entry.id());
       }
     }
-    ARROW_ASSIGN_OR_RAISE(Proposal proposal, ProposeColumns(spec_, folder_, state.head, receipts));
+    ARROW_ASSIGN_OR_RAISE(Proposal proposal, ProposeColumns(spec_, folder_, state, receipts));
     proposal.result.rows_pending = pending;
     return proposal;
   }

@@ -19,6 +19,17 @@ void ClipRanges(std::span<const CarriedRange> ranges, Range window, int64_t shif
   }
 }
 
+Status Carry::CatchUp(const table::History& history, OutputSet& outputs, Reach reach) {
+  using Kind = table::Relocation::Kind;
+  for (; followed_ < history.relocations().size(); ++followed_) {
+    const table::Relocation& relocation = history.relocations()[followed_];
+    if (relocation.kind != Kind::kRepack && reach == Reach::kRepacks) continue;
+    if (relocation.kind == Kind::kCompaction && reach != Reach::kCompactions) continue;
+    ARROW_RETURN_NOT_OK(Follow(history.head(), relocation, outputs));
+  }
+  return Status::OK();
+}
+
 Status Carry::Follow(const table::Snapshot& head, const table::Relocation& relocation,
                      OutputSet& outputs) {
   using Kind = table::Relocation::Kind;
@@ -43,7 +54,8 @@ Result<std::span<const CarriedRange>> Carry::RangesOf(const table::FragmentEntry
 Result<std::vector<CarriedRange>> Carry::Offer(const table::Storage& storage,
                                                const table::FragmentEntry& entry,
                                                OutputSet& outputs) const {
-  ARROW_ASSIGN_OR_RAISE(const auto standing, outputs.Standing(storage, entry, watched_));
+  ARROW_ASSIGN_OR_RAISE(auto standing, outputs.Standing(storage, entry, watched_));
+  std::erase_if(standing, std::mem_fn(&Receipt::stamps_only));
   ARROW_ASSIGN_OR_RAISE(const auto earlier, RangesOf(entry));
   std::vector<CarriedRange> ranges;
   RowSet covered;

@@ -38,19 +38,23 @@ class Carry {
   Carry(table::FieldIds inputs, table::FieldIds watched)
       : inputs_(std::move(inputs)), watched_(std::move(watched)) {}
 
-  /// Follows a compaction or a rewrite of columns. After a repack, the receipts just go on
+  /// Through what values are carried. Each includes the ones before it.
+  enum class Reach : uint8_t { kRepacks, kColumnRewrites, kCompactions };
+
+  /// Follows the relocations that it has not seen yet. After a repack, receipts just go on
   /// standing.
-  Status Follow(const table::Snapshot& head, const table::Relocation& relocation,
-                OutputSet& outputs);
+  Status CatchUp(const table::History& history, OutputSet& outputs, Reach reach);
 
   /// Ascending by `to`.
   Result<std::span<const CarriedRange>> RangesOf(const table::FragmentEntry& entry) const;
-
- private:
-  /// All the values for this state of a fragment, from its own receipts and from earlier ones.
+  /// All the values for this state of a fragment: those, and the ones in its own receipts.
   Result<std::vector<CarriedRange>> Offer(const table::Storage& storage,
                                           const table::FragmentEntry& entry,
                                           OutputSet& outputs) const;
+
+ private:
+  Status Follow(const table::Snapshot& head, const table::Relocation& relocation,
+                OutputSet& outputs);
   Status FollowRewrite(const table::Storage& storage, const table::Relocation& rewrite,
                        OutputSet& outputs);
   Status FollowCompaction(const table::Snapshot& head, const table::Relocation& compaction,
@@ -65,6 +69,7 @@ class Carry {
   const table::FieldIds inputs_;
   const table::FieldIds watched_;
   std::map<int64_t, Offered> offered_;
+  size_t followed_ = 0;
 };
 
 }  // namespace pennon::job

@@ -27,6 +27,7 @@ Status AddCounts(const Spec& spec, const table::JobFolder& job, const table::Sna
     }
   }
   result.rows_updated += updated;
+  result.rows_moved += receipt.moves ? updated : 0;
   result.rows_kept += receipt.kept.Minus(deleted).size();
   result.rows_pending += receipt.pending.Minus(deleted).size();
   result.fragments_written += receipt.file || receipt.rows_updated > 0 ? 1 : 0;
@@ -35,6 +36,30 @@ Status AddCounts(const Spec& spec, const table::JobFolder& job, const table::Sna
     result.errors.push_back({table::RowAddress(receipt.fragment_id, row), message});
   }
   return Status::OK();
+}
+
+Status ProposeUpdate(const Spec& spec, const JobState& state, std::span<Receipt* const> receipts,
+                     const CommitHooks& hooks, Proposal& proposal) {
+  const table::FieldIds targets = spec.overwritten_ids();
+  table::Update update;
+  std::vector<const Receipt*> moving;
+  for (const Receipt* receipt : receipts) {
+    if (!receipt->file) continue;
+    if (receipt->moves) {
+      moving.push_back(receipt);
+      continue;
+    }
+    proposal.rewritten_fragment = receipt->fragment_id;
+    ARROW_RETURN_NOT_OK(
+        update.Rewrite(state.head, receipt->fragment_id,
+                       receipt->stamps_only ? table::FieldIds{spec.targets.back().id} : targets,
+                       {&*receipt->file, 1}, receipt->changed.value_or(RowSet())));
+  }
+  ARROW_ASSIGN_OR_RAISE(proposal.result.rows_moved, state.mover->Move(state.head, moving, update));
+  std::ranges::copy(state.mover->data_files(), std::back_inserter(proposal.files));
+  if (hooks.amend) ARROW_RETURN_NOT_OK(hooks.amend(state.head, update));
+  if (update.empty()) return Status::OK();
+  return update.ToChange(state.head, proposal.result.indices_pruned).Value(&proposal.change);
 }
 
 }  // namespace
@@ -59,26 +84,25 @@ Status CheckStillFits(const Spec& spec, std::span<const file::Field> read,
 }
 
 Result<Proposal> ProposeColumns(const Spec& spec, const table::JobFolder& job,
-                                const table::Snapshot& head, std::span<Receipt* const> receipts,
-                                const table::CommitCast& commit_cast) {
+                                const JobState& state, std::span<Receipt* const> receipts,
+                                const CommitHooks& hooks) {
+  const table::Snapshot& head = state.head;
   Proposal proposal;
   JobResult& result = proposal.result;
   std::vector<table::ColumnFile> files;
   for (Receipt* receipt : receipts) {
     ARROW_RETURN_NOT_OK(AddCounts(spec, job, head, *receipt, result));
-    if (!receipt->file) continue;
+    if (!receipt->file || receipt->moves) continue;
     if (spec.stable_row_ids && !receipt->changed) return Corrupt("a receipt lacks its rows");
     proposal.files.push_back(&*receipt->file);
     files.push_back(
         {receipt->fragment_id, &*receipt->file, receipt->changed ? &*receipt->changed : nullptr});
   }
-  if (spec.dry_run || (spec.kind == Kind::kUpdate && files.empty())) return proposal;
+  if (spec.dry_run) return proposal;
   if (spec.kind == Kind::kUpdate) {
-    proposal.rewritten_fragment = files[0].fragment_id;
-    ARROW_ASSIGN_OR_RAISE(proposal.change,
-                          table::UpdateColumns(head, spec.targets, files, result.indices_pruned));
+    ARROW_RETURN_NOT_OK(ProposeUpdate(spec, state, receipts, hooks, proposal));
   } else if (spec.kind == Kind::kCast) {
-    ARROW_ASSIGN_OR_RAISE(proposal.change, commit_cast(head, spec.targets, files));
+    ARROW_ASSIGN_OR_RAISE(proposal.change, hooks.cast(head, spec.targets, files));
   } else if (!spec.targets.empty()) {
     ARROW_ASSIGN_OR_RAISE(proposal.change, table::MergeColumns(head, spec.targets, files));
   } else if (!result.errors.empty()) {

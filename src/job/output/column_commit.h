@@ -11,11 +11,19 @@ namespace pennon::job {
 Status CheckStillFits(const Spec& spec, std::span<const file::Field> read,
                       const table::History& history);
 
+/// How some operations add to the commit of their columns.
+struct CommitHooks {
+  /// A cast needs it.
+  table::CommitCast cast;
+  /// For an update: changes more than the receipts do.
+  std::function<Status(const table::Snapshot& head, table::Update& update)> amend;
+};
+
 /// Commits `receipts`, each of which completes one of the head's fragments. The counts leave out
-/// the rows that were deleted since. A cast needs `commit_cast`.
+/// the rows that were deleted since.
 Result<Proposal> ProposeColumns(const Spec& spec, const table::JobFolder& job,
-                                const table::Snapshot& head, std::span<Receipt* const> receipts,
-                                const table::CommitCast& commit_cast = {});
+                                const JobState& state, std::span<Receipt* const> receipts,
+                                const CommitHooks& hooks = {});
 
 /// The conflict of a job that has used up its rounds, and cannot commit what stands.
 Status OutOfRounds(std::string_view reason);

@@ -6,7 +6,7 @@
 namespace pennon::job {
 
 Status FileKeeper::Shelter(std::chrono::hours age, int64_t max_bytes, const StopCheck& stop) {
-  ARROW_ASSIGN_OR_RAISE(auto files, table::ListUnsheltered(job_.folder, age));
+  ARROW_ASSIGN_OR_RAISE(auto files, table::ListUnsheltered(job_.folder, job_.head, age));
   std::erase_if(files, [&](const io::TreeEntry& file) { return file.status.size > max_bytes; });
   if (files.empty()) return Status::OK();
   if (!job_.recorded) ARROW_RETURN_NOT_OK(job_.folder.Store());

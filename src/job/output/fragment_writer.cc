@@ -137,7 +137,9 @@ Result<Receipt> FragmentWriter::Finish(const table::FieldIds& watched, int64_t e
     }
     if (!receipt_.packed && !spec_.dry_run) ARROW_RETURN_NOT_OK(Open());
   }
-  if (writer_ && changed_.ranges().size() > kMostRanges && !spec_.stable_row_ids) {
+  const bool commit_needs_rows =
+      spec_.stable_row_ids || receipt_.moves || !spec_.definition.empty();
+  if (writer_ && changed_.ranges().size() > kMostRanges && !commit_needs_rows) {
     ARROW_RETURN_NOT_OK(writer_->Attach(AsBytes(SerializeRoaring(changed_))));
   } else if (!spec_.dry_run) {
     receipt_.changed = std::move(changed_);

@@ -18,6 +18,9 @@ class FragmentWriter {
                  const table::Fragment& fragment, const KeptCells& kept,
                  io::UncommittedFiles& files, std::optional<int64_t> packed_from = {});
 
+  /// For a packed file in the table's data directory: its rows are to move. Call it first.
+  void MarkAsMoving() { receipt_.moves = true; }
+
   // The rows of these five are live, and come after all earlier ones.
   Status Write(const RowSet& rows, const arrow::RecordBatch& values);
   Status Copy(const RowSet& rows, const table::StoredRows& source, const RowSet& from);

@@ -31,9 +31,15 @@ Result<std::vector<Receipt*>> OutputSet::Standing(const table::Storage& storage,
     }
   }
   std::ranges::sort(standing, {}, [](const Receipt* each) {
-    return std::pair(each->rows.begin, -each->rows.end);
+    return std::tuple(each->rows.begin, -each->rows.end, !each->stamps_only);
   });
   return standing;
+}
+
+void OutputSet::Void(int64_t fragment_id) {
+  for (auto [at, end] = receipts_.equal_range(fragment_id); at != end; ++at) {
+    at->second = {.fragment_id = fragment_id, .file = std::move(at->second.file)};
+  }
 }
 
 Result<Receipt*> OutputSet::Completing(const table::Storage& storage,

@@ -31,9 +31,12 @@ class OutputSet {
   Result<std::vector<Receipt*>> Standing(const table::Storage& storage,
                                          const table::FragmentEntry& entry,
                                          const table::FieldIds& watched);
-  /// The one of those that can be committed as it is, or null.
+  /// The one of those that can be committed as it is, or null. One with only stamps comes first.
   Result<Receipt*> Completing(const table::Storage& storage, const table::FragmentEntry& entry,
                               const table::FieldIds& watched);
+
+  /// Makes the receipts for a fragment stand no more. Their files remain the job's.
+  void Void(int64_t fragment_id);
 
   std::map<int64_t, std::vector<table::Fragment>>& fragments() { return fragments_; }
 

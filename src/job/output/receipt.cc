@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/roaring.h"
+#include "file/formats.h"
 #include "table/read/fragment_files.h"
 
 namespace pennon::job {
@@ -24,6 +25,8 @@ enum ReceiptField : uint8_t {
   kReceiptKept = 13,
   kReceiptPending = 14,
   kReceiptOpen = 15,
+  kReceiptMoves = 16,
+  kReceiptStampsOnly = 17,
 };
 
 enum FailureField : uint8_t { kFailureRow = 1, kFailureMessage = 2 };
@@ -42,6 +45,8 @@ Result<Receipt> Receipt::Parse(std::string_view message) {
                   .signature = std::string(root.Text(kReceiptSignature)),
                   .deleted_rows = root.Count(kReceiptDeletedRows),
                   .packed = root.Int(kReceiptPacked) != 0,
+                  .moves = root.Int(kReceiptMoves) != 0,
+                  .stamps_only = root.Int(kReceiptStampsOnly) != 0,
                   .rows_updated = root.Count(kReceiptRowsUpdated)};
   if (root.Has(kReceiptFile)) {
     receipt.file = table::DataFile::Parse(root.Sub(kReceiptFile));
@@ -62,7 +67,7 @@ Result<Receipt> Receipt::Parse(std::string_view message) {
     return changed.size() != receipt.rows_updated || changed.Within(receipt.rows) != changed;
   };
   if (receipt.signature.empty() || receipt.rows_updated > receipt.rows.size() ||
-      (receipt.rows_updated > 0 && !receipt.file) ||
+      (receipt.rows_updated > 0 && !receipt.file) || (receipt.moves && !receipt.packed) ||
       (receipt.changed && is_wrong(*receipt.changed))) {
     return Corrupt("a receipt contradicts itself");
   }
@@ -74,6 +79,7 @@ std::string Receipt::Serialize() const {
   out.Int(kReceiptFragment, fragment_id).Int(kReceiptBegin, rows.begin).Int(kReceiptEnd, rows.end);
   out.Text(kReceiptSignature, signature).Int(kReceiptDeletedRows, deleted_rows);
   out.Int(kReceiptPacked, packed).Int(kReceiptRowsUpdated, rows_updated);
+  out.Int(kReceiptMoves, moves).Int(kReceiptStampsOnly, stamps_only);
   if (file) out.Sub(kReceiptFile, file->Serialize()).Int(kReceiptSidecars, file->sidecars);
   if (changed) out.Sub(kReceiptChanged, SerializeRoaring(*changed));
   if (!kept.empty()) out.Sub(kReceiptKept, SerializeRoaring(kept));
@@ -108,7 +114,7 @@ Result<ReceiptValues> ReceiptValues::Open(const table::JobFolder& job, const Rec
   if (!receipt.file) return ReceiptValues();
   // The folder comes first, since no other tool's cleanup removes a file there.
   Result<ReceiptValues> values = OpenIn(job.home(), receipt, targets);
-  if (receipt.packed || !io::IsNotFound(values.status())) return values;
+  if (receipt.in_job_folder() || !io::IsNotFound(values.status())) return values;
   return OpenIn(job.table(), receipt, targets);
 }
 
@@ -117,8 +123,14 @@ Result<ReceiptValues> ReceiptValues::OpenIn(const table::Storage& home, const Re
   ReceiptValues values;
   values.packed_ = receipt.packed;
   const int64_t rows = receipt.packed ? receipt.rows_updated : receipt.rows.end;
-  ARROW_ASSIGN_OR_RAISE(values.stored_,
-                        table::StoredRows::Open(home, *receipt.file, rows, targets));
+  // A piece may be from before new columns had their ids in the table.
+  table::DataFile listed = *receipt.file;
+  ARROW_ASSIGN_OR_RAISE(const auto version, file::VersionOf(listed.major, listed.minor));
+  if (auto ids = file::ColumnIds(targets, version);
+      receipt.packed && ids.size() == listed.fields.size()) {
+    listed.fields = std::move(ids);
+  }
+  ARROW_ASSIGN_OR_RAISE(values.stored_, table::StoredRows::Open(home, listed, rows, targets));
   if (receipt.changed) {
     values.changed_ = *receipt.changed;
     return values;

@@ -26,8 +26,13 @@ struct Receipt {
   /// A packed file has only the changed rows, and lies in the job's folder. Any other has all rows
   /// up to the end of `rows`, and is written into the table's data directory.
   bool packed = false;
+  /// Set for a packed file whose rows are to move. That one lies in the data directory after all.
+  bool moves = false;
+  /// Set for a file that holds only the stamps of a computed column. No checkpoint has one.
+  bool stamps_only = false;
   int64_t rows_updated = 0;
-  /// Which rows those are. Unless row ids are stable, a large set is in the file's global buffer 1.
+  /// Which rows those are. Unless the commit needs it, a large set is in the file's global
+  /// buffer 1.
   std::optional<RowSet> changed;
   /// The matching rows in which another writer's edit stays, and those that are left without
   /// values.
@@ -38,13 +43,14 @@ struct Receipt {
   static Result<Receipt> Parse(std::string_view message);
   std::string Serialize() const;
 
+  bool in_job_folder() const { return packed && !moves; }
   RowSet Answered() const { return open.Complement(rows); }
   /// Makes the failed rows open, so that they are tried again.
   void ReopenFailures();
 
   /// Whether it can be committed as it is.
   bool Completes(const table::FragmentEntry& fragment) const {
-    return rows == Range{0, fragment.physical_rows()} && open.empty() && !(file && packed);
+    return rows == Range{0, fragment.physical_rows()} && open.empty() && !(file && in_job_folder());
   }
 };
 

@@ -69,7 +69,7 @@ Result<std::map<std::string, std::string>> ReadRecords(const table::JobFolder& j
 
 Status RecordReceipt(const table::JobFolder& job, const Receipt& receipt,
                      io::UncommittedFiles& files) {
-  if (receipt.file && !receipt.packed && !job.table().remote()) {
+  if (receipt.file && !receipt.in_job_folder() && !job.table().remote()) {
     ARROW_RETURN_NOT_OK(table::ShelterFile(job, *receipt.file, files));
   }
   const std::string name = arrow::internal::JoinToString(

@@ -68,13 +68,15 @@ Status SpareNamedFiles(const table::JobFolder& job, table::FileListing& files) {
 }
 
 /// For a job that no driver will find open again.
-Status SweepFiles(const table::JobFolder& job, const table::FileNames* committed) {
+Status SweepFiles(const table::JobFolder& job, const table::FileNames* committed,
+                  bool others_committed = false) {
   ARROW_ASSIGN_OR_RAISE(const bool settled, SettleIntents(job));
   if (settled) {
     ARROW_ASSIGN_OR_RAISE(auto files, table::ListDataFiles(job.table(), job.file_prefix()));
     if (committed != nullptr) {
       for (const std::string& name : *committed) files.erase(name);
-    } else if (!files.empty()) {
+    }
+    if ((committed == nullptr || others_committed) && !files.empty()) {
       ARROW_RETURN_NOT_OK(SpareNamedFiles(job, files));
     }
     ARROW_RETURN_NOT_OK(table::DeleteDataFiles(job.table(), job.file_prefix(), files));
@@ -109,6 +111,13 @@ Status Abort(const table::JobFolder& job, const table::FileNames* committed) {
   return Twice([&] {
     ARROW_RETURN_NOT_OK(job.DeleteRecord());
     return SweepFiles(job, committed);
+  });
+}
+
+Status Dissolve(const table::JobFolder& job, const table::FileNames& committed) {
+  return Twice([&] {
+    ARROW_RETURN_NOT_OK(job.DeleteRecord());
+    return SweepFiles(job, &committed, job.named());
   });
 }
 

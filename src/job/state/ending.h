@@ -16,6 +16,9 @@ Status Conclude(const table::JobFolder& job, const CommitRecord& commit,
 /// Removes the job. If a driver may be committing it just now, this commits an empty version first.
 Status Abort(const table::JobFolder& job, const table::FileNames* committed = nullptr);
 
+/// The same for a job that other drivers may have made commits for too.
+Status Dissolve(const table::JobFolder& job, const table::FileNames& committed);
+
 /// The same for the job that has this id, even if its record is damaged.
 Status AbortById(const table::Storage& storage, const std::string& id);
 

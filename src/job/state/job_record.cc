@@ -44,6 +44,8 @@ constexpr auto kCountFields = std::to_array<std::pair<uint32_t, int64_t JobResul
     {7, &JobResult::bytes_written},
     {8, &JobResult::rows_kept},
     {9, &JobResult::retries},
+    {10, &JobResult::rows_computed},
+    {11, &JobResult::rows_moved},
 });
 constexpr auto kTimeFields = std::to_array<std::pair<uint32_t, double StageSeconds::*>>({
     {20, &StageSeconds::plan},

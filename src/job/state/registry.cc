@@ -29,19 +29,6 @@ std::vector<int64_t> NumbersOf(std::string path, std::string_view directory, siz
   return numbers.size() == count ? numbers : std::vector<int64_t>();
 }
 
-Result<std::vector<table::JobFolder>> FindAll(const table::Storage& storage) {
-  const io::Location directory = storage.root() / table::kJobsDirectory;
-  ARROW_ASSIGN_OR_RAISE(const auto entries, directory.store->List(directory.path));
-  std::vector<table::JobFolder> jobs;
-  for (const auto& [name, is_folder] : entries) {
-    if (!is_folder) continue;
-    ARROW_ASSIGN_OR_RAISE(auto job, table::JobFolder::Find(storage, table::JobFolder::IdOf(name)));
-    if (job) jobs.push_back(*std::move(job));
-  }
-  std::ranges::sort(jobs, {}, &table::JobFolder::id);
-  return jobs;
-}
-
 /// Mostly from the names of its records, so it may count rows that other writers have since
 /// changed.
 Result<JobInfo> DescribeJob(const table::JobFolder& job, const table::Snapshot& head) {
@@ -88,7 +75,9 @@ Result<JobInfo> DescribeJob(const table::JobFolder& job, const table::Snapshot& 
     if (done.contains(entry.id())) info.rows_done += done[entry.id()].size();
   }
   ARROW_ASSIGN_OR_RAISE(const auto written, table::ListDataFiles(job.table(), job.file_prefix()));
+  ARROW_ASSIGN_OR_RAISE(const table::FileNames committed, table::CommittedFiles(job, head));
   for (const auto& [name, parts] : written) {
+    if (committed.contains(name)) continue;
     for (const auto& [path, status] : parts) {
       const bool linked = !job.table().remote() && paths.contains(home + "data/" + path);
       if (!linked) info.bytes_held += status.size;
@@ -123,8 +112,22 @@ Status ForgetErrorMessages(table::JobFolder::Record& record) {
 
 }  // namespace
 
+Result<std::vector<table::JobFolder>> FindJobs(const table::Storage& storage,
+                                               std::string_view prefix) {
+  const io::Location directory = storage.root() / table::kJobsDirectory;
+  ARROW_ASSIGN_OR_RAISE(const auto entries, directory.store->List(directory.path));
+  std::vector<table::JobFolder> jobs;
+  for (const auto& [name, is_folder] : entries) {
+    if (!is_folder || !name.starts_with(prefix)) continue;
+    ARROW_ASSIGN_OR_RAISE(auto job, table::JobFolder::Find(storage, table::JobFolder::IdOf(name)));
+    if (job) jobs.push_back(*std::move(job));
+  }
+  std::ranges::sort(jobs, {}, &table::JobFolder::id);
+  return jobs;
+}
+
 Result<std::vector<JobInfo>> ListJobs(const table::Snapshot& head) {
-  ARROW_ASSIGN_OR_RAISE(const auto jobs, FindAll(head.storage()));
+  ARROW_ASSIGN_OR_RAISE(const auto jobs, FindJobs(head.storage()));
   std::vector<JobInfo> infos;
   for (const table::JobFolder& job : jobs) {
     ARROW_ASSIGN_OR_RAISE(infos.emplace_back(), DescribeJob(job, head));
@@ -136,7 +139,7 @@ Result<CleanupStats> CleanUp(const table::Snapshot& snapshot, const CleanupOptio
   const auto is_ruled_out = [&](const table::JobFolder& job) { return IsRuledOut(job, snapshot); };
   ARROW_ASSIGN_OR_RAISE(CleanupStats stats, table::CleanUp(snapshot, options, is_ruled_out));
   if (options.dry_run) return stats;
-  ARROW_ASSIGN_OR_RAISE(const auto jobs, FindAll(snapshot.storage()));
+  ARROW_ASSIGN_OR_RAISE(const auto jobs, FindJobs(snapshot.storage()));
   for (const table::JobFolder& job : jobs) {
     if (!job.record().result) continue;
     const io::Location record = job.location() / "job";

@@ -3,9 +3,13 @@
 
 #include "pennon/job_options.h"
 #include "pennon/maintenance_options.h"
-#include "table/snapshot.h"
+#include "table/job_folder.h"
 
 namespace pennon::job {
+
+/// The jobs whose ids begin with `prefix`, which has only letters, digits, `-` and `_`.
+Result<std::vector<table::JobFolder>> FindJobs(const table::Storage& storage,
+                                               std::string_view prefix = {});
 
 Result<std::vector<JobInfo>> ListJobs(const table::Snapshot& head);
 

@@ -16,6 +16,26 @@ Result<table::Snapshot> StartOfUnbrokenLog(const table::Snapshot& head, int64_t 
   return first == head.version() ? head : head.At(first);
 }
 
+/// Whether files of the job still hold each of these columns somewhere. Without any, whether the
+/// head has such a file at all.
+Result<bool> HasOwnFiles(const table::JobFolder& job, std::span<const std::string> columns,
+                         const table::Snapshot& head) {
+  const std::string prefix = job.file_prefix();
+  table::FieldIds held;
+  for (const table::FragmentEntry& entry : head.manifest().fragments) {
+    if (entry.bytes().find(prefix) == std::string_view::npos) continue;
+    if (columns.empty()) return true;
+    ARROW_ASSIGN_OR_RAISE(const table::Fragment fragment, entry.Parse());
+    for (const table::DataFile& file : fragment.files) {
+      if (file.path.starts_with(prefix)) held.insert(file.fields.begin(), file.fields.end());
+    }
+  }
+  return !held.empty() && std::ranges::all_of(columns, [&](const std::string& name) {
+    const table::FieldIds ids = table::IdsOf({file::FindByName(head.schema().fields, name), 1});
+    return std::ranges::any_of(ids, [&](int32_t id) { return held.contains(id); });
+  });
+}
+
 /// A conflict unless the head still holds what the job committed.
 Status CheckStillHeld(const table::JobFolder& job, const CommitRecord& commit,
                       const table::Snapshot& head) {
@@ -25,10 +45,8 @@ Status CheckStillHeld(const table::JobFolder& job, const CommitRecord& commit,
     if (file::FindByName(head.schema().fields, name) != nullptr) continue;
     return CommitConflict("the table no longer has the column '", name, "'");
   }
-  const auto is_own = [prefix = job.file_prefix()](const table::FragmentEntry& entry) {
-    return entry.bytes().find(prefix) != std::string_view::npos;
-  };
-  if (std::ranges::any_of(head.manifest().fragments, is_own)) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const bool has_own_files, HasOwnFiles(job, commit.columns, head));
+  if (has_own_files) return Status::OK();
 
   ARROW_ASSIGN_OR_RAISE(const table::Snapshot start, StartOfUnbrokenLog(head, version));
   const bool wrote_files = !commit.columns.empty() && commit.result.fragments_written > 0;
@@ -41,6 +59,9 @@ Status CheckStillHeld(const table::JobFolder& job, const CommitRecord& commit,
   // A record that names no columns may have written any.
   for (const file::Field& column : start.schema().fields) {
     const bool own = commit.columns.empty() || std::ranges::count(commit.columns, column.name) > 0;
+    if (own && history.RestoredFrom(column.name).value_or(version) < version) {
+      return CommitConflict("restore_columns has undone it in the column '", column.name, "'");
+    }
     if (!own || !history.WasDropped(column.id)) continue;
     return CommitConflict("another writer dropped or retyped the column '", column.name, "'");
   }

@@ -4,33 +4,18 @@
 
 #include <arrow/type.h>
 
-#include "base/roaring.h"
 #include "file/fields_by_name.h"
 #include "file/key_marks.h"
+#include "table/commit/update.h"
 #include "table/format/lancedb_columns.h"
-#include "table/read/fragment_files.h"
 
 namespace pennon::table {
 namespace {
 
 using proto::Writer;
 
-Status Stamp(const Snapshot& head, const RowSet& changed, Fragment& fragment) {
-  ARROW_ASSIGN_OR_RAISE(const RowSequence before,
-                        ReadRowVersions(head.storage(), fragment, fragment.updated_at));
-  RowSequence after = RowSequence::Versions();
-  for (const Range rows : changed.ranges()) {
-    after.Append(before, {after.size(), rows.begin});
-    after.Append(head.version() + 1, rows.size());
-  }
-  after.Append(before, {after.size(), fragment.physical_rows});
-  fragment.updated_at = {.bytes = after.Serialize()};
-  return Status::OK();
-}
-
 /// Puts each file into its fragment in `next`, in place of the `retired` fields. Files of new
-/// columns number their fields from 0, and `real_ids` has the id for each of those numbers. It is
-/// empty for files that list the real ids.
+/// columns number their fields from 0, and `real_ids` has the id for each of those numbers.
 Status Attach(const Snapshot& head, std::span<const ColumnFile> files, const FieldIds& retired,
               std::span<const int32_t> real_ids, Manifest& next) {
   const FieldIds live = IdsOf(next.schema.fields);
@@ -40,13 +25,12 @@ Status Attach(const Snapshot& head, std::span<const ColumnFile> files, const Fie
     ARROW_ASSIGN_OR_RAISE(Fragment fragment, entry->Parse());
     fragment.Retire(retired, live);
     for (int32_t& id : fragment.files.emplace_back(*column.file).fields) {
-      if (real_ids.empty()) break;
       if (id < 0 || id >= std::ssize(real_ids)) {
         return Corrupt("a job's file lists the field ", id, ", which the job does not write");
       }
       id = real_ids[id];
     }
-    if (next.stable_row_ids()) ARROW_RETURN_NOT_OK(Stamp(head, *column.changed, fragment));
+    if (next.stable_row_ids()) ARROW_RETURN_NOT_OK(MarkUpdated(head, *column.changed, fragment));
     *entry = FragmentEntry(fragment);
   }
   return Status::OK();
@@ -120,6 +104,7 @@ Status RemoveTableMarks(std::vector<file::Field>& fields) {
   for (file::Field& field : fields) {
     file::RemoveKeyMarks(field);
     RemoveComputedMarks(field);
+    field.metadata.erase(std::string(kSqlMark));
     if (field.children.empty()) continue;
     ARROW_RETURN_NOT_OK(RemoveTableMarks(field.children));
     ARROW_RETURN_NOT_OK(field.UpdateType());
@@ -198,28 +183,6 @@ Result<Change> Project(const Snapshot& head, const Revise& revise, bool tightens
   Writer body;
   next.schema.Serialize(body, 1, 0);
   return Change{std::move(next), Operation::kProject, body.Int(2, !tightens).Finish()};
-}
-
-// Never a Merge: that would let an index that is being built from the old values land.
-Result<Change> UpdateColumns(const Snapshot& head, std::span<const file::Field> fields,
-                             std::span<const ColumnFile> files, LostCoverage& lost) {
-  constexpr int kRewriteColumns = 1;
-  Manifest next = head.manifest();
-  const FieldIds ids = IdsOf(fields);
-  ARROW_RETURN_NOT_OK(Attach(head, files, ids, {}, next));
-
-  Writer body;
-  std::vector<int64_t> rewritten;
-  for (const ColumnFile& column : files) {
-    rewritten.push_back(column.fragment_id);
-    body.Sub(2, next.FindFragment(column.fragment_id)->bytes());
-    if (!next.stable_row_ids()) continue;
-    body.Sub(10, Writer().Int(1, column.fragment_id).Text(2, SerializeRoaring(*column.changed)));
-  }
-  body.Ints(4, ids).Int(7, kRewriteColumns);
-  ARROW_ASSIGN_OR_RAISE(lost,
-                        PruneIndices(head.storage(), ids, RowSet::Of(std::move(rewritten)), next));
-  return Change{std::move(next), Operation::kUpdate, body.Finish()};
 }
 
 }  // namespace pennon::table

@@ -1,4 +1,4 @@
-// The changes that give existing rows new values.
+// The changes that add, cast, rename or drop columns.
 #pragma once
 
 #include "table/commit/commit.h"
@@ -14,8 +14,12 @@ struct ColumnFile {
   const RowSet* changed;
 };
 
+/// In the metadata of a column that SQL computes. Lance gives a dropped column's id out
+/// again, so nothing else tells it from a user's column that took its place.
+inline constexpr std::string_view kSqlMark = "pennon:computed";
+
 /// Removes the metadata that says what the columns are to the table that they came from: part of a
-/// key, or computed by LanceDB. In the table that they are added to, it would be false.
+/// key, or computed. In the table that they are added to, it would be false.
 Status RemoveTableMarks(std::vector<file::Field>& fields);
 
 /// Adds `fields`, which are null in the fragments that get no file. They and the files number them
@@ -43,9 +47,5 @@ Result<Change> ReplaceColumns(const Snapshot& head, std::vector<file::Field> fie
 
 /// A change of the schema alone. `tightens` says that some field no longer allows nulls.
 Result<Change> Project(const Snapshot& head, const Revise& revise, bool tightens);
-
-/// Replaces the values of `fields`, which are top-level, in the fragments that get a file.
-Result<Change> UpdateColumns(const Snapshot& head, std::span<const file::Field> fields,
-                             std::span<const ColumnFile> files, LostCoverage& lost);
 
 }  // namespace pennon::table

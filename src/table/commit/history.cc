@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/task.h"
+#include "table/commit/commit_note.h"
 
 namespace pennon::table {
 namespace {
@@ -80,20 +81,6 @@ bool IsRepack(const Transaction& transaction) {
          proto::Parser().Parse(transaction.body).Optional<bool>(kReplacementChangesData) == false;
 }
 
-/// An update names the columns that it sets. An upsert names them all, and old writers name none.
-std::optional<FieldIds> AssignedBy(const Transaction& transaction, const file::Schema& schema) {
-  if (transaction.operation != Operation::kUpdate) return std::nullopt;
-  proto::Parser parser;
-  const auto ids = parser.Parse(transaction.body).Ints<int32_t>(kUpdateAssignedFields);
-  FieldIds assigned(ids.begin(), ids.end());
-  const auto is_assigned = [&](const file::Field& column) {
-    return std::ranges::any_of(IdsOf({&column, 1}),
-                               [&](int32_t id) { return assigned.contains(id); });
-  };
-  if (assigned.empty() || std::ranges::all_of(schema.fields, is_assigned)) return std::nullopt;
-  return assigned;
-}
-
 std::string_view Disqualifying(Operation operation) {
   switch (operation) {
     case Operation::kOverwrite:
@@ -131,6 +118,20 @@ Result<std::vector<int64_t>> VersionsBetween(const Snapshot& start, const Snapsh
 }
 
 }  // namespace
+
+// An update names the columns that it sets. An upsert names them all, and old writers name none.
+std::optional<FieldIds> AssignedBy(const Transaction& transaction, const file::Schema& schema) {
+  if (transaction.operation != Operation::kUpdate) return std::nullopt;
+  proto::Parser parser;
+  const auto ids = parser.Parse(transaction.body).Ints<int32_t>(kUpdateAssignedFields);
+  FieldIds assigned(ids.begin(), ids.end());
+  const auto is_assigned = [&](const file::Field& column) {
+    return std::ranges::any_of(IdsOf({&column, 1}),
+                               [&](int32_t id) { return assigned.contains(id); });
+  };
+  if (assigned.empty() || std::ranges::all_of(schema.fields, is_assigned)) return std::nullopt;
+  return assigned;
+}
 
 Status History::AdvanceTo(const Snapshot& head) {
   if (head.version() < head_.version()) {
@@ -193,6 +194,10 @@ Status History::Step(const Snapshot& next, bool unbroken) {
     }
   }
   const bool known = unbroken && transaction;
+  const CommitNote note = transaction ? CommitNote::Parse(transaction->properties) : CommitNote();
+  for (const std::string& column : note.columns) {
+    if (note.restored_version > 0) restored_[column] = note.restored_version;
+  }
 
   // A compaction is the last thing that happened, so the rest shows in the state before it.
   ARROW_ASSIGN_OR_RAISE(auto compactions, CompactionsOf(transaction, next));
@@ -258,6 +263,11 @@ void History::NoteCompactions(std::vector<Relocation> compactions) {
     }
     NoteMove(std::move(compaction));
   }
+}
+
+std::optional<int64_t> History::RestoredFrom(const std::string& column) const {
+  const auto found = restored_.find(column);
+  return found == restored_.end() ? std::nullopt : std::optional(found->second);
 }
 
 void History::ForgetAppends() {

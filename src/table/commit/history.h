@@ -32,6 +32,9 @@ struct Relocation {
   std::optional<FieldIds> assigned;
 };
 
+/// The fields that an update gave to the rows which it moved, if the log names only some columns.
+std::optional<FieldIds> AssignedBy(const Transaction& transaction, const file::Schema& schema);
+
 /// What other writers have done since a version, as far as comparing two states cannot tell it.
 /// Cleanup may have removed part of the log; then less is known, and nothing false.
 class History {
@@ -44,6 +47,9 @@ class History {
   /// The version that the log has been read up to.
   const Snapshot& head() const { return head_; }
 
+  /// For the versions that it has yet to read.
+  void Watch(FieldIds watched) { watched_ = std::move(watched); }
+
   /// Reads the log up to `head`. An overwrite, a restore or an unknown operation is a conflict.
   Status AdvanceTo(const Snapshot& head);
 
@@ -53,6 +59,9 @@ class History {
 
   /// Whether the field that has this id now may be another one than at the start.
   bool WasDropped(int32_t field_id) const { return dropped_.contains(field_id); }
+
+  /// The version that `restore_columns` last took the column of this name from, if it has.
+  std::optional<int64_t> RestoredFrom(const std::string& column) const;
 
   /// Whether all of a fragment's rows were appended since the start, and none moved there.
   bool IsAppended(int64_t fragment_id) const { return appended_.contains(fragment_id); }
@@ -83,6 +92,7 @@ class History {
   Snapshot head_;
   FieldIds watched_;
   FieldIds dropped_;
+  std::map<std::string, int64_t> restored_;
   std::set<int64_t> appended_;
   std::vector<Relocation> relocations_;
   std::set<int64_t> compacted_;

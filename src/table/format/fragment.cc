@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "file/row_hashes.h"
+
 namespace pennon::table {
 namespace {
 
@@ -164,6 +166,22 @@ Result<int32_t> FragmentEntry::MaxFieldId() const {
   }
   ARROW_RETURN_NOT_OK(Blame(parser.Check("its entry in the manifest")));
   return most;
+}
+
+Result<uint64_t> FragmentEntry::HashOfFiles(std::span<const int32_t> field_ids) const {
+  proto::Parser parser;
+  std::vector<uint64_t> parts(field_ids.begin(), field_ids.end());
+  parts.resize(2 * field_ids.size());
+  for (const proto::Field& part : parser.Parse(bytes_)) {
+    if (part.number() != kFiles) continue;
+    const std::vector<int32_t> held = part.Sub().Ints<int32_t>(2);
+    const uint64_t path = file::HashOf(part.Sub().Text(1));
+    for (size_t i = 0; i < field_ids.size(); ++i) {
+      if (std::ranges::count(held, field_ids[i]) > 0) parts[field_ids.size() + i] += path;
+    }
+  }
+  ARROW_RETURN_NOT_OK(Blame(parser.Check("its entry in the manifest")));
+  return file::HashOf(parts);
 }
 
 }  // namespace pennon::table

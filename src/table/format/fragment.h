@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "base/proto.h"
@@ -109,6 +110,9 @@ class FragmentEntry {
 
   /// The highest id that its files list, dropped fields included; -1 if there is none.
   Result<int32_t> MaxFieldId() const;
+  /// A hash of which file holds each of these fields. Seals store it, and it is far quicker than
+  /// `Fragment::Signature`.
+  Result<uint64_t> HashOfFiles(std::span<const int32_t> field_ids) const;
 
  private:
   Status Blame(const Status& status) const;

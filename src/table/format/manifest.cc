@@ -35,6 +35,7 @@ enum ManifestField : uint8_t {
   kConfig = 16,
   kBlobDataset = 17,
   kBases = 18,
+  kTableMetadata = 19,
   kBranch = 20,
   // Lance 15 has moved this position to a new number. We read and write both.
   kOldTransactionSection = 21,
@@ -174,10 +175,11 @@ Result<Manifest> Manifest::Parse(std::string content, std::string name) {
   manifest.next_row_id = root.Int(kNextRowId);
   manifest.transaction_file = root.Text(kTransactionFile);
   for (const Message& base : root.Subs(kBases)) manifest.bases.push_back(BasePath::Parse(base));
-  manifest.other =
-      root.Except({kVersion, kAuxiliaryData, kSchemaMetadata, kIndexSection, kTimestamp, kTag,
-                   kReaderFlags, kWriterFlags, kMaxFragmentId, kTransactionFile, kWriterVersion,
-                   kNextRowId, kDataFormat, kBases, kOldTransactionSection, kTransactionSection});
+  manifest.table_metadata = file::ParseMetadata(root.Subs(kTableMetadata));
+  manifest.other = root.Except({kVersion, kAuxiliaryData, kSchemaMetadata, kIndexSection,
+                                kTimestamp, kTag, kReaderFlags, kWriterFlags, kMaxFragmentId,
+                                kTransactionFile, kWriterVersion, kNextRowId, kDataFormat, kBases,
+                                kTableMetadata, kOldTransactionSection, kTransactionSection});
   ARROW_RETURN_NOT_OK(parser.Check("the manifest"));
   ARROW_RETURN_NOT_OK(CheckFlags(manifest.reader_flags, kReadableFlags, "read"));
   if (root.Int(kBlobDataset) != 0) {
@@ -242,6 +244,7 @@ std::string Manifest::Serialize() const {
   root.Int(kNextRowId, next_row_id);
   root.Sub(kDataFormat, Writer().Text(1, "lance").Text(2, file::ToString(file_version)));
   for (const BasePath& base : bases) root.Sub(kBases, base.Serialize());
+  file::SerializeMetadata(table_metadata, kTableMetadata, root);
   root.Optional(kOldTransactionSection, transaction_section);
   root.Optional(kTransactionSection, transaction_section).Raw(other);
 

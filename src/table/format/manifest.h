@@ -52,7 +52,9 @@ struct Manifest {
   /// The Transaction message that made this version, if it is inline; and the file that has it.
   std::string transaction;
   std::string transaction_file;
-  /// The configuration, the table's metadata, the branch and unknown fields, to be passed through.
+  /// Unlike the schema's metadata, it outlives an overwrite.
+  file::Metadata table_metadata;
+  /// The configuration, the branch and unknown fields, to be passed through.
   std::string other;
 
   /// Refuses, by name, what Pennon cannot read. Fragments are parsed later, and then blame `name`.

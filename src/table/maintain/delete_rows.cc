@@ -1,10 +1,9 @@
 #include "table/maintain/delete_rows.h"
 
-#include "base/random.h"
-#include "base/roaring.h"
 #include "table/commit/history.h"
 #include "table/commit/row_changes.h"
 #include "table/read/scan.h"
+#include "table/write/deletions.h"
 
 namespace pennon::table {
 namespace {
@@ -50,7 +49,8 @@ class Deleter {
         emptied.insert(fragment.id);
         continue;
       }
-      ARROW_RETURN_NOT_OK(WriteDeletions(head, after, changed.emplace_back(std::move(fragment))));
+      ARROW_ASSIGN_OR_RAISE(written_.emplace_back(), WriteDeletions(head, after, fragment, files_));
+      changed.push_back(std::move(fragment));
     }
     if (rows_ == 0) return std::nullopt;
     return Delete(head, changed, emptied, predicate_);
@@ -76,17 +76,6 @@ class Deleter {
     std::erase_if(fragments,
                   [&](const Fragment& fragment) { return matches_[fragment.id].rows.empty(); });
     return fragments;
-  }
-
-  Status WriteDeletions(const Snapshot& head, const RowSet& rows, Fragment& fragment) {
-    fragment.deletions = {.bitmap = true,
-                          .read_version = static_cast<uint64_t>(head.version()),
-                          .id = RandomNumber(),
-                          .rows = rows.size()};
-    const io::Location& place = written_.emplace_back(head.storage().root() / kDeletionsDirectory /
-                                                      fragment.deletions->Name(fragment.id));
-    files_.Track(place);
-    return place.WriteAll(SerializeRoaring(rows));
   }
 
   const std::string predicate_;

@@ -7,6 +7,7 @@
 #include "file/blob/descriptor.h"
 #include "file/formats.h"
 #include "table/commit/indices.h"
+#include "table/computed/stamp.h"
 #include "table/read/fragment_files.h"
 
 namespace pennon::table {
@@ -35,7 +36,7 @@ Status AddColumn(const file::Field& field, const file::ColumnMap& columns, int64
 
 Status DescribeColumns(const Snapshot& snapshot, const StopCheck& stop, TableLayout& layout) {
   constexpr int kAtOnce = 8;
-  const std::vector<file::Field>& fields = snapshot.schema().fields;
+  const std::vector<file::Field> fields = WithoutStamps(snapshot.schema()).fields;
   const std::vector<FragmentEntry>& entries = snapshot.manifest().fragments;
   for (const file::Field& field : fields) layout.columns.push_back({field.name});
   std::vector<std::mutex> mutexes(fields.size());
@@ -105,6 +106,7 @@ Status DescribeFragments(const Snapshot& snapshot, const StopCheck& stop, TableL
     }
     layout.fragments.push_back({fragment.id});
     for (const file::Field& top : snapshot.schema().fields) {
+      if (IsStampField(top)) continue;
       int64_t& version = layout.fragments.back().written_in.emplace_back();
       top.ForEach(
           [&](const file::Field& field) { version = std::max(version, by_field[field.id]); });

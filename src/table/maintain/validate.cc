@@ -6,6 +6,7 @@
 #include "file/blob/extents.h"
 #include "table/commit/indices.h"
 #include "table/commit/invariants.h"
+#include "table/computed/definition.h"
 #include "table/read/fragment_reader.h"
 
 namespace pennon::table {
@@ -64,7 +65,8 @@ Status Validate(const Snapshot& snapshot, const StopCheck& stop) {
   const Manifest& manifest = snapshot.manifest();
   ARROW_RETURN_NOT_OK(In(CheckStoredManifest(manifest), snapshot.storage().root().name()));
   ARROW_RETURN_NOT_OK(IndexCoverage(snapshot.storage(), manifest));
-  ARROW_ASSIGN_OR_RAISE(const Projection all, Projection::Of(manifest.schema, {}));
+  ARROW_ASSIGN_OR_RAISE(const Projection all,
+                        Projection::Of(manifest.schema, {.columns = NamesOf(manifest.schema)}));
   std::mutex mutex;
   std::vector<RowSequence::Run> runs;
   constexpr int kAtOnce = 8;

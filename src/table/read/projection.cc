@@ -7,6 +7,7 @@
 #include <arrow/type.h>
 
 #include "base/memory.h"
+#include "table/computed/stamp.h"
 
 namespace pennon::table {
 namespace {
@@ -138,8 +139,9 @@ Result<Projection> Projection::Of(const file::Schema& schema, const ScanOptions&
   } else if (const auto* computed = std::get_if<SqlColumns>(&options.columns)) {
     ARROW_ASSIGN_OR_RAISE(computation, Computation::Bind(*computed, schema, blobs));
   } else {
-    for (const file::Field& field : schema.fields)
-      picked.push_back({names.emplace_back(field.name)});
+    for (const file::Field& field : schema.fields) {
+      if (!IsStampField(field)) picked.push_back({names.emplace_back(field.name)});
+    }
   }
   for (const auto& [wanted, name] :
        {std::pair(options.with_row_id, kRowId), {options.with_row_address, kRowAddress}}) {

@@ -10,6 +10,7 @@
 #include "file/logical_type.h"
 #include "file/refused_row.h"
 #include "table/commit/history.h"
+#include "table/computed/recorded.h"
 #include "table/format/lancedb_columns.h"
 #include "table/format/schema_rules.h"
 #include "table/read/scan.h"
@@ -34,6 +35,20 @@ Status CheckUnchanged(const Snapshot& head, const Fields& columns, History& hist
     return CommitConflict("another writer altered column '", column.name, "'");
   }
   return Status::OK();
+}
+
+/// Has `make` work out a change of the schema, in which computed columns follow `revise`.
+Result<Change> KeepingDefinitions(const Snapshot& head, const Revise& revise,
+                                  const file::Metadata& new_names,
+                                  const std::function<Result<Change>(const Revise&)>& make) {
+  Definitions definitions;
+  ARROW_ASSIGN_OR_RAISE(
+      Change change, make([&](file::Schema& schema) {
+        ARROW_RETURN_NOT_OK(revise(schema));
+        return FollowSchemaChange(head.manifest(), new_names, schema).Value(&definitions);
+      }));
+  WriteDefinitions(definitions, change.manifest);
+  return change;
 }
 
 /// Whether there was any mark to remove.
@@ -95,6 +110,7 @@ class Alterer {
       edits_.push_back({top, kind, path.size() > 1});
     };
     if (alteration.name) note(ColumnEdit::Kind::kRename);
+    if (alteration.name && path.size() == 1) new_names_[top] = *alteration.name;
     if (alteration.nullable) note(ColumnEdit::Kind::kNullability);
     if (field.nullable && alteration.nullable == false) tightened_.insert(top);
     field.nullable = alteration.nullable.value_or(field.nullable);
@@ -135,6 +151,7 @@ class Alterer {
       if (const Field* now = altered.Find(column.name)) column = *now;
     }
     ARROW_RETURN_NOT_OK(Apply(outcome));
+    ARROW_RETURN_NOT_OK(FollowSchemaChange(snapshot_.manifest(), new_names_, outcome));
     file::AssignIds(outcome.fields, 0);
     Status status = CheckSchema(outcome);
     if (!status.ok()) ARROW_RETURN_NOT_OK(snapshot_.CheckWritable());
@@ -162,7 +179,9 @@ class Alterer {
     return run(arrow::schema(file::ToArrow(Altered(cast_))),
                [this](const Snapshot& head, const Fields& fields, auto files) -> Result<Change> {
                  ARROW_RETURN_NOT_OK(CheckHead(head));
-                 return ReplaceColumns(head, fields, files, Revising());
+                 return KeepingDefinitions(head, Revising(), new_names_, [&](const Revise& revise) {
+                   return ReplaceColumns(head, fields, files, revise);
+                 });
                });
   }
 
@@ -170,7 +189,9 @@ class Alterer {
     io::UncommittedFiles files;
     const auto derive = [&](const Snapshot& head) -> Result<std::optional<Change>> {
       ARROW_RETURN_NOT_OK(CheckHead(head));
-      return Project(head, Revising(), !tightened_.empty());
+      return KeepingDefinitions(head, Revising(), new_names_, [&](const Revise& revise) {
+        return Project(head, revise, !tightened_.empty());
+      });
     };
     return Commit(snapshot_, derive, files, stop_);
   }
@@ -205,6 +226,7 @@ class Alterer {
   const StopCheck& stop_;
   FieldPaths paths_;
   std::vector<ColumnEdit> edits_;
+  file::Metadata new_names_;
   /// The top-level columns that change, with their old names throughout.
   Fields before_;
   Fields after_;
@@ -242,7 +264,8 @@ Result<Snapshot> DropColumns(const Snapshot& snapshot, std::span<const std::stri
   const auto derive = [&](const Snapshot& head) -> Result<std::optional<Change>> {
     ARROW_RETURN_NOT_OK(CheckUnchanged(head, columns, history));
     ARROW_RETURN_NOT_OK(CheckLanceDbAllowsEdits(head.schema(), edits));
-    return Project(head, drop, false);
+    return KeepingDefinitions(head, drop, {},
+                              [&](const Revise& revise) { return Project(head, revise, false); });
   };
   return Commit(snapshot, derive, files);
 }

@@ -15,7 +15,8 @@ from support.command_line import PROGRAM
 from support.paths import ROOT
 
 COMMANDS = [
-    *["add-columns", "update-columns", "merge-columns", "jobs", "info", "head", "versions"],
+    *["refresh", "status", "undeclare", "add-columns", "update-columns", "merge-columns", "jobs"],
+    *["info", "head", "versions", "restore", "tag", "drop-columns"],
     *["import", "export", "compact", "cleanup", "validate"],
 ]
 
@@ -28,6 +29,11 @@ def files(cli):
     parquet.write_table(events, "events.parquet")
     parquet.write_table(pa.table({"event": [1], "late": [True]}), "fixes.parquet")
     lance.write_dataset(pa.table({"content": [b"jpeg"]}), "images.lance")
+    lance.write_dataset(pa.table({"text": ["Hi"]}), "docs.lance")
+    Path("pipeline.py").write_text(
+        "import pennon\ncomputed = pennon.Computed('clean', 'lower(text)')"
+    )
+    cli("refresh docs.lance --computed pipeline.py:computed")
     Path("photos").mkdir()
     Path("photos/a.jpg").write_bytes(b"jpeg")
     Path("august.csv").write_text("id,month\n3,8\n")
@@ -39,7 +45,9 @@ def files(cli):
 
 
 def test_the_commands_are_listed(cli):
-    assert re.findall(r"^  ([a-z-]{4,})  ", cli("").out.split("Commands:")[1], re.M) == COMMANDS
+    assert (
+        re.findall(r"^  ([a-z][a-z-]{2,})  ", cli("").out.split("Commands:")[1], re.M) == COMMANDS
+    )
     assert cli("--version").out == f"pennon {pennon.__version__}\n"
 
 
@@ -49,7 +57,7 @@ def test_the_examples_in_help_run(cli, files, command):
     assert examples
     for example in examples:
         assert example.startswith(f"  pennon {command} ")
-        if "--num-gpus" in example:  # It needs a GPU.
+        if "--num-gpus" in example or "--watch" in example:  # It needs a GPU, or never ends.
             continue
         if "--abort" in example:
             pennon.StagedJob.create(

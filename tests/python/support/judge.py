@@ -306,7 +306,10 @@ def judge(uri, storage_options=None):
     reading = Reading(uri, storage_options)
     ours = pennon.dataset(uri, storage_options=storage_options)
     ours.validate()
-    reading.assert_rows(ours.to_table(), "Pennon against pylance")
+    stamps = [name for name in reading.columns if name not in ours.schema.names]
+    assert all(name.startswith("_pennon_") for name in stamps)
+    rows = ours.to_table(list(reading.columns) if stamps else None)
+    reading.assert_rows(rows, "Pennon against pylance")
     questions = questions_for(reading)
     failures = {each: failure for each in questions if (failure := failure_of(each, reading))}
     for failure in unexcused(failures, reading):

@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import ExitStack, redirect_stdout
-from dataclasses import fields
 from typing import Annotated, Any
 
 import pyarrow as pa
@@ -14,10 +13,10 @@ from pennon._display.text import counted
 from pennon._results import facts, headline
 from pennon.cli._failures import ROWS_WERE_SKIPPED
 from pennon.cli._inputs import Input, Target, is_table, open_source
-from pennon.cli._job_options import Cluster, Computation, Job
+from pennon.cli._job_options import Cluster, Computation, Job, engine_for
 from pennon.cli._options import Blobs, Filter, Json, Table
 from pennon.cli._output import show_json, show_summary, tell
-from pennon.cli._rows import rows_as_json, show_rows
+from pennon.cli._rows import result_as_json, rows_as_json, show_rows
 from pennon.cli._transforms import blamed
 from pennon.cli._values import to_fields, to_names
 from pennon.errors import InvalidInputError
@@ -27,8 +26,7 @@ _ROW_KEYS = ("_rowid", "_rowaddr", "_rowoffset")
 
 def _show(result: JobResult, as_json: bool) -> None:
     if as_json:
-        values = {field.name: getattr(result, field.name) for field in fields(result)}
-        return show_json(values | {"errors": rows_as_json(result.errors)})
+        return show_json(result_as_json(result))
     show_summary(headline(result), facts(result))
 
 
@@ -61,7 +59,7 @@ def _compute(
         arguments |= how.arguments()
         if more.get("columns", ()) is None and how.transform:
             _require_schema(arguments["transform"])
-        result = getattr(cluster.engine(), operation)(table.uri, **arguments)
+        result = getattr(engine_for(cluster.ray), operation)(table.uri, **arguments)
     if how.preview is not None:
         _show_preview(result, as_json)
         failed = len(result["_error"].drop_null()) if how.on_error == "skip" else 0
@@ -193,5 +191,5 @@ def merge_columns(
             source = stack.enter_context(open_source(sources, reading, target))
             data = pa.RecordBatchReader.from_batches(source.schema, source.batches)
             arguments |= blobs.arguments(ingest=source.links_to_files)
-        result = cluster.engine().merge_columns(table.uri, data, **arguments)
+        result = engine_for(cluster.ray).merge_columns(table.uri, data, **arguments)
     _show(result, as_json)

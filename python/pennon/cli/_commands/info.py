@@ -11,7 +11,8 @@ from pennon import Dataset
 from pennon._display.coverage import NO_FILE, Patch, coverage
 from pennon._display.text import counted, size_text, type_text
 from pennon.cli._options import Json, Table, Version
-from pennon.cli._output import console, grid, plain, show, show_json
+from pennon.cli._output import console, grid, plain, show, show_json, tell
+from pennon.errors import InvalidInputError, UnsupportedError
 
 _MAP_WIDTH = 72
 _WIDEST_PATCH = 4
@@ -20,8 +21,17 @@ _ENCODINGS_SHOWN = 2
 _Facts = dict[str, Any]
 
 
+def _stale_rows(dataset: Dataset) -> dict[str, int]:
+    """A definition that another tool has broken must not hide the rest of the table."""
+    try:
+        return {name: column.stale for name, column in dataset.status().items()}
+    except (InvalidInputError, UnsupportedError) as error:
+        tell("warning", f"it cannot be told what is stale: {error}")
+        return {}
+
+
 def _facts(dataset: Dataset) -> _Facts:
-    layout = dataset._layout()
+    layout, stale = dataset._layout(), _stale_rows(dataset)
     return {
         "uri": dataset.uri,
         "version": dataset.version,
@@ -34,6 +44,7 @@ def _facts(dataset: Dataset) -> _Facts:
                 "nullable": field.nullable,
                 "stored_bytes": column.stored_bytes,
                 "encodings": column.encodings,
+                "stale_rows": stale.get(field.name),
             }
             for field, column in zip(dataset.schema, layout.columns, strict=True)
         ],
@@ -70,18 +81,26 @@ def _encodings_text(pages: dict[str, int]) -> str:
     return "; ".join(commonest[:_ENCODINGS_SHOWN] + ([f"{others} more"] if others > 0 else []))
 
 
+def _freshness(stale_rows: int | None) -> Text:
+    if stale_rows is None:
+        return Text()
+    return Text(f"{stale_rows:,} stale", "bold yellow") if stale_rows else Text("fresh", "green")
+
+
 def _columns(facts: _Facts) -> Iterator[RenderableType]:
+    computed = any(column["stale_rows"] is not None for column in facts["columns"])
     rows = (
         [
             column["name"],
             column["type"] + ("" if column["nullable"] else " not null"),
             size_text(column["stored_bytes"]),
+            *([_freshness(column["stale_rows"])] if computed else []),
             _encodings_text(column["encodings"]),
         ]
         for column in facts["columns"]
     )
     yield ""
-    yield grid(["Column", "Type", "Stored", "Encodings"], rows, right=[2])
+    yield grid(["Column", "Type", "Stored", *["Computed"] * computed, "Encodings"], rows, right=[2])
 
 
 def _indexes(facts: _Facts) -> Iterator[RenderableType]:
@@ -129,8 +148,9 @@ def _map(facts: _Facts) -> Iterator[RenderableType]:
 def info(table: Table, version: Version = None, as_json: Json = False) -> None:
     """Show the columns, the indexes and a map of the fragments.
 
-    Each column comes with its size and encodings. The map has a row for each, coloured by the
-    version that last wrote it in each fragment. It shows what a backfill has covered.
+    Each column comes with its size and encodings, and a computed one with its stale rows. The map
+    has a row for each, coloured by the version that last wrote it in each fragment. It shows what a
+    backfill has covered.
 
     Examples:
       pennon info events.lance

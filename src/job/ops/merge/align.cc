@@ -8,6 +8,7 @@
 #include "base/task.h"
 #include "job/ops/merge/keys.h"
 #include "job/output/fragment_writer.h"
+#include "job/output/row_mover.h"
 #include "table/read/fragment_files.h"
 
 namespace pennon::job {
@@ -31,13 +32,15 @@ Result<int64_t> OffsetOf(const table::JobFolder& folder, int64_t fragment_id, in
 class Aligner {
  public:
   Aligner(Scratch& scratch, table::DataSettings settings, table::Fragment fragment, KeptCells kept,
-          std::span<const SpillRange> routes)
+          std::span<const SpillRange> routes, bool moves_rows)
       : scratch_(scratch),
         fragment_(std::move(fragment)),
         settings_(std::move(settings)),
         kept_(std::move(kept)),
-        output_(scratch.spec(), settings_, fragment_, kept_, scratch.files()),
+        output_(scratch.spec(), settings_, fragment_, kept_, scratch.files(),
+                moves_rows ? std::optional<int64_t>(0) : std::nullopt),
         budget_(scratch.EnoughFor(std::ssize(routes), scratch.memory().pairs)) {
+    if (moves_rows) output_.MarkAsMoving();
     for (const SpillRange& route : routes) cursors_.push_back({route});
   }
 
@@ -243,7 +246,12 @@ Result<Aligned> Align(Scratch& scratch, table::DataSettings settings,
   ARROW_ASSIGN_OR_RAISE(KeptCells kept, KeptCells::Of(edits, settings.fields, settings.storage,
                                                       entry, scratch.stop()));
   settings.options.cache_bytes = scratch.memory().value_writer;
-  return Aligner(scratch, std::move(settings), std::move(fragment), std::move(kept), routes).Run();
+  int64_t rows = 0;
+  for (const SpillRange& route : routes) rows += route.rows.size();
+  ARROW_ASSIGN_OR_RAISE(const bool moves,
+                        ShouldMoveRows(scratch.spec(), settings.storage, fragment, rows));
+  return Aligner(scratch, std::move(settings), std::move(fragment), std::move(kept), routes, moves)
+      .Run();
 }
 
 }  // namespace pennon::job

@@ -13,7 +13,8 @@ namespace {
 using PartsOf = std::function<Result<std::vector<std::string>>(const Staged::Ptr&, StepRunner&)>;
 
 Result<Outcome> RunMerge(const table::Snapshot& head, const arrow::Schema& schema,
-                         const PartsOf& write_parts, const MergeOptions& options) {
+                         const PartsOf& write_parts, const MergeOptions& options,
+                         MergePurpose purpose) {
   if (options.concurrency.value_or(1) < 1) return Status::Invalid("concurrency must be positive");
   if (options.conflict_retries < 0) return Status::Invalid("conflict_retries cannot be negative");
   ARROW_ASSIGN_OR_RAISE(Job job, OpenMergeJob(head, schema, options.job, false, options.dry_run));
@@ -25,14 +26,18 @@ Result<Outcome> RunMerge(const table::Snapshot& head, const arrow::Schema& schem
                                                job.spec.memory().metadata_cache()));
     job.folder = job.folder.HomedIn(storage);
   }
-  Coordinator coordinator(std::move(job),
-                          {.work = Work::kMerge,
-                           .run = {.executor = options.executor, .progress = options.progress},
-                           .conflict_retries = options.conflict_retries});
+  purpose.note.message = options.commit_message;
+  Coordinator coordinator(
+      std::move(job),
+      {.work = Work::kMerge,
+       .run = {.executor = options.executor, .progress = options.progress, .stop = purpose.stop},
+       .note = purpose.note,
+       .conflict_retries = options.conflict_retries});
   const auto prepare = [&]() -> Result<std::unique_ptr<MergeOperation>> {
     const Stopwatch watch;
     Job& running = coordinator.job();
     StepRunner& runner = coordinator.runner();
+    ARROW_RETURN_NOT_OK(SetUpdateMode(options.write_mode, running.head.schema(), running.spec));
     ARROW_ASSIGN_OR_RAISE(
         const auto parts,
         write_parts(std::make_shared<Staged>(running, coordinator.run()), runner));
@@ -41,7 +46,8 @@ Result<Outcome> RunMerge(const table::Snapshot& head, const arrow::Schema& schem
     runner.meter().Add({.rows_scanned = -runner.meter().progress().rows_scanned});
     ARROW_ASSIGN_OR_RAISE(running.head, running.head.Latest());
     return MergeOperation::Make(running, parts,
-                                {options.concurrency, options.require_full_coverage});
+                                {options.concurrency, options.require_full_coverage, purpose.hooks,
+                                 purpose.unique_outside});
   };
   const auto operation = CatchOutOfMemory(prepare);
   return operation.ok() ? coordinator.Run(**operation) : coordinator.WindUp(operation.status());
@@ -52,11 +58,11 @@ Result<Outcome> RunMerge(const table::Snapshot& head, const arrow::Schema& schem
 Result<Outcome> Merge(const table::Snapshot& head, const arrow::Schema& schema,
                       const WriteParts& write_parts, const MergeOptions& options) {
   const auto write = [&](const Staged::Ptr& job, StepRunner&) { return write_parts(job); };
-  return RunMerge(head, schema, write, options);
+  return RunMerge(head, schema, write, options, {});
 }
 
 Result<Outcome> Merge(const table::Snapshot& head, arrow::RecordBatchReader& source,
-                      const MergeOptions& options) {
+                      const MergeOptions& options, const MergePurpose& purpose) {
   const auto write = [&](const Staged::Ptr& job,
                          StepRunner& runner) -> Result<std::vector<std::string>> {
     const auto next = [&]() -> Result<BatchPtr> {
@@ -71,7 +77,7 @@ Result<Outcome> Merge(const table::Snapshot& head, arrow::RecordBatchReader& sou
                           job->Write(*counted, runner.stop(), RunSizes::kGrowing));
     return std::vector{std::move(part)};
   };
-  return RunMerge(head, *source.schema(), write, options);
+  return RunMerge(head, *source.schema(), write, options, purpose);
 }
 
 }  // namespace pennon::job

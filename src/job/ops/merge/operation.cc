@@ -14,7 +14,7 @@ namespace pennon::job {
 MergeOperation::MergeOperation(const Job& job, Settings settings)
     : spec_(job.spec),
       folder_(job.folder),
-      settings_(settings),
+      settings_(std::move(settings)),
       keys_(KeyColumns(spec_)),
       watched_(SignedIds(spec_)),
       edits_(spec_.kind == Kind::kUpdate ? spec_.targets : std::vector<file::Field>(),
@@ -23,7 +23,7 @@ MergeOperation::MergeOperation(const Job& job, Settings settings)
 Result<std::unique_ptr<MergeOperation>> MergeOperation::Make(const Job& job,
                                                              std::span<const std::string> parts,
                                                              Settings settings) {
-  std::unique_ptr<MergeOperation> merge(new MergeOperation(job, settings));
+  std::unique_ptr<MergeOperation> merge(new MergeOperation(job, std::move(settings)));
   std::set<std::string> names;
   for (const std::string& message : parts) {
     ARROW_ASSIGN_OR_RAISE(Part part, Part::Parse(message));
@@ -72,7 +72,11 @@ Result<Step> MergeOperation::BeginRound(const JobState& state) {
             state.history.moved_rows()};
   aligning_ = false;
   if (spec_.join != Join::kKey || runs_.empty()) return PlanAlignment(state, runs_);
-  return StepOf(PlanMatching(spec_, runs_, state.head.manifest().fragments));
+  std::vector<table::FragmentEntry> fragments = state.head.manifest().fragments;
+  std::erase_if(fragments, [&](const table::FragmentEntry& entry) {
+    return settings_.unique_outside && settings_.unique_outside->contains(entry.id());
+  });
+  return StepOf(PlanMatching(spec_, runs_, fragments));
 }
 
 Result<Step> MergeOperation::PlanAlignment(const JobState& state,
@@ -188,6 +192,9 @@ int64_t MergeOperation::RowsPlaced() const {
 
 Result<Proposal> MergeOperation::Apply(const JobState& state) {
   const int64_t placed = RowsPlaced();
+  if (settings_.unique_outside && spec_.join == Join::kKey && placed > round_->matched) {
+    return Status::Invalid("the table has a key more than once");
+  }
   if (settings_.require_full_coverage) {
     const table::Snapshot& planned = round_->snapshot;
     ARROW_ASSIGN_OR_RAISE(const int64_t live,
@@ -197,7 +204,8 @@ Result<Proposal> MergeOperation::Apply(const JobState& state) {
                              " rows, and require_full_coverage is set");
     }
   }
-  ARROW_ASSIGN_OR_RAISE(Proposal proposal, ProposeColumns(spec_, folder_, state.head, standing_));
+  ARROW_ASSIGN_OR_RAISE(Proposal proposal,
+                        ProposeColumns(spec_, folder_, state, standing_, settings_.hooks));
   JobResult& result = proposal.result;
   // The end of a staged job would remove its parts, with none of their values used.
   if (result.rows_updated == 0 && !starved_.empty()) return OutOfRounds(starved_);

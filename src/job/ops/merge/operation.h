@@ -1,6 +1,7 @@
 #pragma once
 
 #include "job/ops/merge/merge_task.h"
+#include "job/output/column_commit.h"
 #include "job/state/job.h"
 
 namespace pennon::job {
@@ -13,6 +14,10 @@ class MergeOperation final : public Operation {
     /// The most tasks at once on local threads.
     std::optional<int> concurrency;
     bool require_full_coverage = false;
+    CommitHooks hooks;
+    /// If set, a key must match at most one row outside these fragments, and is not looked for in
+    /// them.
+    std::optional<std::set<int64_t>> unique_outside;
   };
 
   /// `job` must outlive it. `parts` are serialized, and may repeat.

@@ -100,6 +100,7 @@ Alignment::Alignment(Staged::Ptr job, Job at_latest, const Executor& executor)
           std::move(at_latest),
           {.work = Work::kMerge,
            .run = {.executor = executor, .stop = StopCheck([this] { return stop_.Poll(); })},
+           .note = {"staged"},
            .job_outlives_run = true}) {}
 
 Result<std::unique_ptr<Alignment>> Alignment::Plan(Staged::Ptr job,

@@ -3,6 +3,8 @@
 #include <arrow/record_batch.h>
 
 #include "base/memory.h"
+#include "job/ops/transform/completion.h"
+#include "table/computed/survey.h"
 
 namespace pennon::job {
 namespace {
@@ -12,12 +14,7 @@ using Mode = FragmentTask::Mode;
 /// The part of a batch that has these of its rows.
 Result<table::ScanBatch> Narrowed(const table::ScanBatch& batch, RowSet rows) {
   if (rows.size() == batch.rows.size()) return batch;
-  arrow::RecordBatchVector runs;
-  const RowSet positions = batch.rows.PositionsOf(rows);
-  for (const Range run : positions.ranges())
-    runs.push_back(batch.values->Slice(run.begin, run.size()));
-  ARROW_ASSIGN_OR_RAISE(auto values,
-                        runs.size() == 1 ? runs[0] : arrow::ConcatenateRecordBatches(runs, Pool()));
+  ARROW_ASSIGN_OR_RAISE(auto values, RowsAt(batch.values, batch.rows.PositionsOf(rows)));
   return table::ScanBatch{batch.fragment_id, std::move(rows), std::move(values)};
 }
 
@@ -35,6 +32,7 @@ FragmentRun::FragmentRun(TaskRunner& runner, const FragmentTask& task, TaskConte
           runner.threads(),
           Scheduler::BatchesInFlight(context.calls.callable(), context.calls.limits()))),
       carried_(context.folder, bound_.inputs, context.spec.targets, task.fragment, task.carried),
+      chosen_(task.chosen),
       scanned_(task.rows.begin) {}
 
 Status FragmentRun::Begin() {
@@ -42,13 +40,35 @@ Status FragmentRun::Begin() {
   ARROW_ASSIGN_OR_RAISE(KeptCells kept,
                         KeptCells::Of(task_.edits, context_.spec.targets, context_.folder.table(),
                                       task_.fragment, context_.stop));
+  ARROW_ASSIGN_OR_RAISE(const bool moves_rows, DecideToMoveRows(fragment));
   pieces_.emplace(task_, std::move(fragment), std::move(kept), bound_.watched, memory_.writer,
-                  context_, output_);
+                  moves_rows, context_, output_);
   if (task_.mode == Mode::kProbe) return Probe();
   if (task_.mode == Mode::kCount) return Count();
   if (task_.mode == Mode::kJoin) return Join();
+  if (bound_.is_stamped()) {
+    ARROW_ASSIGN_OR_RAISE(stamper_, Stamper::Open(*bound_.computed, context_.folder.table(),
+                                                  pieces_->fragment(), context_.spec.deduplicate));
+  }
   scan_.emplace(PlanScan());
   return ReadNext();
+}
+
+Result<bool> FragmentRun::DecideToMoveRows(const table::Fragment& fragment) {
+  const table::Storage& storage = context_.folder.table();
+  const bool whole = task_.size() == fragment.physical_rows && task_.mode != Mode::kProbe;
+  if (context_.spec.update_mode == UpdateMode::kColumns || !whole) return false;
+  int64_t rows = 0;
+  if (task_.mode == Mode::kJoin) {
+    for (const Receipt& piece : task_.pieces) rows += piece.rows_updated;
+  } else {
+    if (!chosen_) {
+      ARROW_ASSIGN_OR_RAISE(chosen_, table::MatchingRows(storage, task_.fragment, bound_.filter,
+                                                         task_.rows, context_.stop));
+    }
+    rows = chosen_->size();
+  }
+  return ShouldMoveRows(context_.spec, storage, fragment, rows);
 }
 
 table::ScanPlan FragmentRun::PlanScan() const {
@@ -56,9 +76,9 @@ table::ScanPlan FragmentRun::PlanScan() const {
       .storage = context_.folder.table(),
       .fragments = {task_.fragment},
       .projection = bound_.inputs,
-      .filter = bound_.filter,
+      .filter = chosen_ ? std::nullopt : bound_.filter,
       .rows = task_.rows,
-      .excluded = task_.answered,
+      .excluded = chosen_ ? chosen_->Minus(task_.answered).Complement(task_.rows) : task_.answered,
       .limit = task_.mode == Mode::kFirstBatch ? context_.spec.batch_size.value_or(1) : INT64_MAX,
       .batch_rows = context_.spec.batch_size,
       .batch_bytes = memory_.batch,
@@ -88,17 +108,10 @@ Status FragmentRun::StartBatch() {
   }
   const Stopwatch watch;
   const table::ScanBatch batch = *std::exchange(next_, std::nullopt);
+  if (stamper_) ARROW_RETURN_NOT_OK(stamper_->NoteInputs(batch, memory_.batch));
   RowSet wanted = batch.rows;
-  if (!pieces_->kept().empty()) wanted = wanted.Minus(pieces_->kept().left_out());
-  ARROW_ASSIGN_OR_RAISE(std::vector<Computed> ready, carried_.Find(batch, wanted, memory_.batch));
-  context_.meter.AddCosts({.seconds = {.read = watch.Elapsed()}});
-  RowSet carried;
-  for (const Computed& each : ready) carried.Add(each.rows);
-  if (!carried.empty()) wanted = wanted.Minus(carried);
-  if (task_.mode == Mode::kSalvage) wanted.Clear();
-  if (wanted.size() + carried.size() < batch.rows.size()) {
-    ready.push_back({batch.rows.Minus(wanted).Minus(carried)});
-  }
+  ARROW_ASSIGN_OR_RAISE(std::vector<Computed> ready, AnswerWithoutCalls(batch, wanted));
+  context_.meter.AddCosts({.rows_computed = wanted.size(), .seconds = {.read = watch.Elapsed()}});
   NoteScanned(batch.rows.bounds().end, batch.rows.size());
   answers_.Await(batch.rows, BytesOf(*batch.values));
   for (Computed& each : ready) ARROW_RETURN_NOT_OK(Accept(std::move(each)));
@@ -107,6 +120,30 @@ Status FragmentRun::StartBatch() {
     Submit(std::move(rest));
   }
   return ReadNext();
+}
+
+Result<std::vector<Computed>> FragmentRun::AnswerWithoutCalls(const table::ScanBatch& batch,
+                                                              RowSet& wanted) {
+  RowSet left_out = wanted.Intersection(pieces_->kept().left_out().Within(wanted.bounds()));
+  left_out = left_out.Union(wanted.Intersection(task_.cleared.Within(wanted.bounds())));
+  if (!left_out.empty()) wanted = wanted.Minus(left_out);
+  ARROW_ASSIGN_OR_RAISE(std::vector<Computed> ready, carried_.Find(batch, wanted, memory_.batch));
+  RowSet carried;
+  for (Computed& each : ready) {
+    if (stamper_) ARROW_RETURN_NOT_OK(stamper_->Confirm(std::move(each)).Value(&each));
+    carried.Add(each.rows);
+  }
+  std::erase_if(ready, [](const Computed& each) { return each.rows.empty(); });
+  if (!carried.empty()) wanted = wanted.Minus(carried);
+  if (task_.mode == Mode::kSalvage) left_out = left_out.Union(std::exchange(wanted, {}));
+  if (!left_out.empty()) ready.push_back({std::move(left_out)});
+
+  if (Duplicates* duplicates = runner_.duplicates(); duplicates && !wanted.empty()) {
+    Duplicates::Followers followers = duplicates->Claim(wanted, stamper_->KeysOf(wanted));
+    wanted = wanted.Minus(followers.rows);
+    if (!followers.rows.empty()) followers_.push_back(std::move(followers));
+  }
+  return ready;
 }
 
 void FragmentRun::Submit(table::ScanBatch batch) {
@@ -130,9 +167,11 @@ Status FragmentRun::Take(Computed answer) {
     if (!given_up_) put_off_.emplace(first, std::move(rest));
     return Status::OK();
   }
-  if (!answer.values || runner_.columns(context_.spec)) return Accept(std::move(answer));
+  // A failure that gets a stamp needs the columns' types too.
+  const bool needs_types = answer.values || (answer.failure && stamper_);
+  if (!needs_types || runner_.columns(context_.spec)) return Accept(std::move(answer));
   context_.meter.Add({.rows_scanned = answer.rows.size(), .rows_updated = answer.rows.size()});
-  untyped_bytes_ += BytesOf(*answer.values);
+  if (answer.values) untyped_bytes_ += BytesOf(*answer.values);
   untyped_.push_back(std::move(answer));
   return Status::OK();
 }
@@ -148,13 +187,42 @@ Status FragmentRun::Accept(Computed answer) {
   } else {
     parts.push_back(std::move(answer));
   }
-  for (Computed& part : parts) {
-    context_.meter.Add({.rows_scanned = part.rows.size(),
-                        .rows_updated = part.values ? part.rows.size() : 0,
-                        .rows_failed = part.failure ? 1 : 0});
-    answers_.Add(std::move(part));
-  }
+  for (Computed& part : parts) status &= AcceptConverted(std::move(part));
   return status;
+}
+
+Status FragmentRun::AcceptConverted(Computed answer) {
+  context_.meter.Add({.rows_scanned = answer.rows.size(),
+                      .rows_updated = answer.values ? answer.rows.size() : 0,
+                      .rows_failed = answer.failure ? 1 : 0});
+  if (Duplicates* duplicates = runner_.duplicates()) {
+    if (answer.values || answer.failure) duplicates->Note(answer, stamper_->KeysOf(answer.rows));
+  }
+  // If a whole first batch fails, its rows are tried again once the columns have their types.
+  const ResultColumns* columns = bound_.computed ? runner_.columns(context_.spec) : nullptr;
+  if (columns != nullptr && stamper_) {
+    const RowSet rows = answer.rows;
+    pieces_->SetTargets(columns->fields());
+    Result<Computed> stamped = stamper_->Stamp(std::move(answer), *columns);
+    if (!stamped.ok()) return AtRows(stamped.status(), task_.fragment.id(), rows);
+    answer = *std::move(stamped);
+  } else if (columns != nullptr && !answer.values) {
+    ARROW_ASSIGN_OR_RAISE(answer.values, columns->Nulls(answer.rows.size()));
+  }
+  answers_.Add(std::move(answer));
+  return Status::OK();
+}
+
+Status FragmentRun::AcceptFollowers() {
+  for (Duplicates::Followers& followers : std::exchange(followers_, {})) {
+    if (!followers.answered()) {
+      followers_.push_back(std::move(followers));
+      continue;
+    }
+    ARROW_ASSIGN_OR_RAISE(std::vector<Computed> gathered, followers.Gather());
+    for (Computed& answer : gathered) ARROW_RETURN_NOT_OK(AcceptConverted(std::move(answer)));
+  }
+  return Status::OK();
 }
 
 Status FragmentRun::AcceptUntyped(bool must) {
@@ -180,9 +248,11 @@ Status FragmentRun::Write(bool urgent) {
   if (!pieces_ || finished_) return Status::OK();
   const bool due = pieces_->checkpoint_is_due();
   const bool enough = context_.calls.callable().per_row
-                          ? untyped_.size() >= kRowsForTypes || untyped_bytes_ >= memory_.batch
+                          ? untyped_.size() >= kRowsForTypes || untyped_bytes_ >= memory_.batch ||
+                                (unanswered_ == 0 && !has_rows())
                           : unanswered_ == 0;
   if (enough || due || runner_.columns(context_.spec)) ARROW_RETURN_NOT_OK(AcceptUntyped(enough));
+  ARROW_RETURN_NOT_OK(AcceptFollowers());
   if (done()) return Status::OK();
   if (due || urgent || answers_.answer_bytes() >= kWorthWriting) {
     ARROW_RETURN_NOT_OK(WriteInOrder());
@@ -218,10 +288,11 @@ void FragmentRun::GiveUp(bool stale) {
   output_.found_stale = output_.found_stale || stale;
   next_.reset();
   put_off_.clear();
+  followers_.clear();
   scan_.reset();
 }
 
-bool FragmentRun::done() const { return !has_rows() && unanswered_ == 0; }
+bool FragmentRun::done() const { return !has_rows() && unanswered_ == 0 && followers_.empty(); }
 
 Status FragmentRun::Finish() {
   if (given_up_ || finished_) return Status::OK();
@@ -231,6 +302,21 @@ Status FragmentRun::Finish() {
   if (task_.mode != Mode::kJoin && !stopped_early) NoteScanned(task_.rows.end, 0);
   ARROW_RETURN_NOT_OK(pieces_->Finish(stopped_early ? scanned_ : task_.rows.end));
   finished_ = true;
+  return task_.chosen && task_.mode == Mode::kCompute ? Complete() : Status::OK();
+}
+
+Status FragmentRun::Complete() {
+  if (const auto task = JoinAfter(task_, output_.receipts)) {
+    FragmentRun join(runner_, *task, context_, inbox_, tag_);
+    ARROW_RETURN_NOT_OK(join.Begin());
+    ARROW_RETURN_NOT_OK(join.Finish());
+    std::ranges::move(join.Close().receipts, std::back_inserter(output_.receipts));
+  }
+  const Receipt& last = output_.receipts.back();
+  if (!task_.outputs_intact || !last.Completes(task_.fragment)) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(auto stamps,
+                        WithStampsOnly(last, pieces_->fragment(), bound_.watched, context_));
+  if (stamps) output_.receipts.push_back(*std::move(stamps));
   return Status::OK();
 }
 

@@ -2,6 +2,7 @@
 
 #include "job/ops/transform/answers.h"
 #include "job/ops/transform/pieces.h"
+#include "job/ops/transform/stamper.h"
 #include "job/ops/transform/task_runner.h"
 #include "job/output/carried_values.h"
 #include "table/read/scan.h"
@@ -42,9 +43,16 @@ class FragmentRun {
 
  private:
   table::ScanPlan PlanScan() const;
+  /// Also finds the matching rows, if that takes their number.
+  Result<bool> DecideToMoveRows(const table::Fragment& fragment);
   Status ReadNext();
+  /// The answers for those of `wanted` that need no call. It takes their rows out of `wanted`.
+  Result<std::vector<Computed>> AnswerWithoutCalls(const table::ScanBatch& batch, RowSet& wanted);
   void Submit(table::ScanBatch batch);
   Status Accept(Computed answer);
+  /// For an answer in the columns' types.
+  Status AcceptConverted(Computed answer);
+  Status AcceptFollowers();
   /// With `must`, it fails if the answers so far give the new columns no type.
   Status AcceptUntyped(bool must);
   Status WriteInOrder();
@@ -54,6 +62,8 @@ class FragmentRun {
   Status Probe();
   Status Count();
   Status Join();
+  /// Makes the receipts of a refresh's task ready to be committed.
+  Status Complete();
 
   TaskRunner& runner_;
   const BoundSpec& bound_;
@@ -66,6 +76,11 @@ class FragmentRun {
   Output output_;
   std::optional<Pieces> pieces_;
   std::optional<table::Scan> scan_;
+  /// Set if the rows to write are known before the scan.
+  std::optional<RowSet> chosen_;
+  std::optional<Stamper> stamper_;
+  /// Rows that wait for the answers of others with the same inputs.
+  std::vector<Duplicates::Followers> followers_;
 
   std::optional<table::ScanBatch> next_;
   /// By their first rows.

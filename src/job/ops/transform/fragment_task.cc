@@ -16,6 +16,9 @@ enum FragmentTaskField : uint8_t {
   kShareEdits = 7,
   kShareAnswered = 8,
   kShareCarriedReceipts = 9,
+  kShareChosen = 10,
+  kShareCleared = 11,
+  kShareOutputsIntact = 12,
 };
 
 enum CarriedField : uint8_t {
@@ -39,6 +42,11 @@ Result<FragmentTask> FragmentTask::Parse(std::string_view message) {
   ARROW_ASSIGN_OR_RAISE(task.edits, ParseEdits(root.Text(kShareEdits)));
   if (root.Has(kShareAnswered)) {
     ARROW_ASSIGN_OR_RAISE(task.answered, ParseRoaring(AsBytes(root.Text(kShareAnswered))));
+  }
+  if (root.Has(kShareChosen)) {
+    ARROW_ASSIGN_OR_RAISE(task.chosen, ParseRoaring(AsBytes(root.Text(kShareChosen))));
+    ARROW_ASSIGN_OR_RAISE(task.cleared, ParseRoaring(AsBytes(root.Text(kShareCleared))));
+    task.outputs_intact = root.Int(kShareOutputsIntact) != 0;
   }
   std::vector<std::shared_ptr<const Receipt>> receipts;
   for (const proto::Message& each : root.Subs(kShareCarriedReceipts)) {
@@ -66,6 +74,10 @@ std::string FragmentTask::Serialize() const {
   out.Sub(kShareFragment, fragment.bytes()).Int(kShareBegin, rows.begin).Int(kShareEnd, rows.end);
   out.Int(kShareMode, mode).Text(kShareEdits, SerializeEdits(edits));
   if (!answered.empty()) out.Sub(kShareAnswered, SerializeRoaring(answered));
+  if (chosen) {
+    out.Sub(kShareChosen, SerializeRoaring(*chosen)).Sub(kShareCleared, SerializeRoaring(cleared));
+    out.Int(kShareOutputsIntact, outputs_intact);
+  }
   std::map<const Receipt*, size_t> places;
   for (const auto& [receipt, origin, from, to, proof] : carried) {
     const auto [place, is_new] = places.emplace(receipt.get(), places.size());

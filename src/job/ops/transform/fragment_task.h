@@ -28,7 +28,15 @@ struct FragmentTask {
   RowSet answered;
   table::Edits edits;
   std::vector<CarriedRange> carried;
+  /// For a refresh's task that computes, they are the fragment's earlier pieces.
   std::vector<Receipt> pieces;
+
+  // The rest are for a refresh.
+  /// The rows to write, in the place of a filter; and those of them that become null, with no call.
+  std::optional<RowSet> chosen;
+  RowSet cleared;
+  /// Whether the stamps of all chosen rows describe the outputs that those have now.
+  bool outputs_intact = false;
 
   int64_t size() const { return rows.size() - answered.size(); }
   bool calls_transform() const { return mode == Mode::kCompute || mode == Mode::kFirstBatch; }

@@ -13,8 +13,6 @@
 namespace pennon::job {
 namespace {
 
-constexpr uint32_t kGroupTasks = 1;
-
 /// A transform that reads a target is redone on top of an edit. Any other target keeps the edit.
 std::vector<file::Field> UnreadTargets(const Spec& spec, const BoundSpec& bound) {
   std::vector<file::Field> unread;
@@ -25,36 +23,7 @@ std::vector<file::Field> UnreadTargets(const Spec& spec, const BoundSpec& bound)
   return unread;
 }
 
-int64_t CountFragments(std::span<const FragmentTask> tasks) {
-  std::set<int64_t> ids;
-  for (const FragmentTask& task : tasks) ids.insert(task.fragment.id());
-  return std::ssize(ids);
-}
-
-Progress ProgressOf(std::span<const FragmentTask> tasks) {
-  Progress progress{.fragments_total = CountFragments(tasks)};
-  for (const FragmentTask& task : tasks) progress.rows_total += task.size();
-  return progress;
-}
-
-std::string_view PurposeOf(FragmentTask::Mode mode) {
-  constexpr auto kPurposes = std::to_array<std::string_view>(
-      {"compute values", "learn the types of the new columns", "probe the filter",
-       "join the pieces of fragments", "save the values that are still right", "count rows"});
-  return kPurposes[static_cast<size_t>(mode)];
-}
-
 }  // namespace
-
-Result<std::vector<FragmentTask>> ParseTaskGroup(std::string_view message) {
-  proto::Parser parser;
-  std::vector<FragmentTask> tasks;
-  for (const proto::Message& task : parser.Parse(message).Subs(kGroupTasks)) {
-    ARROW_ASSIGN_OR_RAISE(tasks.emplace_back(), FragmentTask::Parse(task.bytes()));
-  }
-  ARROW_RETURN_NOT_OK(parser.Check("a task"));
-  return tasks;
-}
 
 TransformOperation::TransformOperation(Job& job, const BoundSpec& bound, Settings settings)
     : spec_(job.spec),
@@ -101,20 +70,12 @@ Status TransformOperation::LearnTargets(const table::Snapshot& head) {
   return Status::OK();
 }
 
-Status TransformOperation::CarryValues(const JobState& state) {
-  using Relocated = table::Relocation::Kind;
+Carry::Reach TransformOperation::ReachOfCarrying() const {
   // SQL and casts cost less than the proof that their inputs are the same.
-  const bool costly = !bound_.computation && spec_.kind != Kind::kCast;
+  if (bound_.computation || spec_.kind == Kind::kCast) return Carry::Reach::kRepacks;
   const bool sees_addresses =
       bound_.inputs.needs_addresses() || (bound_.inputs.needs_row_ids() && !spec_.stable_row_ids);
-  const auto& relocations = state.history.relocations();
-  for (; relocations_carried_ < relocations.size(); ++relocations_carried_) {
-    const table::Relocation& relocation = relocations[relocations_carried_];
-    if (relocation.kind != Relocated::kRepack && !costly) continue;
-    if (relocation.kind == Relocated::kCompaction && sees_addresses) continue;
-    ARROW_RETURN_NOT_OK(carry_.Follow(state.head, relocation, state.outputs));
-  }
-  return Status::OK();
+  return sees_addresses ? Carry::Reach::kColumnRewrites : Carry::Reach::kCompactions;
 }
 
 Result<TransformOperation::Remaining> TransformOperation::Review(const JobState& state) {
@@ -124,7 +85,7 @@ Result<TransformOperation::Remaining> TransformOperation::Review(const JobState&
   for (const table::FragmentEntry& entry : state.head.manifest().fragments) {
     ARROW_ASSIGN_OR_RAISE(const auto standing,
                           state.outputs.Standing(state.head.storage(), entry, bound_.watched));
-    for (const Receipt* each : standing) transform_works_ |= each->rows_updated > 0;
+    for (const Receipt* each : standing) tally_.NoteValues(*each);
     const auto whole =
         std::ranges::find_if(standing, [&](const Receipt* each) { return each->Completes(entry); });
     if (whole != standing.end()) {
@@ -156,7 +117,7 @@ Result<TransformOperation::Remaining> TransformOperation::Review(const JobState&
 Result<Step> TransformOperation::Plan(const JobState& state) {
   using Mode = FragmentTask::Mode;
   ARROW_RETURN_NOT_OK(LearnTargets(state.head));
-  ARROW_RETURN_NOT_OK(CarryValues(state));
+  ARROW_RETURN_NOT_OK(carry_.CatchUp(state.history, state.outputs, ReachOfCarrying()));
   ARROW_ASSIGN_OR_RAISE(Remaining remaining, Review(state));
   if (!mode_) return BeginRound(state.head, std::move(remaining), "");
   const bool preparing = mode_ == Mode::kProbe || mode_ == Mode::kFirstBatch;
@@ -189,8 +150,8 @@ Step TransformOperation::BeginRound(const table::Snapshot& head, Remaining remai
     progress.fragments_done = progress.fragments_total - fragments_left;
   }
   // A row that fails again, in the place that it was moved to, counts once.
-  failed_.clear();
-  for (const Receipt* receipt : complete_) NoteFailures(*receipt);
+  tally_.ForgetFailures();
+  for (const Receipt* receipt : complete_) tally_.NoteFailures(*receipt);
   const bool probes = settings_.elsewhere && bound_.filter && !bound_.computation;
   mode_ = FragmentTask::Mode::kCompute;
   Step step = probes && !remaining.compute.empty()
@@ -213,77 +174,30 @@ Step TransformOperation::NextInRound(Remaining remaining) {
 }
 
 Step TransformOperation::StepOf(FragmentTask::Mode mode, std::vector<FragmentTask> tasks) {
-  // A probe may take less time than sending it does, so several go together.
-  constexpr int64_t kProbedRows = 4 << 20;
-  constexpr int64_t kLeastCharge = kProbedRows / 64;
   mode_ = mode;
-  tasks_.clear();
-  untaken_ = 0;
-  int64_t room = 0;
-  for (FragmentTask& task : tasks) {
-    if (room <= 0) {
-      tasks_.emplace_back();
-      room = mode == FragmentTask::Mode::kProbe ? kProbedRows : 0;
-    }
-    room -= std::max(task.rows.size(), kLeastCharge);
-    task.mode = mode;
-    tasks_.back().push_back(std::move(task));
-  }
-  return {.tasks = std::ssize(tasks_),
-          .purpose = PurposeOf(mode),
-          .width = settings_.threads,
-          .calls_transform = FragmentTask{.mode = mode}.calls_transform(),
-          .more_calls_follow = mode == FragmentTask::Mode::kFirstBatch,
-          .rows_failed = std::ssize(failed_),
-          .transform_works = transform_works_};
+  Step step = tasks_.Assign(mode, std::move(tasks));
+  step.width = settings_.threads;
+  step.rows_failed = tally_.rows_failed();
+  step.transform_works = tally_.transform_works();
+  return step;
 }
 
-// A thread takes tasks as fast as the transform needs them, whichever it was called for.
 Result<Output> TransformOperation::Run(int64_t /*task*/, TaskContext& context) {
-  const auto take = [this]() -> const FragmentTask* {
-    const size_t next = untaken_++;
-    return next < tasks_.size() ? tasks_[next].data() : nullptr;
-  };
-  if (untaken_ < tasks_.size()) ARROW_RETURN_NOT_OK(runner_.Run(take, context));
-  return Output();
+  return tasks_.Run(runner_, context);
 }
 
-std::string TransformOperation::Export(int64_t task) const {
-  proto::Writer out;
-  for (const FragmentTask& each : tasks_[task]) out.Sub(kGroupTasks, each.Serialize());
-  return out.Finish();
-}
-
-void TransformOperation::NoteFailures(const Receipt& receipt) {
-  for (const FailedRow& failure : receipt.failures) {
-    failed_.insert(table::RowAddress(receipt.fragment_id, failure.row));
-  }
-}
+std::string TransformOperation::Export(int64_t task) const { return tasks_.Export(task); }
 
 Status TransformOperation::Accept(int64_t /*task*/, const Output& output) {
-  for (const Receipt& receipt : output.receipts) {
-    NoteFailures(receipt);
-    transform_works_ |= receipt.rows_updated > 0;
-    if (receipt.failures.empty()) continue;
-    // Other processes each see only their own rows.
-    if (settings_.elsewhere && !transform_works_ &&
-        std::ssize(failed_) >= kRowsOfABrokenTransform) {
-      return BrokenTransform(receipt.failures[0].message);
-    }
-    if (std::ssize(failed_) <= spec_.max_errors) continue;
-    return Status::Invalid(failed_.size(), " rows have failed, more than max_errors allows; row ",
-                           receipt.failures.back().row, " of fragment ", receipt.fragment_id,
-                           " with ", receipt.failures.back().message);
-  }
-  return Status::OK();
+  return tally_.Accept(output);
 }
 
 Result<Proposal> TransformOperation::Apply(const JobState& state) {
   const auto has_values = [](const Receipt* receipt) { return receipt->rows_updated > 0; };
   if (!starved_.empty() && std::ranges::none_of(complete_, has_values))
     return OutOfRounds(starved_);
-  ARROW_ASSIGN_OR_RAISE(Proposal proposal, ProposeColumns(spec_, folder_, state.head, complete_,
-                                                          settings_.commit_cast));
+  ARROW_ASSIGN_OR_RAISE(Proposal proposal, ProposeColumns(spec_, folder_, state, complete_,
+                                                          {.cast = settings_.commit_cast}));
   if (const int64_t failed = std::ssize(proposal.result.errors);
       failed > spec_.max_errors.value_or(failed)) {
     return Status::Invalid(failed,

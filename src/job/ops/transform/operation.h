@@ -1,12 +1,10 @@
 #pragma once
 
-#include "job/ops/transform/task_runner.h"
+#include "job/ops/transform/failure_tally.h"
+#include "job/ops/transform/task_list.h"
 #include "job/state/job.h"
 
 namespace pennon::job {
-
-/// The tasks that `Export` has put together.
-Result<std::vector<FragmentTask>> ParseTaskGroup(std::string_view message);
 
 /// A round computes whatever no receipt stands for, and then joins the fragments that are in
 /// pieces. For other processes it first probes the filter, and has a first batch give new columns
@@ -45,13 +43,12 @@ class TransformOperation final : public Operation {
   };
 
   Status LearnTargets(const table::Snapshot& head);
-  Status CarryValues(const JobState& state);
+  Carry::Reach ReachOfCarrying() const;
   /// Also fills `complete_` and `unfinished_`.
   Result<Remaining> Review(const JobState& state);
   Step BeginRound(const table::Snapshot& head, Remaining remaining, std::string redo_reason);
   Step NextInRound(Remaining remaining);
   Step StepOf(FragmentTask::Mode mode, std::vector<FragmentTask> tasks);
-  void NoteFailures(const Receipt& receipt);
 
   Spec& spec_;
   const table::JobFolder& folder_;
@@ -63,18 +60,13 @@ class TransformOperation final : public Operation {
   table::EditTracker target_edits_;
   table::EditTracker input_edits_;
   Carry carry_;
-  size_t relocations_carried_ = 0;
 
   /// The tasks of the last step, and their mode.
-  std::vector<std::vector<FragmentTask>> tasks_;
+  TaskList tasks_;
   std::optional<FragmentTask::Mode> mode_;
-  /// The first of them that no thread of this process has taken.
-  std::atomic<size_t> untaken_ = 0;
-  bool transform_works_ = false;
+  FailureTally tally_{spec_, settings_.elsewhere};
   /// Set once it has given up on redoing work: why that would have been needed.
   std::string starved_;
-  /// The addresses of the rows that count against `max_errors`.
-  std::set<uint64_t> failed_;
 
   std::vector<Receipt*> complete_;
   /// The fragments that were appended or are given up, and the matching rows of each such state.

@@ -19,8 +19,8 @@ bool IsRecorded(const FragmentTask& task, const TaskContext& context) {
 }  // namespace
 
 Pieces::Pieces(const FragmentTask& task, table::Fragment fragment, KeptCells kept,
-               const table::FieldIds& watched, int64_t writer_bytes, TaskContext& context,
-               Output& output)
+               const table::FieldIds& watched, int64_t writer_bytes, bool moves_rows,
+               TaskContext& context, Output& output)
     : fragment_(std::move(fragment)),
       kept_(std::move(kept)),
       watched_(watched),
@@ -35,18 +35,21 @@ Pieces::Pieces(const FragmentTask& task, table::Fragment fragment, KeptCells kep
   in_folder_ = in_table_;
   in_folder_.home = context.folder.home();
   in_folder_.prefix = context.run + "/";
-  Begin(task.size() < fragment_.physical_rows || task.mode == FragmentTask::Mode::kFirstBatch);
+  const bool partial =
+      task.size() < fragment_.physical_rows || task.mode == FragmentTask::Mode::kFirstBatch;
+  Begin(partial ? Form::kPacked : moves_rows ? Form::kMoving : Form::kWhole);
 }
 
 void Pieces::SetTargets(const std::vector<file::Field>& targets) {
   if (in_table_.fields.empty()) in_table_.fields = in_folder_.fields = targets;
 }
 
-void Pieces::Begin(bool packed) {
+void Pieces::Begin(Form form) {
   writer_.reset();
   files_.emplace();
-  writer_.emplace(context_.spec, packed ? in_folder_ : in_table_, fragment_, kept_, *files_,
-                  packed ? std::optional(done_) : std::nullopt);
+  writer_.emplace(context_.spec, form == Form::kPacked ? in_folder_ : in_table_, fragment_, kept_,
+                  *files_, form == Form::kWhole ? std::nullopt : std::optional(done_));
+  if (form == Form::kMoving) writer_->MarkAsMoving();
   has_rows_ = false;
   bytes_ = 0;
   age_.Lap();
@@ -66,11 +69,10 @@ Status Pieces::WriteTo(FragmentWriter& writer, Computed computed) {
   if (computed.values) {
     const Status status = writer.Write(rows, *computed.values);
     ARROW_RETURN_NOT_OK(status.IsInvalid() ? AtRows(status, fragment_.id, rows) : status);
-  } else if (computed.failure) {
-    writer.Skip({rows.bounds().begin, *std::move(computed.failure)});
-  } else {
+  } else if (!computed.failure) {
     writer.LeaveOut(rows);
   }
+  if (computed.failure) writer.Skip({rows.bounds().begin, *std::move(computed.failure)});
   intact_ = true;
   context_.meter.AddCosts({.seconds = {.write = watch.Elapsed()}});
   return Status::OK();
@@ -98,7 +100,7 @@ bool Pieces::checkpoint_is_due() const {
 Status Pieces::Checkpoint() {
   if (!recorded_ || !has_rows_) return Status::OK();
   ARROW_RETURN_NOT_OK(Finish(done_));
-  Begin(true);
+  Begin(Form::kPacked);
   return Status::OK();
 }
 

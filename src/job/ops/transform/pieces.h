@@ -8,13 +8,14 @@
 namespace pennon::job {
 
 /// Writes one task's values, cut into a receipt for each checkpoint. The first piece of a whole
-/// fragment is written as its final file, which it becomes if there is no other. Once a write has
-/// failed, it does nothing more. Not thread-safe; its arguments must outlive it.
+/// fragment is written as its final file, which it becomes if there is no other; with `moves_rows`,
+/// that holds only the changed rows. Once a write has failed, it does nothing more. Not
+/// thread-safe; its arguments must outlive it.
 class Pieces {
  public:
   Pieces(const FragmentTask& task, table::Fragment fragment, KeptCells kept,
-         const table::FieldIds& watched, int64_t writer_bytes, TaskContext& context,
-         Output& output);
+         const table::FieldIds& watched, int64_t writer_bytes, bool moves_rows,
+         TaskContext& context, Output& output);
 
   const table::Fragment& fragment() const { return fragment_; }
   const KeptCells& kept() const { return kept_; }
@@ -40,7 +41,9 @@ class Pieces {
   Status Finish(int64_t end);
 
  private:
-  void Begin(bool packed);
+  enum class Form : uint8_t { kWhole, kMoving, kPacked };
+
+  void Begin(Form form);
   Status WriteTo(FragmentWriter& writer, Computed computed);
   Status Cut(FragmentWriter& writer, io::UncommittedFiles& files, int64_t end, const RowSet& open);
 

@@ -9,6 +9,7 @@
 #include "file/fields_by_name.h"
 #include "file/formats.h"
 #include "table/commit/indices.h"
+#include "table/computed/stamp.h"
 #include "table/schema/target_columns.h"
 #include "table/write/data_writer.h"
 
@@ -37,7 +38,8 @@ Status NameInputs(const TransformRequest& request, const JobOptions& options, Sp
     return Status::OK();
   }
   for (const file::Field& field : spec.schema.fields) {
-    if (!file::HasBlobs(field)) spec.read_columns.push_back(field.name);
+    if (!file::HasBlobs(field) && !table::IsStampField(field))
+      spec.read_columns.push_back(field.name);
   }
   return Status::OK();
 }
@@ -207,6 +209,16 @@ Result<BoundSpec> BoundSpec::Make(const Spec& spec) {
   bound.read = bound.inputs.fields();
   if (bound.filter) {
     std::ranges::copy(bound.filter->fields(), std::back_inserter(bound.read));
+  }
+  if (!spec.definition.empty()) {
+    ARROW_ASSIGN_OR_RAISE(auto definition, table::Definition::Parse(spec.definition));
+    ARROW_ASSIGN_OR_RAISE(bound.computed,
+                          table::BoundDefinition::Make(std::move(definition), spec.schema));
+    std::ranges::copy(bound.computed->checked.projection().fields(),
+                      std::back_inserter(bound.read));
+    if (const auto& filter = bound.computed->filter) {
+      std::ranges::copy(filter->fields(), std::back_inserter(bound.read));
+    }
   }
   bound.watched = table::IdsOf(bound.read);
   bound.watched.merge(spec.overwritten_ids());

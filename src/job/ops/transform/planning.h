@@ -5,6 +5,7 @@
 #include "job/calls/scheduler.h"
 #include "job/spec.h"
 #include "pennon/job_options.h"
+#include "table/computed/bound_definition.h"
 #include "table/read/filter.h"
 #include "table/schema/alter.h"
 
@@ -40,9 +41,13 @@ struct BoundSpec {
   /// `TaskRunner`.
   Callable CallableFor(const Transform& transform, const Spec& spec, int threads) const;
 
+  bool is_stamped() const { return computed && !computation; }
+
   table::Projection inputs;
   std::optional<table::Filter> filter;
   std::optional<table::Computation> computation;
+  /// Set for a refresh.
+  std::optional<table::BoundDefinition> computed;
   /// The parts of the schema that it reads or filters on.
   std::vector<file::Field> read;
   /// Those and the targets of an update: if their files change, a receipt no longer stands.

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
+#include "base/memory.h"
 #include "file/blob/form.h"
 #include "file/conform.h"
 #include "file/refused_row.h"
@@ -42,12 +44,22 @@ std::shared_ptr<arrow::Schema> CommonSchema(std::span<const Computed> results) {
   return common;
 }
 
-ResultColumns::ResultColumns(std::vector<file::Field> fields, bool inferred)
+ResultColumns::ResultColumns(std::vector<file::Field> fields, bool inferred, bool stamped)
     : fields_(std::move(fields)), inferred_(inferred) {
   for (const file::Field& field : fields_) {
     forms_.push_back(file::WithBlobsAs(field, file::BlobForm::kValues));
   }
+  if (stamped) forms_.pop_back();
   schema_ = arrow::schema(file::ToArrow(forms_));
+}
+
+Result<std::shared_ptr<arrow::RecordBatch>> ResultColumns::Nulls(int64_t rows) const {
+  arrow::ArrayVector arrays;
+  for (const auto& field : schema_->fields()) {
+    ARROW_ASSIGN_OR_RAISE(arrays.emplace_back(),
+                          arrow::MakeArrayOfNull(field->type(), rows, Pool()));
+  }
+  return arrow::RecordBatch::Make(schema_, rows, std::move(arrays));
 }
 
 bool ResultColumns::IsTooNarrowFor(const arrow::Schema& given) const {

@@ -13,12 +13,16 @@ std::shared_ptr<arrow::Schema> CommonSchema(std::span<const Computed> results);
 /// The columns that a transform's results are stored in. Thread-safe.
 class ResultColumns {
  public:
-  /// `inferred` says that the first results gave them their types.
-  explicit ResultColumns(std::vector<file::Field> fields, bool inferred = false);
+  /// `inferred` says that the first results gave them their types. If they are `stamped`, the last
+  /// is a stamp, which is no result.
+  explicit ResultColumns(std::vector<file::Field> fields, bool inferred = false,
+                         bool stamped = false);
 
   const std::vector<file::Field>& fields() const { return fields_; }
   /// Of converted values.
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
+
+  Result<std::shared_ptr<arrow::RecordBatch>> Nulls(int64_t rows) const;
 
   /// Converts a result's values to the columns' types, and adds them to `out`. A row whose value
   /// does not fit is added as failed, if `failed_rows` allows that; but not if an inferred type is

@@ -3,20 +3,36 @@
 #include "base/task.h"
 #include "job/ops/transform/fragment_run.h"
 #include "job/state/checkpoint.h"
+#include "table/computed/stamp.h"
 #include "table/schema/target_columns.h"
 
 namespace pennon::job {
 namespace {
 
-bool IsStale(const table::Storage& storage, const table::FragmentEntry& entry) {
+/// The results' columns in the order of the definition, and then its stamp.
+Result<std::shared_ptr<arrow::Schema>> AsDefined(const arrow::Schema& results,
+                                                 const table::Definition& definition) {
+  arrow::FieldVector fields;
+  for (const std::string& name : definition.columns) fields.push_back(results.GetFieldByName(name));
+  if (std::ranges::count(fields, nullptr) > 0 || results.num_fields() != std::ssize(fields)) {
+    return Status::Invalid("the transform gives the columns ", Spell(results.field_names()),
+                           ", and is defined to compute ", Spell(definition.columns));
+  }
+  fields.push_back(table::StampField("").ToArrow()->WithName(definition.stamp));
+  return arrow::schema(std::move(fields));
+}
+
+}  // namespace
+
+bool IsAboutStaleFiles(const Status& failure, const table::Storage& storage,
+                       const table::FragmentEntry& entry) {
+  if (!io::IsNotFound(failure)) return false;
   const Result<table::Snapshot> head = table::Snapshot::Open(storage, {});
   if (!head.ok()) return false;
   const table::FragmentEntry* now = head->manifest().FindFragment(entry.id());
   const Result<table::Fragment> fragment = now ? now->Parse() : Status::Invalid("it is gone");
   return !fragment.ok() || fragment->Serialize() != entry.Parse()->Serialize();
 }
-
-}  // namespace
 
 /// One call of `Run`: it starts batches while the scheduler wants them, and hands out the answers.
 class TaskRunner::Thread {
@@ -94,8 +110,8 @@ class TaskRunner::Thread {
       Guard(at, [&](FragmentRun& run) { return run.Take(std::move(answer.computed)); });
       touched_.insert(answer.tag);
     }
-    // Checkpoints fall due while nothing arrives, too.
-    if (round_.Elapsed() >= kBetweenRounds) {
+    // Checkpoints fall due while nothing arrives, too; and rows may share another run's answers.
+    if (round_.Elapsed() >= kBetweenRounds || (idle_ && context_.spec.deduplicate)) {
       round_.Lap();
       for (const auto& [tag, open] : open_) touched_.insert(tag);
     }
@@ -115,7 +131,7 @@ class TaskRunner::Thread {
     FragmentRun& run = *at->second.run;
     const Status status = CatchOutOfMemory([&] { return action(run); });
     if (status.ok()) return;
-    const bool stale = io::IsNotFound(status) && IsStale(context_.folder.table(), run.fragment());
+    const bool stale = IsAboutStaleFiles(status, context_.folder.table(), run.fragment());
     if (!stale) calls_.Fail(status);
     run.GiveUp(stale);
   }
@@ -151,20 +167,23 @@ Status TaskRunner::Run(const NextTask& next, TaskContext& context) {
 
 const ResultColumns* TaskRunner::columns(const Spec& spec) {
   const std::lock_guard lock(mutex_);
-  if (!columns_ && !spec.targets.empty()) columns_.emplace(spec.targets, spec.infers_targets);
+  if (!columns_ && !spec.targets.empty())
+    columns_.emplace(spec.targets, spec.infers_targets, bound_.is_stamped());
   return columns_ ? &*columns_ : nullptr;
 }
 
 Status TaskRunner::InferColumns(std::span<const Computed> results, const TaskContext& context) {
   const std::lock_guard lock(mutex_);
-  const auto schema = columns_ ? nullptr : CommonSchema(results);
+  auto schema = columns_ ? nullptr : CommonSchema(results);
   if (!schema) return Status::OK();
+  if (bound_.computed)
+    ARROW_RETURN_NOT_OK(AsDefined(*schema, bound_.computed->definition).Value(&schema));
   ARROW_ASSIGN_OR_RAISE(
       auto fields, table::NewFields(settings_.taken, context.spec.file_version, *schema, false));
   if (settings_.shares_types) {
     ARROW_ASSIGN_OR_RAISE(fields, AgreeOnTargets(context.folder, std::move(fields)));
   }
-  columns_.emplace(std::move(fields), true);
+  columns_.emplace(std::move(fields), true, bound_.is_stamped());
   return Status::OK();
 }
 

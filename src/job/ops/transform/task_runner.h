@@ -1,6 +1,7 @@
 #pragma once
 
 #include "job/operation.h"
+#include "job/ops/transform/duplicates.h"
 #include "job/ops/transform/fragment_task.h"
 #include "job/ops/transform/planning.h"
 #include "job/ops/transform/result_columns.h"
@@ -18,6 +19,8 @@ class TaskRunner {
     file::Schema taken;
     /// Whether other processes may be learning the types of the new columns too.
     bool shares_types = false;
+    /// Set if the job deduplicates. Only one thread may be in `Run` then.
+    std::shared_ptr<Duplicates> duplicates;
   };
 
   /// Gives a task that nobody has taken yet, or null. The task must outlive `Run`.
@@ -33,6 +36,7 @@ class TaskRunner {
   Status Run(const NextTask& next, TaskContext& context);
 
   const BoundSpec& bound() const { return bound_; }
+  Duplicates* duplicates() const { return settings_.duplicates.get(); }
   int threads() const { return settings_.threads; }
 
   /// Null while the spec has no targets and no results have given them.
@@ -53,5 +57,9 @@ class TaskRunner {
   std::mutex mutex_;
   std::optional<ResultColumns> columns_;
 };
+
+/// Whether `failure` comes from files of a fragment that other writers have replaced since.
+bool IsAboutStaleFiles(const Status& failure, const table::Storage& storage,
+                       const table::FragmentEntry& entry);
 
 }  // namespace pennon::job

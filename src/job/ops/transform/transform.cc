@@ -1,5 +1,7 @@
 #include "job/ops/transform/transform.h"
 
+#include <ranges>
+
 #include "base/task.h"
 #include "job/ops/transform/operation.h"
 #include "job/state/checkpoint.h"
@@ -31,16 +33,20 @@ Result<JobRequest> JobRequestOf(const TransformRequest& request, const JobOption
   return job;
 }
 
-/// Two threads keep a single worker fed across the ends of fragments. More serve more workers, or
-/// hide a remote store's latency, as far as memory allows.
-int ThreadsFor(const Job& job) {
-  constexpr int kRemoteThreads = 4;
-  const int wanted =
-      std::max({2, std::min(job.spec.limits.concurrency, Cores()), std::min(Cores() / 2, 8),
-                job.head.storage().remote() ? kRemoteThreads : 0});
-  const int64_t fragments = std::max<int64_t>(1, std::ssize(job.head.manifest().fragments));
-  return static_cast<int>(
-      std::min<int64_t>({wanted, job.spec.memory().transform_tasks(), fragments}));
+table::CommitNote NoteOf(const TransformRequest& request, const JobOptions& options) {
+  constexpr auto kOperations =
+      std::to_array<const char*>({"add_columns", "update_columns", "cast"});
+  table::CommitNote note{.operation = kOperations[static_cast<size_t>(request.kind) - 1],
+                         .transform = options.transform_name,
+                         .transform_version = options.transform_version,
+                         .message = options.commit_message};
+  if (const auto* columns = std::get_if<SqlColumns>(&request.transform)) {
+    const auto names = std::views::keys(*columns);
+    const auto sql = std::views::values(*columns);
+    note.transform = table::SpellSql(std::vector(names.begin(), names.end()),
+                                     std::vector(sql.begin(), sql.end()));
+  }
+  return note;
 }
 
 /// Delivers what an earlier try of the task has recorded, and takes those rows out of it.
@@ -65,15 +71,31 @@ Status SkipRecorded(FragmentTask& task, const BoundSpec& bound, TaskContext& con
 
 }  // namespace
 
+// Two threads keep a single worker fed across the ends of fragments. More serve more workers, or
+// hide a remote store's latency, as far as memory allows.
+int ThreadsFor(const Job& job) {
+  constexpr int kRemoteThreads = 4;
+  if (job.spec.deduplicate) return 1;
+  const int wanted =
+      std::max({2, std::min(job.spec.limits.concurrency, Cores()), std::min(Cores() / 2, 8),
+                job.head.storage().remote() ? kRemoteThreads : 0});
+  const int64_t fragments = std::max<int64_t>(1, std::ssize(job.head.manifest().fragments));
+  return static_cast<int>(
+      std::min<int64_t>({wanted, job.spec.memory().transform_tasks(), fragments}));
+}
+
 Result<Outcome> RunTransform(const table::Snapshot& head, const TransformRequest& request,
                              const JobOptions& options, const StopCheck& stop) {
   ARROW_RETURN_NOT_OK(CheckOptions(request.transform, options));
   ARROW_ASSIGN_OR_RAISE(const JobRequest asked, JobRequestOf(request, options));
-  const auto plan = [&](const table::Snapshot& start) {
-    return PlanTransform(start, request, options);
+  const auto plan = [&](const table::Snapshot& start) -> Result<Spec> {
+    ARROW_ASSIGN_OR_RAISE(Spec spec, PlanTransform(start, request, options));
+    ARROW_RETURN_NOT_OK(SetUpdateMode(options.write_mode, start.schema(), spec));
+    return spec;
   };
   ARROW_ASSIGN_OR_RAISE(Job job, OpenJob(head, asked, plan));
   TuneTransform(request.transform, options, job.spec);
+  ARROW_RETURN_NOT_OK(SetUpdateMode(options.write_mode, job.head.schema(), job.spec));
   ARROW_ASSIGN_OR_RAISE(const BoundSpec bound, BoundSpec::Make(job.spec));
   const int threads = ThreadsFor(job);
   Callable callable = bound.CallableFor(request.transform, job.spec, threads);
@@ -84,6 +106,7 @@ Result<Outcome> RunTransform(const table::Snapshot& head, const TransformRequest
                                                    .threads = threads,
                                                    .progress = options.progress,
                                                    .stop = stop},
+                                           .note = NoteOf(request, options),
                                            .conflict_retries = options.conflict_retries,
                                            .checkpoints = true,
                                            .adopts_appended_rows = !pinned});
@@ -109,7 +132,8 @@ Result<Output> RunTransformTask(std::string_view task, const BoundSpec& bound,
   std::erase_if(group, [](const auto& each) { return each.size() == 0 && !each.answered.empty(); });
   size_t next = 0;
   const auto take = [&] { return next < group.size() ? &group[next++] : nullptr; };
-  ARROW_RETURN_NOT_OK(TaskRunner(bound, {.shares_types = true}).Run(take, context));
+  TaskRunner runner(bound, {.shares_types = true, .duplicates = Duplicates::For(context.spec)});
+  ARROW_RETURN_NOT_OK(runner.Run(take, context));
   return Output();
 }
 

@@ -10,6 +10,9 @@ namespace pennon::job {
 Result<Outcome> RunTransform(const table::Snapshot& head, const TransformRequest& request,
                              const JobOptions& options, const StopCheck& stop = {});
 
+/// How many threads run the tasks of a transform in this process.
+int ThreadsFor(const Job& job);
+
 /// Runs what the operation exported, in any process.
 Result<Output> RunTransformTask(std::string_view task, const BoundSpec& bound,
                                 TaskContext& context);

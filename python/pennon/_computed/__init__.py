@@ -1,0 +1,1 @@
+"""Computed columns: their definitions, refreshing them, and their status."""

@@ -1,0 +1,357 @@
+// A fragment that still stands just gets its old files back. The old values of the rows that have
+// moved since are merged into the table, in the same commit. So are all values of a column whose
+// old files no longer fit it.
+
+#include "job/ops/restore_columns.h"
+
+#include <arrow/array/util.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/iterator.h>
+
+#include "base/memory.h"
+#include "file/key_marks.h"
+#include "job/ops/merge/merge.h"
+#include "job/state/job_record.h"
+#include "table/computed/bound_definition.h"
+#include "table/computed/pipeline.h"
+#include "table/maintain/continuity.h"
+#include "table/read/scan.h"
+#include "table/schema/target_columns.h"
+
+namespace pennon::job {
+namespace {
+
+/// Whether `now` forbids a null anywhere that `then` allows one. They have the same fields.
+bool IsStricter(const file::Field& now, const file::Field& then) {
+  return (then.nullable && !now.nullable) ||
+         !std::ranges::equal(now.children, then.children, std::not_fn(IsStricter));
+}
+
+/// Gives the fields below `then` the names that they have in `now`.
+Status FollowRenamedFields(const file::Field& now, file::Field& then) {
+  for (file::Field& child : then.children) {
+    const auto same = std::ranges::find(now.children, child.id, &file::Field::id);
+    if (same == now.children.end()) continue;
+    child.name = same->name;
+    ARROW_RETURN_NOT_OK(FollowRenamedFields(*same, child));
+  }
+  return then.children.empty() ? Status::OK() : then.UpdateType();
+}
+
+class ColumnRestorer {
+ public:
+  ColumnRestorer(const table::Snapshot& head, const table::Snapshot& old, const StopCheck& stop)
+      : head_(head), old_(old), stop_(stop) {}
+
+  Result<Outcome> Run(const std::vector<std::string>& columns, const std::vector<std::string>& on) {
+    if (columns.empty()) return Status::Invalid("there is no column to restore");
+    ARROW_RETURN_NOT_OK(head_.CheckWritable());
+    ARROW_ASSIGN_OR_RAISE(continuity_, table::Continuity::Between(old_, head_, stop_));
+    ARROW_RETURN_NOT_OK(FindColumns(columns));
+    for (const std::string& key : on) ARROW_RETURN_NOT_OK(CheckKey(key));
+    ARROW_RETURN_NOT_OK(table::CheckIndicesAllowRewrite(head_.manifest(), table::IdsOf(targets_)));
+    ARROW_ASSIGN_OR_RAISE(const bool rows_moved, FindStandingFragments());
+    const table::CommitNote note{.operation = "restore_columns",
+                                 .columns = columns,
+                                 .message = "from version " + std::to_string(old_.version()),
+                                 .restored_version = old_.version()};
+    const bool files_fit = std::ranges::all_of(targets_, [&](const file::Field& column) {
+      return continuity_.columns.contains(column.id) ? !IsStricter(column, *OldField(column))
+                                                     : OldField(column) == nullptr;
+    });
+    if (!rows_moved && files_fit) return CommitStanding(note);
+    if (!files_fit) standing_.clear();
+    ARROW_ASSIGN_OR_RAISE(const auto keys, rows_moved
+                                               ? ChooseKeys(on)
+                                               : std::vector{std::string(table::kRowAddress)});
+    return In(MergeOldValues(keys, note), "restoring version ", old_.version(), " by ",
+              Spell(keys));
+  }
+
+ private:
+  /// The field of the old version that a column of the head stands for, or null.
+  const file::Field* OldField(const file::Field& column) const {
+    const auto& fields = old_.schema().fields;
+    if (!continuity_.columns.contains(column.id)) return file::FindByName(fields, column.name);
+    return &*std::ranges::find(fields, column.id, &file::Field::id);
+  }
+
+  Status CheckHasOldField(const file::Field& column) const {
+    if (continuity_.uncertain.contains(column.id)) {
+      return Status::Invalid("a cleanup has removed the versions that would show which column '",
+                             column.name, "' was in version ", old_.version(),
+                             ". If it was renamed, give it its old name for the restore");
+    }
+    if (OldField(column) != nullptr) return Status::OK();
+    return Status::Invalid("version ", old_.version(), " has no column '", column.name, "'");
+  }
+
+  Status FindColumns(const std::vector<std::string>& columns) {
+    for (const std::string& name : columns) {
+      if (file::FindByName(head_.schema().fields, name) ||
+          !file::FindByName(old_.schema().fields, name))
+        continue;
+      return Status::Invalid("the table no longer has a column '", name,
+                             "'. If it was dropped, add it again as nulls, and then restore it");
+    }
+    ARROW_ASSIGN_OR_RAISE(targets_, table::ExistingFields(head_.schema(), columns));
+    for (const file::Field& column : targets_) ARROW_RETURN_NOT_OK(CheckHasOldField(column));
+    ARROW_ASSIGN_OR_RAISE(const auto definitions, table::ReadDefinitions(head_.manifest()));
+    for (const table::Definition& definition : definitions) {
+      const auto named =
+          std::ranges::count_if(columns, std::bind_front(&table::Definition::Writes, &definition));
+      if (named == 0) continue;
+      if (named < std::ssize(definition.columns)) {
+        return Status::Invalid(Spell(definition.columns),
+                               " are computed together, so they must be restored together");
+      }
+      const file::Field* stamp = file::FindByName(head_.schema().fields, definition.stamp);
+      if (stamp != nullptr) targets_.push_back(*stamp);
+    }
+    return Status::OK();
+  }
+
+  Status CheckKey(const std::string& key) const {
+    const file::Field* column = file::FindByName(head_.schema().fields, key);
+    if (column != nullptr && !file::FindByName(targets_, key)) return CheckHasOldField(*column);
+    return Status::Invalid("the key '", key,
+                           "' must be a column, and none of those that are restored");
+  }
+
+  /// Stable ids come first, since a row's key may have changed.
+  Result<std::vector<std::string>> ChooseKeys(std::vector<std::string> on) const {
+    if (head_.manifest().stable_row_ids() && !continuity_.overwritten) {
+      return std::vector{std::string(table::kRowId)};
+    }
+    if (!on.empty()) return on;
+    for (const file::Field& column : head_.schema().fields) {
+      if (!file::IsPrimaryKey(column)) continue;
+      ARROW_RETURN_NOT_OK(CheckKey(on.emplace_back(column.name)));
+    }
+    if (!on.empty()) return on;
+    return Status::Invalid(
+        continuity_.overwritten
+            ? "the table was overwritten after version "
+            : "the table has no stable row ids, and rows may have moved since version ",
+        old_.version(), ". Name a key that finds its rows, with on=");
+  }
+
+  Result<Outcome> MergeOldValues(const std::vector<std::string>& keys,
+                                 const table::CommitNote& note) {
+    ARROW_ASSIGN_OR_RAISE(const auto source, ReadMovedRows(keys));
+    const MergeOptions options{.job = {.on = keys,
+                                       .overwrite = true,
+                                       .blobs = {.allow_external_blob_outside_bases = true}},
+                               .commit_message = note.message};
+    MergePurpose purpose{{.operation = note.operation, .restored_version = note.restored_version},
+                         {.amend = std::bind_front(&ColumnRestorer::Amend, this)},
+                         stop_,
+                         continuity_.appended_fragments};
+    for (const auto& [id, rows] : standing_) purpose.unique_outside->insert(id);
+    ARROW_ASSIGN_OR_RAISE(Outcome outcome, Merge(head_, *source, options, purpose));
+    outcome.result.rows_updated += rows_;
+    return outcome;
+  }
+
+  /// Says whether any row of the old version may be in a fragment that does not stand.
+  Result<bool> FindStandingFragments() {
+    bool has_others = false;
+    for (const table::FragmentEntry& entry : head_.manifest().fragments) {
+      const table::FragmentEntry* then = old_.manifest().FindFragment(entry.id());
+      ARROW_ASSIGN_OR_RAISE(const bool stands, then == nullptr || continuity_.overwritten
+                                                   ? false
+                                                   : Stands(*then, entry));
+      has_others |= !stands && !continuity_.appended_fragments.contains(entry.id());
+    }
+    ARROW_ASSIGN_OR_RAISE(const int64_t old_rows,
+                          table::CountRows({old_.storage(), old_.manifest().fragments}));
+    int64_t standing_rows = 0;
+    for (const auto& [id, rows] : standing_) standing_rows += rows.size();
+    return has_others && standing_rows < old_rows;
+  }
+
+  /// If so, it notes the live rows.
+  Result<bool> Stands(const table::FragmentEntry& then, const table::FragmentEntry& now) {
+    ARROW_ASSIGN_OR_RAISE(const table::Fragment before, then.Parse());
+    ARROW_ASSIGN_OR_RAISE(const table::Fragment after, now.Parse());
+    const bool shares_file = std::ranges::any_of(before.files, [&](const table::DataFile& file) {
+      return std::ranges::count(after.files, file.path, &table::DataFile::path) > 0;
+    });
+    if (before.physical_rows != after.physical_rows || (continuity_.has_gaps && !shares_file)) {
+      return false;
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto deleted_then, table::ReadDeletions(old_.storage(), before));
+    ARROW_ASSIGN_OR_RAISE(const auto deleted_now, table::ReadDeletions(head_.storage(), after));
+    if (!deleted_then->Minus(*deleted_now).empty()) return false;
+    standing_[now.id()] = deleted_now->Complement({0, after.physical_rows});
+    return true;
+  }
+
+  /// The keys and the old values of the rows that are not where they were, under today's names.
+  Result<std::shared_ptr<arrow::RecordBatchReader>> ReadMovedRows(std::span<const std::string> on) {
+    std::vector<sql::ColumnPath> paths;
+    arrow::FieldVector nulls;
+    std::vector<std::string> names(on.begin(), on.end());
+    for (const std::string& key : on) {
+      const file::Field* column = file::FindByName(head_.schema().fields, key);
+      const file::Field* then = column != nullptr ? OldField(*column) : nullptr;
+      paths.push_back({then != nullptr ? then->name : key});
+    }
+    file::Schema old_schema = old_.schema();
+    for (const file::Field& column : targets_) {
+      const file::Field* then = OldField(column);
+      if (then == nullptr) nulls.push_back(column.ToArrow());
+      if (then == nullptr) continue;
+      paths.push_back({then->name});
+      names.push_back(column.name);
+      if (then->id != column.id || continuity_.overwritten) continue;
+      ARROW_RETURN_NOT_OK(
+          FollowRenamedFields(column, old_schema.fields[then - old_.schema().fields.data()]));
+    }
+    // Only the blobs of format 2.2 can be referred to. The older ones are written from their bytes.
+    const auto blobs = old_.manifest().file_version == file::Version::k2_2 ? file::BlobForm::kValues
+                                                                           : file::BlobForm::kBytes;
+    table::ScanPlan plan{.storage = old_.storage(), .stop = stop_};
+    ARROW_ASSIGN_OR_RAISE(plan.projection, table::Projection::Nested(old_schema, paths, blobs));
+    ARROW_ASSIGN_OR_RAISE(const auto renamed, plan.projection.schema()->WithNames(names));
+    arrow::FieldVector fields = renamed->fields();
+    fields.insert(fields.end(), nulls.begin(), nulls.end());
+    const auto schema = arrow::schema(std::move(fields));
+    auto next = [this, plan, schema, keys = on.size(), left = std::span(old_.manifest().fragments),
+                 scan = std::shared_ptr<table::Scan>()]() mutable
+        -> Result<std::shared_ptr<arrow::RecordBatch>> {
+      std::optional<table::ScanBatch> batch;
+      while (true) {
+        if (scan) ARROW_RETURN_NOT_OK(scan->Next().Value(&batch));
+        if (batch) break;
+        if (left.empty()) return nullptr;
+        plan.fragments = {left[0]};
+        plan.excluded = standing_.contains(left[0].id()) ? standing_.at(left[0].id()) : RowSet();
+        scan = std::make_shared<table::Scan>(plan);
+        left = left.subspan(1);
+      }
+      arrow::ArrayVector arrays = batch->values->columns();
+      for (const auto& key : std::span(arrays).first(keys)) {
+        if (key->null_count() > 0) return Status::Invalid("a row that has moved had a null key");
+      }
+      for (const auto& field : std::span(schema->fields()).subspan(arrays.size())) {
+        ARROW_ASSIGN_OR_RAISE(arrays.emplace_back(),
+                              arrow::MakeArrayOfNull(field->type(), batch->rows.size(), Pool()));
+      }
+      return arrow::RecordBatch::Make(schema, batch->rows.size(), std::move(arrays));
+    };
+    return arrow::RecordBatchReader::MakeFromIterator(arrow::MakeFunctionIterator(std::move(next)),
+                                                      schema);
+  }
+
+  /// Gives the standing fragments their old files, and the columns their old definitions.
+  Status Amend(const table::Snapshot& head, table::Update& update) {
+    ARROW_RETURN_NOT_OK(history_.AdvanceTo(head));
+    ARROW_RETURN_NOT_OK(history_.CheckFields(targets_, true));
+    if (history_.moved_rows() > 0 || !history_.relocations().empty()) {
+      return CommitConflict("another writer moved rows meanwhile; restore the columns again");
+    }
+    ARROW_ASSIGN_OR_RAISE(const auto still_there, old_.AtIfPresent(old_.version()));
+    if (!still_there) return CommitConflict("a cleanup has removed version ", old_.version());
+    const table::FieldIds all = table::IdsOf(targets_);
+    table::FieldIds held;
+    for (const file::Field& column : targets_) {
+      if (continuity_.columns.contains(column.id)) held.merge(table::IdsOf({&column, 1}));
+    }
+    rows_ = 0;
+    for (const auto& [id, rows] : standing_) {
+      const table::FragmentEntry* entry = head.manifest().FindFragment(id);
+      if (entry == nullptr) continue;
+      ARROW_ASSIGN_OR_RAISE(const table::Fragment now, entry->Parse());
+      ARROW_ASSIGN_OR_RAISE(table::Fragment then, old_.manifest().FindFragment(id)->Parse());
+      table::FieldIds others;
+      for (const table::DataFile& file : then.files) {
+        std::ranges::copy_if(file.fields, std::inserter(others, others.end()),
+                             [&](int32_t field) { return !held.contains(field); });
+      }
+      then.Retire(others, held);
+      if (then.Signature(all) == now.Signature(all)) continue;
+      ARROW_RETURN_NOT_OK(update.Rewrite(head, id, all, then.files, rows));
+      rows_ += rows.size();
+    }
+    return RestoreDefinitions(head, update);
+  }
+
+  Status RestoreDefinitions(const table::Snapshot& head, table::Update& update) const {
+    ARROW_ASSIGN_OR_RAISE(table::Definitions now, table::ReadDefinitions(head.manifest()));
+    ARROW_ASSIGN_OR_RAISE(table::Definitions then, table::ReadDefinitions(old_.manifest()));
+    file::Metadata new_names;
+    for (const file::Field& column : head_.schema().fields) {
+      const file::Field* old = OldField(column);
+      if (old != nullptr && old->name != column.name) new_names[old->name] = column.name;
+    }
+    table::Definitions restored;
+    for (table::Definition& definition : then) {
+      ARROW_RETURN_NOT_OK(definition.Rename(new_names, table::NamesOf(old_.schema())));
+      const table::Definition* present = table::FindDefinition(now, definition.name());
+      if (!file::FindByName(targets_, definition.name()) || present == nullptr ||
+          present->columns != definition.columns || present->stamp != definition.stamp) {
+        continue;
+      }
+      table::NoteDoubt(head.schema(), definition);
+      ARROW_RETURN_NOT_OK(table::PutDefinition(definition, head.schema(), now));
+      restored.push_back(std::move(definition));
+    }
+    if (restored.empty()) return Status::OK();
+    table::Manifest next = head.manifest();
+    table::WriteDefinitions(now, next);
+    for (const table::Definition& definition : restored) {
+      Status status = table::BoundDefinition::Make(definition, head.schema()).status();
+      if (status.ok()) status = table::ArrangeStages(next, {}).status();
+      if (status.ok()) continue;
+      return Status::Invalid("the definition that '", definition.name(), "' had in version ",
+                             old_.version(), " no longer works (", status.message(),
+                             "). To restore only its values, undeclare it first");
+    }
+    if (next.table_metadata != head.manifest().table_metadata) {
+      update.table_metadata = std::move(next.table_metadata);
+    }
+    return Status::OK();
+  }
+
+  Result<Outcome> CommitStanding(const table::CommitNote& note) {
+    const Stopwatch watch;
+    JobResult result;
+    const auto derive = [&](const table::Snapshot& head) -> Result<std::optional<table::Change>> {
+      table::Update update;
+      ARROW_RETURN_NOT_OK(Amend(head, update));
+      result = {.rows_updated = rows_, .fragments_written = std::ssize(update.rewritten)};
+      if (update.empty()) return std::nullopt;
+      ARROW_ASSIGN_OR_RAISE(table::Change change, update.ToChange(head, result.indices_pruned));
+      change.properties = note.ToProperties();
+      return change;
+    };
+    io::UncommittedFiles none;
+    ARROW_ASSIGN_OR_RAISE(table::Snapshot made, table::Commit(head_, derive, none, stop_));
+    result.version = made.version();
+    result.seconds.total = watch.Elapsed();
+    return Outcome{std::move(result), std::move(made)};
+  }
+
+  const table::Snapshot& head_;
+  const table::Snapshot& old_;
+  const StopCheck& stop_;
+  table::History history_{head_};
+  table::Continuity continuity_;
+  /// The head's columns that are restored, and then their stamps.
+  std::vector<file::Field> targets_;
+  /// The live rows of the fragments that are the same ones in both versions.
+  std::map<int64_t, RowSet> standing_;
+  /// Those of them whose fragments get other files.
+  int64_t rows_ = 0;
+};
+
+}  // namespace
+
+Result<Outcome> RestoreColumns(const table::Snapshot& head, const table::Snapshot& old,
+                               const std::vector<std::string>& columns,
+                               const std::vector<std::string>& on, const StopCheck& stop) {
+  return ColumnRestorer(head, old, stop).Run(columns, on);
+}
+
+}  // namespace pennon::job
