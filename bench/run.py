@@ -7,6 +7,7 @@ from pathlib import Path
 
 from calls import feeding, service
 from compare import compare
+from computed import refresh, sparse
 from remote import overlap, remote
 from scale import scale
 from workloads import WORKLOADS
@@ -18,6 +19,8 @@ SUITES = {
     "overlap": overlap,
     "feeding": feeding,
     "service": service,
+    "sparse": sparse,
+    "refresh": refresh,
 }
 
 

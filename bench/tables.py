@@ -3,6 +3,7 @@
 import os
 import runpy
 import shutil
+import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 
@@ -77,6 +78,17 @@ def images(rows: int = 12_000) -> pa.Table:
     return pa.table({"id": np.arange(rows), "label": np.zeros(rows, np.int32), "image": blobs})
 
 
+def docs(rows: int = 200_000) -> pa.Table:
+    """Pieces of 0.2 to 4 KB of the source code of the installed packages."""
+    rng = np.random.default_rng(7)
+    files = sorted(Path(sysconfig.get_path("purelib")).rglob("*.py"))
+    code = "".join(file.read_text("ascii", "ignore") for file in files)
+    sizes = rng.integers(200, 4001, rows)
+    starts = (sizes.cumsum() - sizes) % (len(code) - 4000)
+    text = [code[start : start + size] for start, size in zip(starts, sizes, strict=True)]
+    return pa.table({"id": np.arange(rows), "text": text, "size": np.zeros(rows, np.int32)})
+
+
 def shuffled_labels(rows: int = 4_000_000) -> pa.Table:
     """Two columns for each of the events."""
     rng = np.random.default_rng(6)
@@ -105,6 +117,7 @@ TABLES: dict[str, tuple[Callable[[], pa.Table], int]] = {
     "vectors": (vectors, 4),
     "events": (events, 4),
     "images": (images, 4),
+    "docs": (docs, 4),
     "wide": (wide, 4),
     "shards": (shards, 10_000),
     "flights": (flights, 4),
