@@ -28,12 +28,9 @@ struct Object {
 
 /// A value of the table's own metadata, or empty.
 std::string Setting(const Snapshot& head, std::string_view key) {
-  constexpr uint32_t kTableMetadata = 19;
-  proto::Parser parser;
-  for (const proto::Message& entry : parser.Parse(head.manifest().other).Subs(kTableMetadata)) {
-    if (entry.Text(1) == key) return std::string(entry.Text(2));
-  }
-  return "";
+  const file::Metadata& metadata = head.manifest().table_metadata;
+  const auto found = metadata.find(key);
+  return found == metadata.end() ? "" : found->second;
 }
 
 Result<uint64_t> Flags(const Snapshot& head, std::string_view key) {

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import time
@@ -54,7 +55,11 @@ def test_killed_at_fifty_points_and_resumed(tmp_path, run, job, round_):
     for attempt, point in enumerate(rng.sample(range(calls - 5), 50)):
         uri = tmp_path / str(attempt)
         numbers(uri, ROWS, 100)
-        assert run(uri, job, point)["killed"]
+        # The number of checkpoints, and so of calls, depends on how the threads interleave.
+        while not run(uri, job, point)["killed"]:
+            shutil.rmtree(uri)
+            numbers(uri, ROWS, 100)
+            point -= 1
         committed = lance.dataset(uri).version == 2
         outcomes[committed, any(uri.glob("_pennon/jobs/job/*/attempts/*"))] += 1
         if attempt % 2:

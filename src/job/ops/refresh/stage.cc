@@ -106,9 +106,9 @@ class StageRun {
   /// Gives the version to begin anew on, if that is worth it after this failure.
   Result<table::Snapshot> GiveWay(const Status& failure) const {
     if (failure.IsCancelled() || !folder_) return failure;
-    // Another driver of the same job may have finished it, and removed the files that this one
-    // used.
-    const bool ended = folder_->named() && io::IsNotFound(failure) && !folder_->Recheck().ok();
+    // Another driver of the same job may have finished it, and removed the files and folders that
+    // this one used.
+    const bool ended = folder_->named() && failure.IsIOError() && !folder_->Recheck().ok();
     if (!ended && KindOf(failure) != ErrorKind::kCommitConflict) return failure;
     ARROW_ASSIGN_OR_RAISE(table::Snapshot head, head_.Latest());
     const Status still_wanted = keeper_->Follow(head);
