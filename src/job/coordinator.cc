@@ -202,7 +202,7 @@ Result<table::Snapshot> Coordinator::CommitProposal(bool midway, const StopCheck
   const Result<table::Snapshot> made = table::Commit(job_.head, derive, transaction, stop);
   if (made.ok() && proposal_) files_.NoteCommitted(proposal_->files, outputs_);
   may_have_landed_ = IsKind(made.status(), ErrorKind::kCommitUnknown);
-  ARROW_ASSIGN_OR_RAISE(const table::Snapshot head, made);
+  ARROW_ASSIGN_OR_RAISE(table::Snapshot head, made);
   if (outcome_ || !proposal_) return head;
 
   const JobResult& result = proposal_->result;

@@ -4,6 +4,7 @@
 
 #include "job/ops/restore_columns.h"
 
+#include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/iterator.h>

@@ -112,7 +112,7 @@ Status BoundDefinition::CarrySeals(const Snapshot& head) {
   ARROW_ASSIGN_OR_RAISE(const auto start, head.AtIfPresent(definition.seals.version + 1));
   if (!start) return Status::OK();
   History history(*start);
-  const Status status = history.AdvanceTo(head);
+  Status status = history.AdvanceTo(head);
   if (!status.ok() && KindOf(status) != ErrorKind::kCommitConflict) return status;
   for (const Relocation& compaction : history.relocations()) {
     for (const FragmentEntry& entry : compaction.after) {

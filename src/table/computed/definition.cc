@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <ranges>
+#include <set>
 
 #include <arrow/util/string.h>
 

@@ -121,7 +121,7 @@ Status Survey::ReadStored(SurveyedRows& found) const {
 // A row that the SQL fails on is stale. Only computing it fails, since its inputs may yet change.
 Status Survey::JudgeSql(const RowSet& rows, const arrow::RecordBatch& inputs,
                         SurveyedRows& found) const {
-  const Status status = CompareWithSql(rows, inputs, found);
+  Status status = CompareWithSql(rows, inputs, found);
   if (status.ok() || KindOf(status) != ErrorKind::kInvalidInput) return status;
   if (rows.size() == 1) {
     const int64_t i = found.rows.PositionsOf(rows).bounds().begin;

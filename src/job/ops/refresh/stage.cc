@@ -157,7 +157,7 @@ class StageRun {
 
   /// It plans anew even if it resumes a job, since only the receipts of that matter.
   Result<Job> Open(const table::BoundDefinition& bound) const {
-    ARROW_ASSIGN_OR_RAISE(const Spec spec, PlanSpec(bound));
+    ARROW_ASSIGN_OR_RAISE(Spec spec, PlanSpec(bound));
     const JobRequest request{.operation = "refresh",
                              .id = job_options_.job_id,
                              .shared = job_options_.executor || job_options_.rows_per_task};

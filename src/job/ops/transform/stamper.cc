@@ -92,7 +92,8 @@ Result<Computed> Stamper::Stamp(Computed answer, const ResultColumns& columns) {
     stamps[i].inputs = inputs[i];
   }
   const auto batch = batches_.upper_bound(answer.rows.bounds().begin);
-  if ((batch->second.unstamped -= rows) == 0) batches_.erase(batch);
+  batch->second.unstamped -= rows;
+  if (batch->second.unstamped == 0) batches_.erase(batch);
   ARROW_ASSIGN_OR_RAISE(const auto column, table::StampColumn(stamps, stamp_field_));
   ARROW_ASSIGN_OR_RAISE(answer.values, answer.values->AddColumn(answer.values->num_columns(),
                                                                 bound_->definition.stamp, column));
