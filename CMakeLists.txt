@@ -23,6 +23,8 @@ include(cmake/Arrow.cmake)
 include(cmake/Layers.cmake)
 
 pennon_layer(base)
+find_package(OpenSSL 1.1.1 REQUIRED COMPONENTS Crypto)
+target_link_libraries(pennon_base PRIVATE OpenSSL::Crypto)
 pennon_layer(io USES base)
 include(cmake/S3.cmake)
 pennon_layer(codec USES base)

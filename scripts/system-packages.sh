@@ -18,6 +18,7 @@ build)
   need g++ command -v c++
   need ccache command -v ccache
   need libcurl4-openssl-dev has_header curl/curl.h
+  need libssl-dev has_header openssl/evp.h
   need python3-venv "$python" -c 'import ensurepip'
   need python3-dev "$python" -c 'import sysconfig; open(sysconfig.get_path("include") + "/Python.h")'
   need tzdata test -d /usr/share/zoneinfo/Europe

@@ -62,6 +62,7 @@ def test_the_wheel_holds_libcurl_and_takes_arrow_from_pyarrow(wheel):
         if not SYSTEM.fullmatch(name)
     }
     assert any(name.startswith("libcurl") for name in homes)
+    assert any(name.startswith("libcrypto") for name in homes)
     for name, home in homes.items():
         owner = "pyarrow" if name.startswith("libarrow") else "pennon.libs"
         assert home == (wheel.packages / owner).resolve(), name

@@ -155,7 +155,8 @@ Reply Client::SendOnce(const Request& request, const std::string& region) const 
     if (!given.ok()) return {{Delivery::kRefused, given.status().message()}};
     const Status found = (*given ? **given : AmbientCredentials()).Value(&credentials);
     if (!found.ok()) return {{Delivery::kRefused, found.message()}};
-    Sign(http, url.path, query, credentials, region, settings_.sign_payload);
+    const Status signing = Sign(http, url.path, query, credentials, region, settings_.sign_payload);
+    if (!signing.ok()) return {{Delivery::kRefused, signing.message()}};
   }
 
   Reply reply{Exchange(settings_.transport, http)};

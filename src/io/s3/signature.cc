@@ -6,7 +6,7 @@
 #include <arrow/util/string.h>
 #include <arrow/util/uri.h>
 
-#include "io/s3/sha256.h"
+#include "base/crypto.h"
 
 namespace pennon::io::s3 {
 namespace {
@@ -33,11 +33,13 @@ std::string EscapePath(std::string_view path) {
   return arrow::internal::JoinStrings(parts, "/");
 }
 
-void Sign(HttpRequest& request, const std::string& path, const std::string& query,
-          const Credentials& credentials, const std::string& region, bool sign_payload) {
+Status Sign(HttpRequest& request, const std::string& path, const std::string& query,
+            const Credentials& credentials, const std::string& region, bool sign_payload) {
   const std::string now = Now();
-  const std::string payload =
-      sign_payload || request.body.empty() ? Hex(Sha256(AsText(request.body))) : "UNSIGNED-PAYLOAD";
+  std::string payload = "UNSIGNED-PAYLOAD";
+  if (sign_payload || request.body.empty()) {
+    ARROW_ASSIGN_OR_RAISE(payload, Sha256(AsText(request.body)).Map(Hex));
+  }
   request.headers["x-amz-date"] = now;
   request.headers["x-amz-content-sha256"] = payload;
   if (!credentials.token.empty()) request.headers["x-amz-security-token"] = credentials.token;
@@ -53,13 +55,15 @@ void Sign(HttpRequest& request, const std::string& path, const std::string& quer
   const std::string scope = now.substr(0, 8) + "/" + region + "/s3/aws4_request";
   std::string key = "AWS4" + credentials.secret;
   for (const std::string_view part : arrow::internal::SplitString(scope, '/')) {
-    key = HmacSha256(key, part);
+    ARROW_ASSIGN_OR_RAISE(key, HmacSha256(key, part));
   }
   const std::string algorithm = "AWS4-HMAC-SHA256";
-  const std::string signature =
-      HmacSha256(key, algorithm + "\n" + now + "\n" + scope + "\n" + Hex(Sha256(canonical)));
+  ARROW_ASSIGN_OR_RAISE(const std::string summary, Sha256(canonical).Map(Hex));
+  ARROW_ASSIGN_OR_RAISE(const std::string signature,
+                        HmacSha256(key, algorithm + "\n" + now + "\n" + scope + "\n" + summary));
   request.headers["authorization"] = algorithm + " Credential=" + credentials.key + "/" + scope +
                                      ", SignedHeaders=" + names + ", Signature=" + Hex(signature);
+  return Status::OK();
 }
 
 }  // namespace pennon::io::s3

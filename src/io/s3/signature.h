@@ -11,7 +11,7 @@ std::string EscapePath(std::string_view path);
 
 /// Adds the headers that authorize `request`, which must have a `host`. `path` and `query` are as
 /// in its URL, and the query is sorted.
-void Sign(HttpRequest& request, const std::string& path, const std::string& query,
-          const Credentials& credentials, const std::string& region, bool sign_payload);
+Status Sign(HttpRequest& request, const std::string& path, const std::string& query,
+            const Credentials& credentials, const std::string& region, bool sign_payload);
 
 }  // namespace pennon::io::s3
