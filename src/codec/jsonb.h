@@ -8,6 +8,8 @@
 // A number is a tag byte and then an integer of 1, 2, 4 or 8 bytes, or a double.
 #pragma once
 
+#include <optional>
+#include <string_view>
 #include <vector>
 
 #include "base/bytes.h"
@@ -67,6 +69,27 @@ class JsonbEncoder {
   std::vector<Entry> entries_;
   std::vector<size_t> order_;
   ByteVector scratch_;
+};
+
+/// A value within the bytes that `JsonbEncoder` wrote. It does not check them, nor own them.
+struct JsonbValue {
+  /// The value that `encoded` holds as a whole.
+  static JsonbValue Of(Bytes encoded);
+
+  bool is_array() const;
+  bool is_object() const;
+
+  /// Appends the items of an array, or the values of an object in the order of their keys.
+  void AppendMembers(std::vector<JsonbValue>& out) const;
+
+  /// The value of an object's key.
+  std::optional<JsonbValue> Find(std::string_view key) const;
+
+  /// Appends the text that Lance gives.
+  void Print(ByteVector& out) const;
+
+  jsonb::Kind kind;
+  Bytes payload;
 };
 
 /// Appends the text that Lance gives, or reports corrupt data. No bytes at all stand for `null`.

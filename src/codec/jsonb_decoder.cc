@@ -17,6 +17,30 @@ uint64_t BigEndian(Bytes bytes) {
   return value;
 }
 
+uint32_t EntryAt(Bytes entries, size_t index) {
+  return static_cast<uint32_t>(BigEndian(entries.subspan(4 * index, 4)));
+}
+
+/// Calls `visit(key, value)` for the members of an intact container, until that returns true. The
+/// keys of an array are empty.
+template <typename Visit>
+void VisitMembers(const JsonbValue& container, const Visit& visit) {
+  if (container.kind != kContainer) return;
+  Cursor in(container.payload);
+  const size_t count = BigEndian(in.Take(4)) & kCountMask;
+  const Bytes keys = in.Take(container.is_object() ? 4 * count : 0);
+  const Bytes values = in.Take(4 * count);
+  uint64_t key_bytes = 0;
+  for (size_t i = 0; i < keys.size() / 4; ++i) key_bytes += EntryAt(keys, i) & kSizeMask;
+  Cursor names(in.Take(key_bytes));
+  for (size_t i = 0; i < count; ++i) {
+    const Bytes key = names.Take(keys.empty() ? 0 : EntryAt(keys, i) & kSizeMask);
+    const uint32_t entry = EntryAt(values, i);
+    const JsonbValue value{static_cast<Kind>(entry & ~kSizeMask), in.Take(entry & kSizeMask)};
+    if (visit(AsText(key), value)) return;
+  }
+}
+
 /// Its steps return false if the bytes are damaged.
 class Printer {
  public:
@@ -53,11 +77,6 @@ class Printer {
 
   void Put(std::string_view text) { out_.Append(AsBytes(text)); }
 
- private:
-  static uint32_t EntryAt(Bytes entries, size_t index) {
-    return static_cast<uint32_t>(BigEndian(entries.subspan(4 * index, 4)));
-  }
-
   bool Value(uint32_t kind, Bytes payload, int depth) {
     switch (kind) {
       case kString:
@@ -77,6 +96,7 @@ class Printer {
     }
   }
 
+ private:
   void String(Bytes text) {
     constexpr std::string_view kMeanings = "\"\\\b\f\n\r\t";
     constexpr std::string_view kNames = "\"\\bfnrt";
@@ -163,6 +183,36 @@ class Printer {
 };
 
 }  // namespace
+
+JsonbValue JsonbValue::Of(Bytes encoded) {
+  if (EntryAt(encoded, 0) != kScalar) return {kContainer, encoded};
+  return {static_cast<Kind>(EntryAt(encoded, 1) & ~kSizeMask), encoded.subspan(8)};
+}
+
+bool JsonbValue::is_array() const {
+  return kind == kContainer && (EntryAt(payload, 0) & ~kCountMask) == kArray;
+}
+
+bool JsonbValue::is_object() const { return kind == kContainer && !is_array(); }
+
+void JsonbValue::AppendMembers(std::vector<JsonbValue>& out) const {
+  VisitMembers(*this, [&](std::string_view, const JsonbValue& value) {
+    out.push_back(value);
+    return false;
+  });
+}
+
+std::optional<JsonbValue> JsonbValue::Find(std::string_view key) const {
+  std::optional<JsonbValue> found;
+  if (!is_object()) return found;
+  VisitMembers(*this, [&](std::string_view name, const JsonbValue& value) {
+    if (name == key) found = value;
+    return name >= key;
+  });
+  return found;
+}
+
+void JsonbValue::Print(ByteVector& out) const { Printer(out).Value(kind, payload, -1); }
 
 Status DecodeJsonb(Bytes value, ByteVector& out) {
   Printer printer(out);
