@@ -29,10 +29,11 @@ bool Understood(const Status& status) {
 bool RunSql(Bytes input) {
   const auto expression = sql::Expression::Bind(AsText(input), *Rows().schema());
   if (!Understood(expression.status())) return false;
-  // These may rightly make gigabytes of text. The sweep test evaluates them.
+  // These may rightly make gigabytes of values. The sweep test evaluates them.
   const std::string text = arrow::internal::AsciiToLower(AsText(input));
-  if (text.find("pad") != std::string::npos || text.find("repeat") != std::string::npos)
-    return true;
+  for (const char* name : {"pad", "repeat", "range", "series", "resize"}) {
+    if (text.find(name) != std::string::npos) return true;
+  }
   // The first row makes most arithmetic fail.
   for (const auto& rows : {Rows().Slice(0), Rows().Slice(3)}) {
     const auto values = expression->Evaluate(*rows, Pool());
@@ -46,7 +47,8 @@ const std::vector<std::string>& Operands() {
   static const auto operands = [] {
     std::vector<std::string> all = Rows().schema()->field_names();
     for (const char* literal : {"NULL", "2", "-0.5", "9223372036854775807", "'a'", "'%Y-%m-%d'",
-                                "'week'", "'(a|é)+'", "[1, 2]", "point.x", "INTERVAL '1 month'"}) {
+                                "'week'", "'(a|é)+'", "[1, 2]", "point.x", "INTERVAL '1 month'",
+                                "'hex'", "'md5'", "'$.a[0]'", "'UTC'", "'List(Float32)'"}) {
       all.emplace_back(literal);
     }
     return all;
@@ -58,21 +60,17 @@ const std::vector<std::string>& Operands() {
 std::vector<std::string> Calls() {
   std::vector<std::string> calls;
   std::minstd_rand random(1);
-  for (const auto family :
-       {sql::ConditionalFunctions(), sql::DateFunctions(), sql::ListFunctions(),
-        sql::MathFunctions(), sql::PatternFunctions(), sql::StringFunctions()}) {
-    for (const sql::Function& function : family) {
-      for (int attempt = 0; attempt < 2000; ++attempt) {
-        std::string call(function.names.substr(0, function.names.find(' ')));
-        call += "( ";
-        for (size_t i = 0; i < function.fewest_args; ++i) {
-          call.append(i > 0 ? " , " : "").append(Operands()[random() % Operands().size()]);
-        }
-        call += " )";
-        if (!sql::Expression::Bind(call, *Rows().schema()).ok()) continue;
-        calls.push_back(call);
-        break;
+  for (const sql::Function& function : sql::AllFunctions()) {
+    for (int attempt = 0; attempt < 2000; ++attempt) {
+      std::string call(function.names.substr(0, function.names.find(' ')));
+      call += "( ";
+      for (size_t i = 0; i < function.fewest_args; ++i) {
+        call.append(i > 0 ? " , " : "").append(Operands()[random() % Operands().size()]);
       }
+      call += " )";
+      if (!sql::Expression::Bind(call, *Rows().schema()).ok()) continue;
+      calls.push_back(call);
+      break;
     }
   }
   return calls;
@@ -92,6 +90,16 @@ std::vector<std::string> Seeds() {
            "list [ -1 ] = point [ 'x' ] OR `bytes` = x'00ff'",
            "extract( year FROM ts ) + position( 'a' IN substring( s FROM 2 FOR 3 ) )",
            "regexp_replace( s || 'é' , '(?m)^\\B[\\W\\S]{1,2}\\b|\\x41' , '[$0]' , 'g' )",
+           R"(json_extract( json_get( doc , 'a' ) , '$.**[0 to last - 1, 2]."a".*[*]' ))",
+           R"(coalesce( doc , jsonb '{"a": [1.5, null]}' ) = TRY_CAST( s AS json ))",
+           R"(arrow_cast( NULL , 'Struct("a": non-null FixedSizeList(2 x Decimal64(5, 2)))' ))",
+           R"(arrow_try_cast( ts , 'Dictionary(Int8, Timestamp(ms, Some("+02:00")))' ))",
+           "array_transform( grid , x -> array_filter( x , y -> y <> s OR random() < 0.5 ) )",
+           "array_first( list [ 2 : ] || i8 , x -> any_match( vector , y -> y < x ) )",
+           "list [ -1 : 1 : -1 ] >= vector OR 1 = ANY( list ) OR list @> [ i8 ]",
+           "attrs [ 'a' ] <=> ( i8 << 2 | i64 >> 1 & 3 ^ 1 )",
+           "to_char( ts AT TIME ZONE 'Asia/Tokyo' , '%c %-d %.f %:z %G-%V %s' )",
+           R"(regexp_count( s , '[\P{Alphabetic}\u00e9]\p{sc=Latn}' , i8 , 'i' ))",
            "trim( BOTH 'x' FROM CAST( clock AS string ) )",
        }) {
     seeds.emplace_back(text);

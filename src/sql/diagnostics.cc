@@ -67,7 +67,8 @@ Status Explain(const Status& status, std::string_view text) {
 }
 
 std::optional<std::string_view> NearestName(std::string_view name,
-                                            std::span<const std::string_view> candidates) {
+                                            std::span<const std::string_view> candidates,
+                                            Likeness likeness) {
   const auto comparable = [](std::string_view text) {
     return LowerAscii(FirstCharacters(text, kExcerpt));
   };
@@ -76,7 +77,9 @@ std::optional<std::string_view> NearestName(std::string_view name,
   size_t least = 0;
   for (const std::string_view candidate : candidates) {
     const size_t distance = EditDistance(wanted, comparable(candidate));
-    const bool close = 3 * distance <= 2 * std::max(wanted.size(), comparable(candidate).size());
+    const size_t size = std::max(wanted.size(), comparable(candidate).size());
+    const bool close =
+        likeness == Likeness::kClose ? 4 * distance <= size : 3 * distance <= 2 * size;
     if (close && (!nearest || distance < least)) {
       nearest = candidate;
       least = distance;

@@ -11,6 +11,10 @@
 namespace pennon::sql {
 namespace {
 
+constexpr std::string_view kClockFunctions =
+    "now current_timestamp current_date current_time today";
+constexpr std::string_view kRandomFunctions = "random rand uuid";
+
 template <typename Visit>
 void ForEachNode(const Syntax& node, const Visit& visit) {
   visit(node);
@@ -25,6 +29,16 @@ Status ForEachNode(std::string_view expression, const Visit& visit) {
   return Status::OK();
 }
 
+/// The first of the functions `names` that an expression calls, or nothing.
+Result<std::string> FirstCallOf(std::string_view expression, std::string_view names) {
+  std::string function;
+  ARROW_RETURN_NOT_OK(ForEachNode(expression, [&](const Syntax& node) {
+    const bool named = node.kind == Syntax::Kind::kCall && IsOneOf(node.text, names);
+    if (named && function.empty()) function = node.text;
+  }));
+  return function;
+}
+
 }  // namespace
 
 Result<std::vector<Mention>> MentionsIn(std::string_view expression) {
@@ -34,6 +48,12 @@ Result<std::vector<Mention>> MentionsIn(std::string_view expression) {
     const size_t length =
         node.exact ? TopOfPath(expression.substr(node.offset)).length : node.text.size();
     found[node.offset] = {node.text, node.exact, node.offset, length};
+  }));
+  ARROW_RETURN_NOT_OK(ForEachNode(expression, [&](const Syntax& lambda) {
+    if (lambda.kind != Syntax::Kind::kLambda) return;
+    ForEachNode(lambda, [&](const Syntax& node) {
+      if (node.kind == Syntax::Kind::kColumn) found[node.offset].in_lambda = true;
+    });
   }));
   std::vector<Mention> mentions;
   mentions.reserve(found.size());
@@ -51,13 +71,16 @@ Mention TopOfPath(std::string_view path) {
 }
 
 Result<std::string> VolatileFunctionIn(std::string_view expression) {
-  std::string function;
-  ARROW_RETURN_NOT_OK(ForEachNode(expression, [&](const Syntax& node) {
-    const bool varies = node.kind == Syntax::Kind::kCall &&
-                        IsOneOf(node.text, "now current_timestamp current_date today random uuid");
-    if (varies && function.empty()) function = node.text;
-  }));
-  return function;
+  return FirstCallOf(expression, std::string(kClockFunctions).append(" ").append(kRandomFunctions));
+}
+
+Status CheckFilterIsRepeatable(std::string_view filter) {
+  if (filter.empty()) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(const std::string function, FirstCallOf(filter, kRandomFunctions));
+  if (function.empty()) return Status::OK();
+  return Status::Invalid("filter: a job may test a row more than once, so it cannot use ", function,
+                         "(). Store the random values in a column first, or sample by a hash, as "
+                         "in md5(CAST(id AS string)) < '1'");
 }
 
 bool HaveSameTokens(std::string_view one, std::string_view other) {
@@ -69,9 +92,10 @@ bool HaveSameTokens(std::string_view one, std::string_view other) {
   return left.ok() && right.ok() && std::ranges::equal(*left, *right, {}, meaning, meaning);
 }
 
-std::string SpellName(std::string_view name) {
+std::string SpellName(std::string_view name, bool always_quoted) {
   const Result<Syntax> bare = Parse(name);
-  if (bare.ok() && bare->kind == Syntax::Kind::kColumn && bare->text == name) return bare->text;
+  if (!always_quoted && bare.ok() && bare->kind == Syntax::Kind::kColumn && bare->text == name)
+    return bare->text;
   std::string quoted = "`";
   for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
   return quoted + '`';

@@ -66,7 +66,23 @@ TEST(Errors, ThatNeedNoRowsComeFromBinding) {
       {"date + INTERVAL '1 eon' > date", 8, "expected an interval"},
       {"regexp_match(country, '(')", 1, "invalid regular expression '(': missing )"},
       {"date_part('eon', date) = 1", 1, "found 'eon'"},
-      {"score & 1 = 1", 7, "the operator '&'", kUnsupported},
+      {"country -> 'a' = 1", 9, "the operator '->'", kUnsupported},
+      {"score & 0.5 = 1", 7, "takes integers, not int32 and double"},
+      {"digest(country, 'blake3') = x''", 1, "blake3 is not supported", kUnsupported},
+      {"json_exists(country, '$.a b')", 1, "invalid JSON path '$.a b' at 'b'"},
+      {"json_exists(country, '$?(@ > 1)')", 1, "has a filter", kUnsupported},
+      {"json_exists(score, '$')", 1, "expected JSON, found int32"},
+      {"country = jsonb '{a: 1}'", 11, "not JSON"},
+      {"arrow_cast(score, 'List(Int7)') IS NULL", 1, "the type 'List(Int7)': expected a type"},
+      {"arrow_cast(NULL, 'FixedSizeList(9000, FixedSizeBinary(9000))')", 1, "from 1 to 1864"},
+      {"from_unixtime(score, 'Mars/Olympus') IS NULL", 1, "unknown time zone 'Mars/Olympus'"},
+      {"date_bin(INTERVAL '1 month 1 day', date) = date", 1, "either months or days"},
+      {"to_char(date, '%z') = ''", 1, "needs a timestamp with a time zone"},
+      {"to_date(country, '%V') = date", 1, "reading the directive '%V'", kUnsupported},
+      {"named_struct('a', 1, 'a', 2) IS NULL", 1, "two fields are named 'a'"},
+      {"array_filter([1], true) IS NULL", 1, "like x -> x > 0"},
+      {"empty(range(100000000))", 7, "more than 16777216 items"},
+      {"empty(array_repeat(repeat('x', 1000), 10000000))", 7, "exceed 2 GiB"},
       {"score IN (SELECT 1)", 11, "a subquery", kUnsupported},
       {"regexp_like('a', country)", 1, "must be a constant", kUnsupported},
       {"regexp_like(country, '[a-z&&[^b]]')", 1, "nested character classes", kUnsupported},
@@ -88,7 +104,28 @@ TEST(Errors, ThatNeedNoRowsComeFromBinding) {
   }
 }
 
+TEST(Errors, SuggestAFunctionOnlyIfItIsClose) {
+  EXPECT_THAT(Truth("lenght(country) = 1", Events()), testing::HasSubstr("mean 'length'?"));
+  EXPECT_THAT(Truth("list_lenght([1]) = 1", Events()), testing::HasSubstr("'array_length'?"));
+  for (const std::string name : {"md4", "sha1", "min", "sum", "st_area"}) {
+    EXPECT_THAT(Truth(name + "(score) = 1", Events()),
+                testing::StartsWith("unknown function '" + name + "'\n"));
+  }
+}
+
 TEST(Errors, NameTheBadValue) {
+  EXPECT_THAT(Compute("json_get(country, 'a')", Events()), FailsWith(kInvalid, "of 'fr'"));
+  EXPECT_THAT(Compute("decode(country, 'hex')", Events()), FailsWith(kInvalid, "hexadecimal"));
+  EXPECT_THAT(Compute("decode(country, 'base64')", Events()), FailsWith(kInvalid, "not base64"));
+  EXPECT_THAT(Compute("score << 31", Events()), FailsWith(kInvalid, "1 << 31 overflows int32"));
+  EXPECT_THAT(Compute("score >> 32", Events()), FailsWith(kInvalid, "only by 0 to 31"));
+  EXPECT_THAT(Compute("make_map(1, 1, score, 2)", Events()), FailsWith(kInvalid, "key twice"));
+  EXPECT_THAT(Compute("array_distance([1], range(score))", Events()),
+              FailsWith(kInvalid, "have 1 and 0 items"));
+  EXPECT_THAT(Compute("arrow_cast(range(score), 'FixedSizeList(1, Int8)')", Events()),
+              FailsWith(kInvalid, "a list of 0 items"));
+  EXPECT_THAT(Compute("json_extract('[[[[[[1]]]]]]', repeat('[0,0,0,0,0]', 6))", Events()),
+              FailsWith(kInvalid, "too many times"));
   EXPECT_THAT(Compute("'\xFF'", Events()), FailsWith(kInvalid, "not valid UTF-8"));
   EXPECT_THAT(Compute("CAST(country AS int)", Events()), FailsWith(kInvalid, "'fr' to int32"));
   EXPECT_THAT(Compute("CAST(score + 200 AS tinyint)", Events()), FailsWith(kInvalid, "'201'"));

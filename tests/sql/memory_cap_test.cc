@@ -16,8 +16,13 @@ BatchPtr Sizes() {
 
 TEST(MemoryCap, RefusesResultsAndIntermediateValues) {
   const BatchPtr rows = Sizes()->Slice(0, 5000);
-  for (const char* text : {"repeat('x', size)", "length(lpad('', size))", "repeat('x', 1000)",
-                           "repeat('x', 1000) || size", "repeat('x', 500000)"}) {
+  for (const char* text :
+       {"repeat('x', size)", "length(lpad('', size))", "repeat('x', 1000)",
+        "repeat('x', 1000) || size", "repeat('x', 500000)", "range(size)", "array_repeat(1, size)",
+        "array_resize([1], size)", "array_append(range(1000), size)",
+        "array_transform(range(1000), x -> size)", "string_to_array(repeat('x', size / 5), NULL)",
+        "array_scale(range(1000), size)",
+        "json_extract(size || '', '$') || encode(repeat('x', size / 5), 'hex')"}) {
     ASSERT_OK_AND_ASSIGN(const Expression wide, Expression::Bind(text, *rows->schema()));
     MemoryCap cap(kCap);
     EXPECT_TRUE(wide.Evaluate(*rows, arrow::default_memory_pool()).status().IsOutOfMemory())

@@ -21,7 +21,21 @@ class Sweep : public testing::Test {
     if (array.type_id() == arrow::Type::DICTIONARY) {
       value = static_cast<const arrow::DictionaryScalar&>(*value).GetEncodedValue().ValueOrDie();
     }
-    return value->ToString();
+    arrow::ArrayVector parts;
+    if (value->is_valid && value->type->id() == arrow::Type::STRUCT) {
+      for (const auto& field : static_cast<const arrow::StructArray&>(array).fields()) {
+        parts.push_back(field->Slice(row, 1));
+      }
+    } else if (value->is_valid && arrow::is_list_like(*value->type)) {
+      parts.push_back(static_cast<const arrow::BaseListScalar&>(*value).value);
+    }
+    std::string text = parts.empty() ? value->ToString() : "";
+    for (const ArrayPtr& part : parts) {
+      text += '[';
+      for (int64_t i = 0; i < part->length(); ++i) text.append(Printed(*part, i)).append(",");
+      text += ']';
+    }
+    return text;
   }
 
   void Check(const std::string& text) {
@@ -64,6 +78,9 @@ class Sweep : public testing::Test {
                                         "'week'",
                                         "'hour'",
                                         "'epoch'",
+                                        "'hex'",
+                                        "'$.**[0 to last]'",
+                                        "'FixedSizeList(2, Float32)'",
                                         "[1, 2]",
                                         "point.z",
                                         "INTERVAL '1 month 1 hour'",
@@ -82,19 +99,32 @@ TEST_F(Sweep, Operators) {
   for (const std::string& a : operands_) {
     for (const std::string& b : operands_) {
       for (const char* op :
-           {"+", "-", "*", "/", "%", "=", "<", "||", "ILIKE", "IS DISTINCT FROM"}) {
+           {"+", "-", "*", "/", "%", "=", "<", "||", "&", "<<", "ILIKE", "IS DISTINCT FROM"}) {
         Check(Joined({a, op, b}));
       }
       Check(Joined({"CASE WHEN 1 / i8 = 0 THEN", a, "ELSE", b, "END"}));
       Check(Joined({a, "IN (", b, ", NULL)"}));
+    }
+    for (const char* function : {"array_transform", "array_filter", "array_first", "any_match"}) {
+      for (const char* body : {"x", "x > i8", "x IS NULL", "doc", "1 / i8 = 1"}) {
+        Check(Joined({function, "(", a, ", x ->", body, ")"}));
+      }
+    }
+    for (const char* type :
+         {"'Utf8View'", "'Dictionary(Int8, Utf8)'", "'FixedSizeBinary(2)'",
+          "'LargeList(non-null Utf8)'", R"('Struct("x": Int8)')", "'Decimal32(5, 1)'",
+          "'Duration(s)'", R"('Timestamp(ms, "+02:00")')"}) {
+      Check(Joined({"arrow_cast(", a, ",", type, ")"}));
+      Check(Joined({"arrow_try_cast(", a, ",", type, ")"}));
     }
     Check(Joined({"-", a}));
     Check(Joined({a, "IS NULL"}));
     for (const char* item : {"1,", "0.5,", "'12',", "'2026-07-01',", "true,", "x'6162',"}) {
       Check(Joined({a, "IN (", item, item, item, item, item, item, item, item, item, "NULL)"}));
     }
-    for (const char* type : {"boolean", "tinyint", "bigint unsigned", "float", "decimal(10, 3)",
-                             "decimal(76)", "string", "binary", "date", "timestamp", "time(0)"}) {
+    for (const char* type :
+         {"boolean", "tinyint", "bigint unsigned", "float", "decimal(10, 3)", "decimal(76)",
+          "string", "binary", "date", "timestamp", "time(0)", "jsonb"}) {
       Check(Joined({"CAST(", a, "AS", type, ")"}));
       Check(Joined({"TRY_CAST(", a, "AS", type, ")"}));
     }
@@ -103,18 +133,15 @@ TEST_F(Sweep, Operators) {
 }
 
 TEST_F(Sweep, Functions) {
-  for (const auto family : {ConditionalFunctions(), DateFunctions(), ListFunctions(),
-                            MathFunctions(), PatternFunctions(), StringFunctions()}) {
-    for (const Function& function : family) {
-      const std::string_view name = function.names.substr(0, function.names.find(' '));
-      for (const std::string& a : operands_) {
-        Check(Joined({name, "(", a, ")"}));
-        if (function.most_args < 2) continue;
-        for (const std::string& b : operands_) {
-          Check(Joined({name, "(", a, ",", b, ")"}));
-          if (function.most_args < 3) continue;
-          Check(Joined({name, "(", a, ",", b, ",", Pick({"i64", "i8", "s", "'a'", "NULL"}), ")"}));
-        }
+  for (const Function& function : AllFunctions()) {
+    const std::string_view name = function.names.substr(0, function.names.find(' '));
+    for (const std::string& a : operands_) {
+      Check(Joined({name, "(", a, ")"}));
+      if (function.most_args < 2) continue;
+      for (const std::string& b : operands_) {
+        Check(Joined({name, "(", a, ",", b, ")"}));
+        if (function.most_args < 3) continue;
+        Check(Joined({name, "(", a, ",", b, ",", Pick({"i64", "i8", "s", "'a'", "NULL"}), ")"}));
       }
     }
   }

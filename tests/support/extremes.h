@@ -12,7 +12,7 @@ inline BatchPtr Extremes() {
   const char* texts = R"(["", "ßé%_\\", null, "2026-07-01", "12"])";
   const char* lists = "[[1, null], [2, 3], [0, 0], null, [4, 5]]";
   const auto point = arrow::struct_({{"x", arrow::int32()}, {"z", arrow::null()}});
-  const BatchPtr rows = MakeRows({
+  BatchPtr rows = MakeRows({
       {"nothing", arrow::null(), "[null, null, null, null, null]"},
       {"flag", arrow::boolean(), "[true, false, true, false, null]"},
       {"i8", arrow::int8(), "[-128, 127, 0, null, -1]"},
@@ -40,7 +40,17 @@ inline BatchPtr Extremes() {
       {"list", arrow::list(arrow::int32()), "[[], [1, null], null, [2], [0, 3, 4]]"},
       {"vector", arrow::fixed_size_list(arrow::float16(), 2), lists},
       {"point", point, "[[1, null], null, [null, null], [2, null], [3, null]]"},
+      {"grid", arrow::large_list(arrow::list(arrow::dictionary(arrow::int8(), arrow::utf8()))),
+       R"([[["a", null], null], null, [], [[], ["", "a"]], [["é"]]])"},
+      {"attrs", arrow::map(arrow::utf8(), arrow::float64()),
+       R"([[["a", NaN], ["", null]], [], null, [["12", 1]], [["a", 2], ["a", 3]]])"},
+      {"doc", arrow::utf8(),
+       R"(["{\"a\":[1e300,{\"a\":null}],\"12\":\"é\"}", "[[],-1]", null, "true", "{}"])"},
   });
+  const int doc = rows->num_columns() - 1;
+  const auto as_json = arrow::key_value_metadata({"ARROW:extension:name"}, {"arrow.json"});
+  rows =
+      *rows->SetColumn(doc, rows->schema()->field(doc)->WithMetadata(as_json), rows->column(doc));
   const ArrayPtr thousands = *rows->GetColumnByName("d128")->View(arrow::decimal128(38, -3));
   return *rows->AddColumn(0, "thousands", thousands);
 }

@@ -19,6 +19,11 @@ Result<NodePtr> BindCallFor(const TypePtr& column, std::string_view name, const 
   if (!column || !Is(*PlainType(column), kTimestamp | kTime | kDuration)) return call;
   if (IsOneOf(name, "now current_timestamp")) {
     ARROW_ASSIGN_OR_RAISE(call, Cast(call, arrow::timestamp(UnitOf(*PlainType(column)))));
+  } else if (name == "current_time" && Is(*PlainType(column), kTime)) {
+    return Cast(call, PlainType(column));
+  } else if (IsOneOf(name, "arrow_cast arrow_try_cast") && ZoneOf(*call->type).empty()) {
+    return CastFor(column, args[0], call->type,
+                   name == "arrow_cast" ? OnBadValue::kFail : OnBadValue::kNull);
   } else if (args.size() != 1 || !(name == "from_unixtime" || name.starts_with("to_timestamp"))) {
     return call;
   }

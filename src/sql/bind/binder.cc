@@ -18,6 +18,9 @@
 #include "sql/eval/logic.h"
 #include "sql/eval/types.h"
 #include "sql/functions/registry.h"
+#include "sql/json/values.h"
+#include "sql/nested/fields.h"
+#include "sql/nested/lambdas.h"
 
 namespace pennon::sql {
 namespace {
@@ -33,10 +36,11 @@ bool IsColumn(const Syntax& syntax) {
   return syntax.kind == Kind::kColumn || (syntax.kind == Kind::kField && IsColumn(syntax.args[0]));
 }
 
-/// Whether it is a number, or arithmetic on nothing but numbers.
+/// Whether it is a number, or arithmetic on nothing but numbers. A float has no bits to shift.
 bool IsNumeric(const Syntax& syntax) {
   return syntax.kind == Kind::kNumber ||
-         (syntax.kind == Kind::kArithmetic && std::ranges::all_of(syntax.args, IsNumeric));
+         (syntax.kind == Kind::kArithmetic && !IsBitOperator(syntax.text[0]) &&
+          std::ranges::all_of(syntax.args, IsNumeric));
 }
 
 bool IsColumnEqualsLiteral(const Syntax& syntax) {
@@ -122,7 +126,9 @@ class Binder {
     switch (syntax.kind) {
       case Kind::kColumn:
       case Kind::kField:
-        return IsColumn(syntax) ? Column(syntax) : Field(syntax);
+        return IsColumn(syntax) && !LeadsIntoMap(syntax) ? Column(syntax) : Field(syntax);
+      case Kind::kParameter:
+        return parameters_.at(syntax.text);
       case Kind::kCast:
       case Kind::kTryCast:
         return CastTo(syntax);
@@ -183,24 +189,29 @@ class Binder {
     return field;
   }
 
+  /// Whether a chain of fields has the key of a map among them.
+  bool LeadsIntoMap(const Syntax& syntax) const {
+    if (syntax.kind != Kind::kField) return false;
+    ColumnPath path;
+    const auto parent = Resolve(syntax.args[0], path);
+    return parent.ok() ? Is(*PlainType((*parent)->type()), kMap) : LeadsIntoMap(syntax.args[0]);
+  }
+
   Result<NodePtr> Column(const Syntax& syntax) {
     ColumnPath path;
     ARROW_ASSIGN_OR_RAISE(const auto field, Resolve(syntax, path));
     NodePtr& node = columns_[path];
     if (!node) {
-      node = Input(field->type());
-      inputs_.push_back({std::move(path), node});
+      inputs_.push_back({std::move(path), Input(field->type())});
+      node = AsDeclaredBy(*field, inputs_.back().node);
     }
     return node;
   }
 
-  /// A field of a struct that is computed, as in `points[1].x`.
+  /// A field of a struct that is computed, as in `points[1].x`, or a value of a map.
   Result<NodePtr> Field(const Syntax& syntax) {
     ARROW_ASSIGN_OR_RAISE(const NodePtr parent, Value(syntax.args[0]));
-    ARROW_ASSIGN_OR_RAISE(const auto field, FindField(syntax.text, syntax.exact, *parent->type));
-    return Apply(field->type(), {parent}, [field](const Datums& args, Rows& rows) {
-      return StructField(args[0].make_array(), field->name(), rows.pool()).As<Datum>();
-    });
+    return FieldOf(parent, syntax.text, syntax.exact);
   }
 
   Result<NodePtr> CastTo(const Syntax& syntax) {
@@ -281,6 +292,13 @@ class Binder {
   }
 
   Result<NodePtr> Relation(const Syntax& syntax, Level level) {
+    const Syntax& right = syntax.args[1];
+    if (syntax.text == "=" && right.kind == Kind::kCall && right.text == "any" &&
+        right.args.size() == 1) {
+      ARROW_ASSIGN_OR_RAISE(const NodePtr wanted, Value(syntax.args[0]));
+      ARROW_ASSIGN_OR_RAISE(const NodePtr list, Value(right.args[0]));
+      return BindCall("array_has", {list, wanted});
+    }
     ARROW_ASSIGN_OR_RAISE(const Nodes sides, Comparands(syntax, level));
     return Compare(ComparisonOf(syntax.text), sides[0], sides[1]);
   }
@@ -341,7 +359,21 @@ class Binder {
     return Case(conditions, results);
   }
 
+  Result<NodePtr> LambdaCall(const Syntax& syntax) {
+    const Syntax& lambda = syntax.args[1];
+    const bool was_in_call = std::exchange(in_call_, true);
+    ARROW_ASSIGN_OR_RAISE(const NodePtr list, Value(syntax.args[0]));
+    return BindLambdaCall(syntax.text, list, [&](const NodePtr& parameter) {
+      const NodePtr outer = std::exchange(parameters_[lambda.text], parameter);
+      Result<NodePtr> body = Value(lambda.args[0]);
+      parameters_[lambda.text] = outer;
+      in_call_ = was_in_call;
+      return body;
+    });
+  }
+
   Result<NodePtr> Function(const Syntax& syntax, Level level) {
+    if (syntax.args.size() == 2 && syntax.args[1].kind == Kind::kLambda) return LambdaCall(syntax);
     const bool compares = syntax.text == "is_distinct_from" && syntax.args.size() == 2;
     const bool was_in_call = std::exchange(in_call_, in_call_ || !compares);
     ARROW_ASSIGN_OR_RAISE(const Nodes args,
@@ -357,6 +389,7 @@ class Binder {
   bool in_call_ = false;
   std::map<ColumnPath, NodePtr> columns_;
   std::vector<ColumnInput> inputs_;
+  std::map<std::string, NodePtr> parameters_;
 };
 
 Status BindTerms(const Syntax& syntax, const arrow::Schema& schema, std::vector<Bound>& terms) {

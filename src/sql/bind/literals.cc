@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <sstream>
 
 #include <arrow/api.h>
 
@@ -12,6 +11,7 @@
 #include "sql/eval/decimal.h"
 #include "sql/eval/text.h"
 #include "sql/eval/types.h"
+#include "sql/json/values.h"
 
 namespace pennon::sql {
 namespace {
@@ -26,46 +26,9 @@ NodePtr Number(std::string_view text) {
   return Constant(arrow::MakeScalar(ParseFloat<double>(text).value_or(0)));
 }
 
-struct IntervalUnit {
-  std::string_view name;
-  int64_t months = 0;
-  int64_t days = 0;
-  int64_t nanos = 0;
-};
-
-constexpr auto kIntervalUnits = std::to_array<IntervalUnit>({
-    {.name = "year", .months = 12},
-    {.name = "month", .months = 1},
-    {.name = "week", .days = 7},
-    {.name = "day", .days = 1},
-    {.name = "hour", .nanos = 3600 * kNanosPerSecond},
-    {.name = "minute", .nanos = 60 * kNanosPerSecond},
-    {.name = "second", .nanos = kNanosPerSecond},
-    {.name = "millisecond", .nanos = 1'000'000},
-    {.name = "microsecond", .nanos = 1'000},
-    {.name = "nanosecond", .nanos = 1},
-});
-
 Result<NodePtr> Interval(const std::string& text) {
-  const Status malformed =
-      Status::Invalid("expected an interval like '1 day 12 hours', found ", Quoted(text));
-  if (TrimSpace(text).empty()) return malformed;
-  arrow::MonthDayNanoIntervalType::MonthDayNanos sum{};
-  std::istringstream words(LowerAscii(text));
-  for (std::string number; words >> number;) {
-    std::string name;
-    words >> name;
-    if (name.ends_with('s')) name.pop_back();
-    const auto* unit = std::ranges::find(kIntervalUnits, name, &IntervalUnit::name);
-    const std::optional<__int128_t> count = ParseInteger(number);
-    if (unit == kIntervalUnits.end() || !count) return malformed;
-    const auto months = Narrow<int32_t>(sum.months + *count * unit->months);
-    const auto days = Narrow<int32_t>(sum.days + *count * unit->days);
-    const auto nanos = Narrow<int64_t>(sum.nanoseconds + *count * unit->nanos);
-    if (!months || !days || !nanos) return Status::Invalid("the interval is too long");
-    sum = {*months, *days, *nanos};
-  }
-  return Constant(std::make_shared<arrow::MonthDayNanoIntervalScalar>(sum));
+  ARROW_ASSIGN_OR_RAISE(const auto length, ParseInterval(text));
+  return Constant(std::make_shared<arrow::MonthDayNanoIntervalScalar>(length));
 }
 
 Result<NodePtr> TypedLiteral(const std::string& text, const Syntax& type_name,
@@ -109,7 +72,7 @@ constexpr auto kNamedTypes = std::to_array<NamedType>({
 });
 
 Status UnknownType(std::string_view name) {
-  std::vector<std::string_view> names = {"decimal", "timestamp", "time"};
+  std::vector<std::string_view> names = {"decimal", "timestamp", "time", "jsonb"};
   for (const NamedType& type : kNamedTypes) names.push_back(type.name);
   const auto nearest = NearestName(name, names);
   if (!nearest) return Status::Invalid("unknown type ", Quoted(name));
@@ -136,6 +99,7 @@ Result<TypePtr> MakeType(const std::string& name, const std::vector<int>& number
     if (name != "time") return arrow::timestamp(unit);
     return digits < 6 ? arrow::time32(unit) : arrow::time64(unit);
   }
+  if (IsOneOf(name, "json jsonb") && numbers.empty()) return JsonType();
   const auto* named = std::ranges::find(kNamedTypes, name, &NamedType::name);
   if (named == kNamedTypes.end()) return UnknownType(name);
   if (!numbers.empty()) return Status::Invalid("the type ", name, " takes no length");

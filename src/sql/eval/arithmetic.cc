@@ -198,6 +198,7 @@ Result<TypePtr> OperandType(const TypePtr& own, const TypePtr& other) {
 Result<NodePtr> Arithmetic(char operation, const NodePtr& left, const NodePtr& right) {
   NodePtr a = Plain(left);
   NodePtr b = Plain(right);
+  if (IsBitOperator(operation)) return BitArithmetic(operation, a, b);
   if (!Is(a, kNumber | kNull) || !Is(b, kNumber | kNull)) {
     return TemporalArithmetic(operation, a, b);
   }

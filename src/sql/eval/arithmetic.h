@@ -4,13 +4,21 @@
 
 namespace pennon::sql {
 
-/// Applies one of `+ - * / %`. An integer that overflows is an error, although Lance wraps it.
+/// Applies one of `+ - * / % & | ^`, or the shift that starts with `<` or `>`. An integer that
+/// overflows is an error, although Lance wraps it.
 Result<NodePtr> Arithmetic(char operation, const NodePtr& left, const NodePtr& right);
 
 Result<NodePtr> Negate(const NodePtr& value);
 
 /// The part of `Arithmetic` for `+ - *` on two integers of one type.
 NodePtr IntegerArithmetic(char operation, const NodePtr& left, const NodePtr& right);
+
+/// The part of `Arithmetic` for the operators on bits.
+Result<NodePtr> BitArithmetic(char operation, const NodePtr& left, const NodePtr& right);
+
+constexpr bool IsBitOperator(char operation) {
+  return std::string_view("&|^<>").find(operation) != std::string_view::npos;
+}
 
 /// The error for an `operation`, such as "127 + 1", whose result the integer `type` cannot hold.
 Status IntegerOverflow(std::string_view operation, const arrow::DataType& type);

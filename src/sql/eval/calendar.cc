@@ -8,6 +8,7 @@
 #include <arrow/compute/api.h>
 
 #include "sql/characters.h"
+#include "sql/diagnostics.h"
 #include "sql/eval/row_wise.h"
 #include "sql/eval/types.h"
 
@@ -148,6 +149,14 @@ std::optional<int> ParseOffset(std::string_view zone) {
 
 bool IsUtc(std::string_view zone) {
   return ParseOffset(zone) == 0 || IsOneOf(zone, "Etc/UTC GMT Etc/GMT");
+}
+
+Status CheckZone(const std::string& zone) {
+  const Datum instant(std::make_shared<arrow::TimestampScalar>(0, arrow::TimeUnit::SECOND, zone));
+  const bool known =
+      ParseOffset(zone) ||
+      (!zone.empty() && arrow::compute::CallFunction("local_timestamp", {instant}).ok());
+  return known ? Status::OK() : Status::Invalid("unknown time zone ", Quoted(zone));
 }
 
 Result<Datum> ToWallClock(const Datum& timestamps, const Rows& rows) {

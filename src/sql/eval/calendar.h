@@ -57,6 +57,11 @@ inline int64_t DayOfYear(const CivilDate& date) {
   return DaysOf(date).value_or(0) - DaysOf({date.year, 1, 1}).value_or(0) + 1;
 }
 
+/// The Thursday of the same week, whose year is that of the whole week in ISO 8601.
+inline std::optional<CivilDate> IsoThursday(int64_t days) {
+  return DateOf(days - (WeekdayOf(days) + 6) % 7 + 3);
+}
+
 /// Moves by whole months, to the month's last day if it is too short.
 std::optional<int32_t> AddMonths(int64_t days, int64_t months);
 
@@ -65,6 +70,9 @@ std::optional<int> ParseOffset(std::string_view zone);
 
 /// Whether the clocks of `zone` always show UTC.
 bool IsUtc(std::string_view zone);
+
+/// Refuses a name that is neither an offset nor in the time zone database.
+Status CheckZone(const std::string& zone);
 
 /// The wall-clock times of an array of timestamps, without a zone.
 Result<Datum> ToWallClock(const Datum& timestamps, const Rows& rows);

@@ -10,7 +10,9 @@
 #include "sql/eval/conversions.h"
 #include "sql/eval/row_wise.h"
 #include "sql/eval/types.h"
+#include "sql/json/values.h"
 #include "sql/memory_cap.h"
+#include "sql/nested/casts.h"
 
 namespace pennon::sql {
 namespace {
@@ -33,6 +35,9 @@ Status CheckConverted(const arrow::Array& before, const arrow::Array& after) {
   if (before.null_count() == after.null_count()) return Status::OK();
   int64_t row = 0;
   while (after.IsValid(row) || before.IsNull(row)) ++row;
+  if (after.type_id() == arrow::Type::FIXED_SIZE_BINARY) {
+    return Status::Invalid("cannot cast a value of another length to ", *after.type());
+  }
   if (Is(*before.type(), kBinary)) return Status::Invalid("cannot cast bytes that are not UTF-8");
   ARROW_ASSIGN_OR_RAISE(const ScalarPtr value, before.GetScalar(row));
   return Status::Invalid("cannot cast ", Quoted(value->ToString()), " to ", *after.type());
@@ -56,13 +61,43 @@ Result<ArrayPtr> EvaluateOn(const Node& function, const Node& input, const Array
   return rows.Evaluate(function);
 }
 
+/// Gives plain values a type that has them as its `PlainType`.
+NodePtr EncodeAs(const NodePtr& node, const TypePtr& type) {
+  if (type->id() == arrow::Type::EXTENSION) {
+    const TypePtr& storage = static_cast<const arrow::ExtensionType&>(*type).storage_type();
+    return Reinterpret(storage->Equals(*node->type) ? node : EncodeAs(node, storage), type);
+  }
+  const auto kernel = [type](const Datums& args, Rows& rows) -> Result<Datum> {
+    if (type->id() != arrow::Type::DICTIONARY) return Unchecked(args[0], type, rows);
+    ARROW_ASSIGN_OR_RAISE(const Datum encoded, Call("dictionary_encode", args, rows));
+    return In(
+        arrow::compute::Cast(encoded, type, arrow::compute::CastOptions::Safe(), rows.context()),
+        "too many distinct values for ", *type);
+  };
+  return Apply(type, {node}, kernel, Fails::kSometimes);
+}
+
 }  // namespace
 
 Result<NodePtr> Cast(const NodePtr& node, const TypePtr& to, OnBadValue on_bad_value) {
+  if (IsJson(*to)) return CastToJson(node, on_bad_value);
+  if (const TypePtr plain_to = PlainType(to); plain_to != to) {
+    ARROW_ASSIGN_OR_RAISE(const NodePtr values, Cast(node, plain_to, on_bad_value));
+    return EncodeAs(values, to);
+  }
   NodePtr plain = Plain(node);
   const TypePtr& from = plain->type;
   if (from->Equals(*to)) return plain;
   if (Is(*from, kNull)) return NullOf(to);
+  if (Is(*from, kList) && Is(*to, kList)) return CastList(plain, to, on_bad_value);
+  if (Is(*from, kStruct) && Is(*to, kStruct)) return CastStruct(plain, to, on_bad_value);
+  if (to->id() == arrow::Type::DATE64 && Is(*from, kInteger | kString | kTimestamp)) {
+    // It counts milliseconds, but must hold whole days.
+    const TypePtr step =
+        Is(*from, kInteger) ? arrow::timestamp(arrow::TimeUnit::MILLI) : arrow::date32();
+    ARROW_ASSIGN_OR_RAISE(const NodePtr nearer, Cast(plain, step, on_bad_value));
+    return Cast(nearer, to, on_bad_value);
+  }
   const Conversion convert = FindConversion(from, to);
   if (convert == nullptr) {
     // Lance has these: it prints any value, and gives the bytes of a number.
@@ -108,6 +143,11 @@ NodePtr Plain(const NodePtr& node) {
   });
 }
 
+Result<ArrayPtr> PlainValues(const ArrayPtr& values, const Rows& rows) {
+  ARROW_ASSIGN_OR_RAISE(const Datum plain, Decode(values, PlainType(values->type()), rows));
+  return plain.make_array();
+}
+
 NodePtr Reinterpret(const NodePtr& node, const TypePtr& type) {
   if (node->type->Equals(*type)) return node;
   return Apply(type, {node}, [type](const Datums& args, Rows&) { return Retyped(args[0], type); });
@@ -124,14 +164,7 @@ NodePtr WithoutNegativeScale(const NodePtr& node) {
 NodePtr EncodedLike(const NodePtr& node, const Nodes& sources) {
   const auto source = std::ranges::find_if(sources, IsDictionary);
   if (source == sources.end() || node->constant || arrow::is_nested(*node->type)) return node;
-  const TypePtr type = arrow::dictionary(IndexType(*source), node->type);
-  const auto kernel = [type](const Datums& args, Rows& rows) -> Result<Datum> {
-    ARROW_ASSIGN_OR_RAISE(const Datum encoded, Call("dictionary_encode", args, rows));
-    return In(
-        arrow::compute::Cast(encoded, type, arrow::compute::CastOptions::Safe(), rows.context()),
-        "too many distinct values for ", *type);
-  };
-  return Apply(type, {node}, kernel, Fails::kSometimes);
+  return EncodeAs(node, arrow::dictionary(IndexType(*source), node->type));
 }
 
 Result<NodePtr> PerDistinctValue(const NodePtr& node,

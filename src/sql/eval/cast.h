@@ -10,7 +10,7 @@ namespace pennon::sql {
 /// What a cast does with a value that has no counterpart.
 enum class OnBadValue : bool { kFail, kNull };
 
-/// Converts to a plain type.
+/// Lists and structs are converted part by part.
 Result<NodePtr> Cast(const NodePtr& node, const TypePtr& to,
                      OnBadValue on_bad_value = OnBadValue::kFail);
 
@@ -20,6 +20,9 @@ Result<Nodes> Unify(Nodes nodes);
 
 /// The same values with the type `PlainType(node->type)`.
 NodePtr Plain(const NodePtr& node);
+
+/// The same for an array.
+Result<ArrayPtr> PlainValues(const ArrayPtr& values, const Rows& rows);
 
 /// The same buffers as `type`, which has the same layout.
 NodePtr Reinterpret(const NodePtr& node, const TypePtr& type);

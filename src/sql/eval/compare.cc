@@ -15,6 +15,7 @@
 #include "sql/eval/logic.h"
 #include "sql/eval/row_wise.h"
 #include "sql/eval/types.h"
+#include "sql/nested/sort_keys.h"
 
 namespace pennon::sql {
 namespace {
@@ -49,7 +50,7 @@ Result<TypePtr> ComparisonType(const TypePtr& left, const TypePtr& right, bool c
   TypePtr type = CommonType(left, right);
   if (constant && Is(*right, kString) && Is(*left, kNumber | kBoolean | kTimestamp)) type = left;
   if (!type) return Status::Invalid("cannot compare ", *left, " with ", *right);
-  if (Is(*type, kList | kInterval | kOther)) {
+  if (Is(*type, kMap | kInterval | kOther)) {
     return Status::NotImplemented("comparing values of ", *type, " is not supported");
   }
   if (Is(*left, kMoment) && Is(*right, kMoment) && Is(*left, kDate) != Is(*right, kDate)) {
@@ -195,9 +196,20 @@ Result<NodePtr> InConstants(const NodePtr& value, const ArrayPtr& constants) {
   return Or(std::move(terms));
 }
 
+bool HasParts(const NodePtr& node) { return Is(*PlainType(node->type), kList | kStruct); }
+
+/// The first parts that differ decide. Within a list or a struct, null is the least value.
+Result<NodePtr> CompareByParts(Comparison comparison, const NodePtr& left, const NodePtr& right) {
+  ARROW_ASSIGN_OR_RAISE(const Nodes sides, Unify({left, right}));
+  ARROW_ASSIGN_OR_RAISE(const NodePtr a, SortKeyUnlessNull(sides[0]));
+  ARROW_ASSIGN_OR_RAISE(const NodePtr b, SortKeyUnlessNull(sides[1]));
+  return ApplyArrow(arrow::boolean(), TraitsOf(comparison).function, {a, b});
+}
+
 }  // namespace
 
 Result<NodePtr> Compare(Comparison comparison, const NodePtr& left, const NodePtr& right) {
+  if (HasParts(left) || HasParts(right)) return CompareByParts(comparison, left, right);
   // Of two constants, a string goes to the right, where it takes the type of the other.
   if (left->constant && (!right->constant || (Is(left, kString) && !Is(right, kString)))) {
     return Compare(TraitsOf(comparison).mirrored, right, left);
@@ -223,7 +235,8 @@ Result<NodePtr> InList(const NodePtr& value, const Nodes& items) {
   Nodes others;
   for (const NodePtr& item : items) {
     const NodePtr plain = Plain(item);
-    (item->constant ? constants_by_type[plain->type->fingerprint()] : others).push_back(plain);
+    const bool hashed = item->constant && !HasParts(item) && !HasParts(value);
+    (hashed ? constants_by_type[plain->type->fingerprint()] : others).push_back(plain);
   }
   Nodes terms;
   for (const auto& [type, constants] : constants_by_type) {

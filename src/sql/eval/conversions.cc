@@ -165,6 +165,19 @@ Result<Datum> StringToMoment(const Datum& values, const TypePtr& to, const Rows&
   return Call("if_else", {has_offset, written, local}, rows);
 }
 
+/// Bytes of a fixed size must have that size.
+Result<Datum> ToBytes(const Datum& values, const TypePtr& to, const Rows& rows) {
+  if (to->id() != Type::FIXED_SIZE_BINARY) return Unchecked(values, to, rows);
+  ARROW_ASSIGN_OR_RAISE(const Datum bytes, Unchecked(values, arrow::large_binary(), rows));
+  ARROW_ASSIGN_OR_RAISE(const auto reader, ValueReader<Text>::Of(bytes, rows));
+  arrow::FixedSizeBinaryBuilder fixed(to, rows.pool());
+  for (int64_t row = 0; row < rows.length(); ++row) {
+    const bool fits = reader.IsValid(row) && std::ssize(reader[row]) == to->byte_width();
+    ARROW_RETURN_NOT_OK(fits ? fixed.Append(reader[row]) : fixed.AppendNull());
+  }
+  return fixed.Finish().As<Datum>();
+}
+
 Result<Datum> BinaryToString(const Datum& values, const TypePtr& to, const Rows& rows) {
   ARROW_ASSIGN_OR_RAISE(const Datum bytes, Unchecked(values, arrow::large_binary(), rows));
   return MapRows<Text, Text>(to, {bytes}, rows, [](Text text) {
@@ -267,7 +280,7 @@ struct ConversionRule {
 constexpr auto kConversionRules = std::to_array<ConversionRule>({
     {kBoolean, kInteger | kString, Unchecked},
     {kBoolean | kInteger | kFloat, kBoolean | kFloat, ThroughFloat},
-    {kInteger, kInteger | kMoment, IntegerToWhole},
+    {kInteger, kInteger | kMoment | kDuration, IntegerToWhole},
     {kInteger, kDecimal, IntegerToDecimal},
     {kInteger, kString, Unchecked},
     {kFloat, kInteger | kTimestamp, FloatToWhole},
@@ -281,10 +294,10 @@ constexpr auto kConversionRules = std::to_array<ConversionRule>({
     {kString, kInteger, StringToInteger},
     {kString, kFloat, StringToFloat},
     {kString, kDecimal, StringToDecimal},
-    {kString, kString | kBinary, Unchecked},
+    {kString, kString | kBinary, ToBytes},
     {kString, kMoment, StringToMoment},
     {kString, kTime, StringToTime},
-    {kBinary, kBinary, Unchecked},
+    {kBinary, kBinary, ToBytes},
     {kBinary, kString, BinaryToString},
     {kMoment | kTime | kDuration, kInteger | kFloat, TemporalToNumber},
     {kMoment | kTime, kString, TemporalToString},
@@ -299,9 +312,6 @@ constexpr auto kConversionRules = std::to_array<ConversionRule>({
 }  // namespace
 
 Conversion FindConversion(const TypePtr& from, const TypePtr& to) {
-  if (Is(*from, kList) && Is(*to, kList)) {
-    return IsLossless(from->field(0)->type(), to->field(0)->type()) ? Unchecked : nullptr;
-  }
   const auto* rule = std::ranges::find_if(kConversionRules, [&](const ConversionRule& rule) {
     return Is(*from, rule.from) && Is(*to, rule.to);
   });

@@ -10,6 +10,7 @@
 
 #include "sql/eval/cast.h"
 #include "sql/eval/types.h"
+#include "sql/json/values.h"
 
 namespace pennon::sql {
 namespace {
@@ -121,7 +122,7 @@ Result<NodePtr> Choose(const Nodes& values, const std::function<NodePtr(const No
   const TypePtr type = choices.front()->type;
   if (Is(*type, kNull)) return NullOf(type);
   for (NodePtr& choice : choices) choice = WithoutNegativeScale(choice);
-  return Reinterpret(choose(choices), type);
+  return JsonLike(Reinterpret(choose(choices), type), values);
 }
 
 }  // namespace

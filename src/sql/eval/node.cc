@@ -5,6 +5,7 @@
 
 #include <arrow/api.h>
 #include <arrow/compute/api.h>
+#include <arrow/extension_type.h>
 #include <arrow/util/bitmap_ops.h>
 
 #include "sql/diagnostics.h"
@@ -52,6 +53,12 @@ bool AtMostOverflow(const Nodes& nodes) {
 
 }  // namespace
 
+Rows::Rows(Rows& parent, const ArrayPtr& positions)
+    : length_(positions->length()),
+      context_(parent.context_),
+      parent_(&parent),
+      selection_(positions) {}
+
 bool Rows::Knows(const Node& node) const {
   return known_.contains(&node) || (parent_ != nullptr && parent_->Knows(node));
 }
@@ -61,7 +68,8 @@ Result<Datum> Rows::Recall(const Node& node) {
   if (parent_ == nullptr) return Status::UnknownError("an expression's input was not supplied");
   ARROW_ASSIGN_OR_RAISE(Datum value, parent_->Recall(node));
   if (value.is_array()) {
-    ARROW_ASSIGN_OR_RAISE(value, Call("filter", {value, selection_}, *this));
+    const bool flags = selection_->type_id() == arrow::Type::BOOL;
+    ARROW_ASSIGN_OR_RAISE(value, Call(flags ? "filter" : "take", {value, selection_}, *this));
   }
   Remember(node, value);
   return value;
@@ -70,6 +78,11 @@ Result<Datum> Rows::Recall(const Node& node) {
 Result<ArrayPtr> Rows::ToArray(const Datum& value) const {
   if (value.is_array()) return value.make_array();
   const arrow::Scalar& scalar = *value.scalar();
+  if (scalar.is_valid && scalar.type->id() == arrow::Type::EXTENSION) {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr storage,
+                          ToArray(static_cast<const arrow::ExtensionScalar&>(scalar).value));
+    return arrow::ExtensionType::WrapArray(scalar.type, storage);
+  }
   if (scalar.is_valid && arrow::is_binary_like(scalar.type->id()) &&
       std::ssize(TextOf(scalar)) * length_ > INT32_MAX) {
     return Status::CapacityError("the strings of one batch exceed 2 GiB");

@@ -33,7 +33,8 @@ struct Node {
   std::function<Result<Datum>(Rows&)> evaluate;
   /// The value, if it is the same for every row.
   ScalarPtr constant;
-  /// Whether some value can make it fail. If not, it may be evaluated on rows that do not need it.
+  /// Whether some value can make it fail. If not, it may be evaluated on rows that do not need it,
+  /// or once for many equal rows. So whatever gives random values must set this too.
   bool can_fail = false;
   /// Whether it can fail on nothing but an integer overflow, which few batches have.
   bool only_overflows = false;
@@ -48,6 +49,9 @@ using Nodes = std::vector<NodePtr>;
 class Rows {
  public:
   Rows(int64_t length, ExecContext* context) : length_(length), context_(context) {}
+
+  /// Rows that each stand for the row of `parent` at their place in `positions`.
+  Rows(Rows& parent, const ArrayPtr& positions);
 
   int64_t length() const { return length_; }
   ExecContext* context() const { return context_; }
@@ -70,7 +74,7 @@ class Rows {
   int64_t length_;
   ExecContext* context_;
   std::unordered_map<const Node*, Datum> known_;
-  /// If set, these rows are those of `parent_` where `selection_` is true.
+  /// If set, these rows are those of `parent_` where `selection_` is true, or at its positions.
   Rows* parent_ = nullptr;
   ArrayPtr selection_;
   /// Set while `EvaluateWhere` tries a node on all rows. Its operands are then tried on all too.

@@ -160,6 +160,17 @@ class ValueWriter {
   decltype(MakeBuilder(*type_, nullptr)) builder_;
 };
 
+/// Calls `function(row)` for each row in order, and returns the results as an array of `type`.
+template <typename Out, typename Function>
+Result<Datum> ForEachRow(const TypePtr& type, const Rows& rows, Function function) {
+  ValueWriter<Out> writer(type, rows);
+  ARROW_RETURN_NOT_OK(writer.Start());
+  for (int64_t row = 0; row < rows.length(); ++row) {
+    ARROW_RETURN_NOT_OK(writer.Append(function(row)));
+  }
+  return writer.Finish();
+}
+
 /// Calls `function(In...)` for each row of `args`, and returns the results as an array of `type`.
 template <typename Out, typename... In, typename Function>
 Result<Datum> MapRows(const TypePtr& type, const Datums& args, const Rows& rows,

@@ -5,8 +5,10 @@
 #include <cmath>
 #include <cstdlib>
 #include <limits>
+#include <sstream>
 
 #include "sql/characters.h"
+#include "sql/diagnostics.h"
 
 namespace pennon::sql {
 namespace {
@@ -83,6 +85,26 @@ std::string FormatShortest(T value, int least, int most) {
   return std::signbit(value) && !std::isnan(value) ? "-" + text : text;
 }
 
+struct IntervalUnit {
+  std::string_view name;
+  int64_t months = 0;
+  int64_t days = 0;
+  int64_t nanos = 0;
+};
+
+constexpr auto kIntervalUnits = std::to_array<IntervalUnit>({
+    {.name = "year", .months = 12},
+    {.name = "month", .months = 1},
+    {.name = "week", .days = 7},
+    {.name = "day", .days = 1},
+    {.name = "hour", .nanos = 3600 * kNanosPerSecond},
+    {.name = "minute", .nanos = 60 * kNanosPerSecond},
+    {.name = "second", .nanos = kNanosPerSecond},
+    {.name = "millisecond", .nanos = 1'000'000},
+    {.name = "microsecond", .nanos = 1'000},
+    {.name = "nanosecond", .nanos = 1},
+});
+
 }  // namespace
 
 std::optional<int64_t> TakeDigits(std::string_view& text, size_t least, size_t most) {
@@ -152,6 +174,28 @@ std::optional<WrittenMoment> ParseMoment(std::string_view text) {
   const std::optional<int> offset = ParseOffset(TrimSpace(text));
   if (!offset) return std::nullopt;
   return WrittenMoment{midnight + *time - Nanos{*offset} * kNanosPerSecond, true, *offset};
+}
+
+Result<arrow::MonthDayNanoIntervalType::MonthDayNanos> ParseInterval(std::string_view text) {
+  const Status malformed =
+      Status::Invalid("expected an interval like '1 day 12 hours', found ", Quoted(text));
+  if (TrimSpace(text).empty()) return malformed;
+  arrow::MonthDayNanoIntervalType::MonthDayNanos sum{};
+  std::istringstream words(LowerAscii(text));
+  for (std::string number; words >> number;) {
+    std::string name;
+    words >> name;
+    if (name.ends_with('s')) name.pop_back();
+    const auto* unit = std::ranges::find(kIntervalUnits, name, &IntervalUnit::name);
+    const std::optional<__int128_t> count = ParseInteger(number);
+    if (unit == kIntervalUnits.end() || !count) return malformed;
+    const auto months = Narrow<int32_t>(sum.months + *count * unit->months);
+    const auto days = Narrow<int32_t>(sum.days + *count * unit->days);
+    const auto nanos = Narrow<int64_t>(sum.nanoseconds + *count * unit->nanos);
+    if (!months || !days || !nanos) return Status::Invalid("the interval is too long");
+    sum = {*months, *days, *nanos};
+  }
+  return sum;
 }
 
 bool IsFinerThanNanos(std::string_view text) {

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include <arrow/type.h>
+
 #include "sql/eval/calendar.h"
 
 namespace pennon::sql {
@@ -38,6 +40,9 @@ struct WrittenMoment {
 
 /// Reads a date, which a time and then an offset may follow.
 std::optional<WrittenMoment> ParseMoment(std::string_view text);
+
+/// Reads whole numbers of units, as in "1 day 12 hours", or says what is wrong.
+Result<arrow::MonthDayNanoIntervalType::MonthDayNanos> ParseInterval(std::string_view text);
 
 /// Whether a written time has digits below a nanosecond, which the parsers pass over.
 bool IsFinerThanNanos(std::string_view text);

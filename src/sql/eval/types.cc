@@ -25,6 +25,8 @@ Family FamilyOf(Type::type id) {
   if (id == Type::DURATION) return kDuration;
   if (id == Type::INTERVAL_MONTH_DAY_NANO) return kInterval;
   if (id == Type::LIST || id == Type::LARGE_LIST || id == Type::FIXED_SIZE_LIST) return kList;
+  if (id == Type::STRUCT) return kStruct;
+  if (id == Type::MAP) return kMap;
   return kOther;
 }
 
@@ -64,10 +66,22 @@ TypePtr CommonBytes(const TypePtr& a, const TypePtr& b) {
 }
 
 TypePtr CommonList(const TypePtr& a, const TypePtr& b) {
-  const TypePtr item = CommonType(a->field(0)->type(), b->field(0)->type());
+  const TypePtr item = CommonType(PlainType(a->field(0)->type()), PlainType(b->field(0)->type()));
   if (!item) return nullptr;
   const bool large = a->id() == Type::LARGE_LIST || b->id() == Type::LARGE_LIST;
   return large ? arrow::large_list(item) : arrow::list(item);
+}
+
+/// Two structs must have the same names in the same order.
+TypePtr CommonStruct(const TypePtr& a, const TypePtr& b) {
+  if (a->num_fields() != b->num_fields()) return nullptr;
+  arrow::FieldVector fields;
+  for (int i = 0; i < a->num_fields(); ++i) {
+    const TypePtr type = CommonType(PlainType(a->field(i)->type()), PlainType(b->field(i)->type()));
+    if (!type || a->field(i)->name() != b->field(i)->name()) return nullptr;
+    fields.push_back(arrow::field(a->field(i)->name(), type));
+  }
+  return arrow::struct_(fields);
 }
 
 /// The bits that a number type has for the magnitude of a whole number.
@@ -135,6 +149,7 @@ TypePtr CommonType(const TypePtr& a, const TypePtr& b) {
   if (both(kMoment)) return CommonMoment(a, b);
   if (both(kTime) || both(kDuration)) return UnitOf(*a) >= UnitOf(*b) ? a : b;
   if (both(kList)) return CommonList(a, b);
+  if (both(kStruct)) return CommonStruct(a, b);
   if (Is(*b, kString)) return CommonType(b, a);
   if (!Is(*a, kString)) return nullptr;
   if (Is(*b, kTimestamp)) return arrow::timestamp(arrow::TimeUnit::NANO, ZoneOf(*b));
@@ -153,7 +168,7 @@ bool IsLossless(const TypePtr& from, const TypePtr& to) {
     return keeps_sign && MagnitudeBits(*from) <= MagnitudeBits(*to);
   }
   if (Is(*from, kFloat) && Is(*to, kFloat)) return from->bit_width() <= to->bit_width();
-  if (Is(*from, kString)) return Is(*to, kString | kBinary);
+  if (Is(*from, kString)) return arrow::is_base_binary_like(to->id());
   if (Is(*from, kBinary)) return arrow::is_binary(*to);
   return from->id() == Type::DATE32 && to->id() == Type::DATE64;
 }

@@ -24,7 +24,9 @@ enum Family : uint16_t {
   kDuration = 1 << 10,
   kInterval = 1 << 11,
   kList = 1 << 12,
-  kOther = 1 << 13,
+  kStruct = 1 << 13,
+  kMap = 1 << 14,
+  kOther = 1 << 15,
   kNumber = kInteger | kFloat | kDecimal,
   kMoment = kDate | kTimestamp,
 };

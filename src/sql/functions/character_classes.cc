@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -10,7 +12,9 @@
 #include <arrow/compute/api.h>
 #include <arrow/util/utf8.h>
 
+#include "base/fork_safe_mutex.h"
 #include "sql/characters.h"
+#include "sql/functions/unicode_properties.h"
 
 namespace pennon::sql {
 namespace {
@@ -43,11 +47,11 @@ constexpr std::string_view kSpaceMembers = R"(\t-\r\x85\pZ)";
 
 constexpr char32_t kLastCodePoint = 0x10FFFF;
 
-/// The characters that may be in a class: all but the surrogates, the private ones and the
-/// planes that Unicode leaves empty.
+/// The characters that may be in a class: all but the surrogates and the planes that Unicode
+/// leaves empty.
 std::string Candidates() {
   constexpr auto kSpans = std::to_array<std::pair<wchar_t, wchar_t>>(
-      {{0, 0xD7FF}, {0xF900, 0x3FFFF}, {0xE0000, 0xE0FFF}});
+      {{0, 0xD7FF}, {0xE000, 0x3FFFF}, {0xE0000, kLastCodePoint}});
   std::wstring all;
   for (const auto& [first, last] : kSpans) {
     for (wchar_t code = first; code <= last; ++code) all += code;
@@ -77,31 +81,54 @@ std::string Escaped(char32_t code) {
 }
 
 /// RE2 cannot negate a class within another, so this lists the ranges of all other characters.
-template <const std::string_view& kMembers>
-const std::string& AllBut() {
-  static const std::string others = [] {
-    const std::vector<bool> inside = FlagsOf(kMembers);
-    std::string ranges;
-    for (char32_t code = 0; code <= kLastCodePoint; ++code) {
-      if (inside[code]) continue;
-      if (code == 0 || inside[code - 1]) ranges += Escaped(code) + '-';
-      if (code == kLastCodePoint || inside[code + 1]) ranges += Escaped(code);
-    }
-    return ranges;
-  }();
-  return others;
+std::string AllBut(std::string_view members) {
+  const std::vector<bool> inside = FlagsOf(members);
+  std::string ranges;
+  for (char32_t code = 0; code <= kLastCodePoint; ++code) {
+    if (inside[code]) continue;
+    if (code == 0 || inside[code - 1]) ranges += Escaped(code) + '-';
+    if (code == kLastCodePoint || inside[code + 1]) ranges += Escaped(code);
+  }
+  return ranges;
 }
 
 }  // namespace
 
-std::string_view ClassMembers(std::string_view escape) {
-  if (escape == R"(\d)") return kDigitMembers;
-  if (escape == R"(\s)") return kSpaceMembers;
-  if (escape == R"(\w)") return kWordMembers;
-  if (escape == R"(\D)") return AllBut<kDigitMembers>();
-  if (escape == R"(\S)") return AllBut<kSpaceMembers>();
-  if (escape == R"(\W)") return AllBut<kWordMembers>();
-  return {};
+std::optional<CharacterClass> FindClass(std::string_view escape) {
+  const std::string kind = LowerAscii(escape.substr(0, 2));
+  const bool capital = kind != escape.substr(0, 2);
+  if (kind == R"(\d)") return CharacterClass{std::string(kDigitMembers), capital};
+  if (kind == R"(\s)") return CharacterClass{std::string(kSpaceMembers), capital};
+  if (kind == R"(\w)") return CharacterClass{std::string(kWordMembers), capital};
+  if (kind != R"(\p)" || escape.size() < 3) return std::nullopt;
+  std::string_view name = escape.substr(2);
+  if (name.starts_with('{') != name.ends_with('}') || name.starts_with("{^")) return std::nullopt;
+  if (name.starts_with('{')) name = name.substr(1, name.size() - 2);
+  UnicodeProperty property = FindProperty(name);
+  if (!property.native) return CharacterClass{property.members, capital != property.negated};
+  if (capital) property.members[1] = 'P';
+  return CharacterClass{property.members};
+}
+
+std::string CharacterClass::Alone() const {
+  return std::string(negated ? "[^" : "[").append(members).append("]");
+}
+
+std::string CharacterClass::WithinBrackets() const {
+  if (!negated) return members;
+  // Only the few classes that are listed here and in `unicode_properties.cc` are ever negated.
+  static auto* const mutex = new ForkSafeMutex;
+  static auto* const known = new std::map<std::string, std::string>;
+  if (const std::lock_guard lock(*mutex); known->contains(members)) return known->at(members);
+  const std::string others = AllBut(members);
+  const std::lock_guard lock(*mutex);
+  return (*known)[members] = others;
+}
+
+bool IsAlphanumeric(std::string_view text) {
+  static const std::vector<bool> flags = FlagsOf(FindProperty("alphabetic").members + R"(\pN)");
+  const auto code = static_cast<char32_t>(CodePointOf(text));
+  return code <= kLastCodePoint && flags[code];
 }
 
 bool IsWordCharacter(std::string_view character) {

@@ -8,6 +8,7 @@
 #include "sql/eval/compare.h"
 #include "sql/eval/logic.h"
 #include "sql/functions/registry.h"
+#include "sql/json/values.h"
 
 namespace pennon::sql {
 namespace {
@@ -24,7 +25,7 @@ Result<NodePtr> NullIf(const Nodes& args) {
   const NodePtr value = Shared(both[0]);
   ARROW_ASSIGN_OR_RAISE(const NodePtr equal, Compare(Comparison::kEqual, value, both[1]));
   ARROW_ASSIGN_OR_RAISE(const NodePtr result, Case({equal}, {NullOf(value->type), value}));
-  return EncodedLike(result, args);
+  return JsonLike(EncodedLike(result, args), {args[0]});
 }
 
 Result<NodePtr> IsDistinct(const Nodes& args) {
@@ -66,6 +67,8 @@ constexpr auto kConditionalFunctions = std::to_array<Function>({
     {"nvl2", 3, 3, IfNotNull},
     {"nullif", 2, 2, NullIf},
     {"is_distinct_from", 2, 2, IsDistinct},
+    {"<=>", 2, 2, [](const Nodes& args) { return IsDistinct(args).Map(Not); }},
+    {"is_valid", 1, 1, [](const Nodes& args) -> Result<NodePtr> { return Not(IsNull(args[0])); }},
     {"greatest", 1, kAnyNumber, Extreme<Comparison::kGreater>},
     {"least", 1, kAnyNumber, Extreme<Comparison::kLess>},
 });

@@ -13,23 +13,29 @@ namespace pennon::sql {
 
 class DateFormat {
  public:
-  /// Refuses directives other than %Y %y %m %b %B %d %j %a %A %H %I %p %M %S %f %F %T %%.
-  static Result<DateFormat> Make(std::string_view layout);
+  /// What a format is for. It can write a wall-clock time, with or without its offset, or a time
+  /// of day, or it can read a wall-clock time.
+  enum class Use : uint8_t { kWrite, kWriteZoned, kWriteTime, kRead };
 
-  /// Writes a wall-clock time. Gives nothing if its year is out of range.
-  std::optional<std::string> Format(Nanos time) const;
+  /// Refuses the directives that do not serve `use`.
+  static Result<DateFormat> Make(std::string_view layout, Use use);
+
+  /// Writes a wall-clock time that is `offset` seconds east of UTC. Gives nothing if its year is
+  /// out of range.
+  std::optional<std::string> Format(Nanos time, int64_t offset) const;
 
   /// Reads a wall-clock time. Parts that the layout lacks are those of 1970-01-01 00:00.
   std::optional<Nanos> Parse(std::string_view text) const;
 
  private:
-  /// A directive's letter, or a byte that stands for itself.
   struct Item {
-    char value;
-    bool is_directive;
+    /// A place in the table of directives. Without one, `byte` stands for itself.
+    std::optional<size_t> directive;
+    /// For a number: what fills it to its width, or 0 for nothing.
+    char byte;
   };
 
-  Status Append(std::string_view layout);
+  Status Append(std::string_view layout, Use use);
 
   std::vector<Item> items_;
 };

@@ -8,7 +8,6 @@
 #include "sql/diagnostics.h"
 #include "sql/eval/calendar.h"
 #include "sql/eval/cast.h"
-#include "sql/eval/conversions.h"
 #include "sql/eval/row_wise.h"
 #include "sql/eval/types.h"
 #include "sql/functions/arguments.h"
@@ -24,31 +23,6 @@ using Maybe = std::optional<int64_t>;
 
 constexpr int64_t kNanosPerMinute = 60 * kNanosPerSecond;
 constexpr int64_t kNanosPerHour = 60 * kNanosPerMinute;
-
-[[gnu::cold]] Status OutOfRange() { return Status::Invalid("the date or time is out of range"); }
-
-/// A value of one of `families`. A string is read as a timestamp.
-Result<NodePtr> MomentArg(const NodePtr& arg, int families = kMoment) {
-  const NodePtr plain = Plain(arg);
-  if (Is(plain, kString | kNull)) return Cast(plain, arrow::timestamp(TimeUnit::NANO));
-  return Is(plain, families) ? plain : Result<NodePtr>(WrongArgument("a date or a timestamp", arg));
-}
-
-/// What the wall clock shows, as int64 ticks of the value's unit.
-NodePtr ClockTicks(const NodePtr& moment) {
-  const auto kernel = [](const Datums& args, Rows& rows) -> Result<Datum> {
-    ARROW_ASSIGN_OR_RAISE(const Datum clock, ToWallClock(args[0], rows));
-    if (clock.null_count() > args[0].null_count()) return OutOfRange();
-    return Ticks(clock, rows);
-  };
-  const bool shifts = ParseOffset(ZoneOf(*moment->type)) != 0 && !ZoneOf(*moment->type).empty();
-  return Apply(arrow::int64(), {moment}, kernel, shifts ? Fails::kOnOverflow : Fails::kNever);
-}
-
-/// The Thursday of the same week, whose year is that of the whole week in ISO 8601.
-std::optional<CivilDate> IsoThursday(int64_t days) {
-  return DateOf(days - (WeekdayOf(days) + 6) % 7 + 3);
-}
 
 /// A part of a date, which `date_part` gives and `date_trunc` may cut to.
 struct CalendarPart {
@@ -144,7 +118,7 @@ Result<NodePtr> Extract(Text name, const NodePtr& arg) {
     const int64_t days = FloorDivide(ticks, per_day);
     const std::optional<CivilDate> date = DateOf(days);
     const Maybe value = date ? part->of(days, *date) : Maybe();
-    if (!value) return OutOfRange();
+    if (!value) return TimeOutOfRange();
     return static_cast<int32_t>(*value);
   };
   return RowWise<int32_t, int64_t>(arrow::int32(), {ClockTicks(moment)}, extract);
@@ -157,7 +131,7 @@ Result<NodePtr> DatePart(const Nodes& args) {
 
 Result<int64_t> InRange(__int128_t ticks) {
   const Maybe narrow = Narrow<int64_t>(ticks);
-  if (!narrow) return OutOfRange();
+  if (!narrow) return TimeOutOfRange();
   return *narrow;
 }
 
@@ -178,14 +152,14 @@ NodePtr TruncateCalendar(const NodePtr& timestamp, const CalendarPart& part) {
     const int64_t days = FloorDivide(ticks, per_day);
     const std::optional<CivilDate> date = DateOf(days);
     const Maybe first = date ? start(days, *date) : Maybe();
-    return first ? InRange(__int128_t{*first} * per_day) : OutOfRange();
+    return first ? InRange(__int128_t{*first} * per_day) : TimeOutOfRange();
   };
   const NodePtr clock =
       RowWise<int64_t, int64_t>(arrow::timestamp(UnitOf(*type)), {ClockTicks(timestamp)}, truncate);
   const auto kernel = [type](const Datums& args, Rows& rows) -> Result<Datum> {
     ARROW_ASSIGN_OR_RAISE(Datum instants,
                           FromWallClock(args[0], ZoneOf(*type), Unclear::kFirstInstant, rows));
-    if (instants.null_count() > args[0].null_count()) return OutOfRange();
+    if (instants.null_count() > args[0].null_count()) return TimeOutOfRange();
     return instants;
   };
   return Apply(type, {clock}, kernel, Fails::kOnOverflow);
@@ -204,53 +178,61 @@ Result<NodePtr> DateTrunc(const Nodes& args) {
   return TruncateCalendar(moment, *part);
 }
 
-Result<DateFormat> FormatArg(const NodePtr& arg) {
-  ARROW_ASSIGN_OR_RAISE(const auto layout, ConstantText(arg, "the format"));
-  if (!layout) return Status::Invalid("the format is NULL");
-  return DateFormat::Make(*layout);
-}
-
-/// Reads the string `args[0]` in the format `args[1]`.
+/// Reads the string `args[0]` in the first of the other arguments' formats that fits it.
 Result<NodePtr> ParseAs(const Nodes& args, TimeUnit::type unit) {
   ARROW_ASSIGN_OR_RAISE(const NodePtr text, TextArg(args[0]));
-  ARROW_ASSIGN_OR_RAISE(const DateFormat format, FormatArg(args[1]));
+  std::vector<DateFormat> formats;
+  for (const NodePtr& arg : std::span(args).subspan(1)) {
+    ARROW_ASSIGN_OR_RAISE(const auto layout, ConstantText(arg, "the format"));
+    if (!layout) return Status::Invalid("the format is NULL");
+    ARROW_RETURN_NOT_OK(
+        DateFormat::Make(*layout, DateFormat::Use::kRead).Value(&formats.emplace_back()));
+  }
   const TypePtr type = arrow::timestamp(unit);
   return RowWise<int64_t, Text>(
-      type, {text}, [format, tick = NanosPerTick(*type)](Text value) -> Result<int64_t> {
-        const std::optional<Nanos> time = format.Parse(value);
-        if (!time) return Status::Invalid(Quoted(value), " is not a date in this format");
-        return InRange(FloorDivide(*time, tick));
+      type, {text}, [formats, tick = NanosPerTick(*type)](Text value) -> Result<int64_t> {
+        for (const DateFormat& format : formats) {
+          if (const auto time = format.Parse(value)) return InRange(FloorDivide(*time, tick));
+        }
+        return Status::Invalid(Quoted(value), " is not a date in this format");
       });
 }
 
 Result<NodePtr> ToChar(const Nodes& args) {
-  ARROW_ASSIGN_OR_RAISE(const NodePtr moment, MomentArg(args[0]));
-  ARROW_ASSIGN_OR_RAISE(const DateFormat format, FormatArg(args[1]));
-  return RowWise<Text, int64_t>(
-      arrow::utf8(), {ClockTicks(moment)},
-      [format, tick = NanosPerTick(*moment->type)](int64_t ticks) -> Result<std::string> {
-        std::optional<std::string> text = format.Format(Nanos{ticks} * tick);
-        if (!text) return OutOfRange();
-        return *std::move(text);
-      });
+  using enum DateFormat::Use;
+  ARROW_ASSIGN_OR_RAISE(const NodePtr moment, MomentArg(args[0], kMoment | kTime).Map(Shared));
+  ARROW_ASSIGN_OR_RAISE(const auto layout, ConstantText(args[1], "the format"));
+  if (!layout) return NullOf(arrow::utf8());
+  const bool zoned = !ZoneOf(*moment->type).empty();
+  const DateFormat::Use use = zoned ? kWriteZoned : Is(moment, kTime) ? kWriteTime : kWrite;
+  ARROW_ASSIGN_OR_RAISE(const DateFormat format, DateFormat::Make(*layout, use));
+  const auto write = [format, tick = NanosPerTick(*moment->type)](
+                         int64_t clock, int64_t instant) -> Result<std::string> {
+    const auto offset = static_cast<int64_t>((Nanos{clock} - instant) * tick / kNanosPerSecond);
+    std::optional<std::string> text = format.Format(Nanos{clock} * tick, offset);
+    if (!text) return TimeOutOfRange();
+    return *std::move(text);
+  };
+  const NodePtr clock = ClockTicks(moment);
+  return RowWise<Text, int64_t, int64_t>(arrow::utf8(), {clock, zoned ? moment : clock}, write);
 }
 
 Result<NodePtr> ToDate(const Nodes& args) {
   ARROW_ASSIGN_OR_RAISE(const NodePtr value,
-                        args.size() == 2 ? ParseAs(args, TimeUnit::SECOND) : args[0]);
+                        args.size() > 1 ? ParseAs(args, TimeUnit::SECOND) : args[0]);
   return Cast(value, arrow::date32());
 }
 
 /// A number counts ticks of `kUnit`.
 template <TimeUnit::type kUnit>
 Result<NodePtr> ToTimestampIn(const Nodes& args) {
-  return args.size() == 2 ? ParseAs(args, kUnit) : Cast(args[0], arrow::timestamp(kUnit));
+  return args.size() > 1 ? ParseAs(args, kUnit) : Cast(args[0], arrow::timestamp(kUnit));
 }
 
 /// A number counts seconds, though the result is in nanoseconds.
 Result<NodePtr> ToTimestamp(const Nodes& args) {
   const NodePtr value = Plain(args[0]);
-  if (args.size() == 2 || !Is(value, kNumber)) return ToTimestampIn<TimeUnit::NANO>(args);
+  if (args.size() > 1 || !Is(value, kNumber)) return ToTimestampIn<TimeUnit::NANO>(args);
   const bool whole = Is(value, kInteger);
   ARROW_ASSIGN_OR_RAISE(NodePtr time,
                         Cast(value, whole ? arrow::timestamp(TimeUnit::SECOND) : arrow::float64()));
@@ -260,7 +242,9 @@ Result<NodePtr> ToTimestamp(const Nodes& args) {
 
 Result<NodePtr> FromUnixTime(const Nodes& args) {
   ARROW_ASSIGN_OR_RAISE(const NodePtr seconds, WholeArg(args[0]));
-  return Cast(seconds, arrow::timestamp(TimeUnit::SECOND));
+  ARROW_ASSIGN_OR_RAISE(const std::string zone,
+                        args.size() == 2 ? ZoneArg(args[1]) : std::string());
+  return Cast(seconds, arrow::timestamp(TimeUnit::SECOND, zone));
 }
 
 Result<NodePtr> ToUnixTime(const Nodes& args) {
@@ -299,14 +283,14 @@ constexpr auto kDateFunctions = std::to_array<Function>({
     {"second", 1, 1, [](const Nodes& args) { return Extract("second", args[0]); }},
     {"date_trunc datetrunc", 2, 2, DateTrunc},
     {"to_char date_format", 2, 2, ToChar},
-    {"to_date", 1, 2, ToDate},
-    {"to_timestamp", 1, 2, ToTimestamp},
-    {"to_timestamp_seconds", 1, 2, ToTimestampIn<TimeUnit::SECOND>},
-    {"to_timestamp_millis", 1, 2, ToTimestampIn<TimeUnit::MILLI>},
-    {"to_timestamp_micros", 1, 2, ToTimestampIn<TimeUnit::MICRO>},
-    {"to_timestamp_nanos", 1, 2, ToTimestampIn<TimeUnit::NANO>},
-    {"from_unixtime", 1, 1, FromUnixTime},
-    {"to_unixtime", 1, 2, ToUnixTime},
+    {"to_date", 1, kAnyNumber, ToDate},
+    {"to_timestamp", 1, kAnyNumber, ToTimestamp},
+    {"to_timestamp_seconds", 1, kAnyNumber, ToTimestampIn<TimeUnit::SECOND>},
+    {"to_timestamp_millis", 1, kAnyNumber, ToTimestampIn<TimeUnit::MILLI>},
+    {"to_timestamp_micros", 1, kAnyNumber, ToTimestampIn<TimeUnit::MICRO>},
+    {"to_timestamp_nanos", 1, kAnyNumber, ToTimestampIn<TimeUnit::NANO>},
+    {"from_unixtime", 1, 2, FromUnixTime},
+    {"to_unixtime", 1, kAnyNumber, ToUnixTime},
     {"make_date", 3, 3, MakeDate},
     {"now current_timestamp", 0, 0, Now},
     {"current_date today", 0, 0, Today},

@@ -3,9 +3,11 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "sql/eval/arithmetic.h"
 #include "sql/eval/cast.h"
+#include "sql/eval/compare.h"
 #include "sql/eval/decimal.h"
 #include "sql/eval/logic.h"
 #include "sql/eval/row_wise.h"
@@ -182,6 +184,38 @@ Result<NodePtr> Whole(const Nodes& args) {
   return Is(x, kDecimal) ? RoundDecimal(x, Zero(), kRounding, x->type) : OfOne(x, kFunction);
 }
 
+Result<NodePtr> IsZero(const Nodes& args) {
+  ARROW_ASSIGN_OR_RAISE(const NodePtr x, NumberArg(args[0]));
+  return Compare(Comparison::kEqual, x, Zero());
+}
+
+/// The greatest common divisor, or the least common multiple. Neither is negative.
+template <bool kMultiple>
+Result<NodePtr> CommonFactor(const Nodes& args) {
+  return OfArguments<int64_t, int64_t, int64_t>(args, [](int64_t a, int64_t b) -> Result<int64_t> {
+    const auto size = [](int64_t x) {
+      return x < 0 ? -static_cast<uint64_t>(x) : static_cast<uint64_t>(x);
+    };
+    __uint128_t result = std::gcd(size(a), size(b));
+    if (kMultiple && result != 0) result = size(a) / result * size(b);
+    if (result > INT64_MAX) return Status::Invalid("the result overflows int64");
+    return static_cast<int64_t>(result);
+  });
+}
+
+Result<NodePtr> Factorial(const Nodes& args) {
+  return OfArguments<int64_t, int64_t>(args, [](int64_t count) -> Result<int64_t> {
+    if (count < 0) return Status::Invalid("a negative number has no factorial");
+    int64_t product = 1;
+    for (int64_t i = 2; i <= count; ++i) {
+      if (__builtin_mul_overflow(product, i, &product)) {
+        return Status::Invalid("the factorial of ", count, " overflows int64");
+      }
+    }
+    return product;
+  });
+}
+
 Result<NodePtr> Pi(const Nodes& /*args*/) { return Constant(arrow::MakeScalar(std::numbers::pi)); }
 Result<NodePtr> Minus(const Nodes& args) { return Negate(args[0]); }
 Result<NodePtr> Plus(const Nodes& args) { return NumberArg(args[0]); }
@@ -216,11 +250,18 @@ constexpr auto kMathFunctions = std::to_array<Function>({
     {"sinh", 1, 1, Real<::sinh>},
     {"cosh", 1, 1, Real<::cosh>},
     {"tanh", 1, 1, Real<::tanh>},
+    {"asinh", 1, 1, Real<::asinh>},
+    {"acosh", 1, 1, Real<::acosh>},
+    {"atanh", 1, 1, Real<::atanh>},
     {"degrees", 1, 1, Real<Degrees>},
     {"radians", 1, 1, Real<Radians>},
     {"pi", 0, 0, Pi},
     {"isnan", 1, 1, IsNan},
     {"nanvl", 2, 2, IfNan},
+    {"iszero", 1, 1, IsZero},
+    {"gcd", 2, 2, CommonFactor<false>},
+    {"lcm", 2, 2, CommonFactor<true>},
+    {"factorial", 1, 1, Factorial},
 });
 
 }  // namespace

@@ -260,6 +260,43 @@ Result<NodePtr> RegexReplace(const Nodes& args) {
   return ApplyRegex(text->type, text, *regex, kernel);
 }
 
+/// Arrow's own count loses what `^` and `\b` look at after the first match. So this replaces each
+/// match by one byte and by none, and compares the lengths.
+Result<Datum> CountMatches(const Search& search, const Rows& rows) {
+  Datums lengths;
+  for (const char* replacement : {"x", ""}) {
+    ARROW_ASSIGN_OR_RAISE(const Datum replaced, ReplaceAll(search, replacement, rows));
+    ARROW_RETURN_NOT_OK(Call("binary_length", {replaced}, rows).Value(&lengths.emplace_back()));
+  }
+  return Call("subtract", lengths, rows);
+}
+
+/// The third argument is the character at which the text is taken to start.
+Result<NodePtr> RegexCount(const Nodes& args) {
+  ARROW_ASSIGN_OR_RAISE(const auto flags, Flags(args, 3));
+  ARROW_ASSIGN_OR_RAISE(const std::optional<Regex> regex, CheckedRegex(args[1], flags));
+  ARROW_ASSIGN_OR_RAISE(NodePtr text, TextArg(args[0]));
+  if (!regex) return NullOf(arrow::int64());
+  const auto count = [&](const NodePtr& texts) -> Result<NodePtr> {
+    ARROW_ASSIGN_OR_RAISE(const NodePtr large, Cast(texts, arrow::large_utf8()));
+    return ApplyRegex(arrow::int64(), large, *regex, CountMatches);
+  };
+  if (args.size() == 2) return count(text);
+  text = Shared(text);
+  ARROW_ASSIGN_OR_RAISE(const NodePtr start, WholeArg(args[2]).Map(Shared));
+  const auto skip = [](Text whole, int64_t first) -> Result<Text> {
+    if (first < 1) return Status::Invalid("the characters of a string are counted from 1");
+    return SkipCharacters(whole, first - 1);
+  };
+  ARROW_ASSIGN_OR_RAISE(const NodePtr matches,
+                        count(RowWise<Text, Text, int64_t>(text->type, {text, start}, skip)));
+  // Beyond the end of the text, not even an empty match is left.
+  return RowWise<int64_t, int64_t, Text, int64_t>(
+      arrow::int64(), {matches, text, start}, [](int64_t found, Text whole, int64_t first) {
+        return first - 1 > CountCharacters(whole) ? 0 : found;
+      });
+}
+
 constexpr auto kPatternFunctions = std::to_array<Function>({
     {"like", 2, 3, Like<false>},
     {"ilike", 2, 3, Like<true>},
@@ -269,6 +306,7 @@ constexpr auto kPatternFunctions = std::to_array<Function>({
     {"!~", 2, 2, RegexOperator<true, false>},
     {"!~*", 2, 2, RegexOperator<true, true>},
     {"regexp_match", 2, 3, RegexMatch},
+    {"regexp_count", 2, 4, RegexCount},
     {"regexp_replace", 3, 4, RegexReplace},
 });
 

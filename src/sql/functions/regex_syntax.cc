@@ -28,12 +28,21 @@ Text TakeThrough(Text& text, Text end) {
 /// Takes a backslash and all that belongs to it, as in `\n`, `\x41`, `\p{Greek}` or `\101`.
 Text TakeEscape(Text& rest) {
   const Text kind = FirstCharacters(rest.substr(1), 1);
-  if (IsOneOf(kind, "p P x")) {
+  if (IsOneOf(kind, "p P x u U")) {
     if (rest.substr(2).starts_with('{')) return TakeThrough(rest, "}");
-    return Take(rest, kind == "x" ? 4 : 3);
+    return Take(rest, kind == "x" ? 4 : kind == "u" ? 6 : kind == "U" ? 10 : 3);
   }
   const size_t digits = rest.substr(0, 4).find_first_not_of("01234567", 1);
   return Take(rest, std::max(1 + kind.size(), std::min<size_t>(digits, 4)));
+}
+
+/// RE2 spells `\u00E9` and `\U{E9}` as `\x{E9}`. Any other escape stays.
+std::string ForRe2(Text escape) {
+  if (escape.size() < 3 || (escape[1] != 'u' && escape[1] != 'U')) return std::string(escape);
+  const bool braced = escape[2] == '{';
+  return std::string(braced ? R"(\x)" : R"(\x{)")
+      .append(escape.substr(2))
+      .append(braced ? "" : "}");
 }
 
 /// Takes a class in brackets.
@@ -44,8 +53,8 @@ Result<std::string> TranslateClass(Text& rest) {
   while (!rest.empty() && !rest.starts_with(']')) {
     if (rest.starts_with('\\')) {
       const Text escape = TakeEscape(rest);
-      const Text members = ClassMembers(escape);
-      out += members.empty() ? escape : members;
+      const std::optional<CharacterClass> found = FindClass(escape);
+      out += found ? found->WithinBrackets() : ForRe2(escape);
     } else if (rest.starts_with("[:")) {
       out += TakeThrough(rest, ":]");
     } else if (rest.starts_with('[') || IsOneOf(rest.substr(0, 2), "&& -- ~~")) {
@@ -127,11 +136,9 @@ class Translator {
       regex_.without_boundaries += "(?:)";
     } else if (IsOneOf(escape, R"(\A \z)")) {
       AddSyntax(escape);
-    } else if (IsOneOf(escape, R"(\d \s \w \D \S \W)")) {
-      const std::string lower = LowerAscii(escape);
-      AddAtom(std::string(escape == lower ? "[" : "[^").append(ClassMembers(lower)).append("]"));
     } else {
-      AddAtom(escape);
+      const std::optional<CharacterClass> found = FindClass(escape);
+      AddAtom(found ? found->Alone() : ForRe2(escape));
     }
     return Status::OK();
   }

@@ -25,23 +25,6 @@ constexpr int64_t kMaxTextBytes = std::numeric_limits<int32_t>::max();
 
 [[gnu::cold]] Status TooLong() { return Status::Invalid("the string would exceed 2 GiB"); }
 
-/// A row-wise function whose arguments are strings (`Text`) and integers (`int64_t`). Unless `type`
-/// is given, the result has that of the first.
-template <typename Out, typename... In, typename Body>
-Result<NodePtr> OfArguments(const Nodes& args, Body body, const TypePtr& type = nullptr) {
-  constexpr std::array kConverters = {std::is_same_v<In, Text> ? TextArg : WholeArg...};
-  Nodes converted(kConverters.size());
-  for (size_t i = 0; i < converted.size(); ++i) {
-    ARROW_RETURN_NOT_OK(kConverters[i](args[i]).Value(&converted[i]));
-  }
-  return RowWise<Out, In...>(type ? type : converted[0]->type, converted, body);
-}
-
-/// The type of a length or a position within `text`.
-TypePtr CountType(const NodePtr& text) {
-  return arrow::is_large_binary_like(PlainType(text->type)->id()) ? arrow::int64() : arrow::int32();
-}
-
 NodePtr Space() { return Constant(arrow::MakeScalar(" ")); }
 
 using ArrayKernel = Result<Datum> (*)(const Datum&, const Rows&);
@@ -196,25 +179,6 @@ Result<NodePtr> Translate(const Nodes& args) {
       });
 }
 
-/// A negative position counts from the end.
-Result<Text> Part(Text text, Text separator, int64_t position) {
-  if (position == 0) return Status::Invalid("the parts of a string are counted from 1");
-  const int64_t step = position > 0 ? 1 : -1;
-  for (;; position -= step) {
-    size_t at = Text::npos;
-    if (!separator.empty()) at = step > 0 ? text.find(separator) : text.rfind(separator);
-    if (at == Text::npos) return position == step ? text : Text();
-    const Text before = text.substr(0, at);
-    const Text after = text.substr(at + separator.size());
-    if (position == step) return step > 0 ? before : after;
-    text = step > 0 ? after : before;
-  }
-}
-
-Result<NodePtr> SplitPart(const Nodes& args) {
-  return OfArguments<Text, Text, Text, int64_t>(args, Part);
-}
-
 Result<NodePtr> Position(const Nodes& args) {
   const auto position = [](Text text, Text part) {
     const size_t at = Find(text, part);
@@ -311,6 +275,9 @@ Result<NodePtr> Concat(const Nodes& args) {
 
 /// Unlike `concat`, the operator gives null for null, and keeps bytes as they are.
 Result<NodePtr> ConcatOperator(const Nodes& args) {
+  if (Is(*PlainType(args[0]->type), kList) || Is(*PlainType(args[1]->type), kList)) {
+    return BindCall("array_concat", args);
+  }
   Nodes parts;
   for (const NodePtr& arg : args) {
     const NodePtr plain = Plain(arg);
@@ -340,7 +307,6 @@ constexpr auto kStringFunctions = std::to_array<Function>({
     {"repeat", 2, 2, Repeat},
     {"replace", 3, 3, Replace},
     {"translate", 3, 3, Translate},
-    {"split_part", 3, 3, SplitPart},
     {"strpos instr position", 2, 2, Position},
     {"starts_with", 2, 2, StartsWith},
     {"ends_with", 2, 2, EndsWith},

@@ -11,7 +11,21 @@ namespace {
 
 using Kind = Syntax::Kind;
 
-enum Precedence : uint8_t { kNone, kOr, kAnd, kNot, kIs, kLike, kCompare, kSum, kProduct, kSuffix };
+enum Precedence : uint8_t {
+  kNone,
+  kOr,
+  kAnd,
+  kNot,
+  kIs,
+  kLike,
+  kCompare,
+  kBitOr,
+  kShift,
+  kBitAnd,
+  kSum,
+  kProduct,
+  kSuffix
+};
 
 constexpr std::string_view kReserved = "and or not in is like ilike between when then else as";
 constexpr std::string_view kIntervalUnits = "year month week day hour minute second";
@@ -73,14 +87,19 @@ class Parser {
         {"= ==", kCompare, &Parser::Right, Kind::kComparison, "="},
         {"<> !=", kCompare, &Parser::Right, Kind::kComparison, "<>"},
         {"< <= > >=", kCompare, &Parser::Right, Kind::kComparison},
-        {"~ ~* !~ !~*", kCompare, &Parser::Right},
+        {"~ ~* !~ !~* <=>", kCompare, &Parser::Right},
+        {"|", kBitOr, &Parser::Right, Kind::kArithmetic},
+        {"@> <@", kBitOr, &Parser::Right},
+        {"^ << >>", kShift, &Parser::Right, Kind::kArithmetic},
+        {"&", kBitAnd, &Parser::Right, Kind::kArithmetic},
         {"+ -", kSum, &Parser::Right, Kind::kArithmetic},
         {"* / %", kProduct, &Parser::Right, Kind::kArithmetic},
         {"||", kProduct, &Parser::Right},
         {"::", kSuffix, &Parser::CastSuffix, Kind::kCast},
         {".", kSuffix, &Parser::Field, Kind::kField},
         {"[", kSuffix, &Parser::Subscript, Kind::kCall, "array_element"},
-        {"& | ^ << >> -> ->> @> <@ && <=> similar rlike regexp at collate xor", kSuffix, nullptr},
+        {"at", kSuffix, &Parser::TimeZone, Kind::kCall, "at_time_zone"},
+        {"-> ->> && similar rlike regexp collate xor", kSuffix, nullptr},
     });
     const auto* found = std::ranges::find_if(
         kOperators, [&](const Operator& op) { return IsOneOf(keyword, op.keywords); });
@@ -165,6 +184,12 @@ class Parser {
 
   Status CastSuffix(Syntax& node, Precedence /*precedence*/) { return Append(node, Type()); }
 
+  Status TimeZone(Syntax& node, Precedence precedence) {
+    ARROW_RETURN_NOT_OK(in_.Expect("time"));
+    ARROW_RETURN_NOT_OK(in_.Expect("zone"));
+    return Right(node, precedence);
+  }
+
   Status Field(Syntax& node, Precedence /*precedence*/) {
     node.exact = in_.Peek().kind == Token::Kind::kQuotedName;
     if (!node.exact && in_.Peek().kind != Token::Kind::kWord) return in_.Expected("a field name");
@@ -174,16 +199,26 @@ class Parser {
   }
 
   Status Subscript(Syntax& node, Precedence /*precedence*/) {
-    if (in_.Peek().kind == Token::Kind::kString) {
+    if (in_.Peek().kind == Token::Kind::kString && in_.Keyword(1) == "]") {
       node.kind = Kind::kField;
       node.exact = true;
       node.offset = in_.Peek().offset;
       node.text = in_.Take().text;
     } else {
-      ARROW_RETURN_NOT_OK(Append(node, Expression()));
+      ARROW_RETURN_NOT_OK(SliceEnd(node, ":", "1"));
+      if (in_.Accept(":")) {
+        node.text = "array_slice";
+        ARROW_RETURN_NOT_OK(SliceEnd(node, "] :", "-1"));
+        if (in_.Accept(":")) ARROW_RETURN_NOT_OK(Append(node, Expression()));
+      }
     }
-    if (in_.Keyword() == ":") return in_.Unsupported("a slice of a list");
     return in_.Expect("]");
+  }
+
+  /// Reads one end of a slice, which is `otherwise` if one of `followers` comes at once.
+  Status SliceEnd(Syntax& node, std::string_view followers, const char* otherwise) {
+    if (!IsOneOf(in_.Keyword(), followers)) return Append(node, Expression());
+    return Append(node, Syntax{Kind::kNumber, otherwise, node.offset});
   }
 
   /// Reads operands, separated by commas, and the closing bracket.
@@ -269,6 +304,7 @@ class Parser {
     }
     if (next == "(") return Call(node);
     if (IsOneOf(word, "current_date current_timestamp")) return Start(node, Kind::kCall, word);
+    if (std::ranges::count(parameters_, word) > 0) return Start(node, Kind::kParameter, word);
     return Start(node, Kind::kColumn, in_.Peek().text);
   }
 
@@ -334,7 +370,35 @@ class Parser {
     if (node.text == "position") return Position(node);
     if (node.text == "trim") return Trim(node);
     if (IsOneOf(node.text, "substr substring")) return Substring(node);
+    if (node.text == "overlay") return Overlay(node);
+    if (TakesLambda(node.text)) return WithLambda(node);
     return List(node, ")");
+  }
+
+  /// ARRAY_FILTER(list, name -> body)
+  Status WithLambda(Syntax& node) {
+    ARROW_RETURN_NOT_OK(Append(node, Expression()));
+    ARROW_RETURN_NOT_OK(in_.Expect(","));
+    if (in_.Peek().kind != Token::Kind::kWord || in_.Keyword(1) != "->") return List(node, ")");
+    parameters_.push_back(in_.Keyword());
+    Syntax lambda{Kind::kLambda, in_.Keyword(), in_.Peek().offset};
+    in_.Take();
+    in_.Take();
+    ARROW_RETURN_NOT_OK(Append(lambda, Expression()));
+    parameters_.pop_back();
+    ARROW_RETURN_NOT_OK(Append(node, std::move(lambda)));
+    return in_.Expect(")");
+  }
+
+  /// OVERLAY(text PLACING part FROM start [FOR count]), or a plain call.
+  Status Overlay(Syntax& node) {
+    ARROW_RETURN_NOT_OK(Append(node, Expression()));
+    if (in_.Accept(",")) return List(node, ")");
+    for (const char* keyword : {"placing", "from", "for"}) {
+      if (!in_.Accept(keyword)) break;
+      ARROW_RETURN_NOT_OK(Append(node, Expression()));
+    }
+    return in_.Expect(")");
   }
 
   /// CAST(value AS type)
@@ -396,11 +460,19 @@ class Parser {
   }
 
   TokenCursor in_;
+  /// Those of the lambdas that are being read.
+  std::vector<std::string> parameters_;
   int open_operations_ = 0;
   int open_parentheses_ = 0;
 };
 
 }  // namespace
+
+bool TakesLambda(std::string_view function) {
+  return IsOneOf(function,
+                 "array_transform list_transform array_filter list_filter array_first list_first "
+                 "array_any_match list_any_match any_match");
+}
 
 Result<Syntax> Parse(std::string_view text) {
   ARROW_ASSIGN_OR_RAISE(std::vector<Token> tokens, Tokenize(text));

@@ -34,12 +34,14 @@ struct Syntax {
     kNot,           // value
     kIs,            // value; `text` is "null", "true" or "false".
     kComparison,    // left, right; `text` is one of = <> < <= > >=.
-    kArithmetic,    // left, right; `text` is one of + - * / %.
+    kArithmetic,    // left, right; `text` is one of + - * / % & | ^ << >>.
     kIn,            // value, items...
     kBetween,       // value, low, high
     kCase,          // (condition, result)..., otherwise
     kCaseOf,        // value, (candidate, result)..., otherwise
     kCall,          // The function `text`, in lower case. Other operators are calls too.
+    kLambda,        // body; `text` is the name of its parameter, in lower case.
+    kParameter,     // `text` is that name, for the innermost lambda that has it.
   };
 
   Kind kind;
@@ -54,6 +56,9 @@ struct Syntax {
   /// The levels of operations, as they were written. A column or a literal has none.
   int depth = 0;
 };
+
+/// Whether the second argument of a function is like `x -> x > 0`.
+bool TakesLambda(std::string_view function);
 
 Result<Syntax> Parse(std::string_view text);
 

@@ -193,7 +193,8 @@ Status Definition::Rename(const file::Metadata& new_names, std::span<const std::
   return ForEachMention(*this, known, [&](std::string& text, const sql::Mention& at, bool whole) {
     const auto to = new_names.find(Meant(at, known));
     if (to == new_names.end()) return;
-    text.replace(at.offset, at.length, whole ? to->second : sql::SpellName(to->second));
+    text.replace(at.offset, at.length,
+                 whole ? to->second : sql::SpellName(to->second, at.in_lambda));
   });
 }
 

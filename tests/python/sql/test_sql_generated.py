@@ -32,3 +32,8 @@ def test_filters(judge, seed):
 @pytest.mark.parametrize("kind", ["bool", "int", "float", "dec", "text", "date", "time"])
 def test_transforms(judge, kind):
     check_generated(lambda sql: judge.check_column(sql, any_string=True), kind, seed=0, count=60)
+
+
+@pytest.mark.parametrize("kind", ["list", "words", "of_list", "of_json"])
+def test_lists_and_json(judge, kind):
+    check_generated(judge.check_scan, kind, seed=0, count=400)

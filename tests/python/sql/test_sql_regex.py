@@ -11,6 +11,9 @@ import pennon
 CLASSES = [
     *[r"\w", r"\W", r"\d", r"\D", r"\s", r"\S"],
     *[r"[\W]", r"[^\W]", r"[\S]", r"[^\S]", r"[^\D]", r"[^\W\d_]", r"(?i)[\W_]", r"^\b."],
+    *[r"\p{Alphabetic}", r"\p{Uppercase}", r"\p{lower}", r"[\P{White_Space}]", r"\p{Emoji}"],
+    *[r"\p{Emoji_Presentation}", r"\P{Extended_Pictographic}", r"[^\p{ascii}\u00e9\U{1F600}]"],
+    *[r"\p{gc=Space_Separator}", r"\p{Script=Hira}", r"[\P{greek}]", r"\p{old italic}"],
 ]
 ATOMS = [
     *[
@@ -48,6 +51,14 @@ def test_classes_on_every_character(uri):
         assert [hex(codes[row]) for row in differs.nonzero()[0][:10]] == [], pattern
 
 
+def test_categories_on_characters_before_unicode_16(uri):
+    ours, theirs = both(uri, [chr(code) for code in (*range(0x800), 0x3042, 0xE000, 0x10FFFF)])
+    for name in ["L", "Letter", "lu", "Cased_Letter", "punct", "N", "C", "Cn", "Assigned", "Latn"]:
+        patterns = [rf"\p{{{name}}}", rf"\P{{{name}}}", rf"[a\P{{{name}}}]", rf"[^\p{{{name}}}]"]
+        columns = {str(i): f"regexp_like(s, '{pattern}')" for i, pattern in enumerate(patterns)}
+        assert ours.to_table(columns).to_pydict() == theirs.to_table(columns).to_pydict(), name
+
+
 def test_word_boundaries_in_generated_patterns(uri):
     rng = random.Random(0)
     texts = ["".join(rng.choices("aaééÉ_  日1٣.—\n\x01", k=rng.randrange(9))) for _ in range(200)]
@@ -63,6 +74,7 @@ def test_word_boundaries_in_generated_patterns(uri):
         columns = {
             "like": f"regexp_like(s, '{pattern}', '{flags}')",
             "groups": f"regexp_match(s, '{pattern}', '{flags}')",
+            "count": f"regexp_count(s, '{pattern}', 2, '{flags}')",
             "first": f"regexp_replace(s, '{pattern}', 'é${{2}}_${{1}}', '{flags}')",
             "all": f"regexp_replace(s, '{pattern}', '<${{1}} >', 'g{flags}')",
         }

@@ -36,6 +36,17 @@ LEAVES = {
     "field": "{part}; 'dow'; 'doy'; 'isodow'; 'isoyear'; 'millisecond'",
     "op": "=; !=; <>; <; <=; >; >=",
     "not": "; NOT",
+    "list": "ints; more; more; [1, 2]; grid[1]",
+    "item": "n; 1; 2; 7",
+    "words": "tags; string_to_array(s, ','); ['a', 'b']",
+    "key": "'a'; 'a'; 's'; 'b'; 'n'; 't'; 'o'; '0'; '1'; 'a b'; s",
+    "step": """
+        .a; .t; .t; .o; .s; ."a b"; ["t"]; .*; [*]; [0]; [1]; [last]; [0, 2]; [last - 1]; .**
+    """,
+    "path": "'${step}'; '${step}{step}'; '${step}{step}{step}'; '$'; 'o{step}'",
+    "json": "doc; doc; json_get(doc, {key})",
+    "of_list": "array_length({list})",
+    "of_json": "json_exists(doc, {path})",
     "bool": "b; c; i32 {op} {whole}; f32 {op} {real}; s {op} {word}; dict = {word}",
 }
 
@@ -78,6 +89,40 @@ BRANCHES = {
     "time": """
         date_trunc({part}, {time}); CAST({date} AS timestamp); coalesce({time}, ts)
         coalesce({time} - {interval})
+    """,
+    "list": """
+        array_append({list}, {item}); array_prepend({item}, {list}); array_concat({list}, {list})
+        array_distinct({list}); array_union({list}, {list}); array_intersect({list}, {list})
+        array_except({list}, {list}); array_remove({list}, {item}); array_remove_all({list}, {item})
+        array_remove_n({list}, {item}, {small}); array_replace({list}, {item}, {item})
+        array_replace_all({list}, {item}, NULL); array_replace_n({list}, {item}, 0, {small})
+        array_repeat({item}, {small}); array_resize({list}, 3, {item}); array_reverse({list})
+        array_sort({list}); array_sort({list}, 'DESC', 'NULLS LAST'); array_compact({list})
+        array_slice({list}, {small}, {small}); array_slice({list}, {small}, {small}, {divisor})
+        array_pop_back({list}); array_pop_front({list}); flatten(make_array({list}, {list}))
+        range({small}, {small}, {divisor}); generate_series({small}); make_array({item}, {item})
+        array_transform({list}, x -> x % n); array_filter({list}, x -> x > {item})
+        coalesce({list}, {list}); map_values(attrs); map_extract(attrs, {word})
+    """,
+    "words": """
+        array_append({words}, {word}); array_sort({words}); array_distinct({words})
+        array_remove({words}, {word}); array_union({words}, {words}); array_reverse({words})
+        string_to_array(s, {word}, {word}); map_keys(attrs); array_filter({words}, w -> w < s)
+    """,
+    "of_list": """
+        array_position({list}, {item}); array_positions({list}, {item}); cardinality({list})
+        array_min({list}); array_max({words}); array_any_value({list}); array_sum({list})
+        array_avg({list}); array_product({list}); array_has_any({list}, more); array_dims({list})
+        array_has_all({list}, ints); array_to_string({list}, {word}); {list} {op} {list}
+        array_join({words}, '-', '?'); array_any_match({list}, x -> x = {item}); empty({list})
+        array_first({list}, x -> x > {item}); arrays_zip({list}, {words}); array_scale({list}, n)
+        named_struct('l', {list}, 'w', {words}); make_map('k', {list}); array_normalize({list})
+    """,
+    "of_json": """
+        json_get_string({json}, {key}); json_get_int({json}, {key}); json_get_float({json}, {key})
+        json_get_bool({json}, {key}); json_extract({json}, {path}); json_extract(doc, {path})
+        json_exists({json}, {path}); json_array_length({json}, {path})
+        json_array_contains({json}, {path}, 'x'); json_array_contains(doc, {path}, {small})
     """,
     "bool": """
         ({bool} AND {bool}); ({bool} OR {bool}); (NOT {bool}); ({bool} AND {bool})

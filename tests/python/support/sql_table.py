@@ -33,6 +33,13 @@ MOMENTS = [
 FLOATS = [0.0, -0.0, 0.1, 0.5, 1.0, -1.5, 2.5, 7.0, -100.25, 1234.5]
 DECIMALS = [Decimal(text) for text in ["0", "0.05", "1", "-2.5", "7", "12.35", "-999.99"]]
 
+DOCUMENTS = [
+    r'{"a": 1, "s": "x", "n": null, "b": true, "t": ["x", 1, null, {"a": 2}], "o": {"a": 1.5}}',
+    r'{"a": -2.5, "s": "\u00e9\"\n", "b": "No", "t": [], "o": {"t": [[1], 2]}, "a b": 1e20}',
+    r'{"a": "12", "s": " 12", "b": 0, "t": ["x", "1", true], "0": 9223372036854775808}',
+    *['[1, {"a": "1e2"}, [4, "x"]]', "[]", "{}", '"text"', "7", "null"],
+]
+
 
 def make_table():
     rng = random.Random(1)
@@ -50,6 +57,7 @@ def make_table():
     dates = [moment.date() for moment in MOMENTS]
     point = pa.struct({"x": pa.int32(), "tag": pa.struct({"name": pa.string()})})
     points = [{"x": 1, "tag": {"name": "a"}}, {"x": None, "tag": {}}, {"x": -7, "tag": None}]
+    attrs = [[], [("a", 1), ("b", None)], [("b", 2), ("ab", 3)]]
     return pa.table(
         {
             "id": range(ROWS),
@@ -87,6 +95,11 @@ def make_table():
             "vector": column([[1, 2], [0.5, 7]], pa.list_(pa.float32(), 2)),
             "point": column(points, point),
             "Two words": column([1, 2, 3]),
+            "more": column([[], [3, 1, 2, 1], [None, 7, None], [2, 2]], pa.list_(pa.int32())),
+            "reals": column([[], [0.5, None], [1e21, 1e-7, -2.0], [math.nan, 1.0]]),
+            "grid": column([[], [[1, 2], [3]], [[], None, [1]], [[5], [5]]]),
+            "attrs": column(attrs, pa.map_(pa.string(), pa.int32())),
+            "doc": column(DOCUMENTS, pa.json_()),
         }
     )
 
@@ -98,6 +111,8 @@ class Refused(Exception):
 def same_value(a, b, tolerance):
     if isinstance(a, float) and isinstance(b, float):
         return (math.isnan(a) and math.isnan(b)) or math.isclose(a, b, rel_tol=tolerance)
+    if isinstance(a, list) and isinstance(b, list) and len(a) == len(b):
+        return all(same_value(x, y, tolerance) for x, y in zip(a, b, strict=True))
     return a == b
 
 
@@ -165,6 +180,19 @@ class Judge:
         if len(ids) < ROWS:
             ours = f"id IN ({', '.join(map(str, ids))}) AND ({ours})"
         assert self.rows(ours) == [id for id in expected if id in ids], ours
+
+    def check_scan(self, ours, theirs=None):
+        """As `check_column`, but nothing is written, and so it is quick."""
+        try:
+            expected = self.theirs.to_table({"y": theirs or ours, "id": "id"})["y"]
+        except Exception as error:
+            raise Refused(f"{ours}: {error}") from error
+        if expected.type == pa.string_view():
+            expected = expected.cast(pa.string())
+        actual = self.ours.to_table({"y": ours})["y"]
+        assert actual.type == expected.type, ours
+        for row, (a, b) in enumerate(zip(values_of(actual), values_of(expected), strict=True)):
+            assert same_value(a, b, 1e-14), f"{ours}: {a!r} != {b!r} in row {row}"
 
     def check_column(self, ours, theirs=None, *, exact=True, any_string=False):
         expected = self.their_column(theirs or ours)

@@ -5,6 +5,7 @@
 #include "base/task.h"
 #include "job/ops/refresh/preparation.h"
 #include "job/ops/refresh/stage.h"
+#include "sql/mentions.h"
 #include "table/computed/freshness.h"
 
 namespace pennon::job {
@@ -60,6 +61,7 @@ Result<table::Snapshot> Rehearse(table::Snapshot head, std::span<const table::St
   };
   for (const size_t place : selected) ARROW_RETURN_NOT_OK(InStage(rehearse(place), stages[place]));
   ARROW_RETURN_NOT_OK(table::Filter::Bind(options.filter, head.schema()));
+  ARROW_RETURN_NOT_OK(sql::CheckFilterIsRepeatable(options.filter));
   return head;
 }
 

@@ -8,6 +8,7 @@
 #include "file/conform.h"
 #include "file/fields_by_name.h"
 #include "file/formats.h"
+#include "sql/mentions.h"
 #include "table/commit/indices.h"
 #include "table/computed/stamp.h"
 #include "table/schema/target_columns.h"
@@ -192,6 +193,7 @@ Result<Spec> PlanTransform(const table::Snapshot& snapshot, const TransformReque
 Result<BoundSpec> BoundSpec::Make(const Spec& spec) {
   BoundSpec bound;
   ARROW_ASSIGN_OR_RAISE(bound.filter, table::Filter::Bind(spec.filter, spec.schema));
+  ARROW_RETURN_NOT_OK(sql::CheckFilterIsRepeatable(spec.filter));
   std::vector<sql::ColumnPath> paths;
   table::BlobsAs blobs;
   if (spec.expressions.empty()) {
