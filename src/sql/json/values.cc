@@ -70,7 +70,7 @@ NodePtr JsonLike(const NodePtr& result, const Nodes& sources) {
 }
 
 Result<NodePtr> JsonText(const NodePtr& value) {
-  const NodePtr plain = Plain(value);
+  NodePtr plain = Plain(value);
   if (Is(plain, kString)) return plain;
   if (Is(plain, kNull)) return NullOf(arrow::utf8());
   if (!arrow::is_binary(*plain->type))

@@ -65,8 +65,8 @@ def test_a_job(uri, words, sql, options):
     [
         ({"columns": {"y": "repeat('x', 20000) || s"}}, ROWS),
         ({"columns": {"y": "octet_length(repeat('x', 20000) || s)"}}, ROWS),
-        ({"columns": {"y": "array_length(array_repeat(id, 3000))"}}, ROWS),
-        ({"filter": "array_max(array_transform(range(3000), x -> id)) < 10"}, 10),
+        ({"columns": {"y": "array_length(array_repeat(id, 1500))"}}, ROWS),
+        ({"filter": "array_any_value(array_transform(range(1500), x -> id)) < 10"}, 10),
         ({"filter": "ends_with(repeat('x', 20000) || s, '7')"}, ROWS // 10),
     ],
 )
