@@ -25,6 +25,7 @@ auto AsPair(Changed<Report> changed) {
 
 void BindDataset(nb::module_& module);
 void BindMaintenance(nb::module_& module, nb::class_<Dataset>& dataset);
+void BindRefs(nb::module_& module, nb::class_<Dataset>& dataset);
 void BindBlobOptions(nb::module_& module);
 void BindBlobs(nb::module_& module, nb::class_<Dataset>& dataset);
 void BindRefresh(nb::module_& module, nb::class_<Dataset>& dataset);

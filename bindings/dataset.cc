@@ -32,6 +32,7 @@ void BindDatasetOptions(nb::module_& module) {
       .def_rw("data_storage_version", &WriteOptions::data_storage_version)
       .def_rw("enable_stable_row_ids", &WriteOptions::enable_stable_row_ids)
       .def_rw("initial_bases", &WriteOptions::initial_bases)
+      .def_rw("target_bases", &WriteOptions::target_bases)
       .def_rw("blobs", &WriteOptions::blobs)
       .def_rw("access", &WriteOptions::access);
 
@@ -57,6 +58,7 @@ void BindReading(nb::class_<Dataset>& dataset) {
           },
           nb::arg("uri"), nb::arg("version").none(), nb::arg("access"))
       .def_prop_ro("uri", &Dataset::uri)
+      .def_prop_ro("branch", &Dataset::branch)
       .def_prop_ro("version", &Dataset::version)
       .def_prop_ro("data_storage_version", &Dataset::data_storage_version)
       .def_prop_ro("schema", [](const Dataset& self) { return ToPyarrow(*self.schema()); })
@@ -166,6 +168,7 @@ void BindDataset(nb::module_& module) {
   BindWriting(dataset);
   BindBlobs(module, dataset);
   BindMaintenance(module, dataset);
+  BindRefs(module, dataset);
   BindRefresh(module, dataset);
 }
 

@@ -1,4 +1,6 @@
 #include <arrow/array/array_base.h>
+#include <arrow/buffer.h>
+#include <arrow/compute/expression.h>
 
 #include "bindings.h"
 #include "pennon/convert.h"
@@ -90,10 +92,17 @@ nb::object ConvertColumn(nb::handle batch, nb::handle schema, int64_t first_row)
   return ToPyarrow(*arrow::RecordBatch::Make(wanted, values->length(), {values}));
 }
 
+/// Takes the bytes that pyarrow pickles an expression as.
+std::string ExpressionToSql(const nb::bytes& pickled) {
+  const auto buffer = arrow::Buffer::FromString({pickled.c_str(), pickled.size()});
+  return Unwrap(ToSql(Unwrap(arrow::compute::Deserialize(buffer))));
+}
+
 }  // namespace
 
 void BindFiles(nb::module_& module) {
   module.def("convert", &ConvertColumn);
+  module.def("expression_to_sql", &ExpressionToSql);
   BindReader(module);
   BindWriter(module);
 }

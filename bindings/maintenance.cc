@@ -18,16 +18,12 @@ void BindMaintenanceOptions(nb::module_& module) {
         self.data_type = ImportSchema(schema)->field(0)->type();
       });
 
-  nb::class_<TagInfo>(module, "TagInfo")
-      .def_ro("version", &TagInfo::version)
-      .def_ro("branch", &TagInfo::branch)
-      .def_ro("manifest_size", &TagInfo::manifest_size);
-
   nb::class_<CompactionOptions>(module, "CompactionOptions")
       .def(nb::init())
       .def_rw("target_rows_per_fragment", &CompactionOptions::target_rows_per_fragment)
       .def_rw("materialize_deletions_threshold",
               &CompactionOptions::materialize_deletions_threshold)
+      .def_rw("materialize_deletions", &CompactionOptions::materialize_deletions)
       .def_rw("dead_bytes_threshold", &CompactionOptions::dead_bytes_threshold)
       .def_rw("compact_indexed", &CompactionOptions::compact_indexed);
 
@@ -36,7 +32,8 @@ void BindMaintenanceOptions(nb::module_& module) {
       .def_ro("fragments_added", &CompactionMetrics::fragments_added)
       .def_ro("files_removed", &CompactionMetrics::files_removed)
       .def_ro("files_added", &CompactionMetrics::files_added)
-      .def_ro("indices_pruned", &CompactionMetrics::indices_pruned);
+      .def_ro("indices_pruned", &CompactionMetrics::indices_pruned)
+      .def_ro("held_back_by", &CompactionMetrics::held_back_by);
 
   nb::class_<CleanupOptions>(module, "CleanupOptions")
       .def(nb::init())
@@ -80,7 +77,6 @@ void BindLayout(nb::module_& module) {
 void BindMaintenance(nb::module_& module, nb::class_<Dataset>& dataset) {
   BindMaintenanceOptions(module);
   BindLayout(module);
-  using Name = const std::string&;
   dataset
       .def("delete",
            [](const Dataset& self, const ScanOptions& rows) {
@@ -109,14 +105,7 @@ void BindMaintenance(nb::module_& module, nb::class_<Dataset>& dataset) {
       .def("validate",
            [](const Dataset& self) { Released([&] { return self.Validate(Interrupts()); }); })
       .def("layout",
-           [](const Dataset& self) { return Released([&] { return self.Layout(Interrupts()); }); })
-      .def("tags", [](const Dataset& self) { return Released([&] { return self.Tags(); }); })
-      .def("create_tag",
-           [](const Dataset& self, Name name) { Released([&] { return self.CreateTag(name); }); })
-      .def("update_tag",
-           [](const Dataset& self, Name name) { Released([&] { return self.UpdateTag(name); }); })
-      .def("delete_tag",
-           [](const Dataset& self, Name name) { Released([&] { return self.DeleteTag(name); }); });
+           [](const Dataset& self) { return Released([&] { return self.Layout(Interrupts()); }); });
 }
 
 }  // namespace pennon::python

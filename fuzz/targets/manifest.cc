@@ -92,9 +92,9 @@ Status ReadSequences(const Snapshot& snapshot, const table::FragmentEntry& entry
   ARROW_ASSIGN_OR_RAISE(const RowSequence ids, table::ReadRowIds(snapshot.storage(), fragment));
   Require(numbers(Must(RowSequence::ParseIds(ids.Serialize(), rows))) == numbers(ids),
           "row ids change when they are written again");
-  for (const auto& stored : {fragment.created_at, fragment.updated_at}) {
+  for (const auto lineage : {table::Lineage::kCreatedAt, table::Lineage::kUpdatedAt}) {
     ARROW_ASSIGN_OR_RAISE(const RowSequence versions,
-                          table::ReadRowVersions(snapshot.storage(), fragment, stored));
+                          table::ReadRowVersions(snapshot.storage(), fragment, lineage));
     Require(
         numbers(Must(RowSequence::ParseVersions(versions.Serialize(), rows))) == numbers(versions),
         "row versions change when they are written again");
@@ -183,14 +183,17 @@ std::vector<std::string> Seeds() {
   manifest.EnableStableRowIds();
   fragment.deletions.reset();
   fragment.files[0].base_id = 1;
-  fragment.row_ids = {false, SomeIds()};
-  fragment.created_at = {false, RowSequence::Versions().Append(1, 3).Append(2, 5).Serialize()};
+  fragment.row_ids = table::StoredSequence{.bytes = SomeIds()};
+  fragment.created_at =
+      table::StoredSequence{.bytes = RowSequence::Versions().Append(1, 3).Append(2, 5).Serialize()};
   add(0);
   fragment.files[0].fields[2] = table::kTombstone;
-  fragment.row_ids = {false, ForeignIds()};
+  fragment.row_ids = table::StoredSequence{.bytes = ForeignIds()};
   add(1);
   fragment.files.clear();
-  fragment.row_ids = {true, Writer().Text(1, "ids").Int(3, SomeIds().size()).Finish()};
+  fragment.row_ids =
+      table::StoredSequence{table::StoredSequence::In::kRangeOfFile,
+                            Writer().Text(1, "ids").Int(3, SomeIds().size()).Finish()};
   add(2);
   return seeds;
 }

@@ -27,6 +27,13 @@ class PENNON_EXPORT Dataset {
   static arrow::Result<Dataset> Open(const std::string& uri, const VersionRef& version = {},
                                      const Access& access = {});
 
+  /// The URI of a branch that exists. Every function that takes a table's URI takes this one too,
+  /// and then works on the branch alone.
+  static arrow::Result<std::string> UriOfBranch(const std::string& uri, const std::string& branch,
+                                                const Access& access = {});
+  /// The name of the branch that a serialized Manifest message is on, such as another library's.
+  static arrow::Result<std::string> BranchOfManifest(std::string_view message);
+
   /// Reads `data` on the calling thread, and is done with each batch before it takes the next.
   static arrow::Result<Dataset> Write(const std::string& uri, arrow::RecordBatchReader& data,
                                       const WriteOptions& options = {});
@@ -42,7 +49,9 @@ class PENNON_EXPORT Dataset {
                                               const Access& access = {},
                                               const StopCheck& stop = {});
 
+  /// That of its branch.
   std::string uri() const;
+  std::string branch() const;
   int64_t version() const;
   /// Without the stamps of computed columns, which a scan gives only if they are named.
   std::shared_ptr<arrow::Schema> schema() const;
@@ -111,7 +120,8 @@ class PENNON_EXPORT Dataset {
                                                    const StopCheck& stop = {}) const;
   /// Gives `columns` of the latest version the values, stamps and definitions that they had in
   /// `version`. Rows that have moved since are found by their stable ids, or by the key `on`. Rows
-  /// that are newer keep their values.
+  /// that are newer keep their values. From another branch, values are copied, and columns that are
+  /// missing are added.
   arrow::Result<Changed<JobResult>> RestoreColumns(const std::vector<std::string>& columns,
                                                    const VersionRef& version,
                                                    const std::vector<std::string>& on = {},
@@ -142,6 +152,13 @@ class PENNON_EXPORT Dataset {
   arrow::Status CreateTag(const std::string& name) const;
   arrow::Status UpdateTag(const std::string& name) const;
   arrow::Status DeleteTag(const std::string& name) const;
+
+  /// All but the main one.
+  arrow::Result<std::map<std::string, BranchInfo>> Branches() const;
+  /// Starts a branch at this version, and gives that. It copies no data.
+  arrow::Result<Dataset> CreateBranch(const std::string& name) const;
+  /// Removes it with its files, unless a tag, another branch or a running job needs it.
+  arrow::Status DeleteBranch(const std::string& name) const;
 
  private:
   Dataset() = default;

@@ -34,17 +34,29 @@ struct TagInfo {
   int64_t manifest_size = 0;
 };
 
+struct BranchInfo {
+  /// Empty for the main one.
+  std::string parent_branch;
+  int64_t parent_version = 0;
+  /// In Unix seconds.
+  int64_t create_at = 0;
+  int64_t manifest_size = 0;
+};
+
+/// What is unset comes from the table's `lance.compaction.*` settings, or else is the default.
 struct CompactionOptions {
-  /// Neighbouring fragments with fewer live rows are joined.
-  int64_t target_rows_per_fragment = 1 << 20;
-  /// A fragment is also rewritten if more than this share of its rows is deleted.
-  double materialize_deletions_threshold = 0.1;
+  /// Neighbouring fragments with fewer live rows are joined; 1,048,576.
+  std::optional<int64_t> target_rows_per_fragment;
+  /// A fragment is also rewritten if more than this share of its rows is deleted; 0.1.
+  std::optional<double> materialize_deletions_threshold;
   /// Or if more than this share of its bytes belongs to overwritten or dropped columns.
   double dead_bytes_threshold = 0.1;
   /// An index that holds row addresses, as most do, loses the fragments that are compacted. They
   /// are left alone unless this is set.
   bool compact_indexed = false;
   StopCheck stop;
+  /// False lets any share of a fragment's rows be deleted.
+  std::optional<bool> materialize_deletions;
 };
 
 struct CompactionMetrics {
@@ -55,6 +67,8 @@ struct CompactionMetrics {
   int64_t files_added = 0;
   /// How many fragments each index no longer covers, by the index's name.
   std::map<std::string, int64_t> indices_pruned;
+  /// How many fragments were left alone for the sake of each index, by the index's name.
+  std::map<std::string, int64_t> held_back_by;
 };
 
 struct CleanupOptions {

@@ -3,7 +3,10 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <variant>
 
 namespace pennon {
@@ -12,8 +15,15 @@ namespace pennon {
 /// `false` gives up durability in a power cut for speed.
 using StorageOptions = std::map<std::string, std::string>;
 
-/// The latest version, a version's number, or a tag.
-using VersionRef = std::variant<std::monostate, int64_t, std::string>;
+/// What users call the branch that every table has.
+inline constexpr std::string_view kMainBranch = "main";
+
+/// A branch's name, and one of its versions or else its latest.
+using BranchVersion = std::pair<std::string, std::optional<int64_t>>;
+
+/// The latest version or a version's number, on the branch at hand; or a tag, or a version of any
+/// branch.
+using VersionRef = std::variant<std::monostate, int64_t, std::string, BranchVersion>;
 
 class Catalog;
 

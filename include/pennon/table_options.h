@@ -16,8 +16,8 @@ namespace pennon {
 /// Columns computed by SQL: a name and an expression each.
 using SqlColumns = std::vector<std::pair<std::string, std::string>>;
 
-/// All top-level columns; or some, nested fields such as `point.x`, `_rowid` and `_rowaddr`; or
-/// computed columns.
+/// All top-level columns; or some, nested fields such as `point.x`, and row numbers such as
+/// `_rowid`; or computed columns.
 using Columns = std::variant<std::monostate, std::vector<std::string>, SqlColumns>;
 
 struct ScanOptions {
@@ -73,6 +73,9 @@ struct WriteOptions {
   BlobOptions blobs;
   Access access;
   StopCheck stop;
+  /// The names or paths of the bases that take the new data files in turn. By default those go into
+  /// the table's own folder.
+  std::vector<std::string> target_bases;
 };
 
 /// Some rows, in any order and perhaps repeatedly. Each must be live.

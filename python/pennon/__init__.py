@@ -13,7 +13,8 @@ from pennon._computed.status import ColumnStatus, Status, status
 from pennon._dataset import Dataset
 from pennon._dataset.maintenance import CleanupStats, CompactionMetrics
 from pennon._dataset.opening import dataset, write_dataset
-from pennon._dataset.scanner import Fragment, Scanner
+from pennon._dataset.reading import Fragment
+from pennon._dataset.scanner import Scanner
 from pennon._jobs.backfill import add_columns, preview, update_columns
 from pennon._jobs.merge import merge_columns
 from pennon._jobs.progress import Progress

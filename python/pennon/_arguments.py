@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from enum import Enum
 from operator import index
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 from urllib.parse import unquote
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pennon import _native
 from pennon._safe_text import described, option_name
@@ -19,6 +20,11 @@ from pennon.errors import InvalidInputError
 Uri = str | os.PathLike[str]
 StorageOptions = Mapping[str, str]
 BaseStoreParams = Mapping[str, StorageOptions]
+Filter: TypeAlias = str | pc.Expression
+Version = int | str | tuple[str | None, int | None]
+"""A version's number, a tag, or a branch and one of its versions. `None` is main, or the latest."""
+
+MAIN_BRANCH = "main"
 
 _Record = TypeVar("_Record")
 _Choice = TypeVar("_Choice", bound=Enum)
@@ -96,8 +102,27 @@ def local_path(uri: str) -> str | None:
     return None if re.match("file:|[^/]+:/", uri, re.IGNORECASE) else os.path.expanduser(uri)
 
 
-def to_version(version: int | str | None) -> int | str | None:
-    return fill(_native.JobOptions(), read_version=version).read_version
+def to_version(version: Version | None) -> int | str | tuple[str, int | None] | None:
+    if isinstance(version, tuple) and len(version) == 2 and version[0] is None:
+        version = (MAIN_BRANCH, version[1])
+    try:
+        return fill(_native.JobOptions(), read_version=version).read_version
+    except InvalidInputError:
+        raise InvalidInputError(
+            "a version is a number below 2^63, a tag, or a pair of a branch and a number; "
+            f"it cannot be {described(version)}"
+        ) from None
+
+
+def to_filter(filter: Filter | None) -> str | None:
+    """The SQL for one of pyarrow's expressions. Anything else is left for the engine to check."""
+    if not isinstance(filter, pc.Expression):
+        return filter
+    try:
+        _, (pickled,) = filter.__reduce__()
+    except pa.ArrowException as error:
+        raise InvalidInputError(f"this expression cannot be a filter: {error}") from None
+    return _native.expression_to_sql(pickled.to_pybytes())
 
 
 def to_access(
@@ -138,15 +163,25 @@ def to_bases(bases: Iterable[Any]) -> list[_native.DatasetBasePath]:
 
 
 def write_options(
-    mode: str, initial_bases: Iterable[Any] | None, **rest: Any
+    mode: str,
+    initial_bases: Iterable[Any] | None = None,
+    target_bases: Iterable[str] | None = None,
+    **rest: Any,
 ) -> _native.WriteOptions:
     return fill(
         _native.WriteOptions(),
         mode=to_choice("mode", _native.WriteMode, mode),
         initial_bases=to_bases(initial_bases or []),
+        target_bases=to_names("target_bases", target_bases or []),
         blobs=to_blob_options(rest),
         **rest,
     )
+
+
+def to_name(argument: str, name: str) -> str:
+    if not isinstance(name, str):
+        raise InvalidInputError(f"{argument} must be a name, not {described(name)}")
+    return name
 
 
 def to_names(argument: str, names: Iterable[str]) -> list[str]:

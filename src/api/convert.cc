@@ -5,6 +5,7 @@
 #include "api/guard.h"
 #include "file/conform.h"
 #include "file/refused_row.h"
+#include "sql/spelling/arrow_expression.h"
 
 namespace pennon {
 
@@ -15,6 +16,10 @@ Result<std::shared_ptr<arrow::Array>> Convert(const std::shared_ptr<arrow::Array
   if (converted.ok()) return converted;
   return file::InRowsOf(converted.status(), "the data",
                         RowSet({first_row, first_row + values->length()}));
+}
+
+Result<std::string> ToSql(const arrow::compute::Expression& expression) {
+  return Guarded([&] { return sql::SpellExpression(expression); });
 }
 
 }  // namespace pennon

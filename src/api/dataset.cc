@@ -28,6 +28,9 @@ Result<table::ScanPlan> PlanScan(const table::Snapshot& snapshot, const ScanOpti
                        .stop = options.stop};
   ARROW_ASSIGN_OR_RAISE(plan.projection, table::Projection::Of(snapshot.schema(), options));
   ARROW_ASSIGN_OR_RAISE(plan.filter, table::Filter::Bind(options.filter, snapshot.schema()));
+  std::set<table::RowNumber> numbers = plan.projection.numbers();
+  if (plan.filter) numbers.insert(plan.filter->numbers().begin(), plan.filter->numbers().end());
+  ARROW_ASSIGN_OR_RAISE(plan.first_offsets, table::PrepareRowNumbers(snapshot, numbers));
   if (!options.fragments) {
     plan.fragments = snapshot.manifest().fragments;
     return plan;

@@ -1,4 +1,4 @@
-// `Dataset`: deleting, altering, compacting, cleaning up and tagging.
+// `Dataset`: deleting, altering, compacting and cleaning up.
 
 #include "api/guard.h"
 #include "job/ops/cast.h"
@@ -10,7 +10,6 @@
 #include "table/maintain/describe.h"
 #include "table/maintain/misread_columns.h"
 #include "table/maintain/validate.h"
-#include "table/refs.h"
 #include "table/schema/alter.h"
 
 namespace pennon {
@@ -61,23 +60,6 @@ Status Dataset::Validate(const StopCheck& stop) const {
     ARROW_RETURN_NOT_OK(table::Validate(*snapshot_, stop));
     return table::CheckNoColumnIsMisread(*snapshot_, stop);
   });
-}
-
-Result<std::map<std::string, TagInfo>> Dataset::Tags() const {
-  ARROW_ASSIGN_OR_RAISE(const table::Refs refs, table::ListTags(snapshot_->storage()));
-  std::map<std::string, TagInfo> tags;
-  for (const auto& [name, ref] : refs) tags[name] = {ref.version, ref.branch, ref.manifest_size};
-  return tags;
-}
-
-Status Dataset::CreateTag(const std::string& name) const {
-  return table::SetTag(*snapshot_, name, false);
-}
-Status Dataset::UpdateTag(const std::string& name) const {
-  return table::SetTag(*snapshot_, name, true);
-}
-Status Dataset::DeleteTag(const std::string& name) const {
-  return table::DeleteTag(snapshot_->storage(), name);
 }
 
 }  // namespace pennon

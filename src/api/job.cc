@@ -45,7 +45,7 @@ Result<std::shared_ptr<arrow::Table>> Preview(const std::string& uri, const Tran
   return Guarded([&]() -> Result<std::shared_ptr<arrow::Table>> {
     ARROW_ASSIGN_OR_RAISE(const auto storage, table::Storage::Open(uri, options.access));
     ARROW_ASSIGN_OR_RAISE(const auto snapshot,
-                          table::Snapshot::Open(storage, options.read_version));
+                          table::Snapshot::OpenOnBranch(storage, options.read_version));
     const job::TransformRequest request{
         .transform = transform, .columns = columns, .output_schema = output_schema};
     return job::Preview(snapshot, request, rows, options);

@@ -1,5 +1,8 @@
 #include "base/json.h"
 
+#include <cctype>
+#include <utility>
+
 #include <arrow/array.h>
 #include <arrow/json/options.h>
 #include <arrow/json/reader.h>
@@ -91,5 +94,40 @@ Result<JsonMembers> ParseJsonObject(std::string text, const JsonNames& names) {
   read(names.string_lists, members.string_lists);
   return members;
 }
+
+Result<JsonTexts> SplitJsonObject(const std::string& text) {
+  ARROW_RETURN_NOT_OK(ParseJsonObject(text, {}));
+  JsonTexts members;
+  std::string name;
+  std::string part;
+  int depth = 0;
+  bool quoted = false;
+  for (size_t i = text.find('{') + 1; i < text.size() && depth >= 0; ++i) {
+    const char c = text[i];
+    if (!quoted && std::isspace(static_cast<uint8_t>(c)) != 0) continue;
+    if (!quoted && (c == '{' || c == '[')) ++depth;
+    if (!quoted && (c == '}' || c == ']')) --depth;
+    if (!quoted && depth == 0 && c == ':') {
+      name = std::exchange(part, "");
+    } else if (!quoted && (depth < 0 || (depth == 0 && c == ','))) {
+      if (!name.empty()) members[name.substr(1, name.size() - 2)] = std::exchange(part, "");
+    } else {
+      part += c;
+      if (c == '\\') part += text[++i];
+      if (c == '"') quoted = !quoted;
+    }
+  }
+  return members;
+}
+
+std::string JoinJsonObject(const JsonTexts& members) {
+  std::string text = "{";
+  for (const auto& [name, value] : members) {
+    text.append(text.size() > 1 ? ",\"" : "\"").append(name).append("\":").append(value);
+  }
+  return text + '}';
+}
+
+std::string QuoteJson(const std::string& text) { return JsonOf(text); }
 
 }  // namespace pennon

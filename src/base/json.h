@@ -33,4 +33,12 @@ struct JsonMembers {
 /// Reads the named members, and ignores all others.
 Result<JsonMembers> ParseJsonObject(std::string text, const JsonNames& names);
 
+/// All members of an object, each as JSON text, so that those which are not understood can be kept.
+using JsonTexts = std::map<std::string, std::string>;
+
+/// The texts have no spaces but in strings. Names stay as they are spelled between their quotes.
+Result<JsonTexts> SplitJsonObject(const std::string& text);
+std::string JoinJsonObject(const JsonTexts& members);
+std::string QuoteJson(const std::string& text);
+
 }  // namespace pennon

@@ -143,7 +143,8 @@ std::span<const Page> Column::PagesOf(Range rows) const {
 Result<Descriptor> Descriptor::Parse(std::string_view message) {
   proto::Parser parser;
   const proto::Message root = parser.Parse(message);
-  auto schema = Schema::Parse(root.Sub(1).Subs(1), root.Sub(1).Subs(5));
+  constexpr int32_t kLeastLineageId = -5;
+  auto schema = Schema::Parse(root.Sub(1).Subs(1), root.Sub(1).Subs(5), kLeastLineageId);
   const int64_t rows = root.Count(2, kMaxColumnRows);
   ARROW_RETURN_NOT_OK(parser.Check("the schema"));
   ARROW_RETURN_NOT_OK(schema);

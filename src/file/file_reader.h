@@ -20,6 +20,8 @@ struct ColumnSource {
   /// For the blobs of a table.
   std::shared_ptr<const ExternalBlobs> externals;
   int64_t fragment_id = -1;
+  /// The base path that the file lies under, if any.
+  std::optional<uint32_t> base_id;
 
   /// Names the file and the column in a failure that is about the stored bytes.
   Status Blame(const Status& status) const;

@@ -132,7 +132,7 @@ Result<Schema> Schema::FromArrow(const arrow::Schema& schema) {
 }
 
 Result<Schema> Schema::Parse(std::span<const proto::Message> fields,
-                             std::span<const proto::Message> metadata) {
+                             std::span<const proto::Message> metadata, int32_t least_id) {
   struct Node {
     Field field;
     int64_t parent;
@@ -160,7 +160,7 @@ Result<Schema> Schema::Parse(std::span<const proto::Message> fields,
       while (nodes[top].parent >= 0) top = nodes[top].parent;
       return Status::NotImplemented(NestedTooDeeply(nodes[top].field.name).message());
     }
-    if (node.field.id < 0 || !positions.emplace(node.field.id, nodes.size()).second) {
+    if (node.field.id < least_id || !positions.emplace(node.field.id, nodes.size()).second) {
       return Corrupt("field '", node.field.name, "' has a negative or repeated id");
     }
     nodes.push_back(std::move(node));

@@ -59,8 +59,9 @@ struct Schema {
   /// Numbers the fields from 0. Refuses, by name, a field that Lance cannot store.
   static Result<Schema> FromArrow(const arrow::Schema& schema);
   /// From the repeated messages of fields and of metadata entries. Check their parser afterwards.
+  /// Only a data file has ids below 0, for a table's row lineage.
   static Result<Schema> Parse(std::span<const proto::Message> fields,
-                              std::span<const proto::Message> metadata);
+                              std::span<const proto::Message> metadata, int32_t least_id = 0);
 
   std::shared_ptr<arrow::Schema> ToArrow() const;
   /// Writes the two repeated fields under the given numbers; 0 leaves the metadata out.

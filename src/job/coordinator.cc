@@ -3,6 +3,7 @@
 #include "base/periodic.h"
 #include "base/random.h"
 #include "base/task.h"
+#include "job/output/graft.h"
 #include "job/state/checkpoint.h"
 #include "job/state/ending.h"
 #include "job/state/replay.h"
@@ -294,7 +295,7 @@ CommitRecord Coordinator::RecordOf(int64_t version) {
   runner_.meter().AddCosts({.seconds = {.commit = committing_.Lap()}});
   CommitRecord record{.result = runner_.meter().WithCosts(proposal_->result),
                       .source_hash = operation_->source_hash().value_or(0)};
-  for (const file::Field& target : job_.spec.targets) record.columns.push_back(target.name);
+  record.columns = Graft::WrittenPaths(job_.spec);
   record.result.version = version;
   record.result.dry_run = job_.spec.dry_run;
   record.result.seconds.total = clock_.Elapsed();

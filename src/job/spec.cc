@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "table/schema/added_fields.h"
+
 namespace pennon::job {
 namespace {
 
@@ -32,6 +34,9 @@ enum SpecField : uint8_t {
   kSpecDeduplicate = 24,
   kSpecUpdateMode = 25,
   kSpecOtherColumns = 26,
+  kSpecGivenColumns = 27,
+  kSpecInlineLineageBytes = 28,
+  kSpecTargetBases = 29,
 };
 
 /// The last two hold the bits of doubles.
@@ -80,6 +85,8 @@ Result<Spec> Spec::Parse(std::string_view message) {
             .join = static_cast<Join>(root.Count(kSpecJoin, 4)),
             .fragment_rows = root.Count(kSpecFragmentRows, INT64_MAX),
             .fragment_bytes = root.Count(kSpecFragmentBytes, INT64_MAX),
+            .inline_lineage_bytes = root.Optional<int64_t>(kSpecInlineLineageBytes),
+            .target_bases = root.Ints<uint32_t>(kSpecTargetBases),
             .batch_size = root.Optional<int64_t>(kSpecBatchSize),
             .memory_limit = root.Count(kSpecMemoryLimit, INT64_MAX),
             .checkpoint_milliseconds = root.Count(kSpecCheckpointMilliseconds),
@@ -89,6 +96,8 @@ Result<Spec> Spec::Parse(std::string_view message) {
             .update_mode = static_cast<UpdateMode>(root.Count(kSpecUpdateMode, 3))};
   for (const auto& name : root.Subs(kSpecSourceKeys)) spec.source_keys.emplace_back(name.bytes());
   for (const auto& name : root.Subs(kSpecReadColumns)) spec.read_columns.emplace_back(name.bytes());
+  for (const auto& name : root.Subs(kSpecGivenColumns))
+    spec.given_columns.emplace_back(name.bytes());
   for (const auto& column : root.Subs(kSpecExpressions)) {
     spec.expressions.emplace_back(column.Text(kExpressionName), column.Text(kExpressionText));
   }
@@ -125,6 +134,8 @@ std::string Spec::Serialize() const {
   out.Int(kSpecNextFieldId, next_field_id).Int(kSpecExternalBlobMode, blobs.external_blob_mode);
   out.Int(kSpecBlobsOutsideBases, blobs.allow_external_blob_outside_bases).Int(kSpecJoin, join);
   for (const std::string& name : source_keys) out.Sub(kSpecSourceKeys, name);
+  for (const std::string& name : given_columns) out.Sub(kSpecGivenColumns, name);
+  out.Optional(kSpecInlineLineageBytes, inline_lineage_bytes).Ints(kSpecTargetBases, target_bases);
   out.Int(kSpecFragmentRows, bounded(fragment_rows));
   out.Int(kSpecFragmentBytes, bounded(fragment_bytes));
   out.Optional(kSpecBatchSize, batch_size).Int(kSpecMemoryLimit, bounded(memory_limit));
@@ -137,6 +148,10 @@ std::string Spec::Serialize() const {
 bool Spec::needs_every_row() const {
   return kind == Kind::kCast ||
          (kind == Kind::kAdd && !std::ranges::all_of(targets, &file::Field::nullable));
+}
+
+bool Spec::adds_fields() const {
+  return !given_columns.empty() && std::ranges::any_of(targets, table::HasProvisionalFields);
 }
 
 table::FieldIds Spec::overwritten_ids() const {

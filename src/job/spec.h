@@ -42,6 +42,9 @@ struct Spec {
   /// The columns that the job writes. New ones are numbered from 0, and unknown while this is
   /// empty.
   std::vector<file::Field> targets;
+  /// Set if the job gives values to fields inside its targets: the names under which it does, such
+  /// as `point.x`. It is then an update, in which the fields that it adds have provisional ids.
+  std::vector<std::string> given_columns;
   /// Whether the first results give them, or have given them.
   bool infers_targets = false;
   /// The table's first unused field id when the job was planned, if it adds or casts columns.
@@ -58,6 +61,10 @@ struct Spec {
   /// The size of the fragments that a write or a compaction makes.
   int64_t fragment_rows = 0;
   int64_t fragment_bytes = 0;
+  /// For a compaction: the most that a row lineage may take in the manifest.
+  std::optional<int64_t> inline_lineage_bytes;
+  /// For a write: the bases that take its files in turn.
+  std::vector<uint32_t> target_bases;
 
   // The rest may differ from one run of a job to the next.
   /// By default, whatever suits the reading.
@@ -80,6 +87,8 @@ struct Spec {
   MemoryBudget memory() const { return MemoryBudget(memory_limit); }
   /// Whether every live row needs a value.
   bool needs_every_row() const;
+  /// Whether it is an update that adds fields to its targets.
+  bool adds_fields() const;
   /// The table's fields whose values the job replaces.
   table::FieldIds overwritten_ids() const;
 };

@@ -96,12 +96,18 @@ class TableExternals final : public file::ExternalBlobs {
     return storage_.Reach(uri);
   }
 
+  Result<io::Location> LocateManaged(std::optional<uint32_t> base_id,
+                                     const std::string& path) const override {
+    return storage_.WholeTable().Resolve(base_id, "", path);
+  }
+
  private:
   bool InOwnFolder(const io::ObjectUri& object) const {
     const std::optional<std::string> path = PathBelow(storage_.root().name(), object);
     if (!path) return false;
     const auto parts = arrow::internal::SplitString(*path, '/', 2);
-    return parts.size() > 1 && (parts[0].starts_with('_') || parts[0] == kDataDirectory);
+    return parts.size() > 1 && (parts[0].starts_with('_') || parts[0] == kDataDirectory ||
+                                parts[0] == kBranchesDirectory);
   }
 
   const Storage storage_;
@@ -120,6 +126,28 @@ std::vector<std::string> PathsOfUri(const std::string& uri) {
   if (object->scheme != "file") return {object->path};
   std::error_code missing;
   return {object->path, std::filesystem::canonical(object->path, missing)};
+}
+
+Result<std::vector<uint32_t>> FindBases(std::span<const BasePath> bases,
+                                        std::span<const std::string> references) {
+  const auto folder = [](std::string_view path) {
+    if (path.starts_with("file://")) path.remove_prefix(std::string_view("file://").size());
+    return path.substr(0, path.find_last_not_of('/') + 1);
+  };
+  std::vector<uint32_t> ids;
+  for (const std::string& reference : references) {
+    auto base = std::ranges::find(bases, reference, &BasePath::name);
+    if (base == bases.end()) {
+      base = std::ranges::find(bases, folder(reference),
+                               [&](const BasePath& each) { return folder(each.path); });
+    }
+    if (base == bases.end()) {
+      return Status::Invalid("the table has no base with the name or path '", reference,
+                             "'; add it with initial_bases or add_bases");
+    }
+    ids.push_back(base->id);
+  }
+  return ids;
 }
 
 Result<std::vector<BasePath>> NewBases(std::span<const BasePath> bases,

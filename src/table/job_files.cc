@@ -49,7 +49,7 @@ class Inventory {
 
  private:
   Result<std::vector<io::TreeEntry>> PartsFound(const DataFile& file) {
-    if (storage_.remote()) {
+    if (storage_.remote() && !file.base_id) {
       if (!listing_) {
         ARROW_ASSIGN_OR_RAISE(listing_, ListDataFiles(storage_, prefix_));
       }
@@ -186,8 +186,9 @@ Result<FileNames> RenewFiles(const JobFolder& job, std::span<DataFile* const> fi
   return lost;
 }
 
-Result<FileListing> ListDataFiles(const Storage& table, const std::string& prefix) {
-  const io::Location data = DataDirectoryOf(table);
+Result<FileListing> ListDataFiles(const Storage& table, const std::string& prefix,
+                                  std::optional<uint32_t> base_id) {
+  ARROW_ASSIGN_OR_RAISE(const io::Location data, table.Directory(base_id, kDataDirectory));
   ARROW_ASSIGN_OR_RAISE(auto files, data.store->ListStartingWith(data.path, prefix));
   FileListing listing;
   for (io::TreeEntry& file : files) {
@@ -199,8 +200,9 @@ Result<FileListing> ListDataFiles(const Storage& table, const std::string& prefi
   return listing;
 }
 
-Status DeleteDataFiles(const Storage& table, const std::string& prefix, const FileListing& files) {
-  const io::Location data = DataDirectoryOf(table);
+Status DeleteDataFiles(const Storage& table, const std::string& prefix, const FileListing& files,
+                       std::optional<uint32_t> base_id) {
+  ARROW_ASSIGN_OR_RAISE(const io::Location data, table.Directory(base_id, kDataDirectory));
   std::vector<io::Location> parts;
   for (const auto& [name, entries] : files) {
     for (const io::TreeEntry& entry : entries) parts.push_back(data / entry.path);

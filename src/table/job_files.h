@@ -37,12 +37,15 @@ Result<FileNames> FindLostFiles(const JobFolder& job, std::span<DataFile* const>
 Result<FileNames> RenewFiles(const JobFolder& job, std::span<DataFile* const> files,
                              const std::string& prefix, const StopCheck& stop);
 
-/// The files in the data directory whose names begin with `prefix`, by their data file's name.
+/// The files in the table's data directory, or a base's, whose names begin with `prefix`, by their
+/// data file's name.
 using FileListing = std::map<std::string, std::vector<io::TreeEntry>>;
-Result<FileListing> ListDataFiles(const Storage& table, const std::string& prefix);
+Result<FileListing> ListDataFiles(const Storage& table, const std::string& prefix,
+                                  std::optional<uint32_t> base_id = {});
 
 /// Removes the listed files, and the unfinished uploads whose names begin with `prefix`.
-Status DeleteDataFiles(const Storage& table, const std::string& prefix, const FileListing& files);
+Status DeleteDataFiles(const Storage& table, const std::string& prefix, const FileListing& files,
+                       std::optional<uint32_t> base_id = {});
 /// Removes files that their writer has just described, with no listing.
 Status DeleteDataFiles(const Storage& table, std::span<DataFile* const> files);
 

@@ -71,13 +71,22 @@ Snapshot::Snapshot(const Storage& storage, Naming naming, Manifest manifest)
       manifest_(std::make_shared<Manifest>(std::move(manifest))) {}
 
 Result<Snapshot> Snapshot::Open(const Storage& storage, const VersionRef& version) {
+  if (const auto* name = std::get_if<std::string>(&version)) {
+    ARROW_ASSIGN_OR_RAISE(const Branch own, Branch::InFolder(storage));
+    const Result<Ref> tag = ReadTag(own.table, *name);
+    if (!tag.ok()) ARROW_RETURN_NOT_OK(Open(storage, {}));  // There may be no table at all.
+    ARROW_RETURN_NOT_OK(tag);
+    return Open(own.table, BranchVersion(Branch{.name = tag->branch}.label(), tag->version));
+  }
+  if (const auto* both = std::get_if<BranchVersion>(&version)) {
+    ARROW_ASSIGN_OR_RAISE(const Branch own, Branch::InFolder(storage));
+    ARROW_ASSIGN_OR_RAISE(const Branch wanted, own.Sibling(both->first));
+    return Open(wanted.folder(), both->second ? VersionRef(*both->second) : VersionRef());
+  }
   ARROW_ASSIGN_OR_RAISE(VersionList list, ListLatestVersions(storage));
   if (list.versions.empty()) return NoTable(storage);
   int64_t number = list.versions.back();
   if (const auto* given = std::get_if<int64_t>(&version)) number = *given;
-  if (const auto* name = std::get_if<std::string>(&version)) {
-    ARROW_ASSIGN_OR_RAISE(number, TaggedVersion(storage, *name));
-  }
   if (!std::ranges::binary_search(list.versions, number)) {
     ARROW_ASSIGN_OR_RAISE(list, ListVersions(storage));
     if (list.versions.empty()) return NoTable(storage);
@@ -89,19 +98,36 @@ Result<Snapshot> Snapshot::Open(const Storage& storage, const VersionRef& versio
   return Snapshot(storage, list.naming, {}).At(number);
 }
 
+Result<Snapshot> Snapshot::OpenOnBranch(const Storage& storage, const VersionRef& version) {
+  ARROW_ASSIGN_OR_RAISE(Snapshot found, Open(storage, version));
+  if (found.storage().root().name() == storage.root().name()) return found;
+  return Status::Invalid("version ", found.version(), " of the branch '",
+                         Branch{.name = found.manifest().branch}.label(), "' is no version of ",
+                         storage.root().name());
+}
+
+Result<Snapshot> Snapshot::Read(const Storage& storage, Naming naming, const io::Location& file) {
+  ARROW_ASSIGN_OR_RAISE(std::string content, file.ReadAll());
+  ARROW_ASSIGN_OR_RAISE(Manifest manifest,
+                        In(Manifest::Parse(std::move(content), file.name()), file.name()));
+  return Snapshot(storage, naming, std::move(manifest));
+}
+
 Result<Snapshot> Snapshot::OpenLatestOrEmpty(const Storage& storage) {
   return Snapshot(storage, Naming::kV2, {}).Latest();
 }
 
 Result<Snapshot> Snapshot::At(int64_t version) const {
   const io::Location place = ManifestLocation(storage_, naming_, version);
-  ARROW_ASSIGN_OR_RAISE(std::string content, place.ReadAll());
-  ARROW_ASSIGN_OR_RAISE(Manifest manifest,
-                        In(Manifest::Parse(std::move(content), place.name()), place.name()));
-  if (manifest.version != version) {
-    return Corrupt(place.name(), " holds version ", manifest.version, ", not ", version);
-  }
-  return Snapshot(storage_, naming_, std::move(manifest));
+  ARROW_ASSIGN_OR_RAISE(Snapshot found, Read(storage_, naming_, place));
+  if (found.version() == version) return found;
+  return Corrupt(place.name(), " holds version ", found.version(), ", not ", version);
+}
+
+Status Snapshot::CheckStillThere() const {
+  ARROW_ASSIGN_OR_RAISE(const Snapshot again, Open(storage_, version()));
+  if (again.manifest().transaction_file == manifest_->transaction_file) return Status::OK();
+  return CommitConflict(storage_.root().name(), " was deleted and made anew meanwhile");
 }
 
 Result<std::optional<Snapshot>> Snapshot::AtIfPresent(int64_t version) const {

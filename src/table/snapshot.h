@@ -34,12 +34,19 @@ class Snapshot {
   Snapshot() = default;
   Snapshot(const Storage& storage, Naming naming, Manifest manifest);
 
+  /// `version` may lead to another branch than that of `storage`.
   static Result<Snapshot> Open(const Storage& storage, const VersionRef& version);
+  /// The same, but it must not.
+  static Result<Snapshot> OpenOnBranch(const Storage& storage, const VersionRef& version);
+  /// Any manifest of the table, such as a detached one.
+  static Result<Snapshot> Read(const Storage& storage, Naming naming, const io::Location& file);
   /// Version 0 if there is no table yet.
   static Result<Snapshot> OpenLatestOrEmpty(const Storage& storage);
 
   /// Another version of the same table, which must exist.
   Result<Snapshot> At(int64_t version) const;
+  /// Fails if this version is gone, or its number now belongs to a table or branch made anew.
+  Status CheckStillThere() const;
   /// Nothing if a cleanup has removed it.
   Result<std::optional<Snapshot>> AtIfPresent(int64_t version) const;
   /// The operation that made a version, if the start of its manifest tells; else `kUnknown`.

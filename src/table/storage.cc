@@ -42,12 +42,32 @@ Storage Storage::WithBases(std::vector<BasePath> bases) const {
   return other;
 }
 
-Storage Storage::Below(std::string_view path) const {
+Storage Storage::At(std::string path) const {
   auto shared = std::make_shared<Shared>(*shared_);
-  shared->root = root() / path;
-  Storage other = WithBases({});
+  shared->root.path = std::move(path);
+  Storage other;
   other.shared_ = std::move(shared);
+  return other.WithBases({});
+}
+
+Storage Storage::Below(std::string_view path) const {
+  Storage other = At((root() / path).path);
+  other.whole_table_ = WholeTable().shared_;
   return other;
+}
+
+Storage Storage::WholeTable() const {
+  Storage other = *this;
+  if (whole_table_) other.shared_ = std::exchange(other.whole_table_, nullptr);
+  return other;
+}
+
+Result<io::Location> Storage::Directory(std::optional<uint32_t> base_id,
+                                        std::string_view directory) const {
+  if (!base_id) return directory.empty() ? root() : root() / directory;
+  ARROW_ASSIGN_OR_RAISE(const BasePath* base, FindBase(*base_id));
+  ARROW_ASSIGN_OR_RAISE(const io::Location place, Follow(base->path));
+  return base->is_dataset_root && !directory.empty() ? place / directory : place;
 }
 
 Result<io::Location> Storage::Resolve(std::optional<uint32_t> base_id, std::string_view directory,
@@ -55,10 +75,8 @@ Result<io::Location> Storage::Resolve(std::optional<uint32_t> base_id, std::stri
   if (!StaysInside(path)) {
     return Corrupt(root().name(), " names the file '", path, "', which lies outside its base");
   }
-  if (!base_id) return directory.empty() ? root() / path : root() / directory / path;
-  ARROW_ASSIGN_OR_RAISE(const BasePath* base, FindBase(*base_id));
-  ARROW_ASSIGN_OR_RAISE(const io::Location place, Follow(base->path));
-  return base->is_dataset_root && !directory.empty() ? place / directory / path : place / path;
+  ARROW_ASSIGN_OR_RAISE(const io::Location place, Directory(base_id, directory));
+  return place / path;
 }
 
 Result<const BasePath*> Storage::FindBase(uint32_t id) const {

@@ -11,6 +11,8 @@ inline constexpr std::string_view kVersionsDirectory = "_versions";
 inline constexpr std::string_view kTransactionsDirectory = "_transactions";
 inline constexpr std::string_view kDeletionsDirectory = "_deletions";
 inline constexpr std::string_view kIndicesDirectory = "_indices";
+inline constexpr std::string_view kManagedBlobsDirectory = "_blobs";
+inline constexpr std::string_view kBranchesDirectory = "tree";
 
 /// Finds a table's files, under its root or its other bases. Cheap to copy, and thread-safe; copies
 /// share a cache of metadata and their traffic counters.
@@ -23,8 +25,12 @@ class Storage {
 
   Storage WithBases(std::vector<BasePath> bases) const;
 
-  /// The same for a table that lies below this one, as a branch does.
+  /// The same access to another table in this store, such as a branch. It has no bases.
+  Storage At(std::string path) const;
+  /// A folder of this table that is laid out like a table, such as a job's. It has no bases.
   Storage Below(std::string_view path) const;
+  /// Undoes `Below`, and keeps the bases.
+  Storage WholeTable() const;
 
   const io::Location& root() const { return shared_->root; }
   const Access& access() const { return shared_->access; }
@@ -33,6 +39,8 @@ class Storage {
   const io::Traffic& traffic() const { return *shared_->traffic; }
   bool remote() const { return root().store->traits().remote; }
 
+  /// One of the directories above, or with an empty name the root, of the table or of a base.
+  Result<io::Location> Directory(std::optional<uint32_t> base_id, std::string_view directory) const;
   /// A file that a manifest names, in one of the directories above. It cannot leave its base.
   Result<io::Location> Resolve(std::optional<uint32_t> base_id, std::string_view directory,
                                std::string_view path) const;
@@ -64,6 +72,8 @@ class Storage {
   };
 
   std::shared_ptr<const Shared> shared_;
+  /// Set by `Below`.
+  std::shared_ptr<const Shared> whole_table_;
   std::shared_ptr<const std::vector<BasePath>> bases_;
 };
 

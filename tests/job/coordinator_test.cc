@@ -40,8 +40,9 @@ class AppendInSteps final : public Operation {
     ARROW_ASSIGN_OR_RAISE(const auto rows,
                           arrow::RecordBatchReader::Make({testing::Rows(100 + 5 * group, 5)}));
     Output output;
-    ARROW_ASSIGN_OR_RAISE(output.fragments[group],
-                          table::WriteFragments(context.ForTable(), *rows, {}, context.files));
+    ARROW_ASSIGN_OR_RAISE(
+        output.fragments[group],
+        table::WriteFragments(context.ForTable(), *rows, {INT64_MAX, INT64_MAX}, context.files));
     return output;
   }
 

@@ -65,6 +65,14 @@ Status CompactElsewhere(const std::string& uri) {
   return dataset.CompactFiles({}, FromBytes({})).status();
 }
 
+Status TryOnABranch(const std::string& uri) {
+  ARROW_ASSIGN_OR_RAISE(const Dataset main, Dataset::Open(uri, {}, kNoSync));
+  ARROW_ASSIGN_OR_RAISE(const Dataset trial, main.CreateBranch("trial"));
+  ARROW_RETURN_NOT_OK(UpdateColumns(trial.uri(), Increment, {"x"}, {.access = kNoSync}));
+  ARROW_RETURN_NOT_OK(main.RestoreColumns({"x"}, BranchVersion{"trial", std::nullopt}));
+  return main.DeleteBranch("trial");
+}
+
 class JobFaultsTest : public ::testing::TestWithParam<Fault> {
  protected:
   using Job = Status (*)(const std::string& uri);
@@ -132,6 +140,21 @@ class JobFaultsTest : public ::testing::TestWithParam<Fault> {
     });
   }
 
+  /// Main has its old rows or its new ones, and a branch that is listed can be read.
+  void ExpectWholeBranches(Job job) {
+    ASSERT_OK_AND_ASSIGN(const auto before, ReadAll(original_));
+    FailEachCall(job, [&](const Status&, const arrow::Table& expected, size_t) {
+      Faults::Get().Heal();  // The branch names its parent's files by their faulty URI.
+      ASSERT_OK_AND_ASSIGN(const auto rows, ReadAll(path_));
+      EXPECT_TRUE(rows->Equals(Version() == 3 ? expected : *before));
+      ASSERT_OK_AND_ASSIGN(const auto branches, Dataset::Open(path_)->Branches());
+      for (const auto& [name, info] : branches) {
+        ASSERT_OK_AND_ASSIGN(const auto tried, ReadAll(*Dataset::UriOfBranch(path_, name)));
+        EXPECT_TRUE(tried->Equals(expected) || tried->Equals(*before));
+      }
+    });
+  }
+
  private:
   void Reset() {
     std::filesystem::remove_all(path_);
@@ -152,6 +175,7 @@ TEST_P(JobFaultsTest, AnUpdateThatMovesRows) { ExpectOneCommitOrNone(MoveRows); 
 TEST_P(JobFaultsTest, ARefreshGoesOn) { ExpectToGoOn(RefreshTwoStages); }
 TEST_P(JobFaultsTest, AWriteElsewhere) { ExpectOneCommitOrNone(WriteElsewhere); }
 TEST_P(JobFaultsTest, ACompactionElsewhere) { ExpectOneCommitOrNone(CompactElsewhere); }
+TEST_P(JobFaultsTest, ATrialOnABranch) { ExpectWholeBranches(TryOnABranch); }
 
 INSTANTIATE_TEST_SUITE_P(Each, JobFaultsTest,
                          ::testing::Values(Fault::kOnce, Fault::kForGood, Fault::kFullDisk,

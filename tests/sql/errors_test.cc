@@ -52,6 +52,7 @@ TEST(Errors, ThatNeedNoRowsComeFromBinding) {
       {"`SCORE` = 1", 1, "did you mean 'score'?"},
       {"twin = 1", 1, "could be 'Twin' or 'TWIN'"},
       {"score.x = 1", 7, "not a struct"},
+      {"json_get_str(country, 'a') = 'A'", 1, "did you mean 'json_get_string'?"},
       {"uper(country) = 'A'", 1, "did you mean 'upper'?"},
       {"upper(score) = 'A'", 1, "upper: expected a string, found int32"},
       {"upper() = 'A'", 1, "expected 1 argument, found 0"},

@@ -39,6 +39,13 @@ class Faults {
     state_ = {.fault = fault, .countdown = at};
   }
 
+  /// Lets all later calls succeed.
+  void Heal() {
+    const std::lock_guard lock(mutex_);
+    state_.fault = Fault::kOnce;
+    state_.countdown = fired() ? 0 : INT64_MAX;
+  }
+
   bool fired() const { return state_.countdown <= 0; }
   bool delete_failed() const { return state_.delete_failed; }
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypedDict, Unpack
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import fill, refuse_unknown, to_choice, to_names
+from pennon._arguments import Filter, fill, refuse_unknown, to_choice, to_filter, to_names
 from pennon._calls.failures import RetryOn
 from pennon._computed.hashes import hash_of_arguments, hash_of_code
 from pennon._jobs.backfill import TransformJob
@@ -62,7 +62,7 @@ class Computed:
         *,
         read_columns: Iterable[str] | None = None,
         version: str | int | None = None,
-        filter: str | None = None,
+        filter: Filter | None = None,
         output_schema: pa.Schema | None = None,
         on_edit: Literal["keep", "recompute"] | None = None,
         deduplicate: bool = False,
@@ -82,7 +82,7 @@ class Computed:
         self.transform = transform
         self.read_columns = None if read_columns is None else to_names("read_columns", read_columns)
         self.version = None if version is None else str(version)
-        self.filter = filter
+        self.filter = to_filter(filter)
         self.output_schema = output_schema
         self.on_edit = on_edit
         self.deduplicate = deduplicate

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import Any, Literal, Self, TypedDict, Unpack
 
 from pennon import _native
-from pennon._arguments import fill, refuse_unknown, to_choice, to_names
+from pennon._arguments import Filter, fill, refuse_unknown, to_choice, to_filter, to_names
 from pennon._calls.instance_pool import InstancePool
 from pennon._computed.definition import Definitions, to_stages
 from pennon._display.markup import element, html_table
@@ -24,7 +24,7 @@ class RefreshRunOptions(TypedDict, total=False):
     """`None` stands for the default. The last three are for the definitions that lack their own."""
 
     columns: Iterable[str] | None
-    filter: str | None
+    filter: Filter | None
     limit: int | None
     force: Iterable[str] | None
     keep_values: Iterable[str] | None
@@ -121,7 +121,8 @@ class Refresher:
             rest[name] = None if rest.get(name) is None else to_names(name, rest[name])
         if rest["columns"] == []:
             raise InvalidInputError("columns is empty; pass None to refresh them all")
-        if rest.get("filter") is not None and not str(rest["filter"]).strip():
+        rest["filter"] = to_filter(rest.get("filter"))
+        if rest["filter"] is not None and not str(rest["filter"]).strip():
             raise InvalidInputError("the filter is empty; pass None to match every row")
         self.options = fill(
             _native.RefreshOptions(),

@@ -1,7 +1,8 @@
 """An open table, and what can be done to it."""
 
+import random
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Any, Unpack
 
@@ -9,12 +10,16 @@ import pyarrow as pa
 
 from pennon import _native
 from pennon._arguments import (
+    MAIN_BRANCH,
+    Filter,
+    Version,
     copy_fields,
     fill,
     refuse_given,
     refuse_unknown,
     to_bases,
     to_blob_options,
+    to_name,
     to_names,
     to_positions,
     to_schema,
@@ -23,9 +28,13 @@ from pennon._arguments import (
 from pennon._computed.definition import Definitions
 from pennon._computed.refresh import Refresher, RefreshResult, RefreshRunOptions
 from pennon._computed.status import Status
-from pennon._dataset.maintenance import CleanupStats, Optimizer, Tags, to_alteration
+from pennon._dataset.maintenance import CleanupStats, Optimizer, to_alteration
 from pennon._dataset.notebook import dataset_html
-from pennon._dataset.scanner import Columns, Fragment, Scanner, ScanOptions, scan_options
+from pennon._dataset.pushdown import ArrowDataset, lazy_frame
+from pennon._dataset.reading import Fragment, Rows
+from pennon._dataset.refs import Branches, Tags, checked_out
+from pennon._dataset.scanner import Columns, Scanner, ScanOptions, scan_options
+from pennon._dataset.writing import write_rows
 from pennon._jobs.backfill import RunOptions, TransformJob
 from pennon._jobs.merge import Keys, MergeRunOptions, merge_options, open_source
 from pennon._jobs.progress import reporting
@@ -38,11 +47,21 @@ from pennon._values.streams import to_stream
 from pennon.errors import InvalidInputError
 
 
-class Dataset(Handle):
+class Dataset(Handle, Rows, ArrowDataset):
     """One version of a Lance table. A method that commits moves it to the new version.
 
     Get one from `pennon.dataset` or `pennon.write_dataset`.
     """
+
+    def __init__(self, native: _native.Dataset, place: Place, access: _native.Access) -> None:
+        Handle.__init__(self, native, place, access)
+        ArrowDataset.__init__(self)
+
+    def __len__(self) -> int:
+        return self.count_rows()
+
+    def __bool__(self) -> bool:
+        return True
 
     def __repr__(self) -> str:
         return f"<pennon.Dataset {self.uri!r}, version {self.version}>"
@@ -58,7 +77,13 @@ class Dataset(Handle):
 
     @property
     def uri(self) -> str:
+        """On a branch, that of the branch's own folder, so that it cannot be taken for main."""
         return self._native.uri
+
+    @property
+    def branch(self) -> str | None:
+        """`None` on the main branch."""
+        return None if self._native.branch == MAIN_BRANCH else self._native.branch
 
     @property
     def schema(self) -> pa.Schema:
@@ -85,55 +110,77 @@ class Dataset(Handle):
             for each in self._native.versions()
         ]
 
-    def checkout_version(self, version: int | str) -> "Dataset":
-        """Another version, by its number or a tag."""
-        return Dataset(self._native.checkout(to_version(version)), self._place, self._access)
+    def checkout_version(self, version: Version) -> "Dataset":
+        """Another version: by its number on this branch, by a tag, or as `(branch, number)`.
+
+        In that pair, `None` stands for the main branch and for the latest version.
+        """
+        return self._at(self._native.checkout(to_version(version)))
+
+    def checkout_latest(self) -> None:
+        """Moves this dataset to the latest version of its branch."""
+        self._native = self._native.checkout(None)
+
+    def create_branch(self, branch: str, reference: Version | None = None) -> "Dataset":
+        """Starts a branch at `reference`, by default this version, and returns it."""
+        return self._at(checked_out(self, reference).create_branch(to_name("branch", branch)))
+
+    @property
+    def branches(self) -> Branches:
+        return Branches(self)
+
+    def _at(self, native: _native.Dataset) -> "Dataset":
+        return Dataset(native, self._place, self._access)
 
     def get_fragments(self) -> list[Fragment]:
+        version = self._at(self._native)
         return [
-            Fragment(each.id, each.physical_rows, each.deleted_rows, tuple(each.data_files))
+            Fragment(each.id, each.physical_rows, each.deleted_rows, tuple(each.data_files))._of(
+                version
+            )
             for each in self._native.fragments()
         ]
+
+    def get_fragment(self, fragment_id: int) -> Fragment | None:
+        return next(
+            (each for each in self.get_fragments() if each.fragment_id == fragment_id), None
+        )
 
     def scanner(
         self,
         columns: Columns | None = None,
-        filter: str | None = None,
+        filter: Filter | None = None,
         **options: Unpack[ScanOptions],
     ) -> Scanner:
         """The live rows that match `filter`, in order.
 
-        `columns` lists columns, nested fields such as `point.x`, `_rowid` and `_rowaddr`; or it
-        maps names to SQL expressions. Blobs come as descriptions, or with
-        `blob_handling="all_binary"` as bytes.
+        `columns` lists columns, nested fields such as `point.x`, and row numbers such as `_rowid`;
+        or it maps names to SQL expressions. `filter` is SQL, or a pyarrow expression. Blobs come as
+        descriptions, or with `blob_handling="all_binary"` as bytes.
         """
         return Scanner(self._native, columns, filter, **options)
 
-    def to_table(
-        self,
-        columns: Columns | None = None,
-        filter: str | None = None,
-        **options: Unpack[ScanOptions],
-    ) -> pa.Table:
-        return self.scanner(columns, filter, **options).to_table()
-
-    def to_batches(
-        self,
-        columns: Columns | None = None,
-        filter: str | None = None,
-        **options: Unpack[ScanOptions],
-    ) -> Iterator[pa.RecordBatch]:
-        return self.scanner(columns, filter, **options).to_batches()
-
-    def head(self, num_rows: int, **options: Any) -> pa.Table:
-        return self.to_table(limit=num_rows, **options)
-
-    def count_rows(self, filter: str | None = None) -> int:
+    def count_rows(self, filter: Filter | None = None) -> int:
         return self._native.count_rows(scan_options([], filter))
 
     def take(self, indices: Iterable[int], columns: Columns | None = None) -> pa.Table:
         """Rows by their positions among the live rows, in any order and perhaps repeatedly."""
         return self._native.take(to_positions(indices), scan_options(columns))
+
+    def sample(
+        self, num_rows: int, columns: Columns | None = None, randomize_order: bool = True
+    ) -> pa.Table:
+        """Different rows, which Python's `random` picks."""
+        total = self.count_rows()
+        if type(num_rows) is not int or not 0 <= num_rows <= total:
+            raise InvalidInputError(f"num_rows must be from 0 to {total}, not {num_rows!r}")
+        positions = random.sample(range(total), num_rows)
+        return self.take(positions if randomize_order else sorted(positions), columns)
+
+    def to_polars(self) -> Any:
+        """A `LazyFrame` of this version, whose queries read only the columns and rows they need."""
+        version = self._at(self._native)
+        return lazy_frame(version, version.take)
 
     def take_blobs(
         self,
@@ -176,7 +223,7 @@ class Dataset(Handle):
         reader_schema: pa.Schema | None = None,
         batch_size: int | None = None,
         *,
-        filter: str | None = None,
+        filter: Filter | None = None,
         output_schema: pa.Schema | None = None,
         **options: Unpack[RunOptions],
     ) -> JobResult:
@@ -230,7 +277,7 @@ class Dataset(Handle):
         *,
         columns: Iterable[str] | None = None,
         read_columns: Iterable[str] | None = None,
-        filter: str | None = None,
+        filter: Filter | None = None,
         batch_size: int | None = None,
         **options: Unpack[RunOptions],
     ) -> JobResult:
@@ -246,6 +293,18 @@ class Dataset(Handle):
                 self._access,
             )
         )
+
+    def update(
+        self, updates: Mapping[str, str], where: Filter | None = None, **options: Unpack[RunOptions]
+    ) -> dict[str, int]:
+        """`update_columns` under pylance's names. As there, rows may move."""
+        options.setdefault("write_mode", "auto")
+        result = self.update_columns(updates, filter=where, **options)
+        return {"num_rows_updated": result.rows_updated}
+
+    def insert(self, data: Any, *, mode: str = "append", **options: Any) -> None:
+        """`pennon.write_dataset` into this table, with the same options."""
+        self._native, _ = write_rows(data, lambda: (self.uri, self._access), mode=mode, **options)
 
     def merge_columns(
         self,
@@ -307,12 +366,13 @@ class Dataset(Handle):
         ]
 
     def restore_columns(
-        self, columns: Iterable[str], version: int | str, on: Keys | None = None
+        self, columns: Iterable[str], version: Version, on: Keys | None = None
     ) -> JobResult:
         """Gives `columns` of the latest version the values that they had in `version`.
 
         Computed columns get their stamps and definitions back too. Rows that have moved since are
         found by their stable ids, or else by the key `on`. Newer rows keep their values.
+        With `(branch, None)` as the version, it brings columns over from another branch.
         """
         keys = to_names("on", [on] if isinstance(on, str) else on or [])
         if (old := to_version(version)) is None:
@@ -325,7 +385,7 @@ class Dataset(Handle):
             self._native = native
         return to_result(result)
 
-    def delete(self, predicate: str) -> dict[str, int]:
+    def delete(self, predicate: Filter) -> dict[str, int]:
         """Deletes the rows that match, and returns `num_deleted_rows`. None commits nothing."""
         self._native, rows = self._native.delete(scan_options(None, predicate))
         return {"num_deleted_rows": rows}
@@ -394,7 +454,7 @@ def _transform_job(
     transform: Transform,
     output_schema: pa.Schema | None,
     read_columns: Iterable[str] | None,
-    filter: str | None,
+    filter: Filter | None,
     options: dict[str, Any],
     columns: Iterable[str] | None = None,
 ) -> TransformJob:
@@ -411,6 +471,6 @@ def _selection(**ways: Iterable[int] | None) -> tuple[_native.RowsBy, list[int]]
     return _native.RowsBy[given[0]], to_positions(ways[given[0]])
 
 
-def open_place(place: Place, version: int | str | None) -> Dataset:
+def open_place(place: Place, version: Version | None) -> Dataset:
     uri, access = place.resolve()
     return Dataset(_native.Dataset.open(uri, to_version(version), access), place, access)

@@ -1,4 +1,4 @@
-"""The parts of a `Dataset` that look after it: its tags and its files."""
+"""The parts of a `Dataset` that look after it: its schema and its files."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import copy_fields, fill, to_version
+from pennon._arguments import copy_fields, fill
 from pennon._place import Handle
 from pennon.errors import InvalidInputError
 
@@ -21,6 +21,8 @@ class CompactionMetrics:
     files_added: int
     indices_pruned: dict[str, int]
     """How many fragments each index no longer covers, by the index's name."""
+    held_back_by: dict[str, int]
+    """How many fragments were left alone for the sake of each index, by the index's name."""
 
 
 @dataclass(frozen=True)
@@ -65,14 +67,18 @@ class Optimizer:
         *,
         target_rows_per_fragment: int | None = None,
         materialize_deletions_threshold: float | None = None,
+        materialize_deletions: bool | None = None,
         dead_bytes_threshold: float | None = None,
         compact_indexed: bool = False,
     ) -> CompactionMetrics:
         """Rewrites small and wasteful fragments, whose rows move to the end of the table.
 
+        What is not given comes from the table's `lance.compaction.*` settings.
+
         Args:
             target_rows_per_fragment: Neighbours with fewer live rows are joined; 1,048,576.
             materialize_deletions_threshold: The share of deleted rows to tolerate; 0.1.
+            materialize_deletions: `False` tolerates any share.
             dead_bytes_threshold: The same for bytes in overwritten and dropped columns; 0.1.
             compact_indexed: An index that holds row addresses, as most do, loses the fragments
                 that are compacted. They are left alone unless this is set.
@@ -81,42 +87,9 @@ class Optimizer:
             _native.CompactionOptions(),
             target_rows_per_fragment=target_rows_per_fragment,
             materialize_deletions_threshold=materialize_deletions_threshold,
+            materialize_deletions=materialize_deletions,
             dead_bytes_threshold=dead_bytes_threshold,
             compact_indexed=compact_indexed,
         )
         self._dataset._native, metrics = self._dataset._native.compact_files(options, None)
         return copy_fields(CompactionMetrics, metrics)
-
-
-class Tags:
-    """`Dataset.tags`: names for versions. Cleanup keeps a tagged version."""
-
-    def __init__(self, dataset: Handle) -> None:
-        self._dataset = dataset
-
-    def list(self) -> dict[str, dict[str, Any]]:
-        return {
-            name: {
-                "version": tag.version,
-                "branch": tag.branch or None,
-                "manifest_size": tag.manifest_size,
-            }
-            for name, tag in self._dataset._native.tags().items()
-        }
-
-    def get_version(self, tag: str) -> int:
-        return self._dataset._native.checkout(to_version(tag)).version
-
-    def create(self, tag: str, reference: int | str | None = None) -> None:
-        """`reference` is a version or another tag; by default, the dataset's own version."""
-        self._at(reference).create_tag(tag)
-
-    def update(self, tag: str, reference: int | str | None = None) -> None:
-        self._at(reference).update_tag(tag)
-
-    def delete(self, tag: str) -> None:
-        self._dataset._native.delete_tag(tag)
-
-    def _at(self, reference: int | str | None) -> _native.Dataset:
-        native = self._dataset._native
-        return native if reference is None else native.checkout(to_version(reference))

@@ -5,33 +5,24 @@ from typing import Any
 
 import pyarrow as pa
 
-from pennon import _native
 from pennon._arguments import (
+    MAIN_BRANCH,
     BaseStoreParams,
     StorageOptions,
-    to_schema,
-    write_options,
+    Version,
 )
 from pennon._dataset.dataset import Dataset, open_place
+from pennon._dataset.writing import write_rows
 from pennon._place import UriOrDataset, to_place
 from pennon._values.blobs import DatasetBasePath
-from pennon._values.streams import has_arrow_types, to_stream
 from pennon.errors import InvalidInputError
-
-
-def _schema_at(uri: str, access: _native.Access) -> pa.Schema | None:
-    try:
-        return _native.Dataset.open(uri, None, access).schema
-    except InvalidInputError as error:
-        if "no Lance table" not in str(error):
-            raise
-        return None
 
 
 def dataset(
     uri: UriOrDataset | None = None,
-    version: int | str | None = None,
+    version: Version | None = None,
     *,
+    branch: str | None = None,
     storage_options: StorageOptions | None = None,
     base_store_params: BaseStoreParams | None = None,
     namespace_impl: str | None = None,
@@ -41,11 +32,12 @@ def dataset(
 ) -> Dataset:
     """Opens a table at a version or a tag; by default, the latest.
 
-    Another `Dataset` of the table, or a namespace and a `table_id`, can take the place of `uri`.
-    See `docs/namespaces.md`.
+    An open table of Pennon, pylance or LanceDB can take the place of `uri`, and so can a namespace
+    and a `table_id`. See `docs/branches.md` and `docs/namespaces.md`.
     """
     place = to_place(
         uri,
+        branch=branch,
         storage_options=storage_options,
         base_store_params=base_store_params,
         namespace_impl=namespace_impl,
@@ -53,7 +45,10 @@ def dataset(
         namespace_client=namespace_client,
         table_id=table_id,
     )
-    return open_place(place, version)
+    table = open_place(place, version)
+    if branch not in (None, found := table.branch or MAIN_BRANCH):
+        raise InvalidInputError(f"{version!r} is on the branch {found!r}, not on {branch!r}")
+    return table
 
 
 def write_dataset(
@@ -67,8 +62,10 @@ def write_dataset(
     data_storage_version: str | None = None,
     enable_stable_row_ids: bool = False,
     initial_bases: Iterable[DatasetBasePath] | None = None,
+    target_bases: Iterable[str] | None = None,
     external_blob_mode: str = "reference",
     allow_external_blob_outside_bases: bool = False,
+    branch: str | None = None,
     storage_options: StorageOptions | None = None,
     base_store_params: BaseStoreParams | None = None,
     namespace_impl: str | None = None,
@@ -85,12 +82,14 @@ def write_dataset(
         mode: `create` fails if the table exists; `append` and `overwrite` create it if need be.
         max_rows_per_file: The most rows in a fragment; 1,048,576.
         data_storage_version: The file format. By default the table's own, or `2.2`.
-        initial_bases: Folders of external blobs, for a new table. See `docs/blobs.md`.
+        initial_bases: Other folders for data files or external blobs, for a new table.
+        target_bases: The names or paths of the bases that take the new data files in turn.
         table_id: In a namespace, which declares the table if it is new. See `docs/namespaces.md`.
     """
     place = to_place(
         uri,
         creating=True,
+        branch=branch,
         storage_options=storage_options,
         base_store_params=base_store_params,
         namespace_impl=namespace_impl,
@@ -98,9 +97,14 @@ def write_dataset(
         namespace_client=namespace_client,
         table_id=table_id,
     )
-    options = write_options(
+    own = uri if isinstance(uri, Dataset) and branch is None else None
+    native, access = write_rows(
+        data_obj,
+        place.resolve if own is None else lambda: (own.uri, own._access),
+        schema,
         mode=mode,
         initial_bases=initial_bases,
+        target_bases=target_bases,
         external_blob_mode=external_blob_mode,
         allow_external_blob_outside_bases=allow_external_blob_outside_bases,
         max_rows_per_file=max_rows_per_file,
@@ -108,11 +112,4 @@ def write_dataset(
         data_storage_version=data_storage_version,
         enable_stable_row_ids=enable_stable_row_ids,
     )
-    schema = None if schema is None else to_schema("schema", schema)
-    needs_target = mode == "append" and schema is None and not has_arrow_types(data_obj)
-    # Where it can be, bad data is refused before a namespace declares the table.
-    stream = None if needs_target else to_stream(data_obj, schema)
-    location, access = (uri.uri, uri._access) if isinstance(uri, Dataset) else place.resolve()
-    stream = stream or to_stream(data_obj, target=_schema_at(location, access))
-    options.access = access
-    return Dataset(_native.Dataset.write(location, *stream, options), place, access)
+    return Dataset(native, place, access)

@@ -1,43 +1,37 @@
 """Reading a table's rows."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import fill, refuse_unknown, to_choice, to_names, to_sql_columns
+from pennon._arguments import (
+    Filter,
+    fill,
+    refuse_unknown,
+    to_choice,
+    to_filter,
+    to_names,
+    to_sql_columns,
+)
 
 Columns = Iterable[str] | Mapping[str, str]
-
-
-@dataclass(frozen=True)
-class Fragment:
-    """A run of a table's rows, and the files that hold their columns."""
-
-    fragment_id: int
-    physical_rows: int
-    """Deleted rows included."""
-    num_deletions: int
-    files: tuple[str, ...]
-
-    def count_rows(self) -> int:
-        return self.physical_rows - self.num_deletions
 
 
 class ScanOptions(TypedDict, total=False):
     limit: int | None
     offset: int | None
     batch_size: int | None
-    fragments: Iterable[Fragment] | None
+    fragments: Iterable[Any] | None
+    """What `get_fragments` gives, or their ids."""
     with_row_id: bool | None
     with_row_address: bool | None
     blob_handling: str | None
 
 
 def scan_options(
-    columns: Columns | None, filter: str | None = None, **options: Any
+    columns: Columns | None, filter: Filter | None = None, **options: Any
 ) -> _native.ScanOptions:
     refuse_unknown(options, ScanOptions)
     if (fragments := options.get("fragments")) is not None:
@@ -49,7 +43,7 @@ def scan_options(
         wanted = to_sql_columns(columns)
     elif columns is not None:
         wanted = to_names("columns", columns)
-    return fill(_native.ScanOptions(), columns=wanted, filter=filter, **options)
+    return fill(_native.ScanOptions(), columns=wanted, filter=to_filter(filter), **options)
 
 
 class Scanner:
@@ -59,7 +53,7 @@ class Scanner:
         self,
         dataset: _native.Dataset,
         columns: Columns | None,
-        filter: str | None,
+        filter: Filter | None,
         **options: Unpack[ScanOptions],
     ) -> None:
         self._dataset = dataset
@@ -78,6 +72,10 @@ class Scanner:
 
     def to_table(self) -> pa.Table:
         return pa.Table.from_batches(self.to_batches(), self._schema)
+
+    def to_pandas(self, **options: Any) -> Any:
+        """`options` are those of `pyarrow.Table.to_pandas`."""
+        return self.to_table().to_pandas(**options)
 
     def count_rows(self) -> int:
         return self._dataset.count_rows(self._options)

@@ -9,10 +9,12 @@ import pyarrow as pa
 
 from pennon import _native
 from pennon._arguments import (
+    Filter,
     fill,
     refuse_unknown,
     to_blob_options,
     to_choice,
+    to_filter,
     to_names,
     to_sql_columns,
 )
@@ -76,11 +78,12 @@ class TransformJob:
         transform: Transform,
         output_schema: pa.Schema | None,
         read_columns: Iterable[str] | None,
-        filter: str | None,
+        filter: Filter | None,
         options: Mapping[str, Any],
         columns: Iterable[str] | None = None,
     ) -> None:
         refuse_unknown(options, JobOptions)
+        filter = to_filter(filter)
         if filter is not None and not str(filter).strip():
             raise InvalidInputError("the filter is empty; pass None to match every row")
         rest = dict(options)
@@ -168,7 +171,7 @@ def add_columns(
     *,
     transform: Transform,
     read_columns: Iterable[str] | None = None,
-    filter: str | None = None,
+    filter: Filter | None = None,
     output_schema: pa.Schema | None = None,
     **options: Unpack[JobOptions],
 ) -> JobResult:
@@ -179,7 +182,7 @@ def add_columns(
             or a class with such a `__call__`, constructed once for each worker. Either may be
             async, or be made by `per_row`.
         read_columns: What a function is given. By default, all top-level columns but blobs.
-        filter: A SQL condition. Other rows never reach the transform, and get null.
+        filter: SQL or a pyarrow expression. Other rows never reach the transform, and get null.
         output_schema: The new columns. By default they are nullable, with the types of the SQL or
             of the first batch.
         options: See `docs/backfills.md`.
@@ -195,7 +198,7 @@ def update_columns(
     transform: Transform,
     columns: Iterable[str] | None = None,
     read_columns: Iterable[str] | None = None,
-    filter: str | None = None,
+    filter: Filter | None = None,
     **options: Unpack[JobOptions],
 ) -> JobResult:
     """Overwrites `columns` in the rows that match `filter`, with one commit or none.
@@ -216,7 +219,7 @@ def preview(
     n: int = 10,
     columns: Iterable[str] | None = None,
     read_columns: Iterable[str] | None = None,
-    filter: str | None = None,
+    filter: Filter | None = None,
     output_schema: pa.Schema | None = None,
     **options: Unpack[JobOptions],
 ) -> pa.Table:

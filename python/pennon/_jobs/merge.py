@@ -18,7 +18,7 @@ from pennon._arguments import (
     to_uri,
 )
 from pennon._jobs.progress import Progress, reporting
-from pennon._place import PlaceOptions, UriOrDataset, take_place
+from pennon._place import PlaceOptions, UriOrDataset, is_open_table, take_place, to_place
 from pennon._results import JobResult, to_result
 from pennon._values.parquet import read_parquet
 from pennon._values.streams import to_stream
@@ -98,6 +98,9 @@ def open_source(
         own, batches = _read_table(source._native, share)
     elif "lance" in sys.modules and isinstance(source, sys.modules["lance"].LanceDataset):
         own, batches = source.schema, source.to_batches(blob_handling="all_binary")
+    elif is_open_table(source):
+        uri, own_access = to_place(source).resolve()
+        own, batches = _read_table(_native.Dataset.open(uri, source.version, own_access), share)
     elif isinstance(source, str | os.PathLike):
         own, batches = _open_uri(to_uri(source), access, share)
     else:

@@ -1,4 +1,4 @@
-"""Where a table is: at a URI, or under an id in a namespace."""
+"""Where a table is: at a URI, or under an id in a namespace; and on which branch."""
 
 import os
 import pickle
@@ -8,11 +8,13 @@ from typing import Any, TypedDict
 
 from pennon import _native
 from pennon._arguments import (
+    MAIN_BRANCH,
     BaseStoreParams,
     StorageOptions,
     Uri,
     local_path,
     to_access,
+    to_name,
     to_names,
     to_uri,
 )
@@ -24,6 +26,7 @@ from pennon.errors import InvalidInputError
 class PlaceOptions(TypedDict, total=False):
     """What a job takes beside `uri`, or in its place."""
 
+    branch: str | None
     storage_options: StorageOptions | None
     base_store_params: BaseStoreParams | None
     namespace_impl: str | None
@@ -37,10 +40,13 @@ class Place:
     With `creating`, a namespace that lacks the table declares it, at `uri` if that is given too.
     """
 
+    _branch: str | None = None
+
     def __init__(
         self,
         uri: Uri | None = None,
         *,
+        branch: str | None = None,
         storage_options: StorageOptions | None = None,
         base_store_params: BaseStoreParams | None = None,
         namespace_impl: str | None = None,
@@ -66,7 +72,8 @@ class Place:
         self._table_id = [] if table_id is None else to_names("table_id", table_id)
         if table_id is not None and not (self._table_id and all(self._table_id)):
             raise InvalidInputError("table_id must be one or more names, none of them empty")
-        self._creating = creating
+        self._creating = creating and branch in (None, MAIN_BRANCH)
+        self._branch = _to_branch(branch)
 
     def __repr__(self) -> str:
         return masked(f"<Place {self._table_id or self._uri!r}>")
@@ -89,18 +96,34 @@ class Place:
     def resolve(self) -> tuple[str, _native.Access]:
         """Asks the namespace, if any. Credentials are renewed while the access is in use."""
         access = to_access(self._storage_options, self._base_store_params)
-        if not self._table_id:
-            assert self._uri is not None
-            return self._uri, access
-        namespace = self._impl if self._client is None else self._client
-        uri = locate(namespace, self._properties, self._table_id, self._uri, self._creating, access)
+        uri = self._uri
+        if self._table_id:
+            namespace = self._impl if self._client is None else self._client
+            uri = locate(namespace, self._properties, self._table_id, uri, self._creating, access)
+        assert uri is not None
+        if self._branch is not None:
+            uri = _native.Dataset.uri_of_branch(uri, self._branch, access)
         return uri, access
 
     def pinned(self, uri: str) -> "Place":
         """For other processes, once resolved to `uri`: never declares, or finds another table."""
-        twin = copy(self)
-        twin._uri, twin._creating = uri, False
+        twin = self.on_branch(None if self._branch == MAIN_BRANCH else self._branch)
+        twin._uri, twin._creating = without_branch(uri, twin._branch), False
         return twin
+
+    def on_branch(self, branch: str | None) -> "Place":
+        twin = copy(self)
+        twin._branch = _to_branch(branch)
+        return twin
+
+
+def without_branch(uri: str, branch: str | None) -> str:
+    """The table's URI, given that of one of its branches."""
+    return uri if branch is None else uri.rstrip("/").removesuffix(f"/tree/{branch}")
+
+
+def _to_branch(branch: str | None) -> str | None:
+    return None if branch is None else to_name("branch", branch)
 
 
 def _check_namespace(impl: object, properties: object, client: object, table_id: object) -> None:

@@ -25,6 +25,7 @@ _COMMANDS: list[Callable[..., None]] = [
     history.versions,
     history.restore,
     history.tag,
+    history.branch,
     history.drop_columns,
     import_.import_,
     export.export,

@@ -41,6 +41,9 @@ class Table:
     name: Annotated[
         str, Argument(metavar="TABLE", help="Its path or URI; or in a namespace, its id, as a/b.")
     ]
+    branch: Annotated[
+        str | None, Option(metavar="NAME", help="The branch to work on, in place of main.")
+    ] = None
     storage_option: Annotated[
         list[str] | None,
         _storage("A setting of the store. May be repeated.", metavar="KEY=VALUE"),
@@ -76,7 +79,9 @@ class Table:
             "namespace_properties": _to_settings("--namespace-property", self.namespace_property),
             "table_id": self.namespace_impl and self.name.split("/"),
         }
-        return {name: value for name, value in arguments.items() if value}
+        given: dict[str, Any] = {name: value for name, value in arguments.items() if value}
+        # An empty name, as from a shell's unset variable, must be refused and not mean main.
+        return given if self.branch is None else given | {"branch": self.branch}
 
     def open(self, version: str | None = None) -> pennon.Dataset:
         return pennon.dataset(self.uri, to_version(version), **self.access)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import ray
 
 from pennon import _native
-from pennon._arguments import fill, refuse_unknown
+from pennon._arguments import Filter, fill, refuse_unknown
 from pennon._dataset import open_place
 from pennon._jobs import backfill
 from pennon._jobs.backfill import TransformJob
@@ -39,7 +39,7 @@ class _Call:
         transform: Transform,
         output_schema: pa.Schema | None,
         read_columns: Iterable[str] | None,
-        filter: str | None,
+        filter: Filter | None,
         options: Mapping[str, Any],
         columns: Iterable[str] | None = None,
     ) -> None:
@@ -74,7 +74,7 @@ def add_columns(
     *,
     transform: Transform,
     read_columns: Iterable[str] | None = None,
-    filter: str | None = None,
+    filter: Filter | None = None,
     output_schema: pa.Schema | None = None,
     reader_schema: pa.Schema | None = None,
     **options: Unpack[JobOptions],
@@ -99,7 +99,7 @@ def update_columns(
     transform: Transform,
     columns: Iterable[str] | None = None,
     read_columns: Iterable[str] | None = None,
-    filter: str | None = None,
+    filter: Filter | None = None,
     **options: Unpack[JobOptions],
 ) -> JobResult:
     """`pennon.update_columns`, with the options of this module's `add_columns`."""
@@ -119,7 +119,7 @@ def preview(
     n: int = 10,
     columns: Iterable[str] | None = None,
     read_columns: Iterable[str] | None = None,
-    filter: str | None = None,
+    filter: Filter | None = None,
     output_schema: pa.Schema | None = None,
     **options: Unpack[JobOptions],
 ) -> pa.Table:
@@ -158,7 +158,7 @@ def add_columns_from(
     *,
     transform: Transform,
     read_columns: Iterable[str] | None = None,
-    filter: str | None = None,
+    filter: Filter | None = None,
     output_schema: pa.Schema | None = None,
     **options: Unpack[JobOptions],
 ) -> JobResult:

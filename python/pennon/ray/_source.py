@@ -12,7 +12,8 @@ import ray.data
 from ray.data.block import BlockMetadata
 
 from pennon._dataset import Dataset, open_place
-from pennon._dataset.scanner import Fragment, Scanner
+from pennon._dataset.reading import Fragment
+from pennon._dataset.scanner import Scanner
 from pennon._values.parquet import ParquetFile
 from pennon.errors import InvalidInputError
 from pennon.ray._worker import Site, recall

@@ -7,13 +7,21 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import copy_fields, fill, refuse_unknown, to_schema, write_options
-from pennon._dataset import Dataset, open_place
+from pennon._arguments import (
+    Filter,
+    Version,
+    copy_fields,
+    fill,
+    refuse_unknown,
+    to_schema,
+    write_options,
+)
+from pennon._dataset import open_place
 from pennon._dataset.maintenance import CompactionMetrics
 from pennon._dataset.scanner import Columns
-from pennon._place import PlaceOptions, UriOrDataset, to_place
+from pennon._place import PlaceOptions, UriOrDataset, is_open_table, to_place
 from pennon._values.blobs import DatasetBasePath
-from pennon.errors import InvalidInputError, UnsupportedError
+from pennon.errors import InvalidInputError
 from pennon.ray._executor import Executor
 from pennon.ray._merge import is_ray_dataset
 from pennon.ray._request import RemoteArgs, Request, check_count
@@ -25,7 +33,7 @@ if TYPE_CHECKING:
 
 class ScannerOptions(TypedDict, total=False):
     columns: Columns | None
-    filter: str | None
+    filter: Filter | None
     batch_size: int | None
     with_row_id: bool | None
     with_row_address: bool | None
@@ -33,7 +41,7 @@ class ScannerOptions(TypedDict, total=False):
 
 
 class DatasetOptions(TypedDict, total=False):
-    version: int | str | None
+    version: Version | None
     base_store_params: Mapping[str, Mapping[str, str]] | None
 
 
@@ -58,7 +66,7 @@ def read_lance(
     uri: UriOrDataset | None = None,
     *,
     columns: Columns | None = None,
-    filter: str | None = None,
+    filter: Filter | None = None,
     scanner_options: ScannerOptions | None = None,
     dataset_options: DatasetOptions | None = None,
     fragment_ids: Iterable[int] | None = None,
@@ -71,8 +79,8 @@ def read_lance(
     """The live rows of one version that match `filter`, with blobs as their bytes.
 
     Args:
-        dataset_options: May give a `version` or a tag. By default, that of a `Dataset`, or else the
-            latest at this call.
+        dataset_options: May give a `version` or a tag. By default, that of an open table, or else
+            the latest at this call.
         with_metadata: Adds `_rowaddr`, which `merge_columns_from` needs, and `_fragid`.
     """
     import ray.data
@@ -81,8 +89,9 @@ def read_lance(
 
     request = Request(ray_remote_args, concurrency)
     opening = _given(dataset_options, DatasetOptions)
-    version = opening.pop("version", uri.version if isinstance(uri, Dataset) else None)
     where = _given(options, PlaceOptions)
+    handle: Any = uri if is_open_table(uri) and "branch" not in where else None
+    version = opening.pop("version", None if handle is None else handle.version)
     if any(where.setdefault(name, value) != value for name, value in opening.items()):
         raise InvalidInputError("base_store_params conflicts with the one in dataset_options")
     scanning = _given(scanner_options, ScannerOptions, columns=columns, filter=filter)
@@ -134,8 +143,6 @@ def write_lance(
         raise InvalidInputError(f"ds must be a Ray dataset, not {type(ds).__name__}")
     from pennon.ray._blocks import Sink, schema_of
 
-    if target_bases:
-        raise UnsupportedError("target_bases: Pennon writes data only into the table's own folder")
     refuse_unknown(options, PlaceOptions)
     if mode == "append" and uri is not None and options.get("table_id") is not None:
         raise InvalidInputError("to append, give either a uri or a namespace, not both")
@@ -152,6 +159,7 @@ def write_lance(
     settings = write_options(
         mode=mode,
         initial_bases=initial_bases,
+        target_bases=target_bases,
         external_blob_mode=external_blob_mode,
         allow_external_blob_outside_bases=allow_external_blob_outside_bases,
         max_rows_per_file=min(max_rows_per_file, batch_size or 1024)
@@ -198,10 +206,12 @@ def compact_files(
     check_count("num_workers", num_workers)
     check_count("num_threads", threads)
     request = Request(ray_remote_args, min(num_workers, threads))
-    if not given.pop("materialize_deletions", True):
-        given["materialize_deletions_threshold"] = 1.0
     settings = fill(_native.CompactionOptions(), **given)
     table = open_place(to_place(uri, **options), None)
     with Executor(Site(table._place), request) as executor:
         _, metrics = table._native.compact_files(settings, executor)
-    return copy_fields(CompactionMetrics, metrics) if metrics.fragments_removed else None
+    return (
+        copy_fields(CompactionMetrics, metrics)
+        if metrics.fragments_removed or metrics.held_back_by
+        else None
+    )

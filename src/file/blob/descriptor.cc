@@ -46,7 +46,7 @@ Result<std::optional<BlobDescriptor>> Parse(const arrow::ArrayData& array, int64
                       .size = static_cast<int64_t>(size)};
   if (legacy) return blob;
   blob.kind = Kind{PartAt<uint8_t>(array, 0, slot)};
-  if (blob.kind > Kind::kExternal) {
+  if (blob.kind > Kind::kManagedInBase) {
     return Corrupt("a blob is of the unknown kind ", static_cast<int>(blob.kind));
   }
   blob.id = PartAt<uint32_t>(array, 3, slot);

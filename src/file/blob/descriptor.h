@@ -10,17 +10,28 @@ namespace pennon::file {
 
 struct BlobDescriptor {
   /// The numbers are the stored ones.
-  enum class Kind : uint8_t { kInline = 0, kPacked = 1, kDedicated = 2, kExternal = 3 };
+  enum class Kind : uint8_t {
+    kInline = 0,
+    kPacked = 1,
+    kDedicated = 2,
+    kExternal = 3,
+    /// In an object below the root of the table that holds the data file.
+    kManaged = 4,
+    /// In an object below a base path.
+    kManagedInBase = 5,
+  };
 
   Kind kind = Kind::kInline;
   int64_t position = 0;
   /// For an external blob, 0 means the whole object.
   int64_t size = 0;
-  /// The sidecar's number, or the id of the base path of an external blob.
+  /// The sidecar's number, or the id of a base path.
   uint32_t id = 0;
   std::string uri;
 
   bool in_sidecar() const { return kind == Kind::kPacked || kind == Kind::kDedicated; }
+  /// Whether it belongs to a table but to no data file, and lasts while a descriptor names it.
+  bool is_managed() const { return kind == Kind::kManaged || kind == Kind::kManagedInBase; }
 };
 
 /// Nothing stands for null.

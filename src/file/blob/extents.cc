@@ -10,6 +10,8 @@ namespace {
 
 using Kind = BlobDescriptor::Kind;
 
+constexpr int kSizesAtOnce = 32;
+
 /// A table's own files never change, so with `cache` each is asked about once.
 Result<int64_t> SizeOf(const io::Location& location, Cache* cache) {
   const std::string key = "size of " + location.name();
@@ -34,17 +36,49 @@ io::Location SidecarOf(const io::Location& data_file, uint32_t id) {
   return SidecarFolder(data_file) / (name + ".blob");
 }
 
+Result<io::Location> ObjectOf(const ColumnSource& source, const BlobDescriptor& blob) {
+  const io::Location& data_file = source.file->location();
+  if (blob.in_sidecar()) return SidecarOf(data_file, blob.id);
+  if (blob.kind == Kind::kInline) return data_file;
+  if (!source.externals) return Status::Invalid("only its table can resolve it");
+  if (blob.kind == Kind::kExternal) return source.externals->LocateStored({blob.id, blob.uri});
+  return source.externals->LocateManaged(blob.kind == Kind::kManaged ? source.base_id : blob.id,
+                                         blob.uri);
+}
+
+Result<std::map<std::string, ObjectUse>> MeasureUses(
+    const Field& field, const ColumnMap& columns, int64_t total, const RowSet& rows,
+    const std::function<bool(const BlobDescriptor&)>& wanted) {
+  std::map<std::string, ObjectUse> uses;
+  std::vector<ObjectUse*> all;
+  Status status;
+  const auto add = [&](const ColumnSource& source, const BlobDescriptor& blob) {
+    if (!wanted(blob)) return;
+    const Result<io::Location> object = ObjectOf(source, blob);
+    status &= source.Blame(object.status());
+    if (!object.ok()) return;
+    const auto [place, is_new] = uses.try_emplace(object->name(), ObjectUse{*object});
+    ObjectUse& use = place->second;
+    if (is_new) all.push_back(&use);
+    use.bytes += double(blob.size);
+    use.end = std::max(use.end, blob.position + blob.size);
+  };
+  ARROW_RETURN_NOT_OK(VisitBlobs(field, columns, total, rows, add));
+  ARROW_RETURN_NOT_OK(status);
+  const bool remote = !all.empty() && all[0]->object.store->traits().remote;
+  ARROW_RETURN_NOT_OK(ParallelFor(
+      Threads::kWaiting, std::ssize(all), remote ? kSizesAtOnce : 1,
+      [&](int64_t i) { return SizeOf(all[i]->object, nullptr).Value(&all[i]->object_size); }));
+  return uses;
+}
+
 Result<size_t> BlobExtents::Add(const ColumnSource& source, const BlobDescriptor& blob,
                                 int64_t row) {
   const Blob added{{nullptr, {blob.position, blob.position + blob.size}},
                    blob.kind == Kind::kExternal,
                    row,
                    &source};
-  const io::Location& data_file = source.file->location();
-  if (blob.in_sidecar()) return Add(SidecarOf(data_file, blob.id), added);
-  if (blob.kind == Kind::kInline) return Add(data_file, added);
-  if (!source.externals) return Blame(added, Status::Invalid("only its table can resolve it"));
-  Result<io::Location> location = source.externals->LocateStored({blob.id, blob.uri});
+  Result<io::Location> location = ObjectOf(source, blob);
   ARROW_RETURN_NOT_OK(Blame(added, location.status()));
   return Add(*std::move(location), added);
 }
@@ -70,11 +104,10 @@ size_t BlobExtents::Add(io::Location location, Blob blob) {
 }
 
 Status BlobExtents::Measure() {
-  constexpr int kAtOnce = 32;
   const bool remote = std::ranges::any_of(
       unmeasured_, [](const auto& each) { return each.first->location.store->traits().remote; });
-  ARROW_RETURN_NOT_OK(
-      ParallelFor(Threads::kWaiting, std::ssize(unmeasured_), remote ? kAtOnce : 1, [&](int64_t i) {
+  ARROW_RETURN_NOT_OK(ParallelFor(
+      Threads::kWaiting, std::ssize(unmeasured_), remote ? kSizesAtOnce : 1, [&](int64_t i) {
         Object& object = *unmeasured_[i].first;
         const Blob& blob = blobs_[unmeasured_[i].second];
         const auto size =

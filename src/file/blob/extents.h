@@ -12,6 +12,23 @@ namespace pennon::file {
 io::Location SidecarFolder(const io::Location& data_file);
 io::Location SidecarOf(const io::Location& data_file, uint32_t id);
 
+/// The data file, sidecar or other object that holds a blob's bytes.
+Result<io::Location> ObjectOf(const ColumnSource& source, const BlobDescriptor& blob);
+
+/// What some blobs take of one object.
+struct ObjectUse {
+  io::Location object;
+  int64_t object_size = 0;
+  /// The sum of their sizes, and where the last of them ends.
+  double bytes = 0;
+  int64_t end = 0;
+};
+
+/// By the objects' names, for the blobs that `VisitBlobs` finds and that are `wanted`.
+Result<std::map<std::string, ObjectUse>> MeasureUses(
+    const Field& field, const ColumnMap& columns, int64_t total, const RowSet& rows,
+    const std::function<bool(const BlobDescriptor&)>& wanted);
+
 /// Where some blobs lie. Add them, then measure, then use them. Not thread-safe.
 class BlobExtents {
  public:

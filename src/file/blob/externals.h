@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "io/location.h"
 
 namespace pennon::file {
@@ -11,7 +13,8 @@ struct ExternalName {
   std::string uri;
 };
 
-/// A table's rules for blobs that lie outside it. No call makes a request. Thread-safe.
+/// A table's rules for blobs that lie outside its data files and their sidecars. No call makes a
+/// request. Thread-safe.
 class ExternalBlobs {
  public:
   virtual ~ExternalBlobs() = default;
@@ -24,6 +27,9 @@ class ExternalBlobs {
   /// A stored name is trusted less than a caller's.
   virtual Result<io::Location> LocateStored(const ExternalName& name) const = 0;
   virtual Result<io::Location> LocateGiven(const std::string& uri) const = 0;
+  /// The object of a managed blob, below a base path or else the table's root.
+  virtual Result<io::Location> LocateManaged(std::optional<uint32_t> base_id,
+                                             const std::string& path) const = 0;
 };
 
 }  // namespace pennon::file

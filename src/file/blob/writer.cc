@@ -1,6 +1,6 @@
 #include "file/blob/writer.h"
 
-#include <set>
+#include <map>
 
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
@@ -23,16 +23,20 @@ bool IsLegacyField(const Field& descriptors) {
   return FormOf(descriptors) == BlobForm::kLegacyDescriptors;
 }
 
+bool MayBeInAPack(const BlobDescriptor& blob) {
+  return blob.kind == Kind::kPacked || (blob.kind == Kind::kManaged && blob.size > 0);
+}
+
 /// Other files whose rows are being taken over.
 struct Origin {
   const ColumnMap& columns;
   int64_t total;
   /// The rows that may be.
   RowSet rows;
-  /// The least share of a pack that they must use for it to be linked, with the rest of its bytes.
+  /// The least share of a pack that they must use for it to be shared, with the rest of its bytes.
   double least_use;
-  /// The packs that are worth linking, by their paths; found when the first pack is met.
-  std::optional<std::set<std::string>> full_packs;
+  /// What they use of each pack; found when the first is met.
+  std::optional<std::map<std::string, ObjectUse>> packs;
   /// The ids that linked sidecars have here.
   std::map<std::string, uint32_t> linked;
 };
@@ -174,8 +178,8 @@ class Writer final : public FieldWriter {
         blob.emplace();
         continue;
       }
-      ARROW_ASSIGN_OR_RAISE(const bool linked, TryLink(origin, source, *blob));
-      if (linked) continue;
+      ARROW_ASSIGN_OR_RAISE(const bool shared, TryShare(origin, source, *blob));
+      if (shared) continue;
       ARROW_RETURN_NOT_OK(copied.Add(source, *blob, rows[leaf.row_of(slot)]));
       targets.push_back(&*blob);
     }
@@ -185,36 +189,30 @@ class Writer final : public FieldWriter {
     return SerializeDescriptors(*std::move(blobs), leaf.to.type, sink_.version());
   }
 
-  Result<bool> TryLink(Origin& origin, const ColumnSource& source, BlobDescriptor& blob) {
-    if (!blob.in_sidecar()) return false;
-    const io::Location sidecar = SidecarOf(source.file->location(), blob.id);
-    if (!sidecars_.CanLink(sidecar)) return false;
-    if (blob.kind == Kind::kPacked) {
-      if (!origin.full_packs) {
-        ARROW_ASSIGN_OR_RAISE(origin.full_packs, FindFullPacks(origin));
-      }
-      if (!origin.full_packs->contains(sidecar.path)) return false;
+  /// Has `blob` describe the bytes where they lie already, if it can and that wastes little.
+  Result<bool> TryShare(Origin& origin, const ColumnSource& source, BlobDescriptor& blob) {
+    if (blob.kind == Kind::kInline) return false;
+    if (blob.kind == Kind::kManaged && source.base_id) {
+      blob.kind = Kind::kManagedInBase;
+      blob.id = *source.base_id;
     }
-    uint32_t& id = origin.linked[sidecar.path];
-    if (id == 0) id = sidecars_.Link(sidecar);
+    // No cleanup of this table would free the rest of an object under a base.
+    if (blob.kind == Kind::kManagedInBase) return true;
+    ARROW_ASSIGN_OR_RAISE(const io::Location object, ObjectOf(source, blob));
+    if (blob.in_sidecar() && !sidecars_.CanLink(object)) return false;
+    if (MayBeInAPack(blob)) {
+      if (!origin.packs) {
+        ARROW_ASSIGN_OR_RAISE(origin.packs, MeasureUses(field_, origin.columns, origin.total,
+                                                        origin.rows, MayBeInAPack));
+      }
+      const ObjectUse& use = (*origin.packs)[object.name()];
+      if (use.bytes < origin.least_use * double(use.object_size)) return false;
+    }
+    if (blob.is_managed()) return true;
+    uint32_t& id = origin.linked[object.path];
+    if (id == 0) id = sidecars_.Link(object);
     blob.id = id;
     return true;
-  }
-
-  Result<std::set<std::string>> FindFullPacks(const Origin& origin) const {
-    std::map<std::pair<const FileReader*, uint32_t>, double> used;
-    ARROW_RETURN_NOT_OK(VisitBlobs(field_, origin.columns, origin.total, origin.rows,
-                                   [&](const ColumnSource& source, const BlobDescriptor& blob) {
-                                     if (blob.kind != Kind::kPacked) return;
-                                     used[{source.file.get(), blob.id}] += double(blob.size);
-                                   }));
-    std::set<std::string> full;
-    for (const auto& [key, bytes] : used) {
-      const io::Location pack = SidecarOf(key.first->location(), key.second);
-      ARROW_ASSIGN_OR_RAISE(const io::FileStatus status, pack.store->Stat(pack.path));
-      if (bytes >= origin.least_use * double(status.size)) full.insert(pack.path);
-    }
-    return full;
   }
 
   const Field field_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "base/task.h"
 #include "table/commit/row_changes.h"
 #include "table/maintain/compaction_plan.h"
@@ -14,10 +15,12 @@ constexpr uint32_t kGroupFragments = 1;
 
 Result<Output> RewriteGroup(int64_t number, const table::FragmentGroup& group,
                             TaskContext& context) {
+  const Spec& spec = context.spec;
+  const table::RewriteSizes sizes{spec.fragment_rows, spec.fragment_bytes,
+                                  spec.inline_lineage_bytes.value_or(INT64_MAX)};
   Output output;
-  ARROW_ASSIGN_OR_RAISE(
-      output.fragments[number],
-      table::RewriteRows(context.ForTable(), group, context.spec.fragment_rows, context.files));
+  ARROW_ASSIGN_OR_RAISE(output.fragments[number],
+                        table::RewriteRows(context.ForTable(), group, sizes, context.files));
   return output;
 }
 
@@ -54,7 +57,8 @@ class CompactOperation final : public Operation {
   }
 
   Result<Proposal> Apply(const JobState& state) override {
-    ARROW_ASSIGN_OR_RAISE(const auto rules, table::IndexRules::Of(state.head, options_));
+    ARROW_ASSIGN_OR_RAISE(const auto rules,
+                          table::IndexRules::Of(state.head, options_.compact_indexed));
     const auto is_untouched = [&](const table::FragmentEntry& entry) {
       const table::FragmentEntry* now = state.head.manifest().FindFragment(entry.id());
       return now != nullptr && now->bytes() == entry.bytes();
@@ -68,10 +72,12 @@ class CompactOperation final : public Operation {
       standing.push_back({group, made});
       std::ranges::copy(FilesOf(made), std::back_inserter(proposal.files));
       metrics_.fragments_removed += std::ssize(group);
-      metrics_.files_added = metrics_.fragments_added += std::ssize(made);
+      metrics_.fragments_added += std::ssize(made);
+      metrics_.files_added = std::ssize(proposal.files);
       for (const table::FragmentEntry& entry : group) {
         ARROW_ASSIGN_OR_RAISE(const table::Fragment old, entry.Parse());
-        metrics_.files_removed += std::ssize(old.files) + (old.deletions ? 1 : 0);
+        metrics_.files_removed +=
+            std::ssize(old.files) + (old.deletions && !old.deletions->inline_bitmap ? 1 : 0);
       }
     }
     if (standing.empty()) {
@@ -95,20 +101,30 @@ class CompactOperation final : public Operation {
 Result<Compacted> Compact(const table::Snapshot& snapshot, const CompactionOptions& options,
                           const Executor& executor) {
   ARROW_RETURN_NOT_OK(snapshot.CheckWritable());
-  ARROW_ASSIGN_OR_RAISE(auto groups, table::PlanCompaction(snapshot, options));
-  if (groups.empty()) return Compacted{snapshot};
+  ARROW_ASSIGN_OR_RAISE(const auto settings,
+                        table::CompactionSettings::Of(snapshot.manifest(), options));
+  ARROW_ASSIGN_OR_RAISE(auto planned, table::PlanCompaction(snapshot, settings, options.stop));
+  for (const auto& [index, fragments] : planned.held_back_by) {
+    Log(LogLevel::kInfo, "the index '", index, "' keeps ", fragments,
+        " fragments from being compacted");
+  }
+  if (planned.groups.empty()) return Compacted{snapshot, {.held_back_by = planned.held_back_by}};
   const auto plan = [&](const table::Snapshot& start) {
     return Spec{.file_version = start.manifest().file_version,
                 .targets = start.schema().fields,
-                .fragment_rows = options.target_rows_per_fragment};
+                .fragment_rows = settings.target_rows,
+                .fragment_bytes = settings.most_bytes,
+                .inline_lineage_bytes = settings.most_inline_lineage_bytes};
   };
   const JobRequest request{.operation = "compact_files", .shared = executor != nullptr};
   ARROW_ASSIGN_OR_RAISE(Job job, OpenJob(snapshot, request, plan));
   Coordinator coordinator(std::move(job), {.work = Work::kCompact,
                                            .run = {.executor = executor, .stop = options.stop}});
-  CompactOperation operation(coordinator.job().spec, options, std::move(groups));
+  CompactOperation operation(coordinator.job().spec, options, std::move(planned.groups));
   ARROW_ASSIGN_OR_RAISE(Outcome outcome, coordinator.Run(operation));
-  return Compacted{std::move(outcome.snapshot), operation.metrics()};
+  CompactionMetrics metrics = operation.metrics();
+  metrics.held_back_by = std::move(planned.held_back_by);
+  return Compacted{std::move(outcome.snapshot), std::move(metrics)};
 }
 
 Result<Output> RunCompactionTask(int64_t number, std::string_view task, TaskContext& context) {

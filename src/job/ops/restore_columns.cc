@@ -1,22 +1,21 @@
 // A fragment that still stands just gets its old files back. The old values of the rows that have
 // moved since are merged into the table, in the same commit. So are all values of a column whose
-// old files no longer fit it.
+// old files no longer fit it, or belong to another branch, which may be deleted.
 
 #include "job/ops/restore_columns.h"
 
-#include <arrow/array/array_base.h>
-#include <arrow/array/util.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/iterator.h>
 
-#include "base/memory.h"
 #include "file/key_marks.h"
 #include "job/ops/merge/merge.h"
+#include "job/ops/old_values.h"
 #include "job/state/job_record.h"
+#include "table/computed/adoption.h"
 #include "table/computed/bound_definition.h"
 #include "table/computed/pipeline.h"
-#include "table/maintain/continuity.h"
+#include "table/maintain/fork.h"
 #include "table/read/scan.h"
+#include "table/refs.h"
 #include "table/schema/target_columns.h"
 
 namespace pennon::job {
@@ -28,48 +27,70 @@ bool IsStricter(const file::Field& now, const file::Field& then) {
          !std::ranges::equal(now.children, then.children, std::not_fn(IsStricter));
 }
 
-/// Gives the fields below `then` the names that they have in `now`.
-Status FollowRenamedFields(const file::Field& now, file::Field& then) {
-  for (file::Field& child : then.children) {
-    const auto same = std::ranges::find(now.children, child.id, &file::Field::id);
-    if (same == now.children.end()) continue;
-    child.name = same->name;
-    ARROW_RETURN_NOT_OK(FollowRenamedFields(*same, child));
-  }
-  return then.children.empty() ? Status::OK() : then.UpdateType();
+RowSet RowsIn(const std::map<int64_t, RowSet>& rows, const table::FragmentEntry& fragment) {
+  return rows.contains(fragment.id()) ? rows.at(fragment.id()) : RowSet();
 }
 
 class ColumnRestorer {
  public:
-  ColumnRestorer(const table::Snapshot& head, const table::Snapshot& old, const StopCheck& stop)
-      : head_(head), old_(old), stop_(stop) {}
+  ColumnRestorer(table::Snapshot head, table::Snapshot old, const StopCheck& stop)
+      : head_(std::move(head)), old_(std::move(old)), stop_(stop) {}
 
   Result<Outcome> Run(const std::vector<std::string>& columns, const std::vector<std::string>& on) {
     if (columns.empty()) return Status::Invalid("there is no column to restore");
     ARROW_RETURN_NOT_OK(head_.CheckWritable());
+    if (old_.manifest().branch != head_.manifest().branch) return BringOver(columns, on);
     ARROW_ASSIGN_OR_RAISE(continuity_, table::Continuity::Between(old_, head_, stop_));
+    ARROW_ASSIGN_OR_RAISE(const bool rows_moved, FindStandingFragments());
+    return Restore(columns, on, rows_moved);
+  }
+
+ private:
+  Result<Outcome> BringOver(const std::vector<std::string>& columns,
+                            const std::vector<std::string>& on) {
+    ARROW_ASSIGN_OR_RAISE(fork_, table::Fork::Between(old_, head_, stop_));
+    old_ = fork_->other;
+    continuity_ = {.appended_fragments = fork_->appended_here};
+    ARROW_ASSIGN_OR_RAISE(const bool rows_moved, FindStandingFragments());
+    for (const std::string& name : columns) ARROW_RETURN_NOT_OK(CheckNoClash(name));
+    for (const std::string& key : on) ARROW_RETURN_NOT_OK(CheckKey(key));
+    if (rows_moved) ARROW_RETURN_NOT_OK(ChooseKeys(on));
+    const table::Snapshot before = head_;
+    ARROW_ASSIGN_OR_RAISE(head_, table::AdoptColumns(head_, old_, columns));
+    Result<Outcome> outcome = Restore(columns, on, rows_moved);
+    if (outcome.ok() || KindOf(outcome.status()) == ErrorKind::kCommitUnknown) return outcome;
+    if (table::UndoAdoption(before, head_).ok()) return outcome;
+    return In(outcome.status(), "version ", head_.version(), " has added the columns as nulls");
+  }
+
+  Result<Outcome> Restore(const std::vector<std::string>& columns,
+                          const std::vector<std::string>& on, bool rows_moved) {
     ARROW_RETURN_NOT_OK(FindColumns(columns));
     for (const std::string& key : on) ARROW_RETURN_NOT_OK(CheckKey(key));
     ARROW_RETURN_NOT_OK(table::CheckIndicesAllowRewrite(head_.manifest(), table::IdsOf(targets_)));
-    ARROW_ASSIGN_OR_RAISE(const bool rows_moved, FindStandingFragments());
     const table::CommitNote note{.operation = "restore_columns",
                                  .columns = columns,
-                                 .message = "from version " + std::to_string(old_.version()),
-                                 .restored_version = old_.version()};
+                                 .message = "from " + OldVersion(),
+                                 .restored_version = fork_ ? 0 : old_.version()};
     const bool files_fit = std::ranges::all_of(targets_, [&](const file::Field& column) {
       return continuity_.columns.contains(column.id) ? !IsStricter(column, *OldField(column))
                                                      : OldField(column) == nullptr;
     });
     if (!rows_moved && files_fit) return CommitStanding(note);
-    if (!files_fit) standing_.clear();
+    if (!files_fit) copied_ = std::exchange(standing_, {});
+    by_address_ = !rows_moved;
     ARROW_ASSIGN_OR_RAISE(const auto keys, rows_moved
                                                ? ChooseKeys(on)
                                                : std::vector{std::string(table::kRowAddress)});
-    return In(MergeOldValues(keys, note), "restoring version ", old_.version(), " by ",
-              Spell(keys));
+    return In(MergeOldValues(keys, note), "restoring ", OldVersion(), " by ", Spell(keys));
   }
 
- private:
+  std::string OldVersion() const {
+    const std::string number = "version " + std::to_string(old_.version());
+    const table::Branch branch{.name = old_.manifest().branch};
+    return fork_ ? number + " of the branch '" + branch.label() + "'" : number;
+  }
+
   /// The field of the old version that a column of the head stands for, or null.
   const file::Field* OldField(const file::Field& column) const {
     const auto& fields = old_.schema().fields;
@@ -77,14 +98,21 @@ class ColumnRestorer {
     return &*std::ranges::find(fields, column.id, &file::Field::id);
   }
 
+  Status CheckNoClash(const std::string& name) const {
+    if (!fork_ || !fork_->clashing_names.contains(name)) return Status::OK();
+    return Status::Invalid("since a rename, '", name, "' is another column here than in ",
+                           OldVersion(), ". Rename one of the two");
+  }
+
   Status CheckHasOldField(const file::Field& column) const {
+    ARROW_RETURN_NOT_OK(CheckNoClash(column.name));
     if (continuity_.uncertain.contains(column.id)) {
       return Status::Invalid("a cleanup has removed the versions that would show which column '",
                              column.name, "' was in version ", old_.version(),
                              ". If it was renamed, give it its old name for the restore");
     }
     if (OldField(column) != nullptr) return Status::OK();
-    return Status::Invalid("version ", old_.version(), " has no column '", column.name, "'");
+    return Status::Invalid(OldVersion(), " has no column '", column.name, "'");
   }
 
   Status FindColumns(const std::vector<std::string>& columns) {
@@ -121,7 +149,7 @@ class ColumnRestorer {
 
   /// Stable ids come first, since a row's key may have changed.
   Result<std::vector<std::string>> ChooseKeys(std::vector<std::string> on) const {
-    if (head_.manifest().stable_row_ids() && !continuity_.overwritten) {
+    if (head_.manifest().stable_row_ids() && !continuity_.overwritten && !fork_) {
       return std::vector{std::string(table::kRowId)};
     }
     if (!on.empty()) return on;
@@ -130,6 +158,10 @@ class ColumnRestorer {
       ARROW_RETURN_NOT_OK(CheckKey(on.emplace_back(column.name)));
     }
     if (!on.empty()) return on;
+    if (fork_) {
+      return Status::Invalid("rows may have moved since the branches parted. Name a key that ",
+                             "finds them, with on=");
+    }
     return Status::Invalid(
         continuity_.overwritten
             ? "the table was overwritten after version "
@@ -151,10 +183,11 @@ class ColumnRestorer {
     for (const auto& [id, rows] : standing_) purpose.unique_outside->insert(id);
     ARROW_ASSIGN_OR_RAISE(Outcome outcome, Merge(head_, *source, options, purpose));
     outcome.result.rows_updated += rows_;
+    if (fork_) outcome.result.rows_unmatched += rows_left_out_;
     return outcome;
   }
 
-  /// Says whether any row of the old version may be in a fragment that does not stand.
+  /// Says whether any row of the old version may be somewhere else now.
   Result<bool> FindStandingFragments() {
     bool has_others = false;
     for (const table::FragmentEntry& entry : head_.manifest().fragments) {
@@ -164,28 +197,56 @@ class ColumnRestorer {
                                                    : Stands(*then, entry));
       has_others |= !stands && !continuity_.appended_fragments.contains(entry.id());
     }
-    ARROW_ASSIGN_OR_RAISE(const int64_t old_rows,
-                          table::CountRows({old_.storage(), old_.manifest().fragments}));
-    int64_t standing_rows = 0;
-    for (const auto& [id, rows] : standing_) standing_rows += rows.size();
-    return has_others && standing_rows < old_rows;
+    bool has_strays = false;
+    bool had_others = false;
+    for (const table::FragmentEntry& entry : old_.manifest().fragments) {
+      ARROW_ASSIGN_OR_RAISE(const int64_t live, table::CountLiveRows(old_.storage(), entry));
+      if (live == RowsIn(standing_, entry).size() || IsAppendedThere(entry)) continue;
+      has_strays = true;
+      had_others |= !standing_.contains(entry.id());
+    }
+    return (has_others && has_strays) || (had_others && other_branch_deleted_);
   }
 
-  /// If so, it notes the live rows.
+  bool IsAppendedThere(const table::FragmentEntry& old) const {
+    return fork_ && fork_->appended_there.contains(old.id());
+  }
+
+  /// If so, it notes the rows that are live in both.
   Result<bool> Stands(const table::FragmentEntry& then, const table::FragmentEntry& now) {
     ARROW_ASSIGN_OR_RAISE(const table::Fragment before, then.Parse());
     ARROW_ASSIGN_OR_RAISE(const table::Fragment after, now.Parse());
     const bool shares_file = std::ranges::any_of(before.files, [&](const table::DataFile& file) {
       return std::ranges::count(after.files, file.path, &table::DataFile::path) > 0;
     });
-    if (before.physical_rows != after.physical_rows || (continuity_.has_gaps && !shares_file)) {
-      return false;
-    }
+    const bool id_tells = fork_ ? now.id() <= fork_->last_shared_fragment : !continuity_.has_gaps;
+    if (before.physical_rows != after.physical_rows || !(id_tells || shares_file)) return false;
     ARROW_ASSIGN_OR_RAISE(const auto deleted_then, table::ReadDeletions(old_.storage(), before));
     ARROW_ASSIGN_OR_RAISE(const auto deleted_now, table::ReadDeletions(head_.storage(), after));
-    if (!deleted_then->Minus(*deleted_now).empty()) return false;
-    standing_[now.id()] = deleted_now->Complement({0, after.physical_rows});
+    if (!deleted_then->Minus(*deleted_now).empty()) {
+      if (!fork_) return false;
+      other_branch_deleted_ = true;
+    }
+    standing_[now.id()] = deleted_now->Complement({0, after.physical_rows}).Minus(*deleted_then);
     return true;
+  }
+
+  /// The rows of old fragments that the merge gets values from.
+  Result<std::vector<OldRows>> RowsToMerge() {
+    std::vector<OldRows> all;
+    for (const table::FragmentEntry& entry : old_.manifest().fragments) {
+      const RowSet copied = RowsIn(copied_, entry);
+      if (!copied.empty())
+        all.push_back({entry, copied, head_.manifest().FindFragment(entry.id())});
+      if (by_address_ || IsAppendedThere(entry)) {
+        ARROW_ASSIGN_OR_RAISE(const int64_t live, table::CountLiveRows(old_.storage(), entry));
+        rows_left_out_ += live - copied.size();
+        continue;
+      }
+      const RowSet others = RowsIn(standing_, entry).Complement({0, entry.physical_rows()});
+      all.push_back({entry, others.Minus(copied)});
+    }
+    return all;
   }
 
   /// The keys and the old values of the rows that are not where they were, under today's names.
@@ -205,9 +266,9 @@ class ColumnRestorer {
       if (then == nullptr) continue;
       paths.push_back({then->name});
       names.push_back(column.name);
-      if (then->id != column.id || continuity_.overwritten) continue;
-      ARROW_RETURN_NOT_OK(
-          FollowRenamedFields(column, old_schema.fields[then - old_.schema().fields.data()]));
+      if (then->id != column.id || continuity_.overwritten || fork_) continue;
+      ARROW_RETURN_NOT_OK(table::FollowRenamedFields(
+          column, old_schema.fields[then - old_.schema().fields.data()], table::IdsOf({then, 1})));
     }
     // Only the blobs of format 2.2 can be referred to. The older ones are written from their bytes.
     const auto blobs = old_.manifest().file_version == file::Version::k2_2 ? file::BlobForm::kValues
@@ -217,32 +278,9 @@ class ColumnRestorer {
     ARROW_ASSIGN_OR_RAISE(const auto renamed, plan.projection.schema()->WithNames(names));
     arrow::FieldVector fields = renamed->fields();
     fields.insert(fields.end(), nulls.begin(), nulls.end());
-    const auto schema = arrow::schema(std::move(fields));
-    auto next = [this, plan, schema, keys = on.size(), left = std::span(old_.manifest().fragments),
-                 scan = std::shared_ptr<table::Scan>()]() mutable
-        -> Result<std::shared_ptr<arrow::RecordBatch>> {
-      std::optional<table::ScanBatch> batch;
-      while (true) {
-        if (scan) ARROW_RETURN_NOT_OK(scan->Next().Value(&batch));
-        if (batch) break;
-        if (left.empty()) return nullptr;
-        plan.fragments = {left[0]};
-        plan.excluded = standing_.contains(left[0].id()) ? standing_.at(left[0].id()) : RowSet();
-        scan = std::make_shared<table::Scan>(plan);
-        left = left.subspan(1);
-      }
-      arrow::ArrayVector arrays = batch->values->columns();
-      for (const auto& key : std::span(arrays).first(keys)) {
-        if (key->null_count() > 0) return Status::Invalid("a row that has moved had a null key");
-      }
-      for (const auto& field : std::span(schema->fields()).subspan(arrays.size())) {
-        ARROW_ASSIGN_OR_RAISE(arrays.emplace_back(),
-                              arrow::MakeArrayOfNull(field->type(), batch->rows.size(), Pool()));
-      }
-      return arrow::RecordBatch::Make(schema, batch->rows.size(), std::move(arrays));
-    };
-    return arrow::RecordBatchReader::MakeFromIterator(arrow::MakeFunctionIterator(std::move(next)),
-                                                      schema);
+    ARROW_ASSIGN_OR_RAISE(auto rows, RowsToMerge());
+    return ReadOldValues(std::move(plan), std::move(rows), arrow::schema(std::move(fields)), head_,
+                         on);
   }
 
   /// Gives the standing fragments their old files, and the columns their old definitions.
@@ -294,6 +332,10 @@ class ColumnRestorer {
           present->columns != definition.columns || present->stamp != definition.stamp) {
         continue;
       }
+      if (fork_) {
+        definition.seals = {};
+        for (table::Definition::Column& column : definition.recorded_columns) column.id = -1;
+      }
       table::NoteDoubt(head.schema(), definition);
       ARROW_RETURN_NOT_OK(table::PutDefinition(definition, head.schema(), now));
       restored.push_back(std::move(definition));
@@ -305,8 +347,8 @@ class ColumnRestorer {
       Status status = table::BoundDefinition::Make(definition, head.schema()).status();
       if (status.ok()) status = table::ArrangeStages(next, {}).status();
       if (status.ok()) continue;
-      return Status::Invalid("the definition that '", definition.name(), "' had in version ",
-                             old_.version(), " no longer works (", status.message(),
+      return Status::Invalid("the definition that '", definition.name(), "' had in ", OldVersion(),
+                             " no longer works (", status.message(),
                              "). To restore only its values, undeclare it first");
     }
     if (next.table_metadata != head.manifest().table_metadata) {
@@ -334,16 +376,25 @@ class ColumnRestorer {
     return Outcome{std::move(result), std::move(made)};
   }
 
-  const table::Snapshot& head_;
-  const table::Snapshot& old_;
+  table::Snapshot head_;
+  table::Snapshot old_;
   const StopCheck& stop_;
   table::History history_{head_};
   table::Continuity continuity_;
+  /// Set if the old version is on another branch.
+  std::optional<table::Fork> fork_;
+  /// Whether a standing fragment has a live row that the other branch deleted, or moved.
+  bool other_branch_deleted_ = false;
   /// The head's columns that are restored, and then their stamps.
   std::vector<file::Field> targets_;
   /// The live rows of the fragments that are the same ones in both versions.
   std::map<int64_t, RowSet> standing_;
-  /// Those of them whose fragments get other files.
+  /// The same rows, if their old files do not fit. Their values are then merged too.
+  std::map<int64_t, RowSet> copied_;
+  bool by_address_ = false;
+  /// The old rows that the merge is not given, since the head cannot have them.
+  int64_t rows_left_out_ = 0;
+  /// Those of the standing rows whose fragments get other files.
   int64_t rows_ = 0;
 };
 

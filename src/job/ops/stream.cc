@@ -5,8 +5,8 @@
 #include "file/refused_row.h"
 #include "job/output/column_commit.h"
 #include "job/output/fragment_writer.h"
+#include "job/output/graft.h"
 #include "table/read/fragment_files.h"
-#include "table/schema/target_columns.h"
 
 namespace pennon::job {
 namespace {
@@ -43,7 +43,8 @@ class StreamOperation final : public Operation {
     std::vector<Receipt*> receipts;
     int64_t pending = 0;
     for (const table::FragmentEntry& entry : state.head.manifest().fragments) {
-      ARROW_ASSIGN_OR_RAISE(Receipt * receipt, state.outputs.Completing(storage, entry, {}));
+      ARROW_ASSIGN_OR_RAISE(Receipt * receipt,
+                            state.outputs.Completing(storage, entry, spec_.overwritten_ids()));
       if (receipt != nullptr) {
         receipts.push_back(receipt);
       } else if (state.history.IsAppended(entry.id()) && !spec_.needs_every_row()) {
@@ -51,7 +52,7 @@ class StreamOperation final : public Operation {
         pending += rows;
       } else {
         return CommitConflict(
-            "another writer moved or added rows, or a cleanup removed a new file, ",
+            "another writer moved, added or edited rows, or a cleanup removed a new file, ",
             "so the new columns have no values for fragment ", entry.id());
       }
     }
@@ -68,18 +69,21 @@ class StreamOperation final : public Operation {
     const RowSet live = deleted->Complement({0, fragment.physical_rows});
     const KeptCells none;
     FragmentWriter writer(spec_, settings, fragment, none, context.files);
+    ARROW_ASSIGN_OR_RAISE(const auto graft, Graft::Open(spec_, settings.storage, fragment));
+    const int64_t most = graft ? graft->RowsIn(settings.options.cache_bytes) : INT64_MAX;
     RowSet rows;
     for (int64_t left = live.size(); left > 0; left -= rows.size()) {
       ARROW_RETURN_NOT_OK(context.stop.Poll());
-      ARROW_ASSIGN_OR_RAISE(const auto piece, Next(left));
+      ARROW_ASSIGN_OR_RAISE(auto piece, Next(std::min(left, most)));
       if (!piece) {
         return Status::Invalid("the new columns have ", taken_, " rows, fewer than the table");
       }
       rows = live.From(rows.bounds().end, piece->num_rows());
+      if (graft) ARROW_RETURN_NOT_OK(graft->Apply(rows, *piece).Value(&piece));
       const RowSet given({taken_ - piece->num_rows(), taken_});
       ARROW_RETURN_NOT_OK(file::InRowsOf(writer.Write(rows, *piece), "the data", given));
     }
-    return writer.Finish({}, fragment.physical_rows);
+    return writer.Finish(spec_.overwritten_ids(), fragment.physical_rows);
   }
 
   /// Up to `most` rows of the stream and at least one, or null at its end.
@@ -119,8 +123,7 @@ Result<Outcome> AddColumnsFromStream(const table::Snapshot& snapshot,
     Spec spec{.file_version = manifest.file_version,
               .stable_row_ids = manifest.stable_row_ids(),
               .blobs = blobs};
-    ARROW_ASSIGN_OR_RAISE(
-        spec.targets, table::NewFields(start.schema(), spec.file_version, *values.schema(), true));
+    ARROW_RETURN_NOT_OK(PlanNewColumns(manifest, *values.schema(), true, spec));
     ARROW_ASSIGN_OR_RAISE(spec.next_field_id, manifest.NextFieldId());
     return spec;
   };

@@ -1,5 +1,9 @@
 #include "job/ops/write.h"
 
+#include <algorithm>
+
+#include "base/random.h"
+#include "table/job_files.h"
 #include "table/write/write_table.h"
 
 namespace pennon::job {
@@ -52,6 +56,21 @@ class WriteOperation final : public Operation {
   bool planned_ = false;
 };
 
+/// Removes the job's files under these bases that it has not committed. No cleanup looks there.
+Status SweepBases(const table::JobFolder& job, std::span<const uint32_t> bases,
+                  const Result<Outcome>& outcome) {
+  if (!outcome.ok() && KindOf(outcome.status()) == ErrorKind::kCommitUnknown) return Status::OK();
+  for (const uint32_t base : bases) {
+    ARROW_ASSIGN_OR_RAISE(auto files, table::ListDataFiles(job.table(), job.file_prefix(), base));
+    if (outcome.ok()) {
+      ARROW_ASSIGN_OR_RAISE(const auto committed, table::CommittedFiles(job, outcome->snapshot));
+      for (const std::string& name : committed) files.erase(name);
+    }
+    ARROW_RETURN_NOT_OK(table::DeleteDataFiles(job.table(), job.file_prefix(), files, base));
+  }
+  return Status::OK();
+}
+
 }  // namespace
 
 Result<table::Snapshot> WriteFromParts(const table::Storage& storage, const arrow::Schema& schema,
@@ -64,8 +83,9 @@ Result<table::Snapshot> WriteFromParts(const table::Storage& storage, const arro
     return Spec{.file_version = write.table.file_version,
                 .targets = write.settings.fields,
                 .blobs = options.blobs,
-                .fragment_rows = options.max_rows_per_file,
-                .fragment_bytes = options.max_bytes_per_file};
+                .fragment_rows = write.placement.most_rows,
+                .fragment_bytes = write.placement.most_bytes,
+                .target_bases = write.placement.bases};
   };
   ARROW_ASSIGN_OR_RAISE(Job job,
                         OpenJob(write.start, {.operation = "write", .shared = true}, plan));
@@ -74,17 +94,24 @@ Result<table::Snapshot> WriteFromParts(const table::Storage& storage, const arro
   Coordinator coordinator(std::move(job),
                           {.run = {.stop = options.stop}, .follows_writers = write.append});
   WriteOperation operation(write, write_parts);
-  ARROW_ASSIGN_OR_RAISE(Outcome outcome, coordinator.Run(operation));
+  Result<Outcome> outcome = coordinator.Run(operation);
+  // The write's own outcome is the one to report.
+  ARROW_UNUSED(SweepBases(coordinator.job().folder, write.placement.bases, outcome));
+  ARROW_RETURN_NOT_OK(outcome);
   folders.Release();
-  return std::move(outcome.snapshot);
+  return std::move(outcome->snapshot);
 }
 
 Result<Output> WriteRows(arrow::RecordBatchReader& data, TaskContext& context) {
-  const WriteOptions sizes{.max_rows_per_file = context.spec.fragment_rows,
-                           .max_bytes_per_file = context.spec.fragment_bytes};
+  const Spec& spec = context.spec;
+  table::FragmentPlacement placement{spec.fragment_rows, spec.fragment_bytes, spec.target_bases};
+  // Many tasks write only one file, so they must not all begin with the same base.
+  if (std::vector<uint32_t>& bases = placement.bases; !bases.empty()) {
+    std::ranges::rotate(bases, bases.begin() + static_cast<int64_t>(RandomNumber() % bases.size()));
+  }
   Output output;
   ARROW_ASSIGN_OR_RAISE(output.fragments[0],
-                        table::WriteFragments(context.ForTable(), data, sizes, context.files));
+                        table::WriteFragments(context.ForTable(), data, placement, context.files));
   return output;
 }
 

@@ -1,8 +1,13 @@
 #include "job/output/column_commit.h"
 
+#include <arrow/type.h>
+
 #include "file/fields_by_name.h"
+#include "job/output/graft.h"
 #include "table/format/lancedb_columns.h"
 #include "table/read/fragment_files.h"
+#include "table/schema/added_fields.h"
+#include "table/schema/target_columns.h"
 
 namespace pennon::job {
 namespace {
@@ -42,6 +47,9 @@ Status ProposeUpdate(const Spec& spec, const JobState& state, std::span<Receipt*
                      const CommitHooks& hooks, Proposal& proposal) {
   const table::FieldIds targets = spec.overwritten_ids();
   table::Update update;
+  if (!spec.given_columns.empty()) {
+    ARROW_ASSIGN_OR_RAISE(update.only_changed, Graft::ChangedFields(spec));
+  }
   std::vector<const Receipt*> moving;
   for (const Receipt* receipt : receipts) {
     if (!receipt->file) continue;
@@ -64,17 +72,28 @@ Status ProposeUpdate(const Spec& spec, const JobState& state, std::span<Receipt*
 
 }  // namespace
 
+Status PlanNewColumns(const table::Manifest& table, const arrow::Schema& given, bool declared,
+                      Spec& spec) {
+  if (!table::AddsToAColumn(table.schema, given)) {
+    return table::NewFields(table.schema, spec.file_version, given, declared).Value(&spec.targets);
+  }
+  ARROW_ASSIGN_OR_RAISE(auto grown, table::GrownColumns(table, given, declared));
+  return Graft::Plan(std::move(grown), given.field_names(), spec);
+}
+
 Status CheckStillFits(const Spec& spec, std::span<const file::Field> read,
                       const table::History& history) {
   const table::Manifest& head = history.head().manifest();
   ARROW_RETURN_NOT_OK(history.CheckFields(read, spec.kind == Kind::kCast));
   if (spec.kind == Kind::kUpdate) {
-    ARROW_RETURN_NOT_OK(history.CheckFields(spec.targets, true));
-    ARROW_RETURN_NOT_OK(table::CheckLanceDbAllowsUpdate(head.schema, spec.targets));
+    ARROW_ASSIGN_OR_RAISE(const auto stored, table::WithoutProvisionalFields(spec.targets));
+    ARROW_RETURN_NOT_OK(history.CheckFields(stored, true));
+    ARROW_RETURN_NOT_OK(table::CheckLanceDbAllowsUpdate(head.schema, stored));
   }
   const file::FieldsByName taken(head.schema.fields);
   for (const file::Field& field : spec.targets) {
-    if (spec.kind != Kind::kAdd || taken.Find(field.name) == nullptr) continue;
+    const bool is_new = spec.kind == Kind::kAdd || table::IsProvisional(field);
+    if (!is_new || taken.Find(field.name) == nullptr) continue;
     return CommitConflict("another writer added a column named '", field.name, "'");
   }
   if (head.file_version != spec.file_version || head.stable_row_ids() != spec.stable_row_ids) {
@@ -99,7 +118,9 @@ Result<Proposal> ProposeColumns(const Spec& spec, const table::JobFolder& job,
         {receipt->fragment_id, &*receipt->file, receipt->changed ? &*receipt->changed : nullptr});
   }
   if (spec.dry_run) return proposal;
-  if (spec.kind == Kind::kUpdate) {
+  if (spec.adds_fields()) {
+    ARROW_ASSIGN_OR_RAISE(proposal.change, table::GrowColumns(head, spec.targets, files));
+  } else if (spec.kind == Kind::kUpdate) {
     ARROW_RETURN_NOT_OK(ProposeUpdate(spec, state, receipts, hooks, proposal));
   } else if (spec.kind == Kind::kCast) {
     ARROW_ASSIGN_OR_RAISE(proposal.change, hooks.cast(head, spec.targets, files));

@@ -6,6 +6,11 @@
 
 namespace pennon::job {
 
+/// Sets the targets of a job that adds `given`, as columns or as fields of structs. `declared` is
+/// as for `table::NewFields`.
+Status PlanNewColumns(const table::Manifest& table, const arrow::Schema& given, bool declared,
+                      Spec& spec);
+
 /// A conflict unless the columns that the job reads and writes, and the way in which the table is
 /// stored, are still as it planned.
 Status CheckStillFits(const Spec& spec, std::span<const file::Field> read,

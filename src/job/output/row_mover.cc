@@ -46,7 +46,7 @@ Status SetUpdateMode(UpdateMode mode, const file::Schema& schema, Spec& spec) {
   spec.update_mode = mode;
   spec.other_columns.clear();
   if (mode == UpdateMode::kColumns) return Status::OK();
-  if (spec.kind != Kind::kUpdate) {
+  if (spec.kind != Kind::kUpdate || spec.adds_fields()) {
     return Status::Invalid("write_mode is for columns that exist; new ones never move rows");
   }
   spec.other_columns = OtherColumns(schema.fields, spec);

@@ -60,7 +60,7 @@ Result<Job> OpenJob(const table::Snapshot& head, const JobRequest& request, cons
   ARROW_ASSIGN_OR_RAISE(const table::Snapshot start,
                         request.read_version.index() == 0
                             ? head
-                            : table::Snapshot::Open(head.storage(), request.read_version));
+                            : table::Snapshot::OpenOnBranch(head.storage(), request.read_version));
   ARROW_ASSIGN_OR_RAISE(Spec spec, plan(start));
   spec.dry_run = request.dry_run;
   const JobDefinition definition{request.operation, request.arguments, spec};

@@ -92,6 +92,9 @@ Arguments CommonArguments(const VersionRef& read_version, const BlobOptions& blo
   std::string version;
   if (const auto* number = std::get_if<int64_t>(&read_version)) version = std::to_string(*number);
   if (const auto* tag = std::get_if<std::string>(&read_version)) version = *tag;
+  if (const auto* both = std::get_if<BranchVersion>(&read_version)) {
+    version = both->second ? std::to_string(*both->second) : "(latest)";
+  }
   return {
       {"read_version", version},
       {"external_blob_mode", blobs.external_blob_mode == ExternalBlobMode::kIngest ? "ingest" : ""},

@@ -29,7 +29,7 @@ struct JobDefinition {
 
 struct CommitRecord {
   JobResult result;
-  /// The names of the columns that the job wrote.
+  /// The names of the columns that the job wrote, and the paths of single fields.
   std::vector<std::string> columns;
   /// The physical rows that the table had.
   int64_t table_rows = 0;

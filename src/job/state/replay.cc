@@ -4,6 +4,7 @@
 
 #include "job/state/commit_intent.h"
 #include "table/commit/history.h"
+#include "table/schema/field_paths.h"
 
 namespace pennon::job {
 namespace {
@@ -31,7 +32,7 @@ Result<bool> HasOwnFiles(const table::JobFolder& job, std::span<const std::strin
     }
   }
   return !held.empty() && std::ranges::all_of(columns, [&](const std::string& name) {
-    const table::FieldIds ids = table::IdsOf({file::FindByName(head.schema().fields, name), 1});
+    const table::FieldIds ids = table::IdsOf({table::FindField(head.schema().fields, name), 1});
     return std::ranges::any_of(ids, [&](int32_t id) { return held.contains(id); });
   });
 }
@@ -42,7 +43,7 @@ Status CheckStillHeld(const table::JobFolder& job, const CommitRecord& commit,
   const int64_t version = commit.result.version;
   if (head.version() < version) return CommitConflict("the table was deleted and made anew");
   for (const std::string& name : commit.columns) {
-    if (file::FindByName(head.schema().fields, name) != nullptr) continue;
+    if (table::FindField(head.schema().fields, name) != nullptr) continue;
     return CommitConflict("the table no longer has the column '", name, "'");
   }
   ARROW_ASSIGN_OR_RAISE(const bool has_own_files, HasOwnFiles(job, commit.columns, head));
@@ -64,6 +65,11 @@ Status CheckStillHeld(const table::JobFolder& job, const CommitRecord& commit,
     }
     if (!own || !history.WasDropped(column.id)) continue;
     return CommitConflict("another writer dropped or retyped the column '", column.name, "'");
+  }
+  for (const std::string& path : commit.columns) {
+    const file::Field* field = table::FindField(start.schema().fields, path);
+    if (field == nullptr || !history.WasDropped(field->id)) continue;
+    return CommitConflict("another writer dropped or retyped the field ", path);
   }
   if (start.version() <= version || NamesFilesOf(start, job)) return Status::OK();
   return CommitConflict("a cleanup has removed the versions that would show whether the table ",

@@ -67,7 +67,11 @@ Result<NodePtr> BindCall(std::string_view name, const Nodes& args) {
   }
   const auto keys = std::views::keys(functions);
   const std::vector<std::string_view> others(keys.begin(), keys.end());
-  const auto nearest = NearestName(usual, others, Likeness::kClose);
+  const auto longer = std::ranges::find_if(others, [&](std::string_view other) {
+    return other.starts_with(usual) && 4 * usual.size() >= 3 * other.size();
+  });
+  const auto nearest =
+      longer != others.end() ? *longer : NearestName(usual, others, Likeness::kClose);
   if (!nearest) return Status::Invalid("unknown function ", Quoted(name));
   return Status::Invalid("unknown function ", Quoted(name), "; did you mean '", *nearest, "'?");
 }

@@ -72,6 +72,12 @@ bool IsManaged(const Storage& storage) {
   return catalog != nullptr && catalog->manages_versions();
 }
 
+Status CheckNotManaged(const Storage& storage, std::string_view action) {
+  if (!IsManaged(storage)) return Status::OK();
+  return Status::NotImplemented("Pennon cannot ", action,
+                                " a table whose versions its namespace manages");
+}
+
 Result<VersionList> ListManaged(const Storage& storage, bool only_latest) {
   ARROW_ASSIGN_OR_RAISE(const auto listed, storage.access().catalog->ListVersions(only_latest));
   VersionList list;

@@ -8,6 +8,8 @@
 namespace pennon::table {
 
 bool IsManaged(const Storage& storage);
+/// `action` is a verb, such as "clean up".
+Status CheckNotManaged(const Storage& storage, std::string_view action);
 
 /// Refuses a catalog that keeps manifests under names of its own: other threads must be able to
 /// read any version without asking it.

@@ -14,21 +14,25 @@ namespace {
 
 using proto::Writer;
 
-/// Puts each file into its fragment in `next`, in place of the `retired` fields. Files of new
-/// columns number their fields from 0, and `real_ids` has the id for each of those numbers.
-Status Attach(const Snapshot& head, std::span<const ColumnFile> files, const FieldIds& retired,
-              std::span<const int32_t> real_ids, Manifest& next) {
+/// The table's id for each number by which a job's files list a field.
+using RealIds = std::map<int32_t, int32_t>;
+
+/// Puts each file into its fragment in `next`, in place of whatever holds its fields.
+Status Attach(const Snapshot& head, std::span<const ColumnFile> files, const RealIds& real_ids,
+              Manifest& next) {
   const FieldIds live = IdsOf(next.schema.fields);
+  FieldIds retired;
+  for (const auto& [number, id] : real_ids) retired.insert(id);
   for (const ColumnFile& column : files) {
     const auto entry =
         std::ranges::lower_bound(next.fragments, column.fragment_id, {}, &FragmentEntry::id);
     ARROW_ASSIGN_OR_RAISE(Fragment fragment, entry->Parse());
     fragment.Retire(retired, live);
     for (int32_t& id : fragment.files.emplace_back(*column.file).fields) {
-      if (id < 0 || id >= std::ssize(real_ids)) {
+      if (!real_ids.contains(id)) {
         return Corrupt("a job's file lists the field ", id, ", which the job does not write");
       }
-      id = real_ids[id];
+      id = real_ids.at(id);
     }
     if (next.stable_row_ids()) ARROW_RETURN_NOT_OK(MarkUpdated(head, *column.changed, fragment));
     *entry = FragmentEntry(fragment);
@@ -50,6 +54,13 @@ std::vector<int32_t> IdsInOrder(std::span<const file::Field> fields) {
   for (const file::Field& top : fields) {
     top.ForEach([&](const file::Field& field) { ids.push_back(field.id); });
   }
+  return ids;
+}
+
+/// For files of new or cast columns, which number their fields from 0.
+RealIds IdsByNumber(std::span<const file::Field> fields) {
+  RealIds ids;
+  for (const int32_t id : IdsInOrder(fields)) ids.emplace(static_cast<int32_t>(ids.size()), id);
   return ids;
 }
 
@@ -114,21 +125,29 @@ Status RemoveTableMarks(std::vector<file::Field>& fields) {
 
 Result<Change> MergeColumns(const Snapshot& head, std::vector<file::Field> fields,
                             std::span<const ColumnFile> files) {
-  Manifest next = head.manifest();
-  ARROW_RETURN_NOT_OK(CheckIndicesAllowRewrite(next, {}));
-  DropOrphanedIndices(next);  // Or else one could answer for a new field that reuses an id.
-  ARROW_ASSIGN_OR_RAISE(const int32_t first_id, next.NextFieldId());
+  ARROW_ASSIGN_OR_RAISE(const int32_t first_id, head.manifest().NextFieldId());
   file::AssignIds(fields, first_id);
-  const std::vector<int32_t> ids = IdsInOrder(fields);
-  const bool all_nullable = std::ranges::all_of(fields, &file::Field::nullable);
+  const RealIds ids = IdsByNumber(fields);
+  file::Schema schema = head.schema();
   const file::FieldsByName taken(head.schema().fields);
   for (file::Field& field : fields) {
     if (taken.Find(field.name) != nullptr) {
       return CommitConflict("another writer added a column named '", field.name, "'");
     }
-    next.schema.fields.push_back(std::move(field));
+    schema.fields.push_back(std::move(field));
   }
-  ARROW_RETURN_NOT_OK(Attach(head, files, {}, ids, next));
+  return MergeSchema(head, std::move(schema), files, ids);
+}
+
+Result<Change> MergeSchema(const Snapshot& head, file::Schema schema,
+                           std::span<const ColumnFile> files, const RealIds& real_ids) {
+  Manifest next = head.manifest();
+  ARROW_RETURN_NOT_OK(CheckIndicesAllowRewrite(next, {}));
+  DropOrphanedIndices(next);  // Or else one could answer for a new field that reuses an id.
+  const auto added = std::span(schema.fields).subspan(next.schema.fields.size());
+  const bool all_nullable = std::ranges::all_of(added, &file::Field::nullable);
+  next.schema = std::move(schema);
+  ARROW_RETURN_NOT_OK(Attach(head, files, real_ids, next));
   return AsMerge(std::move(next), all_nullable);
 }
 
@@ -162,7 +181,7 @@ Result<Change> ReplaceColumns(const Snapshot& head, std::vector<file::Field> fie
     if (const file::Field* replacement = cast.Find(column.name)) column = *replacement;
   }
   ARROW_RETURN_NOT_OK(revise(next.schema));
-  ARROW_RETURN_NOT_OK(Attach(head, files, IdsOf(fields), IdsInOrder(fields), next));
+  ARROW_RETURN_NOT_OK(Attach(head, files, IdsByNumber(fields), next));
   return AsMerge(std::move(next), false);
 }
 
@@ -175,8 +194,11 @@ Result<Change> Project(const Snapshot& head, const Revise& revise, bool tightens
     for (FragmentEntry& entry : next.fragments) {
       ARROW_ASSIGN_OR_RAISE(Fragment fragment, entry.Parse());
       fragment.Retire({}, live);
-      // Lance cannot read a fragment without any file.
-      if (!fragment.files.empty()) entry = FragmentEntry(fragment);
+      // Lance cannot read a fragment without any file of the table's own columns.
+      const auto has_columns = [](const DataFile& file) {
+        return std::ranges::max(file.fields) >= 0;
+      };
+      if (std::ranges::any_of(fragment.files, has_columns)) entry = FragmentEntry(fragment);
     }
     DropOrphanedIndices(next);
   }

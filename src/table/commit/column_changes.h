@@ -27,6 +27,13 @@ Status RemoveTableMarks(std::vector<file::Field>& fields);
 Result<Change> MergeColumns(const Snapshot& head, std::vector<file::Field> fields,
                             std::span<const ColumnFile> files);
 
+/// Gives the head a `schema` with further fields. Each file takes the place of whatever holds its
+/// fields, whose values must be the same. `real_ids` has the id for each number that the files
+/// list.
+Result<Change> MergeSchema(const Snapshot& head, file::Schema schema,
+                           std::span<const ColumnFile> files,
+                           const std::map<int32_t, int32_t>& real_ids);
+
 /// The ids, parents first, that `MergeColumns` or `ReplaceColumns` will give `fields` unless
 /// another writer adds a field first. A data file's own schema should have them: after its cast of
 /// a nested field in format 2.0, Lance looks there for the columns of the structs around it.

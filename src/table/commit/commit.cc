@@ -47,13 +47,13 @@ void WriteHint(const Snapshot& snapshot) {
 }
 
 /// Nothing if another writer took the version.
-Result<std::optional<Snapshot>> TryCommit(const Snapshot& head, Change change,
+Result<std::optional<Snapshot>> TryCommit(const Snapshot& head, int64_t version, Change change,
                                           io::UncommittedFiles& files) {
   const Storage& storage = head.storage();
   const Transaction transaction{head.version(), RandomUuid(), std::move(change.properties),
                                 change.operation, std::move(change.body)};
   Manifest& manifest = change.manifest;
-  manifest.version = head.version() + 1;
+  manifest.version = version;
   manifest.timestamp = std::chrono::system_clock::now();
   manifest.transaction = transaction.Serialize();
   manifest.transaction_file = transaction.FileName();
@@ -93,7 +93,8 @@ Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFil
     ARROW_RETURN_NOT_OK(CheckNextManifest(known.manifest(), change->manifest, change->operation));
     ARROW_RETURN_NOT_OK(stop.Poll());
     if (race == 0) ARROW_RETURN_NOT_OK(CheckPresent(files));
-    ARROW_ASSIGN_OR_RAISE(auto committed, TryCommit(known, *std::move(change), files));
+    ARROW_ASSIGN_OR_RAISE(auto committed,
+                          TryCommit(known, known.version() + 1, *std::move(change), files));
     if (committed) {
       WriteHint(*committed);
       return *std::move(committed);
@@ -104,6 +105,16 @@ Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFil
     std::this_thread::sleep_for(microseconds(RandomNumber() % (longest.count() + 1)));
   }
   return CommitConflict("other writers got in first ", kMostRaces, " times");
+}
+
+Result<Snapshot> CommitClone(const Snapshot& parent, const Storage& folder, Change change) {
+  ARROW_RETURN_NOT_OK(CheckNextManifest(parent.manifest(), change.manifest, change.operation));
+  io::UncommittedFiles files;
+  const Snapshot start(folder, parent.naming(), parent.manifest());
+  ARROW_ASSIGN_OR_RAISE(auto first, TryCommit(start, start.version(), std::move(change), files));
+  if (!first) return CommitConflict("another writer made ", folder.root().name(), " first");
+  WriteHint(*first);
+  return *std::move(first);
 }
 
 }  // namespace pennon::table

@@ -31,4 +31,7 @@ using Derive = std::function<Result<std::optional<Change>>(const Snapshot& head)
 Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFiles& files,
                         const StopCheck& stop = {});
 
+/// Commits the first version of a branch into `folder`. It has the number of `parent`.
+Result<Snapshot> CommitClone(const Snapshot& parent, const Storage& folder, Change change);
+
 }  // namespace pennon::table

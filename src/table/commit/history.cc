@@ -283,9 +283,10 @@ Status History::CheckFields(std::span<const file::Field> fields, bool exactly) c
       const auto found = now.find(field.id);
       if (found == now.end() || dropped_.contains(field.id)) {
         change = "dropped or retyped";
-      } else if (found->second->logical_type != field.logical_type ||
-                 (exactly && found->second->children.size() != field.children.size())) {
+      } else if (found->second->logical_type != field.logical_type) {
         change = "retyped";
+      } else if (exactly && found->second->children.size() != field.children.size()) {
+        change = "changed the fields of";
       } else if (exactly && field.nullable && !found->second->nullable) {
         change = "forbade nulls in";
       }

@@ -128,6 +128,11 @@ void SetCoverage(const RowSet& fragments, Index& index) {
   index.message = proto::Writer().Raw(others).Text(kBitmap, SerializeRoaring(fragments)).Finish();
 }
 
+void PutUnderBase(uint32_t base_id, Index& index) {
+  if (proto::Parser().Parse(index.message).Has(kBaseId)) return;
+  index.message += proto::Writer().Optional(kBaseId, std::optional(base_id)).Finish();
+}
+
 Result<LostCoverage> PruneIndices(const Storage& storage, const FieldIds& fields,
                                   const RowSet& fragments, Manifest& next) {
   ARROW_RETURN_NOT_OK(CheckIndicesAllowRewrite(next, fields));

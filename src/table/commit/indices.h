@@ -33,6 +33,9 @@ bool SurvivesCompaction(const Manifest& manifest, const Index& index);
 
 void SetCoverage(const RowSet& fragments, Index& index);
 
+/// Says that the index's files lie under this base path, unless they lie under one already.
+void PutUnderBase(uint32_t base_id, Index& index);
+
 /// The name of its folder among the indices.
 std::string DirectoryOf(const Index& index);
 

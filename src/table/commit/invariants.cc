@@ -120,11 +120,16 @@ class FragmentRules {
   Status CheckRowIds(const Fragment& fragment) const {
     if (!manifest_.stable_row_ids()) return Status::OK();
     if (!fragment.row_ids) return Status::Invalid("it has no row ids");
+    for (const int32_t id : fragment.SpilledFields()) {
+      const auto holds = [&](const DataFile& file) { return std::ranges::count(file.fields, id); };
+      if (std::ranges::count_if(fragment.files, holds) == 1) continue;
+      return Status::Invalid("its row lineage ", id, " is not in exactly one of its files");
+    }
     for (const auto* versions : {&fragment.created_at, &fragment.updated_at}) {
-      if (!*versions || (*versions)->external) continue;
+      if (!*versions || (*versions)->in != StoredSequence::In::kManifest) continue;
       ARROW_RETURN_NOT_OK(RowSequence::ParseVersions((*versions)->bytes, fragment.physical_rows));
     }
-    if (fragment.row_ids->external) return Status::OK();
+    if (fragment.row_ids->in != StoredSequence::In::kManifest) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(const RowSequence ids,
                           RowSequence::ParseIds(fragment.row_ids->bytes, fragment.physical_rows));
     for (const auto& [rows, first] : ids.runs()) {

@@ -123,6 +123,7 @@ Result<Change> Restore(const Snapshot& head, const Snapshot& old) {
   Manifest next = old.manifest();
   next.max_fragment_id = std::max(next.max_fragment_id, head.manifest().max_fragment_id);
   next.next_row_id = std::max(next.next_row_id, head.manifest().next_row_id);
+  next.KeepLastingFlags(head.manifest());
   return Change{std::move(next), Operation::kRestore,
                 proto::Writer().Int(1, old.version()).Finish()};
 }

@@ -48,7 +48,7 @@ Status ExtendIndices(const Storage& storage, const Update& update, Manifest& nex
 
 Status MarkUpdated(const Snapshot& head, const RowSet& changed, Fragment& fragment) {
   ARROW_ASSIGN_OR_RAISE(const RowSequence before,
-                        ReadRowVersions(head.storage(), fragment, fragment.updated_at));
+                        ReadRowVersions(head.storage(), fragment, Lineage::kUpdatedAt));
   RowSequence after = RowSequence::Versions();
   for (const Range rows : changed.ranges()) {
     after.Append(before, {after.size(), rows.begin});
@@ -99,8 +99,9 @@ Result<Change> Update::ToChange(const Snapshot& head, LostCoverage& lost) const 
   FieldIds in_place;
   for (const auto& [fields, fragments] : by_fields) {
     in_place.insert(fields.begin(), fields.end());
-    ARROW_ASSIGN_OR_RAISE(const LostCoverage more,
-                          PruneIndices(head.storage(), fields, RowSet::Of(fragments), next));
+    ARROW_ASSIGN_OR_RAISE(
+        const LostCoverage more,
+        PruneIndices(head.storage(), only_changed.value_or(fields), RowSet::Of(fragments), next));
     for (const auto& [index, count] : more) lost[index] += count;
   }
 

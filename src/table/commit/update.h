@@ -20,6 +20,8 @@ struct Update {
   };
 
   std::vector<Rewritten> rewritten;
+  /// Set if the other rewritten fields have the values that they had, and so keep their indexes.
+  std::optional<FieldIds> only_changed;
 
   /// Their ids follow the head's highest, in this order.
   std::vector<Moved> moved;

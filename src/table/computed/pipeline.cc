@@ -82,7 +82,8 @@ Status CheckRepeatable(const Stage& stage, const Manifest& manifest,
   for (const std::string& input : stage.inputs) {
     if (std::ranges::count(known, input) > 0) continue;
     if (input == kRowId && manifest.stable_row_ids()) continue;
-    if (input == kRowId || input == kRowAddress) {
+    if (input == NameOf(RowNumber::kCreatedAt) && manifest.stable_row_ids()) continue;
+    if (std::ranges::count(kRowNumberNames, input) > 0) {
       return Status::Invalid("it cannot read ", input, ", which changes when a row moves");
     }
     arrow::FieldVector fields;

@@ -17,8 +17,15 @@ enum FeatureFlag : uint32_t {
   kMixedVersions = 256,
   kStableFragmentReuse = 512,
   kTaggedFragmentReuse = 1024,
-  kManagedBlobs = 2048,
+  kSpilledLineage = 1 << 11,
+  kFragmentTree = 1 << 12,
+  kIndependentCovering = 1 << 13,
+  kManagedBlobs = 1 << 14,
+  kLastingFieldIds = 1 << 15,
+  kZoneSeeds = 1 << 16,
+  kObjectMetadata = 1 << 17,
   kAddressIndices = 1 << 18,
+  kInlineDeletions = 1 << 19,
 };
 
 }  // namespace pennon::table

@@ -22,19 +22,31 @@ enum FragmentField : uint8_t {
   kRowIds = 5,
   kUpdatedAt = 7,
   kCreatedAt = 9,
+  kSpilledRowIds = 12,
+  kSpilledUpdatedAt = 13,
+  kSpilledCreatedAt = 14,
 };
 
-std::optional<StoredSequence> ParseSequence(const Message& fragment, uint32_t number) {
-  for (const bool external : {false, true}) {
-    if (const auto field = fragment.Find(number + (external ? 1 : 0))) {
-      return StoredSequence{external, std::string(field->Text())};
+constexpr uint32_t kInlineBitmap = 8;
+
+/// The number under which a fragment holds a lineage, for each value of `StoredSequence::In`.
+using SequenceFields = std::array<uint32_t, 3>;
+constexpr SequenceFields kRowIdsFields{kRowIds, kRowIds + 1, kSpilledRowIds};
+constexpr SequenceFields kUpdatedAtFields{kUpdatedAt, kUpdatedAt + 1, kSpilledUpdatedAt};
+constexpr SequenceFields kCreatedAtFields{kCreatedAt, kCreatedAt + 1, kSpilledCreatedAt};
+
+std::optional<StoredSequence> ParseSequence(const Message& fragment, SequenceFields numbers) {
+  for (size_t in = 0; in < numbers.size(); ++in) {
+    if (const auto field = fragment.Find(numbers[in])) {
+      return StoredSequence{static_cast<StoredSequence::In>(in), std::string(field->Text())};
     }
   }
   return std::nullopt;
 }
 
-void WriteSequence(const std::optional<StoredSequence>& sequence, uint32_t number, Writer& out) {
-  if (sequence) out.Sub(number + (sequence->external ? 1 : 0), sequence->bytes);
+void WriteSequence(const std::optional<StoredSequence>& sequence, SequenceFields numbers,
+                   Writer& out) {
+  if (sequence) out.Sub(numbers[static_cast<size_t>(sequence->in)], sequence->bytes);
 }
 
 }  // namespace
@@ -66,10 +78,10 @@ Result<Fragment> Fragment::Parse(std::string_view bytes) {
   const Message message = parser.Parse(bytes);
   Fragment fragment{.id = message.Count(kId, kAddressHalf),
                     .physical_rows = message.Count(kPhysicalRows, kAddressHalf + 1),
-                    .row_ids = ParseSequence(message, kRowIds),
-                    .updated_at = ParseSequence(message, kUpdatedAt),
-                    .created_at = ParseSequence(message, kCreatedAt),
-                    .other = message.Except({1, 2, 3, 4, 5, 6, 7, 8, 9, 10})};
+                    .row_ids = ParseSequence(message, kRowIdsFields),
+                    .updated_at = ParseSequence(message, kUpdatedAtFields),
+                    .created_at = ParseSequence(message, kCreatedAtFields),
+                    .other = message.Except({1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 13, 14})};
   for (const Message& file : message.Subs(kFiles)) fragment.files.push_back(DataFile::Parse(file));
   if (message.Has(kDeletions)) {
     const Message file = message.Sub(kDeletions);
@@ -78,7 +90,8 @@ Result<Fragment> Fragment::Parse(std::string_view bytes) {
                           .id = file.Int(3),
                           .rows = file.Count(4),
                           .base_id = file.Optional<uint32_t>(7),
-                          .other = file.Except({1, 2, 3, 4, 7})};
+                          .other = file.Except({1, 2, 3, 4, 7, kInlineBitmap})};
+    if (file.Has(kInlineBitmap)) fragment.deletions->inline_bitmap = file.Text(kInlineBitmap);
   }
   ARROW_RETURN_NOT_OK(parser.Check("its entry in the manifest"));
   return fragment;
@@ -92,21 +105,38 @@ std::string Fragment::Serialize() const {
     Writer file;
     file.Int(1, deletions->bitmap).Int(2, deletions->read_version).Int(3, deletions->id);
     file.Int(4, deletions->rows).Optional(7, deletions->base_id).Raw(deletions->other);
+    if (deletions->inline_bitmap) file.Sub(kInlineBitmap, *deletions->inline_bitmap);
     out.Sub(kDeletions, file);
   }
   out.Int(kPhysicalRows, physical_rows);
-  WriteSequence(row_ids, kRowIds, out);
-  WriteSequence(updated_at, kUpdatedAt, out);
-  WriteSequence(created_at, kCreatedAt, out);
+  WriteSequence(row_ids, kRowIdsFields, out);
+  WriteSequence(updated_at, kUpdatedAtFields, out);
+  WriteSequence(created_at, kCreatedAtFields, out);
   return out.Raw(other).Finish();
 }
 
+const std::optional<StoredSequence>& Fragment::Stored(Lineage lineage) const {
+  if (lineage == Lineage::kRowIds) return row_ids;
+  return lineage == Lineage::kCreatedAt ? created_at : updated_at;
+}
+
+FieldIds Fragment::SpilledFields() const {
+  FieldIds ids;
+  for (const Lineage lineage : kLineages) {
+    const auto& stored = Stored(lineage);
+    if (stored && stored->in == StoredSequence::In::kColumn) ids.insert(int32_t(lineage));
+  }
+  return ids;
+}
+
 void Fragment::Retire(const FieldIds& ids, const FieldIds& live) {
+  const FieldIds spilled = SpilledFields();
   for (DataFile& file : files) {
     std::ranges::replace_if(file.fields, [&](int32_t id) { return ids.contains(id); }, kTombstone);
   }
   std::erase_if(files, [&](const DataFile& file) {
-    return std::ranges::none_of(file.fields, [&](int32_t id) { return live.contains(id); });
+    return std::ranges::none_of(
+        file.fields, [&](int32_t id) { return live.contains(id) || spilled.contains(id); });
   });
 }
 
@@ -144,6 +174,18 @@ FragmentEntry::FragmentEntry(const Message& message, std::shared_ptr<const Entry
     deleted_rows_ = deletions->Sub().Count(4, physical_rows_ + 1);
     if (deleted_rows_ == 0) deleted_rows_ = -1;
   }
+}
+
+bool FragmentEntry::HasInlineDeletions() const {
+  return has_deletions() && proto::Parser().Parse(bytes_).Sub(kDeletions).Has(kInlineBitmap);
+}
+
+bool FragmentEntry::HasSpilledLineage() const {
+  proto::Parser parser;
+  for (const proto::Field& part : parser.Parse(bytes_)) {
+    if (part.number() >= kSpilledRowIds && part.number() <= kSpilledCreatedAt) return true;
+  }
+  return false;
 }
 
 Status FragmentEntry::Blame(const Status& status) const {

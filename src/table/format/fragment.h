@@ -1,6 +1,7 @@
 // The DataFragment message: a run of rows, and the files that hold their columns.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <set>
@@ -15,6 +16,11 @@ using FieldIds = std::set<int32_t>;
 
 /// Stands for a field whose values are now in another file.
 inline constexpr int32_t kTombstone = -2;
+
+/// What a table with stable row ids keeps for each row. The numbers are the field ids under which a
+/// data file lists it, if it is spilled from the manifest.
+enum class Lineage : int8_t { kRowIds = -3, kCreatedAt = -4, kUpdatedAt = -5 };
+inline constexpr std::array kLineages{Lineage::kRowIds, Lineage::kCreatedAt, Lineage::kUpdatedAt};
 
 struct DataFile {
   /// Relative to the data directory.
@@ -46,16 +52,20 @@ struct DeletionFile {
   int64_t rows = 0;
   std::optional<uint32_t> base_id;
   std::string other;
+  /// The bitmap, if the manifest holds it. Then there is no file.
+  std::optional<std::string> inline_bitmap;
 
   /// Its name in the directory of deletions.
   std::string Name(int64_t fragment_id) const;
   bool operator==(const DeletionFile&) const = default;
 };
 
-/// A message that is either in the manifest or in a range of another file.
+/// Where one of a fragment's lineages is.
 struct StoredSequence {
-  bool external = false;
-  /// The message itself, or an ExternalFile message.
+  enum class In : uint8_t { kManifest, kRangeOfFile, kColumn };
+
+  In in = In::kManifest;
+  /// The message itself, an ExternalFile message, or nothing.
   std::string bytes;
 };
 
@@ -77,7 +87,12 @@ struct Fragment {
   /// Equal for two states of a fragment exactly if the same files hold these fields.
   std::string Signature(const FieldIds& fields) const;
 
-  /// Tombstones `ids` in every file, and drops the files that are left with none of `live`.
+  const std::optional<StoredSequence>& Stored(Lineage lineage) const;
+  /// The field ids of the lineages that are read from its data files.
+  FieldIds SpilledFields() const;
+
+  /// Tombstones `ids` in every file, and drops the files that are left with none of `live` and no
+  /// spilled lineage.
   void Retire(const FieldIds& ids, const FieldIds& live);
 };
 
@@ -104,6 +119,9 @@ class FragmentEntry {
   std::optional<int64_t> live_rows() const {
     return deleted_rows_ < 0 ? std::nullopt : std::optional(physical_rows_ - deleted_rows_);
   }
+
+  bool HasInlineDeletions() const;
+  bool HasSpilledLineage() const;
 
   std::string_view bytes() const { return bytes_; }
   Result<Fragment> Parse() const;

@@ -42,18 +42,26 @@ enum ManifestField : uint8_t {
   kTransactionSection = 23,
 };
 
-constexpr uint64_t kCarriedFlags = kStableRowIds | kMixedVersions;
+constexpr std::string_view kManagedBlobsKey = "lance.blob.managed";
+
+// Seeds are statistics that a data file may carry beside its columns. Pennon's files have none.
+constexpr uint64_t kLastingFlags = kMixedVersions | kManagedBlobs | kZoneSeeds;
+constexpr uint64_t kCarriedFlags = kStableRowIds | kLastingFlags;
 constexpr uint64_t kWritableFlags = kCarriedFlags | kDeletionFiles | kObsoleteV2 | kHasConfig |
-                                    kHasBases | kNoTransactionFile | kAddressIndices;
+                                    kHasBases | kNoTransactionFile | kAddressIndices |
+                                    kSpilledLineage | kInlineDeletions;
 constexpr uint64_t kReadableFlags = kWritableFlags | kCoveringIndex | kTaggedFragmentReuse;
 
 Status CheckFlags(uint64_t flags, uint64_t known, std::string_view action) {
-  static constexpr std::array<std::pair<uint64_t, std::string_view>, 5> kNames{{
+  static constexpr std::array<std::pair<uint64_t, std::string_view>, 8> kNames{{
       {kOverlays, "overlay files"},
       {kCoveringIndex, "indexes that carry extra columns"},
       {kStableFragmentReuse, "fragment reuse with stable row ids"},
       {kTaggedFragmentReuse, "the newer fragment-reuse index"},
-      {kManagedBlobs, "managed blobs"},
+      {kFragmentTree, "a tree of fragments"},
+      {kIndependentCovering, "indexes that carry columns apart from their keys"},
+      {kLastingFieldIds, "field ids that are never reused"},
+      {kObjectMetadata, "clustering, or metadata on fragments or indexes"},
   }};
   const uint64_t unknown = flags & ~known;
   if (unknown == 0) return Status::OK();
@@ -123,6 +131,21 @@ Status ParseSections(const Message& root, std::string_view content, proto::Parse
   return Status::OK();
 }
 
+/// The flags for readers and writers alike that follow from a manifest's content.
+uint64_t DerivedFlags(const Manifest& manifest) {
+  const auto any = [&](auto has) { return std::ranges::any_of(manifest.fragments, has); };
+  uint64_t flags = 0;
+  if (!manifest.bases.empty()) flags |= kHasBases;
+  if (any(&FragmentEntry::has_deletions)) flags |= kDeletionFiles;
+  if (any(&FragmentEntry::HasInlineDeletions)) flags |= kInlineDeletions;
+  if (manifest.stable_row_ids() && any(&FragmentEntry::HasSpilledLineage)) flags |= kSpilledLineage;
+  const auto managed = manifest.schema.metadata.find(kManagedBlobsKey);
+  if (managed != manifest.schema.metadata.end() && managed->second == "true") {
+    flags |= kManagedBlobs;
+  }
+  return flags;
+}
+
 }  // namespace
 
 BasePath BasePath::Parse(const Message& message) {
@@ -165,7 +188,7 @@ Result<Manifest> Manifest::Parse(std::string content, std::string name) {
     }
   }
   const Message root = parser.Parse(rest);
-  manifest.version = root.Count(kVersion);
+  manifest.version = root.Int(kVersion) > INT64_MAX ? kDetached : root.Count(kVersion);
   constexpr int64_t kLatestSecond = int64_t{1} << 33;
   manifest.timestamp += std::chrono::seconds(root.Sub(kTimestamp).Count(1, kLatestSecond)) +
                         std::chrono::nanoseconds(root.Sub(kTimestamp).Count(2, INT32_MAX));
@@ -176,10 +199,12 @@ Result<Manifest> Manifest::Parse(std::string content, std::string name) {
   manifest.transaction_file = root.Text(kTransactionFile);
   for (const Message& base : root.Subs(kBases)) manifest.bases.push_back(BasePath::Parse(base));
   manifest.table_metadata = file::ParseMetadata(root.Subs(kTableMetadata));
-  manifest.other = root.Except({kVersion, kAuxiliaryData, kSchemaMetadata, kIndexSection,
-                                kTimestamp, kTag, kReaderFlags, kWriterFlags, kMaxFragmentId,
-                                kTransactionFile, kWriterVersion, kNextRowId, kDataFormat, kBases,
-                                kTableMetadata, kOldTransactionSection, kTransactionSection});
+  manifest.config = file::ParseMetadata(root.Subs(kConfig));
+  manifest.branch = root.Text(kBranch);
+  manifest.other = root.Except(
+      {kVersion, kAuxiliaryData, kSchemaMetadata, kIndexSection, kTimestamp, kTag, kReaderFlags,
+       kWriterFlags, kMaxFragmentId, kTransactionFile, kWriterVersion, kNextRowId, kDataFormat,
+       kBases, kTableMetadata, kOldTransactionSection, kTransactionSection, kConfig, kBranch});
   ARROW_RETURN_NOT_OK(parser.Check("the manifest"));
   ARROW_RETURN_NOT_OK(CheckFlags(manifest.reader_flags, kReadableFlags, "read"));
   if (root.Int(kBlobDataset) != 0) {
@@ -223,9 +248,8 @@ std::string Manifest::Serialize() const {
     transaction_section = AppendSection(transaction, out);
   }
 
-  uint64_t derived = bases.empty() ? 0 : uint64_t{kHasBases};
-  if (std::ranges::any_of(fragments, &FragmentEntry::has_deletions)) derived |= kDeletionFiles;
-  const uint64_t config = proto::Parser().Parse(other).Has(kConfig) ? uint64_t{kHasConfig} : 0;
+  const uint64_t derived = DerivedFlags(*this);
+  const uint64_t config_flag = config.empty() ? 0 : uint64_t{kHasConfig};
   const uint64_t index_flags = indices.empty() ? 0 : writer_flags & kAddressIndices;
   const auto since_epoch = std::chrono::nanoseconds(timestamp.time_since_epoch()).count();
   constexpr int64_t kNanos = 1'000'000'000;
@@ -236,7 +260,7 @@ std::string Manifest::Serialize() const {
   root.Int(kVersion, version).Optional(kIndexSection, index_section);
   root.Sub(kTimestamp, Writer().Int(1, since_epoch / kNanos).Int(2, since_epoch % kNanos));
   root.Int(kReaderFlags, (reader_flags & kCarriedFlags) | derived);
-  root.Int(kWriterFlags, (writer_flags & kCarriedFlags) | derived | config | index_flags);
+  root.Int(kWriterFlags, (writer_flags & kCarriedFlags) | derived | config_flag | index_flags);
   if (max_fragment_id >= 0) root.Optional(kMaxFragmentId, std::optional(max_fragment_id));
   root.Text(kTransactionFile, transaction_file);
   // Older Lance rebuilds the index bitmaps of any writer below 0.8.15, whatever its name.
@@ -245,7 +269,8 @@ std::string Manifest::Serialize() const {
   root.Sub(kDataFormat, Writer().Text(1, "lance").Text(2, file::ToString(file_version)));
   for (const BasePath& base : bases) root.Sub(kBases, base.Serialize());
   file::SerializeMetadata(table_metadata, kTableMetadata, root);
-  root.Optional(kOldTransactionSection, transaction_section);
+  file::SerializeMetadata(config, kConfig, root);
+  root.Text(kBranch, branch).Optional(kOldTransactionSection, transaction_section);
   root.Optional(kTransactionSection, transaction_section).Raw(other);
 
   const uint64_t position = AppendSection(root.Finish(), out);
@@ -260,7 +285,16 @@ Status Manifest::CheckWritable() const {
   return CheckFlags(reader_flags | writer_flags, kWritableFlags, "write to");
 }
 
-bool Manifest::on_branch() const { return proto::Parser().Parse(other).Has(kBranch); }
+Result<std::string> Manifest::BranchIn(std::string_view message) {
+  proto::Parser parser;
+  const Message root = parser.Parse(message);
+  std::string name(root.Text(kBranch));
+  if (root.Int(kVersion) == 0) return Corrupt("the manifest names no version");
+  ARROW_RETURN_NOT_OK(parser.Check("the manifest"));
+  return name;
+}
+
+bool Manifest::has_managed_blobs() const { return (reader_flags & kManagedBlobs) != 0; }
 
 bool Manifest::stable_row_ids() const { return (reader_flags & kStableRowIds) != 0; }
 
@@ -271,6 +305,11 @@ bool Manifest::has_address_indices() const {
 void Manifest::EnableStableRowIds() {
   reader_flags |= kStableRowIds;
   writer_flags |= kStableRowIds;
+}
+
+void Manifest::KeepLastingFlags(const Manifest& earlier) {
+  reader_flags |= earlier.reader_flags & kLastingFlags;
+  writer_flags |= earlier.writer_flags & kLastingFlags;
 }
 
 int64_t Manifest::physical_rows() const {

@@ -34,6 +34,9 @@ struct Index {
 };
 
 struct Manifest {
+  /// Stands for the version of a detached commit, which has no place in the table's history.
+  static constexpr int64_t kDetached = -1;
+
   /// 0 for a table that does not exist yet.
   int64_t version = 0;
   std::chrono::system_clock::time_point timestamp;
@@ -54,7 +57,11 @@ struct Manifest {
   std::string transaction_file;
   /// Unlike the schema's metadata, it outlives an overwrite.
   file::Metadata table_metadata;
-  /// The configuration, the branch and unknown fields, to be passed through.
+  /// Settings for writers, such as `lance.compaction.target_rows_per_fragment`.
+  file::Metadata config;
+  /// Empty on the main branch.
+  std::string branch;
+  /// Unknown fields, to be passed through.
   std::string other;
 
   /// Refuses, by name, what Pennon cannot read. Fragments are parsed later, and then blame `name`.
@@ -65,11 +72,18 @@ struct Manifest {
   /// Refuses, by name, what Pennon cannot safely commit on top of.
   Status CheckWritable() const;
 
-  bool on_branch() const;
+  /// The branch that a Manifest message names. The rest of it need not be of a kind that Pennon
+  /// reads.
+  static Result<std::string> BranchIn(std::string_view message);
+
+  /// Whether descriptors may name blobs that belong to no data file.
+  bool has_managed_blobs() const;
   bool stable_row_ids() const;
   /// Whether an index of any kind may hold row addresses, rather than stable row ids.
   bool has_address_indices() const;
   void EnableStableRowIds();
+  /// Takes over the feature flags that no later version may lose, not even a restored one.
+  void KeepLastingFlags(const Manifest& earlier);
 
   /// Deleted rows included.
   int64_t physical_rows() const;

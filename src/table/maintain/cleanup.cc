@@ -21,6 +21,7 @@ constexpr auto kUnverifiedAge = std::chrono::days(7);
 /// Between the clocks of a job's machine and of the store.
 constexpr auto kClockSkew = std::chrono::hours(1);
 constexpr std::string_view kDataSuffix = ".lance";
+constexpr std::string_view kBlobSuffix = ".blob";
 
 std::string Join(std::string_view directory, std::string_view name) {
   return std::string(directory) + "/" + std::string(name);
@@ -47,9 +48,10 @@ Status AddNames(const Snapshot& snapshot, bool any_base, Names& names) {
     if (fragment.deletions && (any_base || !fragment.deletions->base_id)) {
       names.insert(Join(kDeletionsDirectory, fragment.deletions->Name(fragment.id)));
     }
-    for (const auto* sequence : {&fragment.row_ids, &fragment.updated_at, &fragment.created_at}) {
-      if (*sequence && (*sequence)->external)
-        names.emplace(proto::Parser().Parse((*sequence)->bytes).Text(1));
+    for (const Lineage lineage : kLineages) {
+      const auto& stored = fragment.Stored(lineage);
+      if (!stored || stored->in != StoredSequence::In::kRangeOfFile) continue;
+      names.emplace(proto::Parser().Parse(stored->bytes).Text(1));
     }
   }
   for (const Index& index : manifest.indices)
@@ -63,7 +65,10 @@ std::string OwnerOf(std::string_view directory, const std::string& path) {
   const size_t slash = path.find('/');
   const bool nested = slash != std::string::npos;
   if (directory == kIndicesDirectory) return nested ? Join(directory, path.substr(0, slash)) : "";
-  if (directory == kDataDirectory && path.ends_with(".blob") && nested &&
+  if (directory == kManagedBlobsDirectory) {
+    return path.ends_with(kBlobSuffix) && !nested ? Join(directory, path) : "";
+  }
+  if (directory == kDataDirectory && path.ends_with(kBlobSuffix) && nested &&
       slash == path.rfind('/')) {
     return Join(directory, path.substr(0, slash)).append(kDataSuffix);
   }
@@ -78,8 +83,8 @@ std::string OwnerOf(std::string_view directory, const std::string& path) {
 
 class Cleanup {
  public:
-  Cleanup(const Storage& storage, const CleanupOptions& options)
-      : storage_(storage), options_(options) {}
+  Cleanup(Branch branch, const CleanupOptions& options)
+      : branch_(std::move(branch)), storage_(branch_.folder()), options_(options) {}
 
   /// Files are listed first, so that none is judged without the version that came with it.
   Status Plan(const IsJobRuledOut& is_ruled_out) {
@@ -87,19 +92,16 @@ class Cleanup {
       ARROW_ASSIGN_OR_RAISE(listings_[directory],
                             storage_.root().store->ListTree((storage_.root() / directory).path));
     }
-    for (const io::TreeEntry& file : listings_[kVersionsDirectory]) {
-      if (!file.path.starts_with('d') || !file.path.ends_with(".manifest")) continue;
-      return Status::NotImplemented("the table has a detached version, ", file.path);
-    }
     ARROW_ASSIGN_OR_RAISE(leases_, ReadLeases(storage_));
     unverified_ = UnverifiedBefore(options_);
     if (!leases_.versions.empty()) {
       unverified_ = std::min(unverified_, leases_.earliest_start - kClockSkew);
     }
     ARROW_ASSIGN_OR_RAISE(jobs_, JobSweep::Plan(storage_, unverified_, is_ruled_out));
-    ARROW_RETURN_NOT_OK(KeepBranches());
+    ARROW_RETURN_NOT_OK(KeepDescendants());
+    ARROW_RETURN_NOT_OK(KeepDetached(storage_));
     ARROW_RETURN_NOT_OK(SortVersions());
-    PickFiles();
+    ARROW_RETURN_NOT_OK(PickFiles());
     ARROW_RETURN_NOT_OK(SpareReferredFiles());
     Count();
     return Status::OK();
@@ -133,14 +135,45 @@ class Cleanup {
 
   Status Keep(const Snapshot& snapshot) {
     ARROW_RETURN_NOT_OK(AddNames(snapshot, true, kept_));
+    has_managed_blobs_ = has_managed_blobs_ || snapshot.manifest().has_managed_blobs();
     return references_.Add(snapshot);
   }
 
-  Status KeepBranches() {
-    ARROW_ASSIGN_OR_RAISE(const Refs branches, ListBranches(storage_));
+  Status Release(const Snapshot& snapshot) {
+    ARROW_RETURN_NOT_OK(AddNames(snapshot, false, released_));
+    manifests_.push_back(ManifestLocation(storage_, snapshot.naming(), snapshot.version()));
+    return snapshot.manifest().has_managed_blobs() ? old_references_.Add(snapshot) : Status::OK();
+  }
+
+  /// Nothing says when a detached version is no longer wanted, so all of them stay.
+  Status KeepDetached(const Storage& folder) {
+    const io::Location versions = folder.root() / kVersionsDirectory;
+    ARROW_ASSIGN_OR_RAISE(const auto files, versions.store->ListStartingWith(versions.path, "d"));
+    for (const io::TreeEntry& file : files) {
+      if (!file.path.ends_with(".manifest")) continue;
+      ARROW_ASSIGN_OR_RAISE(const Snapshot snapshot,
+                            Snapshot::Read(folder, Naming::kV2, versions / file.path));
+      ARROW_RETURN_NOT_OK(Keep(snapshot));
+    }
+    return Status::OK();
+  }
+
+  bool IsDescendant(std::string name, const Refs& branches) const {
+    // A damaged ref could lead in a circle.
+    for (size_t steps = 0; steps < branches.size() && branches.contains(name); ++steps) {
+      name = branches.at(name).branch;
+      if (name == branch_.name) return true;
+    }
+    return branch_.name.empty();
+  }
+
+  Status KeepDescendants() {
+    ARROW_ASSIGN_OR_RAISE(const Refs branches, ListBranches(branch_.table));
     for (const auto& [name, start] : branches) {
-      if (start.branch.empty()) pinned_.insert(start.version);
-      const Storage branch = storage_.Below("tree/" + name);
+      if (!IsDescendant(name, branches)) continue;
+      if (start.branch == branch_.name) pinned_.insert(start.version);
+      const Storage branch = Branch{branch_.table, name}.folder();
+      ARROW_RETURN_NOT_OK(KeepDetached(branch));
       ARROW_ASSIGN_OR_RAISE(const VersionList list, ListVersions(branch));
       if (list.versions.empty())
         return Status::NotImplemented("the branch '", name, "' has no versions where Pennon looks");
@@ -175,7 +208,7 @@ class Cleanup {
   }
 
   Status SortVersions() {
-    ARROW_ASSIGN_OR_RAISE(const Refs tags, ListTags(storage_));
+    ARROW_ASSIGN_OR_RAISE(const Refs tags, ListTags(branch_.table));
     ARROW_ASSIGN_OR_RAISE(const VersionList list, ListVersions(storage_));
     const auto age = options_.older_than.value_or(options_.retain_versions ? std::chrono::weeks(0)
                                                                            : kDefaultAge);
@@ -190,33 +223,46 @@ class Cleanup {
                  !pinned_.contains(version);
       old = old && !IsHeldByAJob(version);
       for (const auto& [name, tag] : tags) {
-        if (!old || tag.version != version || !tag.branch.empty()) continue;
+        if (!old || tag.version != version || tag.branch != branch_.name) continue;
         old = false;
         if (!options_.error_if_tagged_old_versions) continue;
         return Status::Invalid(
             "version ", version, " is old but has the tag '", name,
             "'; delete the tag, or turn off error_if_tagged_old_versions to keep it");
       }
-      ARROW_RETURN_NOT_OK(old ? AddNames(snapshot, false, released_) : Keep(snapshot));
-      if (old) manifests_.push_back(ManifestLocation(storage_, list.naming, version));
+      ARROW_RETURN_NOT_OK(old ? Release(snapshot) : Keep(snapshot));
     }
     stats_.old_versions = std::ssize(manifests_);
     return Status::OK();
   }
 
-  void PickFiles() {
+  /// A file that holds blobs is picked although descriptors may name it. Those are read next.
+  Status PickFiles() {
+    std::vector<Unneeded> young_blobs;
+    Names their_paths;
     for (const auto& [directory, files] : listings_) {
+      if (directory == kManagedBlobsDirectory && !has_managed_blobs_) continue;
       for (const io::TreeEntry& file : files) {
         const std::string owner = OwnerOf(directory, file.path);
         if (owner.empty() || kept_.contains(owner) || kept_.contains(Join(directory, file.path))) {
           continue;
         }
-        if (released_.contains(owner) || IsAbandoned(file)) unneeded_.push_back({directory, &file});
+        if (released_.contains(owner) || IsAbandoned(file)) {
+          unneeded_.push_back({directory, &file});
+        } else if (file.path.ends_with(kBlobSuffix)) {
+          young_blobs.push_back({directory, &file});
+          their_paths.insert(file.path);
+        }
       }
     }
+    // No writer is about to commit a managed blob that an old version names.
+    ARROW_ASSIGN_OR_RAISE(const Names old, old_references_.FindAmong(their_paths, options_.stop));
+    std::ranges::copy_if(young_blobs, std::back_inserter(unneeded_),
+                         [&](const Unneeded& each) { return old.contains(each.file->path); });
+    return Status::OK();
   }
 
-  /// Takes out of the plan whatever a kept version reaches as an external blob or through a base.
+  /// Takes out of the plan whatever a kept version reaches through a descriptor or a base.
   Status SpareReferredFiles() {
     const auto from_root = [&](const io::Location& file) {
       return file.path.substr((storage_.root() / "").path.size());
@@ -265,13 +311,15 @@ class Cleanup {
 
   const std::map<std::string_view, int64_t CleanupStats::*> kinds_ = {
       {kDataDirectory, &CleanupStats::data_files_removed},
+      {kManagedBlobsDirectory, &CleanupStats::data_files_removed},
       {kDeletionsDirectory, &CleanupStats::deletion_files_removed},
       {kIndicesDirectory, &CleanupStats::index_files_removed},
       {kTransactionsDirectory, &CleanupStats::transaction_files_removed},
       {kVersionsDirectory, nullptr},
   };
 
-  const Storage& storage_;
+  const Branch branch_;
+  const Storage storage_;
   const CleanupOptions& options_;
   std::map<std::string_view, std::vector<io::TreeEntry>> listings_;
   Leases leases_;
@@ -285,6 +333,8 @@ class Cleanup {
   Names kept_;
   Names released_;
   OutsideReferences references_;
+  OutsideReferences old_references_;
+  bool has_managed_blobs_ = false;
 
   std::vector<Unneeded> unneeded_;
   std::vector<io::Location> manifests_;
@@ -307,14 +357,9 @@ Result<CleanupStats> CleanUp(const Snapshot& snapshot, const CleanupOptions& opt
     return Status::Invalid("older_than cannot be negative");
   ARROW_RETURN_NOT_OK(snapshot.storage().root().store->CheckWritable());
   ARROW_RETURN_NOT_OK(snapshot.manifest().CheckWritable());
-  if (snapshot.manifest().on_branch()) {
-    return Status::NotImplemented("Pennon cannot clean up a branch, whose tags it does not see");
-  }
-  if (IsManaged(snapshot.storage())) {
-    return Status::NotImplemented(
-        "Pennon cannot clean up a table whose versions its namespace manages");
-  }
-  Cleanup cleanup(snapshot.storage(), options);
+  ARROW_RETURN_NOT_OK(CheckNotManaged(snapshot.storage(), "clean up"));
+  ARROW_ASSIGN_OR_RAISE(Branch branch, Branch::Of(snapshot));
+  Cleanup cleanup(std::move(branch), options);
   ARROW_RETURN_NOT_OK(In(cleanup.Plan(is_ruled_out), "nothing was removed"));
   if (!options.dry_run) ARROW_RETURN_NOT_OK(cleanup.Remove());
   return cleanup.stats();

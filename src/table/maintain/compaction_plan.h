@@ -2,27 +2,35 @@
 #pragma once
 
 #include "base/row_set.h"
-#include "pennon/maintenance_options.h"
+#include "table/maintain/compaction_settings.h"
 #include "table/snapshot.h"
 
 namespace pennon::table {
 
 using FragmentGroup = std::vector<FragmentEntry>;
 
-/// Runs of neighbouring fragments that are worth rewriting together.
-Result<std::vector<FragmentGroup>> PlanCompaction(const Snapshot& snapshot,
-                                                  const CompactionOptions& options);
+struct CompactionPlan {
+  /// Runs of neighbouring fragments that are worth rewriting together.
+  std::vector<FragmentGroup> groups;
+  /// As in `CompactionMetrics`.
+  std::map<std::string, int64_t> held_back_by;
+};
+
+Result<CompactionPlan> PlanCompaction(const Snapshot& snapshot, const CompactionSettings& settings,
+                                      const StopCheck& stop);
 
 /// Says which fragments the indices of a version allow to be compacted, and with which others.
 class IndexRules {
  public:
-  static Result<IndexRules> Of(const Snapshot& snapshot, const CompactionOptions& options);
+  static Result<IndexRules> Of(const Snapshot& snapshot, bool compact_indexed);
 
-  /// Whether every index covers all of `group` or none of it, and none is lost unasked.
-  bool Allow(std::span<const FragmentEntry> group) const;
+  /// The indexes that cover only a part of `group`, or that would lose it unasked.
+  std::set<std::string> Objectors(std::span<const FragmentEntry> group) const;
+  bool Allow(std::span<const FragmentEntry> group) const { return Objectors(group).empty(); }
 
  private:
   struct Rule {
+    std::string index;
     RowSet covered;
     bool may_move;
   };

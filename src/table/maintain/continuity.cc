@@ -64,17 +64,37 @@ Status StepBack(const Snapshot& later, const Snapshot& earlier, Continuity& cont
 
 Result<Continuity> Continuity::Between(const Snapshot& old, const Snapshot& head,
                                        const StopCheck& stop) {
+  return Along(std::array{head, old}, stop);
+}
+
+Result<Continuity> Continuity::Along(std::span<const Snapshot> path, const StopCheck& stop) {
   Continuity continuity;
-  for (const file::Field& column : head.schema().fields) continuity.columns.insert(column.id);
-  std::optional<Snapshot> later;
-  ARROW_RETURN_NOT_OK(ForEachVersionBack(head, old.version(), stop, [&](const Snapshot& version) {
-    if (later) ARROW_RETURN_NOT_OK(StepBack(*later, version, continuity));
+  for (const file::Field& column : path[0].schema().fields) continuity.columns.insert(column.id);
+  Snapshot later = path[0];
+  const auto step = [&](const Snapshot& version) {
+    // A branch's first version is the same as the one that it started from.
+    if (version.version() < later.version()) {
+      ARROW_RETURN_NOT_OK(StepBack(later, version, continuity));
+    }
     later = version;
     return Status::OK();
-  }));
+  };
+  for (size_t i = 0; i + 1 < path.size(); ++i) {
+    ARROW_RETURN_NOT_OK(ForEachVersionBack(path[i], path[i + 1].version(), stop, step));
+  }
   // The fragments of an overwrite are numbered from 0 again.
   if (continuity.overwritten) continuity.appended_fragments.clear();
   return continuity;
+}
+
+Status FollowRenamedFields(const file::Field& now, file::Field& then, const FieldIds& same) {
+  for (file::Field& child : then.children) {
+    const auto twin = std::ranges::find(now.children, child.id, &file::Field::id);
+    if (twin == now.children.end() || !same.contains(child.id)) continue;
+    child.name = twin->name;
+    ARROW_RETURN_NOT_OK(FollowRenamedFields(*twin, child, same));
+  }
+  return then.children.empty() ? Status::OK() : then.UpdateType();
 }
 
 }  // namespace pennon::table

@@ -11,6 +11,9 @@ namespace pennon::table {
 struct Continuity {
   static Result<Continuity> Between(const Snapshot& old, const Snapshot& head,
                                     const StopCheck& stop);
+  /// The same across branches. `path` has the head, the version that each branch on the way started
+  /// from, and then the old version.
+  static Result<Continuity> Along(std::span<const Snapshot> path, const StopCheck& stop);
 
   /// The head's columns that have had the same fields in every version, under whatever names.
   FieldIds columns;
@@ -22,5 +25,8 @@ struct Continuity {
   bool has_gaps = false;
   std::set<int64_t> appended_fragments;
 };
+
+/// Gives the fields below `then` the names that they have in `now`, if their ids are among `same`.
+Status FollowRenamedFields(const file::Field& now, file::Field& then, const FieldIds& same);
 
 }  // namespace pennon::table

@@ -62,6 +62,7 @@ Status MarkExternalBlobs(const Storage& storage, const FragmentEntry& entry,
   ARROW_ASSIGN_OR_RAISE(const auto columns, OpenColumns(storage, fragment, {&field, 1}));
   Status status;
   const auto mark = [&](const file::ColumnSource& source, const file::BlobDescriptor& blob) {
+    if (blob.is_managed()) suspects.MarkEndsOf(blob.uri);
     if (blob.kind != file::BlobDescriptor::Kind::kExternal) return;
     const Result<std::string> uri = source.externals->UriOf({blob.id, blob.uri});
     status &= uri.status();
@@ -121,7 +122,7 @@ Result<OutsideReferences::Paths> OutsideReferences::FindAmong(const Paths& files
     ARROW_RETURN_NOT_OK(stop.Poll());
     const auto& [storage, fragment, field] = *columns[i];
     return In(MarkExternalBlobs(storage, fragment, *field, suspects),
-              "looking for the external blobs of '", field->name, "'");
+              "looking for the external and managed blobs of '", field->name, "'");
   }));
   Paths referred;
   for (const std::string& file : files) {

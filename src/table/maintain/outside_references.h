@@ -8,8 +8,8 @@
 
 namespace pennon::table {
 
-/// What versions refer to by a URI: their external blobs and their base paths. Any of those can lie
-/// in a folder that a cleanup sweeps, under a name that looks like one of the table's own.
+/// What versions refer to without listing it: managed blobs, external blobs and base paths. Any of
+/// those can lie in a folder that a cleanup sweeps, under a name that looks like a sidecar's.
 class OutsideReferences {
  public:
   using Paths = std::unordered_set<std::string>;
@@ -17,7 +17,7 @@ class OutsideReferences {
   /// Reads nothing but the manifest.
   Status Add(const Snapshot& snapshot);
 
-  /// Those of the relative paths `files` that may be an external blob, or may lie under a base.
+  /// Those of the relative paths `files` that may hold such a blob, or may lie under a base.
   /// A table has many names, through links, mounts and endpoints, so it is enough that a reference
   /// ends with the path. This reads the descriptors of every Blob v2 column, unless `files` is
   /// empty.

@@ -1,6 +1,10 @@
 #include "table/maintain/rewrite_rows.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include <arrow/array/array_primitive.h>
+#include <arrow/record_batch.h>
 
 #include "file/formats.h"
 #include "table/read/fragment_files.h"
@@ -25,9 +29,9 @@ Status RowLineage::Add(const Storage& storage, const Fragment& source, const Row
   if (!source.row_ids) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(const RowSequence ids, ReadRowIds(storage, source));
   ARROW_ASSIGN_OR_RAISE(const RowSequence updated,
-                        ReadRowVersions(storage, source, source.updated_at));
+                        ReadRowVersions(storage, source, Lineage::kUpdatedAt));
   ARROW_ASSIGN_OR_RAISE(const RowSequence created,
-                        ReadRowVersions(storage, source, source.created_at));
+                        ReadRowVersions(storage, source, Lineage::kCreatedAt));
   for (const Range range : rows.ranges()) {
     ids_.Append(ids, range);
     updated_at_.Append(updated, range);
@@ -43,23 +47,58 @@ void RowLineage::StoreIn(Fragment& fragment) const {
   fragment.created_at = {.bytes = created_at_.Serialize()};
 }
 
+Status RowLineage::StoreIn(Fragment& fragment, int64_t most_bytes, DataSettings settings,
+                           io::UncommittedFiles& files) const {
+  StoreIn(fragment);
+  const int64_t rows = ids_.size();
+  settings.fields.clear();
+  arrow::ArrayVector columns;
+  for (const auto& [lineage, numbers, stored] :
+       {std::tuple(Lineage::kRowIds, &ids_, &fragment.row_ids),
+        std::tuple(Lineage::kCreatedAt, &created_at_, &fragment.created_at),
+        std::tuple(Lineage::kUpdatedAt, &updated_at_, &fragment.updated_at)}) {
+    if (!*stored || std::ssize((*stored)->bytes) <= most_bytes) continue;
+    *stored = {.in = StoredSequence::In::kColumn};
+    PoolVector<uint64_t> values(rows);
+    numbers->Get(RowSet({0, rows}), values.data());
+    columns.push_back(std::make_shared<arrow::UInt64Array>(rows, std::move(values).ToBuffer()));
+    settings.fields.push_back(ColumnFor(lineage));
+  }
+  if (columns.empty()) return Status::OK();
+  ARROW_ASSIGN_OR_RAISE(DataWriter writer, DataWriter::Create(settings, files));
+  const auto schema = arrow::schema(file::ToArrow(settings.fields));
+  ARROW_RETURN_NOT_OK(
+      writer.Write(RowSet({0, rows}), *arrow::RecordBatch::Make(schema, rows, std::move(columns))));
+  return writer.Finish(rows).Value(&fragment.files.emplace_back());
+}
+
+double BytesOfRows(const Fragment& fragment, int64_t rows) {
+  double bytes = 0;
+  for (const DataFile& file : fragment.files) bytes += double(file.size);
+  return bytes * double(rows) / double(std::max<int64_t>(fragment.physical_rows, 1));
+}
+
 Result<std::vector<Fragment>> RewriteRows(DataSettings settings,
-                                          std::span<const FragmentEntry> group, int64_t target_rows,
-                                          io::UncommittedFiles& files) {
+                                          std::span<const FragmentEntry> group,
+                                          const RewriteSizes& sizes, io::UncommittedFiles& files) {
   const Storage& storage = settings.storage;
   std::vector<Fragment> sources;
   int64_t left = 0;
+  double bytes = 0;
   for (const FragmentEntry& entry : group) {
     ARROW_ASSIGN_OR_RAISE(sources.emplace_back(), entry.Parse());
     ARROW_ASSIGN_OR_RAISE(const int64_t live, CountLiveRows(storage, entry));
     left += live;
+    bytes += BytesOfRows(sources.back(), live);
   }
   if (auto stored = StoredFields(settings.fields, sources); !stored.empty()) {
     settings.fields = std::move(stored);
   }
   ARROW_RETURN_NOT_OK(file::CheckStorable(settings.fields, settings.options.version));
   // Even shares, so that no small fragment is left over.
-  const int64_t share = CeilDiv(left, std::max<int64_t>(1, left / target_rows));
+  const double by_bytes = std::min(std::ceil(bytes / double(sizes.most_bytes)), double(left));
+  const int64_t share =
+      CeilDiv(left, std::max<int64_t>({1, left / sizes.target_rows, int64_t(by_bytes)}));
   std::vector<Fragment> made;
   std::optional<DataWriter> output;
   RowLineage lineage;
@@ -77,7 +116,8 @@ Result<std::vector<Fragment>> RewriteRows(DataSettings settings,
       if (output->rows() < share && left > 0) continue;
       Fragment& fragment = made.emplace_back(Fragment{.physical_rows = output->rows()});
       ARROW_ASSIGN_OR_RAISE(fragment.files.emplace_back(), output->Finish(fragment.physical_rows));
-      std::exchange(lineage, {}).StoreIn(fragment);
+      ARROW_RETURN_NOT_OK(std::exchange(lineage, {})
+                              .StoreIn(fragment, sizes.most_inline_lineage_bytes, settings, files));
       output.reset();
     }
   }

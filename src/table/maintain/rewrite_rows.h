@@ -14,6 +14,9 @@ class RowLineage {
  public:
   Status Add(const Storage& storage, const Fragment& source, const RowSet& rows);
   void StoreIn(Fragment& fragment) const;
+  /// The same, but those that take more than `most_bytes` go into a further data file.
+  Status StoreIn(Fragment& fragment, int64_t most_bytes, DataSettings settings,
+                 io::UncommittedFiles& files) const;
 
  private:
   RowSequence ids_ = RowSequence::Ids();
@@ -21,9 +24,20 @@ class RowLineage {
   RowSequence created_at_ = RowSequence::Versions();
 };
 
+/// About what so many of its rows take in its data files.
+double BytesOfRows(const Fragment& fragment, int64_t rows);
+
+/// How large the fragments of a compaction are.
+struct RewriteSizes {
+  /// Each gets at least so many rows, unless that makes it larger than `most_bytes`.
+  int64_t target_rows = 0;
+  int64_t most_bytes = INT64_MAX;
+  int64_t most_inline_lineage_bytes = INT64_MAX;
+};
+
 /// Writes the live rows of `group` as new fragments. `settings.fields` are all the table's.
 Result<std::vector<Fragment>> RewriteRows(DataSettings settings,
-                                          std::span<const FragmentEntry> group, int64_t target_rows,
-                                          io::UncommittedFiles& files);
+                                          std::span<const FragmentEntry> group,
+                                          const RewriteSizes& sizes, io::UncommittedFiles& files);
 
 }  // namespace pennon::table

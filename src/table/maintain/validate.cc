@@ -15,18 +15,13 @@ namespace {
 Status CheckSidecars(const Storage& storage, const Fragment& fragment, const file::Field& field,
                      const RowSet& rows) {
   ARROW_ASSIGN_OR_RAISE(const auto columns, OpenColumns(storage, fragment, {&field, 1}));
-  std::map<std::pair<const file::FileReader*, uint32_t>, int64_t> needed;
-  ARROW_RETURN_NOT_OK(
-      file::VisitBlobs(field, columns, fragment.physical_rows, rows,
-                       [&](const file::ColumnSource& source, const file::BlobDescriptor& blob) {
-                         if (!blob.in_sidecar()) return;
-                         int64_t& end = needed[{source.file.get(), blob.id}];
-                         end = std::max(end, blob.position + blob.size);
-                       }));
-  for (const auto& [key, end] : needed) {
-    const io::Location sidecar = file::SidecarOf(key.first->location(), key.second);
-    ARROW_ASSIGN_OR_RAISE(const io::FileStatus status, sidecar.store->Stat(sidecar.path));
-    if (status.size < end) return Corrupt(sidecar.name(), " is cut short");
+  const auto is_own = [](const file::BlobDescriptor& blob) {
+    return blob.in_sidecar() || (blob.is_managed() && blob.size > 0);
+  };
+  ARROW_ASSIGN_OR_RAISE(const auto uses,
+                        file::MeasureUses(field, columns, fragment.physical_rows, rows, is_own));
+  for (const auto& [name, use] : uses) {
+    if (use.object_size < use.end) return Corrupt(name, " is cut short");
   }
   return Status::OK();
 }
@@ -52,8 +47,8 @@ Result<RowSequence> ValidateFragment(const Snapshot& snapshot, const Projection&
   }
   RowSequence live_ids = RowSequence::Ids();
   if (!snapshot.manifest().stable_row_ids()) return live_ids;
-  ARROW_RETURN_NOT_OK(ReadRowVersions(storage, fragment, fragment.updated_at));
-  ARROW_RETURN_NOT_OK(ReadRowVersions(storage, fragment, fragment.created_at));
+  ARROW_RETURN_NOT_OK(ReadRowVersions(storage, fragment, Lineage::kUpdatedAt));
+  ARROW_RETURN_NOT_OK(ReadRowVersions(storage, fragment, Lineage::kCreatedAt));
   ARROW_ASSIGN_OR_RAISE(const RowSequence ids, ReadRowIds(storage, fragment));
   for (const Range rows : live.ranges()) live_ids.Append(ids, rows);
   return live_ids;

@@ -91,6 +91,7 @@ Result<std::optional<Filter>> Filter::Bind(std::string_view text, const file::Sc
   ARROW_ASSIGN_OR_RAISE(const Projection all, Projection::Nested(schema, whole.columns()));
   Filter filter;
   filter.fields_ = all.fields();
+  filter.numbers_ = all.numbers();
   for (sql::Expression& condition : whole.Steps()) {
     ARROW_ASSIGN_OR_RAISE(Projection inputs, Projection::Nested(schema, condition.columns()));
     filter.steps_.push_back({std::move(condition), std::move(inputs)});

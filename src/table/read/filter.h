@@ -22,6 +22,7 @@ class Filter {
 
   /// All that it reads.
   const std::vector<file::Field>& fields() const { return fields_; }
+  const std::set<RowNumber>& numbers() const { return numbers_; }
   const std::vector<Step>& steps() const { return steps_; }
 
   /// Those of `rows` for which it is true.
@@ -29,6 +30,7 @@ class Filter {
 
  private:
   std::vector<file::Field> fields_;
+  std::set<RowNumber> numbers_;
   std::vector<Step> steps_;
 };
 

@@ -2,16 +2,60 @@
 
 #include <algorithm>
 
+#include <arrow/array/array_primitive.h>
+#include <arrow/stl_iterator.h>
+
 #include "base/task.h"
 #include "file/blob/form.h"
+#include "file/field_reader.h"
 #include "table/external_blobs.h"
 #include "table/format/deletion_file.h"
+#include "table/format/row_numbers.h"
 
 namespace pennon::table {
 namespace {
 
-Result<std::string> ReadSequence(const Storage& storage, const StoredSequence& stored) {
-  return stored.external ? storage.ReadExternal(stored.bytes, {}, "") : stored.bytes;
+Result<RowSequence> ReadSpilled(const Storage& storage, const Fragment& fragment, Lineage lineage) {
+  constexpr int64_t kBatchBytes = 1 << 20;
+  const file::Field field = ColumnFor(lineage);
+  const int64_t rows = fragment.physical_rows;
+  ARROW_ASSIGN_OR_RAISE(const auto columns, OpenColumns(storage, fragment, {&field, 1}));
+  ARROW_ASSIGN_OR_RAISE(const auto reader, file::BatchReader::Make({&field, 1}, columns, rows));
+  RowSequence sequence = lineage == Lineage::kRowIds ? RowSequence::Ids() : RowSequence::Versions();
+  const auto append = [&](const RowSet&, const file::SomeRows& read) {
+    for (const auto number : static_cast<const arrow::UInt64Array&>(*read.arrays[0])) {
+      if (!number) return Corrupt("a row has no ", field.name);
+      sequence.Append(*number, 1);
+    }
+    return Status::OK();
+  };
+  ARROW_RETURN_NOT_OK(reader.ReadEach(RowSet({0, rows}), kBatchBytes, append));
+  return sequence;
+}
+
+/// For a lineage that the fragment has.
+Result<RowSequence> ReadLineage(const Storage& storage, const Fragment& fragment, Lineage lineage) {
+  const auto read = [&]() -> Result<RowSequence> {
+    auto [in, message] = *fragment.Stored(lineage);
+    if (in == StoredSequence::In::kColumn) return ReadSpilled(storage, fragment, lineage);
+    if (in == StoredSequence::In::kRangeOfFile) {
+      ARROW_ASSIGN_OR_RAISE(message, storage.ReadExternal(message, {}, ""));
+    }
+    return lineage == Lineage::kRowIds
+               ? RowSequence::ParseIds(message, fragment.physical_rows)
+               : RowSequence::ParseVersions(message, fragment.physical_rows);
+  };
+  return In(read(), storage.root().name(), ", fragment ", fragment.id);
+}
+
+Result<RowSet> ParseCounted(const Fragment& fragment, std::string content,
+                            const std::string& name) {
+  const DeletionFile& file = *fragment.deletions;
+  ARROW_ASSIGN_OR_RAISE(
+      RowSet rows,
+      In(ParseDeletions(file.bitmap, std::move(content), fragment.physical_rows), name));
+  if (file.rows == 0 || file.rows == rows.size()) return rows;
+  return Corrupt(name, " deletes ", rows.size(), " rows, but the manifest says ", file.rows);
 }
 
 }  // namespace
@@ -42,7 +86,8 @@ Result<file::ColumnMap> OpenColumns(const Storage& storage, const Fragment& frag
       const auto [place, added] =
           columns.emplace(file.fields[i], file::ColumnSource{.index = file.columns[i],
                                                              .externals = externals,
-                                                             .fragment_id = fragment.id});
+                                                             .fragment_id = fragment.id,
+                                                             .base_id = file.base_id});
       if (!added) {
         return Corrupt(storage.root().name(), ": fragment ", fragment.id, " has field ",
                        file.fields[i], " in two places");
@@ -66,17 +111,16 @@ Result<std::shared_ptr<const RowSet>> ReadDeletions(const Storage& storage,
                                                     const Fragment& fragment) {
   if (!fragment.deletions) return std::make_shared<const RowSet>();
   const DeletionFile& file = *fragment.deletions;
+  if (file.inline_bitmap) {
+    const std::string name = storage.root().name() + ", fragment " + std::to_string(fragment.id);
+    ARROW_ASSIGN_OR_RAISE(RowSet rows, ParseCounted(fragment, *file.inline_bitmap, name));
+    return std::make_shared<const RowSet>(std::move(rows));
+  }
   ARROW_ASSIGN_OR_RAISE(const io::Location place,
                         storage.Resolve(file.base_id, kDeletionsDirectory, file.Name(fragment.id)));
   if (auto cached = storage.cache()->Find<RowSet>(place.name())) return cached;
   ARROW_ASSIGN_OR_RAISE(std::string content, place.ReadAll());
-  ARROW_ASSIGN_OR_RAISE(
-      RowSet rows,
-      In(ParseDeletions(file.bitmap, std::move(content), fragment.physical_rows), place.name()));
-  if (file.rows != 0 && file.rows != rows.size()) {
-    return Corrupt(place.name(), " deletes ", rows.size(), " rows, but the manifest says ",
-                   file.rows);
-  }
+  ARROW_ASSIGN_OR_RAISE(RowSet rows, ParseCounted(fragment, std::move(content), place.name()));
   auto shared = std::make_shared<const RowSet>(std::move(rows));
   storage.cache()->Insert(place.name(), shared,
                           static_cast<int64_t>(shared->ranges().size_bytes()));
@@ -94,17 +138,23 @@ Result<RowSequence> ReadRowIds(const Storage& storage, const Fragment& fragment)
   if (!fragment.row_ids) {
     return RowSequence::Ids().Append(RowAddress(fragment.id, 0), fragment.physical_rows);
   }
-  ARROW_ASSIGN_OR_RAISE(const std::string message, ReadSequence(storage, *fragment.row_ids));
-  return In(RowSequence::ParseIds(message, fragment.physical_rows), storage.root().name(),
-            ", fragment ", fragment.id);
+  return ReadLineage(storage, fragment, Lineage::kRowIds);
 }
 
 Result<RowSequence> ReadRowVersions(const Storage& storage, const Fragment& fragment,
-                                    const std::optional<StoredSequence>& stored) {
-  if (!stored) return RowSequence::Versions().Append(1, fragment.physical_rows);
-  ARROW_ASSIGN_OR_RAISE(const std::string message, ReadSequence(storage, *stored));
-  return In(RowSequence::ParseVersions(message, fragment.physical_rows), storage.root().name(),
-            ", fragment ", fragment.id);
+                                    Lineage lineage) {
+  if (!fragment.Stored(lineage)) return RowSequence::Versions().Append(1, fragment.physical_rows);
+  return ReadLineage(storage, fragment, lineage);
+}
+
+file::Field ColumnFor(Lineage lineage) {
+  const RowNumber number = lineage == Lineage::kRowIds      ? RowNumber::kId
+                           : lineage == Lineage::kCreatedAt ? RowNumber::kCreatedAt
+                                                            : RowNumber::kUpdatedAt;
+  return {.id = static_cast<int32_t>(lineage),
+          .name = std::string(NameOf(number)),
+          .logical_type = "uint64",
+          .type = arrow::uint64()};
 }
 
 }  // namespace pennon::table

@@ -23,8 +23,11 @@ Result<int64_t> CountLiveRows(const Storage& storage, const FragmentEntry& entry
 /// Without stable row ids, these are the rows' addresses.
 Result<RowSequence> ReadRowIds(const Storage& storage, const Fragment& fragment);
 
-/// `stored` is the fragment's `updated_at` or `created_at`. Without it, all rows have version 1.
+/// For `kCreatedAt` or `kUpdatedAt`. If the fragment lacks it, all rows have version 1.
 Result<RowSequence> ReadRowVersions(const Storage& storage, const Fragment& fragment,
-                                    const std::optional<StoredSequence>& stored);
+                                    Lineage lineage);
+
+/// The column of a data file that holds a spilled lineage.
+file::Field ColumnFor(Lineage lineage);
 
 }  // namespace pennon::table

@@ -21,10 +21,48 @@ Result<ByteVector> FlagsOf(const sql::Expression& condition, const arrow::Record
   return flags;
 }
 
+Result<RowSequence> ReadRowNumbers(const Storage& storage, const Fragment& fragment,
+                                   RowNumber number, const FirstOffsets& offsets) {
+  if (number == RowNumber::kId) return ReadRowIds(storage, fragment);
+  if (number == RowNumber::kCreatedAt)
+    return ReadRowVersions(storage, fragment, Lineage::kCreatedAt);
+  if (number == RowNumber::kUpdatedAt)
+    return ReadRowVersions(storage, fragment, Lineage::kUpdatedAt);
+  RowSequence numbers = RowSequence::Ids();
+  if (number == RowNumber::kAddress) {
+    return numbers.Append(RowAddress(fragment.id, 0), fragment.physical_rows);
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(storage, fragment));
+  const RowSet live = deleted->Complement({0, fragment.physical_rows});
+  int64_t next = offsets.at(fragment.id);
+  for (const Range rows : live.ranges()) {
+    // The deleted rows before these are never read, so any number will do for them.
+    numbers.Append(0, rows.begin - numbers.size()).Append(next, rows.size());
+    next += rows.size();
+  }
+  return numbers;
+}
+
 }  // namespace
 
+Result<FirstOffsets> PrepareRowNumbers(const Snapshot& snapshot,
+                                       const std::set<RowNumber>& numbers) {
+  ARROW_RETURN_NOT_OK(CheckRowNumbers(numbers, snapshot.manifest().stable_row_ids(), true));
+  FirstOffsets offsets;
+  if (!numbers.contains(RowNumber::kOffset)) return offsets;
+  int64_t before = 0;
+  for (const FragmentEntry& entry : snapshot.manifest().fragments) {
+    ARROW_ASSIGN_OR_RAISE(const int64_t live, CountLiveRows(snapshot.storage(), entry));
+    offsets[entry.id()] = std::exchange(before, before + live);
+  }
+  return offsets;
+}
+
 Result<FragmentReader> FragmentReader::Open(const Storage& storage, const Fragment& fragment,
-                                            const Projection& projection) {
+                                            const Projection& projection,
+                                            const FirstOffsets& offsets) {
+  ARROW_RETURN_NOT_OK(
+      CheckRowNumbers(projection.numbers(), fragment.row_ids.has_value(), !offsets.empty()));
   FragmentReader reader;
   reader.projection_ = &projection;
   ARROW_ASSIGN_OR_RAISE(const auto columns, OpenColumns(storage, fragment, projection.fields()));
@@ -39,13 +77,9 @@ Result<FragmentReader> FragmentReader::Open(const Storage& storage, const Fragme
   }
   ARROW_ASSIGN_OR_RAISE(reader.columns_, file::BatchReader::Make(projection.forms(), columns,
                                                                  fragment.physical_rows));
-  if (projection.needs_row_ids()) {
-    ARROW_ASSIGN_OR_RAISE(RowSequence ids, ReadRowIds(storage, fragment));
-    reader.numbers_.push_back(std::move(ids));
-  }
-  if (projection.needs_addresses()) {
-    reader.numbers_.push_back(
-        RowSequence::Ids().Append(RowAddress(fragment.id, 0), fragment.physical_rows));
+  for (const RowNumber number : projection.numbers()) {
+    ARROW_ASSIGN_OR_RAISE(RowSequence read, ReadRowNumbers(storage, fragment, number, offsets));
+    reader.numbers_.push_back(std::move(read));
   }
   return reader;
 }

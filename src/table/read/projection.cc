@@ -8,13 +8,10 @@
 
 #include "base/memory.h"
 #include "table/computed/stamp.h"
+#include "table/schema/field_paths.h"
 
 namespace pennon::table {
 namespace {
-
-bool IsRowNumber(const sql::ColumnPath& path) {
-  return path[0] == kRowId || path[0] == kRowAddress;
-}
 
 std::shared_ptr<arrow::Field> RowNumberField(std::string_view name) {
   return arrow::field(std::string(name), arrow::uint64());
@@ -47,7 +44,7 @@ std::shared_ptr<arrow::Schema> SchemaFor(const file::Schema& schema,
 std::shared_ptr<arrow::Schema> SqlSchema(const file::Schema& schema, BlobsAs blobs) {
   arrow::FieldVector fields;
   for (const file::Field& field : schema.fields) fields.push_back(Visible(field, blobs));
-  for (const std::string_view name : {kRowId, kRowAddress}) {
+  for (const std::string_view name : kRowNumberNames) {
     if (file::FindByName(schema.fields, name) == nullptr) fields.push_back(RowNumberField(name));
   }
   return arrow::schema(std::move(fields));
@@ -59,7 +56,7 @@ Result<Computation> Computation::Bind(const SqlColumns& columns, const file::Sch
   Computation computation;
   arrow::FieldVector fields;
   for (const auto& [name, text] : columns) {
-    const file::Field* target = file::FindByName(targets, name);
+    const file::Field* target = FindField(targets, name);
     ARROW_ASSIGN_OR_RAISE(sql::Expression expression,
                           In(sql::Expression::Bind(text, *visible, target ? target->type : nullptr),
                              "column '", name, "'"));
@@ -95,18 +92,19 @@ Result<Projection> Projection::Nested(const file::Schema& schema,
   Projection projection;
   std::vector<sql::ColumnPath> stored;
   for (const sql::ColumnPath& path : paths) {
-    if (!IsRowNumber(path) || file::FindByName(schema.fields, path[0]) != nullptr) {
+    const auto* number = std::ranges::find(kRowNumberNames, path[0]);
+    if (number == kRowNumberNames.end() || file::FindByName(schema.fields, path[0]) != nullptr) {
       stored.push_back(path);
     } else {
-      (path[0] == kRowId ? projection.needs_row_ids_ : projection.needs_addresses_) = true;
+      projection.numbers_.insert(static_cast<RowNumber>(number - kRowNumberNames.begin()));
     }
   }
   ARROW_ASSIGN_OR_RAISE(projection.fields_, file::Project(schema.fields, stored));
   for (const file::Field& field : projection.fields_)
     projection.forms_.push_back(InForm(field, blobs));
   arrow::FieldVector decoded = file::ToArrow(projection.forms_);
-  if (projection.needs_row_ids_) decoded.push_back(RowNumberField(kRowId));
-  if (projection.needs_addresses_) decoded.push_back(RowNumberField(kRowAddress));
+  for (const RowNumber number : projection.numbers_)
+    decoded.push_back(RowNumberField(NameOf(number)));
   projection.decoded_ = arrow::schema(decoded);
 
   arrow::FieldVector ordered;
@@ -188,6 +186,18 @@ Result<std::shared_ptr<arrow::RecordBatch>> Projection::Finish(int64_t rows,
     }
   }
   return arrow::RecordBatch::Make(schema_, rows, std::move(columns));
+}
+
+Status CheckRowNumbers(const std::set<RowNumber>& numbers, bool stable_row_ids, bool counts_rows) {
+  if (numbers.contains(RowNumber::kOffset) && !counts_rows) {
+    return Status::Invalid(kRowOffset, " changes whenever an earlier row is deleted, so only a ",
+                           "scan or a take can read it; use ", kRowId);
+  }
+  for (const RowNumber number : {RowNumber::kCreatedAt, RowNumber::kUpdatedAt}) {
+    if (stable_row_ids || !numbers.contains(number)) continue;
+    return Status::Invalid("only a table with stable row ids has ", NameOf(number));
+  }
+  return Status::OK();
 }
 
 Result<std::vector<sql::ColumnPath>> ResolveColumns(const file::Schema& schema,

@@ -1,15 +1,15 @@
 #pragma once
 
+#include <set>
+
 #include <arrow/type.h>
 
 #include "file/blob/form.h"
 #include "pennon/table_options.h"
 #include "sql/expression.h"
+#include "table/format/row_numbers.h"
 
 namespace pennon::table {
-
-inline constexpr std::string_view kRowId = "_rowid";
-inline constexpr std::string_view kRowAddress = "_rowaddr";
 
 /// What a read gives for blobs; by default, their descriptors.
 using BlobsAs = std::optional<file::BlobForm>;
@@ -49,19 +49,16 @@ class Projection {
   /// As the table has them, and as they are read.
   const std::vector<file::Field>& fields() const { return fields_; }
   const std::vector<file::Field>& forms() const { return forms_; }
-  bool needs_row_ids() const { return needs_row_ids_; }
-  bool needs_addresses() const { return needs_addresses_; }
+  const std::set<RowNumber>& numbers() const { return numbers_; }
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
 
-  /// `arrays` has one for each of `fields()`, then the row ids and the addresses if they are
-  /// needed.
+  /// `arrays` has one for each of `fields()`, and then one for each of `numbers()`.
   Result<std::shared_ptr<arrow::RecordBatch>> Finish(int64_t rows, arrow::ArrayVector arrays) const;
 
  private:
   std::vector<file::Field> fields_;
   std::vector<file::Field> forms_;
-  bool needs_row_ids_ = false;
-  bool needs_addresses_ = false;
+  std::set<RowNumber> numbers_;
   /// Of `arrays`.
   std::shared_ptr<arrow::Schema> decoded_;
   std::optional<Computation> computation_;
@@ -70,8 +67,11 @@ class Projection {
   std::shared_ptr<arrow::Schema> schema_;
 };
 
-/// The table's columns as SQL sees them: with `_rowid` and `_rowaddr`.
+/// The table's columns as SQL sees them: with `_rowid` and the other row numbers.
 std::shared_ptr<arrow::Schema> SqlSchema(const file::Schema& schema, BlobsAs blobs = {});
+
+/// Refuses the row numbers that a table lacks, and `_rowoffset` unless the reader `counts_rows`.
+Status CheckRowNumbers(const std::set<RowNumber>& numbers, bool stable_row_ids, bool counts_rows);
 
 /// Resolves names such as `label`, `point.x` and `_rowid`. None may be given twice.
 Result<std::vector<sql::ColumnPath>> ResolveColumns(const file::Schema& schema,

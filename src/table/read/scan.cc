@@ -69,7 +69,9 @@ class Scan::OpenFragment {
 
   Result<const FragmentReader*> Open(Lazy<FragmentReader>& reader, const Projection& projection) {
     ARROW_ASSIGN_OR_RAISE(const Fragment* fragment, Parsed());
-    return reader.Get([&] { return FragmentReader::Open(plan_.storage, *fragment, projection); });
+    return reader.Get([&] {
+      return FragmentReader::Open(plan_.storage, *fragment, projection, plan_.first_offsets);
+    });
   }
 
   const ScanPlan& plan_;

@@ -31,6 +31,8 @@ struct ScanPlan {
   int64_t ahead_bytes = 256 << 20;
   int ahead_units = 2 * Cores();
   StopCheck stop;
+  /// Needed only for `_rowoffset`.
+  FirstOffsets first_offsets;
 };
 
 struct ScanBatch {

@@ -19,10 +19,12 @@ struct Part {
   arrow::RecordBatchVector batches;
 };
 
-Status ReadPart(const Storage& storage, const Projection& projection, Part& part) {
+Status ReadPart(const Storage& storage, const Projection& projection, const FirstOffsets& offsets,
+                Part& part) {
   constexpr int64_t kBatchBytes = 256 << 20;
   ARROW_ASSIGN_OR_RAISE(const Fragment fragment, In(part.entry->Parse(), storage.root().name()));
-  ARROW_ASSIGN_OR_RAISE(const auto reader, FragmentReader::Open(storage, fragment, projection));
+  ARROW_ASSIGN_OR_RAISE(const auto reader,
+                        FragmentReader::Open(storage, fragment, projection, offsets));
   const int64_t most = kBatchBytes / 2 / reader.row_bytes() + 1;
   sql::BatchSizer sizer;
   for (int64_t done = 0; done < part.rows.size(); done += part.batches.back()->num_rows()) {
@@ -134,11 +136,12 @@ Result<std::shared_ptr<arrow::Table>> Take(const Snapshot& snapshot, const Proje
     parts.back().rows.Add(row);
   });
   const Storage& storage = snapshot.storage();
+  ARROW_ASSIGN_OR_RAISE(const auto offsets, PrepareRowNumbers(snapshot, projection.numbers()));
   constexpr int kRemoteFragments = 16;
   ARROW_RETURN_NOT_OK(
       ParallelFor(storage.remote() ? Threads::kWaiting : Threads::kCompute, std::ssize(parts),
                   storage.remote() ? kRemoteFragments : Cores(),
-                  [&](int64_t i) { return ReadPart(storage, projection, parts[i]); }));
+                  [&](int64_t i) { return ReadPart(storage, projection, offsets, parts[i]); }));
   arrow::RecordBatchVector batches;
   for (const Part& part : parts)
     batches.insert(batches.end(), part.batches.begin(), part.batches.end());

@@ -75,6 +75,44 @@ Status KeepKeyMarks(const Field& old, Field& cast) {
   return cast.UpdateType();
 }
 
+/// Only a stored leaf says which of its structs are null and how long its lists are. So a fragment
+/// that stores any leaf of `before` must still store one of `after`, at every level.
+Status CheckShapeStays(const Field& before, const Field& after, const FieldIds& stored) {
+  const auto is_stored = [&](const Field& field) {
+    return std::ranges::any_of(IdsOf({&field, 1}), [&](int32_t id) { return stored.contains(id); });
+  };
+  if (after.is_leaf() || !is_stored(before)) return Status::OK();
+  if (!is_stored(after)) {
+    return Status::Invalid("the fields that would be left of '", after.name,
+                           "' were added as nulls, and do not say which of its rows are null. ",
+                           "Update the column first, so that they are written");
+  }
+  for (const Field& child : after.children) {
+    ARROW_RETURN_NOT_OK(
+        CheckShapeStays(*file::FindByName(before.children, child.name), child, stored));
+  }
+  return Status::OK();
+}
+
+Status CheckShapesStay(const Manifest& head, const Fields& before, const file::Schema& after) {
+  std::vector<std::pair<const Field*, const Field*>> narrowed;
+  for (const Field& column : before) {
+    const Field* left = column.is_leaf() ? nullptr : file::FindByName(after.fields, column.name);
+    if (left != nullptr) narrowed.emplace_back(&column, left);
+  }
+  if (narrowed.empty()) return Status::OK();
+  for (const FragmentEntry& entry : head.fragments) {
+    ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
+    FieldIds stored;
+    for (const DataFile& file : fragment.files)
+      stored.insert(file.fields.begin(), file.fields.end());
+    for (const auto& [whole, left] : narrowed) {
+      ARROW_RETURN_NOT_OK(CheckShapeStays(*whole, *left, stored));
+    }
+  }
+  return Status::OK();
+}
+
 class Alterer {
  public:
   Alterer(const Snapshot& snapshot, std::span<const Alteration> alterations, const StopCheck& stop)
@@ -264,8 +302,10 @@ Result<Snapshot> DropColumns(const Snapshot& snapshot, std::span<const std::stri
   const auto derive = [&](const Snapshot& head) -> Result<std::optional<Change>> {
     ARROW_RETURN_NOT_OK(CheckUnchanged(head, columns, history));
     ARROW_RETURN_NOT_OK(CheckLanceDbAllowsEdits(head.schema(), edits));
-    return KeepingDefinitions(head, drop, {},
-                              [&](const Revise& revise) { return Project(head, revise, false); });
+    const auto project = [&](const Revise& revise) { return Project(head, revise, false); };
+    ARROW_ASSIGN_OR_RAISE(Change change, KeepingDefinitions(head, drop, {}, project));
+    ARROW_RETURN_NOT_OK(CheckShapesStay(head.manifest(), columns, change.manifest.schema));
+    return change;
   };
   return Commit(snapshot, derive, files);
 }

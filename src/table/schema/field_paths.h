@@ -1,4 +1,4 @@
-// Editing the fields that a list of paths names, in one pass over a schema.
+// Finding nested fields by their paths, and editing several in one pass over a schema.
 #pragma once
 
 #include <functional>
@@ -8,6 +8,16 @@
 #include "sql/column_path.h"
 
 namespace pennon::table {
+
+/// Whether it is a list whose items are stored as fields, unlike a vector. A map is none.
+bool IsListOfFields(const file::Field& field);
+
+/// As `sql::ResolveColumn`, but a path may also lead through lists. The path that it gives names
+/// their items, which `name` may leave out: `boxes.x` is `boxes.item.x`.
+Result<sql::ColumnPath> ResolveFieldPath(const file::Schema& schema, const std::string& name);
+
+/// The column or nested field of that name, or null.
+const file::Field* FindField(std::span<const file::Field> columns, const std::string& name);
 
 class FieldPaths {
  public:

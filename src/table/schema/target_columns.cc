@@ -1,5 +1,7 @@
 #include "table/schema/target_columns.h"
 
+#include <algorithm>
+
 #include <arrow/type.h>
 
 #include "file/fields_by_name.h"
@@ -9,6 +11,8 @@
 #include "table/format/lancedb_columns.h"
 #include "table/format/schema_rules.h"
 #include "table/read/projection.h"
+#include "table/schema/added_fields.h"
+#include "table/schema/field_paths.h"
 #include "table/write/data_writer.h"
 
 namespace pennon::table {
@@ -17,8 +21,10 @@ Status CheckNamesAreFree(const file::Schema& table, std::span<const file::Field>
   const file::FieldsByName taken(table.fields);
   for (const file::Field& field : fields) {
     if (taken.Find(field.name) == nullptr) continue;
+    const bool nested = field.logical_type == "struct" && !field.is_leaf();
     return Status::Invalid("the table already has a column '", field.name,
-                           "'; update_columns overwrites one");
+                           "'; update_columns overwrites one",
+                           nested ? ", and an output_schema can add fields to it" : "");
   }
   return Status::OK();
 }
@@ -42,6 +48,10 @@ Result<std::vector<file::Field>> NewFields(const file::Schema& table, file::Vers
       return Status::Invalid("the type of the new column '", top.name,
                              "' cannot be told from nulls; give it in output_schema");
     }
+  }
+  if (AddsToAColumn(table, schema)) {
+    return Status::Invalid("to add a field to a struct, a function needs an output_schema. Merges ",
+                           "and computed columns cannot add one");
   }
   ARROW_RETURN_NOT_OK(CheckNewColumnNames(added.fields));
   ARROW_RETURN_NOT_OK(CheckSchema(added));
@@ -73,19 +83,36 @@ Result<std::vector<file::Field>> ExistingFields(const file::Schema& schema,
   return fields;
 }
 
+Result<std::vector<file::Field>> ColumnsAround(const file::Schema& schema,
+                                               std::span<const std::string> names) {
+  const auto is_nested = [&](const std::string& name) {
+    return name.find('.') != std::string::npos && file::FindByName(schema.fields, name) == nullptr;
+  };
+  if (std::ranges::none_of(names, is_nested)) return std::vector<file::Field>();
+  ARROW_ASSIGN_OR_RAISE(const FieldPaths paths, FieldPaths::Resolve(schema, names));
+  ARROW_ASSIGN_OR_RAISE(auto columns, paths.Columns(schema));
+  ARROW_RETURN_NOT_OK(CheckLanceDbAllowsUpdate(schema, columns));
+  return columns;
+}
+
 Result<Snapshot> AddNullColumns(const Snapshot& snapshot, const arrow::Schema& schema) {
-  ARROW_ASSIGN_OR_RAISE(
-      const auto fields,
-      NewFields(snapshot.schema(), snapshot.manifest().file_version, schema, true));
+  const Manifest& start = snapshot.manifest();
+  const bool grows = AddsToAColumn(start.schema, schema);
+  ARROW_ASSIGN_OR_RAISE(const auto fields,
+                        grows ? GrownColumns(start, schema, true)
+                              : NewFields(start.schema, start.file_version, schema, true));
   for (const file::Field& field : fields) {
-    if (!field.nullable)
+    if (!field.nullable && !grows)
       return Status::Invalid("'", field.name, "' must be nullable to start as null");
   }
   History history(snapshot);
   io::UncommittedFiles files;
   const auto derive = [&](const Snapshot& head) -> Result<std::optional<Change>> {
     ARROW_RETURN_NOT_OK(history.AdvanceTo(head));
-    return MergeColumns(head, fields, {});
+    if (!grows) return MergeColumns(head, fields, {});
+    ARROW_ASSIGN_OR_RAISE(const auto before, WithoutProvisionalFields(fields));
+    ARROW_RETURN_NOT_OK(history.CheckFields(before, false));
+    return GrowColumns(head, fields, {});
   };
   return Commit(snapshot, derive, files);
 }

@@ -16,7 +16,12 @@ Status CheckNamesAreFree(const file::Schema& table, std::span<const file::Field>
 Result<std::vector<file::Field>> ExistingFields(const file::Schema& schema,
                                                 std::span<const std::string> names);
 
-/// Adds columns that are null in every row, and writes no data.
+/// The same for the columns in which these names lie, each once, if any name is that of a nested
+/// field. Otherwise nothing.
+Result<std::vector<file::Field>> ColumnsAround(const file::Schema& schema,
+                                               std::span<const std::string> names);
+
+/// Adds columns, or fields of structs, that are null in every row, and writes no data.
 Result<Snapshot> AddNullColumns(const Snapshot& snapshot, const arrow::Schema& schema);
 
 }  // namespace pennon::table

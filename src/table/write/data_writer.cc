@@ -8,6 +8,7 @@
 #include "file/conform.h"
 #include "file/formats.h"
 #include "table/external_blobs.h"
+#include "table/format/row_numbers.h"
 #include "table/read/fragment_files.h"
 
 namespace pennon::table {
@@ -35,7 +36,8 @@ Result<DataWriter> DataWriter::Create(const DataSettings& settings, file::Base b
   entry = {.path = settings.prefix + RandomUuid() + ".lance",
            .fields = file::ColumnIds(settings.fields, version),
            .major = 2,
-           .minor = static_cast<uint32_t>(version)};
+           .minor = static_cast<uint32_t>(version),
+           .base_id = settings.base_id};
   entry.columns.resize(entry.fields.size());
   std::iota(entry.columns.begin(), entry.columns.end(), 0);
   ARROW_ASSIGN_OR_RAISE(const io::Location place,
@@ -122,11 +124,8 @@ Status CheckBlobOptions(const BlobOptions& options) {
 }
 
 Status CheckNewColumnNames(std::span<const file::Field> fields) {
-  constexpr std::array<std::string_view, 5> kReserved = {"_rowid", "_rowaddr", "_rowoffset",
-                                                         "_row_created_at_version",
-                                                         "_row_last_updated_at_version"};
   for (const file::Field& field : fields) {
-    if (std::ranges::count(kReserved, field.name) > 0) {
+    if (std::ranges::count(kRowNumberNames, field.name) > 0) {
       return Status::Invalid("'", field.name, "' is a name that Lance reserves");
     }
     if (field.name.empty() || field.name.find_first_of(".`") != std::string::npos) {

@@ -16,6 +16,8 @@ struct DataSettings {
   /// Where the files go, if not into `storage`; and what their names start with.
   std::optional<Storage> home;
   std::string prefix;
+  /// Set if the files go under one of the table's other base paths.
+  std::optional<uint32_t> base_id;
 };
 
 /// The one way in which values become a data file, for a new fragment or an existing one. Not

@@ -17,6 +17,7 @@
 #include "table/format/schema_rules.h"
 #include "table/job_folder.h"
 #include "table/lease.h"
+#include "table/refs.h"
 
 namespace pennon::table {
 namespace {
@@ -91,9 +92,8 @@ Result<NewTable> PlanTable(const Snapshot& start, bool append, const arrow::Sche
 
 }  // namespace
 
-Result<std::vector<Fragment>> WriteFragments(const DataSettings& settings,
-                                             arrow::RecordBatchReader& data,
-                                             const WriteOptions& options,
+Result<std::vector<Fragment>> WriteFragments(DataSettings settings, arrow::RecordBatchReader& data,
+                                             const FragmentPlacement& placement,
                                              io::UncommittedFiles& files) {
   std::vector<Fragment> fragments;
   std::optional<DataWriter> writer;
@@ -110,17 +110,18 @@ Result<std::vector<Fragment>> WriteFragments(const DataSettings& settings,
     if (!batch) break;
     for (int64_t done = 0; done < batch->num_rows();) {
       if (!writer) {
+        const std::vector<uint32_t>& bases = placement.bases;
+        if (!bases.empty()) settings.base_id = bases[fragments.size() % bases.size()];
         ARROW_ASSIGN_OR_RAISE(writer, DataWriter::Create(settings, files));
       }
       const int64_t first = writer->rows();
-      const int64_t count = std::min(batch->num_rows() - done, options.max_rows_per_file - first);
+      const int64_t count = std::min(batch->num_rows() - done, placement.most_rows - first);
       const Status status =
           writer->Write(RowSet({first, first + count}), *batch->Slice(done, count));
       ARROW_RETURN_NOT_OK(file::InRowsOf(status, "the data", RowSet({written, written + count})));
       written += count;
       done += count;
-      if (writer->rows() == options.max_rows_per_file ||
-          writer->size() >= options.max_bytes_per_file) {
+      if (writer->rows() == placement.most_rows || writer->size() >= placement.most_bytes) {
         ARROW_RETURN_NOT_OK(finish());
       }
     }
@@ -142,7 +143,14 @@ Result<TableWrite> TableWrite::Plan(const Storage& storage, const arrow::Schema&
   const bool append = exists && options.mode == WriteMode::kAppend;
   if (append) ARROW_RETURN_NOT_OK(start.CheckWritable());
   ARROW_ASSIGN_OR_RAISE(const NewTable table, PlanTable(start, append, schema, options));
+  const Storage based = exists ? start.storage() : storage.WithBases(table.bases);
+  ARROW_ASSIGN_OR_RAISE(auto bases, FindBases(based.bases(), options.target_bases));
+  for (const uint32_t id : bases) {
+    ARROW_ASSIGN_OR_RAISE(const io::Location folder, based.Directory(id, kDataDirectory));
+    ARROW_RETURN_NOT_OK(folder.store->CheckWritable());
+  }
   if (!exists) {
+    if (!IsManaged(storage)) ARROW_RETURN_NOT_OK(CheckIsNoBranchFolder(storage));
     // A new table takes no lease, which would make this check before the work.
     if (!IsManaged(storage)) {
       ARROW_RETURN_NOT_OK(io::CheckCreateOnce(storage.root() / kVersionsDirectory));
@@ -157,9 +165,10 @@ Result<TableWrite> TableWrite::Plan(const Storage& storage, const arrow::Schema&
   if (start.manifest().fragments.empty()) files.TrackDirectory(storage.root() / kDataDirectory);
   return TableWrite{
       .start = start,
-      .settings = {exists ? start.storage() : storage.WithBases(table.bases),
+      .settings = {based,
                    table.schema.fields,
                    {.version = table.file_version, .stop = options.stop, .blobs = options.blobs}},
+      .placement = {options.max_rows_per_file, options.max_bytes_per_file, std::move(bases)},
       .table = table,
       .append = append,
       .must_create = !exists && (options.mode != WriteMode::kOverwrite || !table.bases.empty())};
@@ -167,6 +176,11 @@ Result<TableWrite> TableWrite::Plan(const Storage& storage, const arrow::Schema&
 
 Result<Change> TableWrite::ChangeOn(const Snapshot& head, const History& history,
                                     std::span<const Fragment> fragments) const {
+  for (const uint32_t id : head.version() > 0 ? placement.bases : std::vector<uint32_t>()) {
+    const Result<const BasePath*> now = head.storage().FindBase(id);
+    if (now.ok() && (*now)->Serialize() == (*settings.storage.FindBase(id))->Serialize()) continue;
+    return CommitConflict("another writer changed the table's base paths");
+  }
   if (append) {
     ARROW_RETURN_NOT_OK(CheckAppendable(head, settings, history));
     return Append(head, fragments);
@@ -186,7 +200,8 @@ Result<Snapshot> WriteTable(const Storage& storage, arrow::RecordBatchReader& da
   if (write.start.version() > 0) {
     ARROW_ASSIGN_OR_RAISE(lease, Lease::Take(write.start, JobFolder::MakeUpId()));
   }
-  ARROW_ASSIGN_OR_RAISE(const auto fragments, WriteFragments(write.settings, data, options, files));
+  ARROW_ASSIGN_OR_RAISE(const auto fragments,
+                        WriteFragments(write.settings, data, write.placement, files));
   History history(write.start);
   const auto derive = [&](const Snapshot& head) -> Result<std::optional<Change>> {
     if (write.append) ARROW_RETURN_NOT_OK(history.AdvanceTo(head));

@@ -7,10 +7,16 @@
 
 namespace pennon::table {
 
-/// Writes `data` as new fragments, which have no ids yet. Of `options`, only the sizes count.
-Result<std::vector<Fragment>> WriteFragments(const DataSettings& settings,
-                                             arrow::RecordBatchReader& data,
-                                             const WriteOptions& options,
+/// How rows are cut into fragments, and the bases that take those in turn, if any.
+struct FragmentPlacement {
+  int64_t most_rows = 0;
+  int64_t most_bytes = 0;
+  std::vector<uint32_t> bases;
+};
+
+/// Writes `data` as new fragments, which have no ids yet.
+Result<std::vector<Fragment>> WriteFragments(DataSettings settings, arrow::RecordBatchReader& data,
+                                             const FragmentPlacement& placement,
                                              io::UncommittedFiles& files);
 
 /// A checked request to create, append to or overwrite a table.
@@ -26,6 +32,7 @@ struct TableWrite {
   /// Version 0 if there is no table yet.
   Snapshot start;
   DataSettings settings;
+  FragmentPlacement placement;
   NewTable table;
   bool append = false;
   /// Whether it is a conflict if another writer creates the table first.

@@ -3,6 +3,7 @@
 The examples are the same in every run. `make properties` draws fresh ones.
 """
 
+import random
 import tempfile
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from hypothesis import event, given
 from hypothesis import strategies as st
 
 from support.arrays import DICTIONARIES, EXTENSIONS, SCALARS, VECTORS, required
-from support.histories import OPERATIONS, play
+from support.histories import FEATURES, OPERATIONS, play
 from support.tables import VERSIONS
 
 SEEDS = st.integers(0, 2**32)
@@ -79,7 +80,25 @@ def histories(draw, version):
         "count": draw(st.sampled_from([40, 1, 7, 40, 300, 300, 2500, 20_000])),
         "seed": draw(SEEDS),
         "steps": draw(st.lists(step, min_size=4, max_size=10)),
+        "features": draw(st.sampled_from([[], list(FEATURES), *([each] for each in FEATURES)])),
     }
+
+
+@pytest.mark.parametrize("features", [list(FEATURES), *([each] for each in FEATURES)], ids="+".join)
+def test_a_long_history_with_each_feature_and_branches(uri, features, round_):
+    """Few drawn histories have the stable ids, the blobs and the steps that bring a feature out."""
+    rng = random.Random(f"{features} {round_}")
+    names = ["append", "delete", "compact", "update", "branch", "update_field", "cleanup"]
+    steps = [
+        (name, rng.choice(["pennon", "pylance"]), pa.int32(), rng.randrange(2**32))
+        for name in [*names, *rng.sample([*names, "add", "merge", "restore", "rewrite"], 9)]
+    ]
+    steps[:3] = [(name, "pylance", *rest) for name, _, *rest in steps[:3]]
+    columns = [
+        pa.field("point", pa.struct([("x", pa.int32()), ("y", pa.string())])),
+        blob_field("2.2"),
+    ]
+    assert play(uri, "2.2", True, "pylance", columns, 60, round_, steps, features) == len(steps)
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -1,7 +1,9 @@
-"""A `Dataset` in place of a URI."""
+"""An open table in place of a URI, and writes under other base paths."""
 
 import lance
 import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
 import ray
 
 import pennon
@@ -22,3 +24,33 @@ def test_every_function_takes_a_dataset_with_its_storage_options(bucket):
     found = lance.dataset(bucket.uri, **access).to_table().to_pydict()
     assert found == {"id": [1, 2], "x": [3, 5], "y": [None, "b"]}
     assert old.version == 1
+
+
+def test_the_handle_of_a_branch_takes_every_job_there(uri):
+    lance.write_dataset(pa.table({"id": [1], "meta": [{"w": 0}]}), uri).create_branch("trial")
+    branch = lance.dataset(uri).checkout_version(("trial", None))
+    lr.write_lance(ray.data.from_arrow(pa.table({"id": [2]})), branch, mode="append")
+    lr.add_columns(branch, transform={"meta.score": "id * 2"})
+    lr.update_columns(branch, transform=lambda batch: {"meta.w": batch["id"]}, columns=["meta.w"])
+    lr.merge_columns(branch, {"id": [2], "y": ["b"]}, on="id")
+    lr.refresh(branch, [pennon.Computed("z", "meta.w + meta.score")])
+    assert lr.compact_files(uri, branch="trial").fragments_removed == 2
+
+    assert lance.dataset(uri).version == 1
+    assert lr.read_lance(branch).count() == 1
+    found = lr.read_lance(uri, branch="trial", columns=["y", "z"], filter=pc.field("id") > 1)
+    assert found.take_all() == [{"y": "b", "z": 6}]
+
+
+def test_a_write_into_other_bases_leaves_only_its_committed_files(uri, tmp_path):
+    bases = [pennon.DatasetBasePath(str(tmp_path / name), name=name) for name in "ab"]
+    options = {"target_bases": ["a", "b"], "max_rows_per_file": 10}
+    lr.write_lance(ray.data.range(40, override_num_blocks=1), uri, initial_bases=bases, **options)
+    written = sorted(tmp_path.glob("[ab]/*"))
+    assert len(written) == 4
+    assert not list(uri.glob("data/*"))
+    wrong = ray.data.from_arrow([pa.table({"id": ["1"] * 10}), pa.table({"id": ["one"]})])
+    with pytest.raises(pennon.InvalidInputError, match="'one'"):
+        lr.write_lance(wrong, uri, mode="append", concurrency=1, **options)
+    assert sorted(tmp_path.glob("[ab]/*")) == written
+    assert sorted(lance.dataset(uri).to_table()["id"].to_pylist()) == list(range(40))

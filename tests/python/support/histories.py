@@ -7,6 +7,7 @@ import copy
 import shutil
 import uuid
 from datetime import timedelta
+from pathlib import Path
 
 import lance
 import numpy as np
@@ -34,6 +35,7 @@ REFUSALS = (
     "labels that the",
     "in or around a struct without",
     "cannot be told from nulls",
+    "do not say which of its rows are null",
 )
 WIDER = {pa.int8(): pa.int32(), pa.int32(): pa.int64(), pa.string(): pa.large_string()}
 
@@ -240,18 +242,58 @@ def add(model, engine, rng, kind):
     model.put(rows)
 
 
+def assert_only_field_changed(model, field, name, expected):
+    """Takes the struct as pylance reads it, since only its fields are modelled."""
+    before = model.columns[field.name]
+    kept = dict(zip(before.type.names, before.flatten(), strict=True)) | {name: expected}
+    model.adopt(field.name)
+    after = model.columns[field.name]
+    for each, values in zip(after.type.names, after.flatten(), strict=True):
+        assert_equal(values, kept[each], f"{field.name}.{each} after a job on {name}")
+
+
+def write_field(model, rng, column, field, before):
+    """Has Pennon give one field of a struct new values in some rows."""
+    others = [each for each in column.type if each.name != field.name]
+    if model.columns[column.name].null_count and not all(each.nullable for each in others):
+        return  # A null struct would get a value, without the fields that it requires.
+    condition, ids = model.some_rows(rng)
+    rows = model.rows(rng, [field.with_name(f"{column.name}.{field.name}")], ids)
+    options = transform_options(rng, rows) | {"filter": condition}
+    if before is None:
+        pennon.add_columns(model.uri, output_schema=pa.schema([rows.field(1)]), **options)
+    else:
+        pennon.update_columns(model.uri, columns=rows.column_names[1:], **options)
+    scratch = model.copy()
+    scratch.columns = {} if before is None else {rows.column_names[1]: before}
+    scratch.put(rows)
+    assert_only_field_changed(model, column, field.name, scratch.columns[rows.column_names[1]])
+
+
+def update_field(model, engine, rng, kind):
+    if structs := [each for each in struct_columns(model) if each.type.num_fields > 0]:
+        column = rng.choice(structs)
+        number = int(rng.integers(column.type.num_fields))
+        before = model.columns[column.name].flatten()[number]
+        write_field(model, rng, column, column.type.field(number), before)
+
+
 def struct_columns(model):
     schema = model.table().schema
     return [each for each in schema if pa.types.is_struct(each.type) and not each.metadata]
 
 
 def grow_struct(model, engine, rng, kind):
-    """Only pylance can do it, and only in format 2.2. The struct then lies in two files."""
-    if model.version == "2.2" and (structs := struct_columns(model)):
-        field = rng.choice(structs).with_type(pa.struct([model.new_field(kind)]))
-        values = pa.table([model.values(rng, field, len(model.ids))], pa.schema([field]))
-        model.table().add_columns(values if rng.random() < 0.8 else field)
-        model.adopt(field.name)
+    """Only in format 2.2. After pylance has done it, the struct lies in two files."""
+    if model.version != "2.2" or not (structs := struct_columns(model)):
+        return
+    column, added = rng.choice(structs), model.new_field(kind)
+    if engine is pennon and rng.random() < 0.6:
+        return write_field(model, rng, column, added, None)
+    field = column.with_type(pa.struct([added]))
+    values = pa.table([model.values(rng, field, len(model.ids))], pa.schema([field]))
+    model.table(engine).add_columns(values if rng.random() < 0.8 else field)
+    model.adopt(field.name)
 
 
 def drop(model, engine, rng, kind):
@@ -330,14 +372,45 @@ def cleanup(model, engine, rng, kind):
     )
 
 
+def branch(model, engine, rng, kind):
+    """Goes on in a new branch. The one that it leaves is overwritten and cleaned up behind it."""
+    parent, name = model.table(engine), model.new_field(kind).name
+    parent.create_branch(f"trial/{name}")
+    left, model.earlier = model.uri, {}
+    model.uri = Path(str(left).partition("/tree/")[0]) / "tree" / "trial" / name
+    if rng.random() < 0.5:
+        pennon.write_dataset({"id": [0]}, left, mode="overwrite")
+        pennon.dataset(left).cleanup_old_versions(timedelta(0), delete_unverified=True)
+
+
+FEATURES = {
+    "inline deletions": {"lance.deletions.inline_max_bytes": "4096"},
+    "spilled lineage": {
+        "lance.row_lineage.spill": "true",
+        "lance.row_lineage.inline_max_bytes": "0",
+    },
+    "zone seeds": {"lance.zone_write_seeds.version": "1", "lance.zone_write_seeds.enabled": "true"},
+    "managed blobs": {},
+}
+
+
+def turn_on(table, features):
+    for feature in features:
+        if feature == "managed blobs" and table.data_storage_version == "2.2":
+            table.update_schema_metadata({"lance.blob.managed": "true"})
+        elif FEATURES[feature]:
+            table.update_config(FEATURES[feature])
+
+
 OPERATIONS = {
     each.__name__: each
     for each in (
         *(update, merge, add, compact, append, delete, rewrite, grow_struct, index),
-        *(drop, rename, cast, restore, cleanup),
+        *(drop, rename, cast, restore, cleanup, update_field, branch),
     )
 }
-ONLY_PYLANCE = (grow_struct, index)
+ONLY_PYLANCE = (index,)
+ONLY_PENNON = (update_field,)
 
 
 def step_by_pennon(model, operate):
@@ -371,7 +444,7 @@ def step_by_pylance(model, operate):
 
     def on_twin(write_twin):
         twin = start.copy()
-        twin.uri, twin.earlier = model.uri.with_name("twin.lance"), {}
+        twin.uri, twin.earlier = Path(str(start.uri).partition(".lance")[0] + "-twin.lance"), {}
         shutil.rmtree(twin.uri, ignore_errors=True)
         write_twin(twin.uri, before)
         for field in filter(is_blob, before.table.schema):  # The twin has other bytes.
@@ -388,7 +461,7 @@ def step_by_pylance(model, operate):
     return True
 
 
-def play(uri, version, stable_ids, first_writer, fields, count, seed, steps):
+def play(uri, version, stable_ids, first_writer, fields, count, seed, steps, features=()):
     """Returns how many of the steps were played."""
     model = Model(uri, version)
     options = {"data_storage_version": version, "enable_stable_row_ids": stable_ids}
@@ -402,9 +475,11 @@ def play(uri, version, stable_ids, first_writer, fields, count, seed, steps):
         model = Model(uri, version)
         create(pennon)
         judge(uri)
+    turn_on(model.table(), features)
     for played, (name, writer, kind, step_seed) in enumerate(steps):
         model.remember()
         engine = lance if writer == "pylance" or OPERATIONS[name] in ONLY_PYLANCE else pennon
+        engine = pennon if OPERATIONS[name] in ONLY_PENNON else engine
 
         def operate(target, name=name, engine=engine, kind=kind, step_seed=step_seed):
             OPERATIONS[name](target, engine, np.random.default_rng(step_seed), kind)

@@ -211,7 +211,10 @@ def check_writing_on(indexed_path, reading):
     """pylance appends, updates, compacts and indexes a copy. `_key` tells its rows apart."""
     count, some = len(reading.rows), reading.table.head(3)
     with tempfile.TemporaryDirectory() as scratch:
-        uri = shutil.copytree(reading.uri, Path(scratch) / "copy.lance")
+        # pylance opens a branch only inside its table, which has the branch's ref.
+        folder = Path(reading.uri)
+        root = next((each for each in folder.parents if (each / "_refs").is_dir()), folder)
+        uri = str(shutil.copytree(root, Path(scratch, "copy.lance")) / folder.relative_to(root))
         table = lance.write_dataset(to_write(some, reading.table.schema), uri, mode="append")
         table.add_columns(pa.table({"_key": pa.array(range(count + len(some)), pa.int64())}))
         table.update({"_key": "_key + 0"}, "_key % 5 = 1")

@@ -29,7 +29,7 @@ def on_disk(root):
 def in_bucket(bucket):
     manifests = [key for key in bucket.objects() if key.endswith(".manifest")]
     roots = {key.split("_versions/")[0] for key in manifests if WRITER in bucket.get(key)}
-    return [f"s3://{bucket.name}/{quote(root)}" for root in sorted(roots)]
+    return [f"s3://{bucket.name}/{quote(root)}".rstrip("/") for root in sorted(roots)]
 
 
 @pytest.fixture(autouse=True)

@@ -142,7 +142,7 @@ def test_the_lease_of_a_killed_job_expires(uri, table):
         lambda uri: plant(uri / "_versions/d9223372036854775809.manifest", 0),
         lambda uri: plant(uri / "_pennon/leases/v2-1-1-a", 0),
         lambda uri: max((uri / "_versions").glob("*.manifest")).write_bytes(b"damaged"),
-        lambda uri: append_to_manifest(uri, b"\x50\x80\x80\x04"),  # An unknown writer flag.
+        lambda uri: append_to_manifest(uri, b"\x50\x80\x80\x40"),  # An unknown writer flag.
         lambda uri: append_to_manifest(
             uri, b"\x12\x05\x08\x63\xfa\x07\x00"
         ),  # An unknown field in a fragment.

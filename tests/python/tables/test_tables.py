@@ -203,7 +203,7 @@ def test_a_failing_stream_raises_its_own_error_and_creates_nothing(uri):
 
 def test_unknown_feature_flags_are_refused_by_name(uri):
     numbers(uri)
-    append_to_manifest(uri, b"\x50\x80\x80\x04")  # Writer flags: 65536.
+    append_to_manifest(uri, b"\x50\x80\x80\x40")  # Writer flags: 1048576.
     assert pennon.dataset(uri).count_rows() == 100
     with pytest.raises(pennon.UnsupportedError, match=r"cannot write.*feature flag 65536"):
         pennon.add_columns(uri, transform={"y": "1"})

@@ -43,6 +43,10 @@ def import_(
     stable_row_ids: Annotated[
         bool, Option("--enable-stable-row-ids", help="Let rows keep their ids when they move.")
     ] = False,
+    target_base: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="One of the table's bases, to hold the data. May be repeated."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Write files into a table, with one commit or none.
@@ -67,6 +71,7 @@ def import_(
                 max_rows_per_file=max_rows_per_file,
                 data_storage_version=data_storage_version,
                 enable_stable_row_ids=stable_row_ids,
+                target_bases=target_base,
                 **blobs.arguments(ingest=source.links_to_files),
                 **table.access,
             )

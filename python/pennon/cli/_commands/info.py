@@ -34,6 +34,7 @@ def _facts(dataset: Dataset) -> _Facts:
     layout, stale = dataset._layout(), _stale_rows(dataset)
     return {
         "uri": dataset.uri,
+        "branch": dataset.branch,
         "version": dataset.version,
         "format": dataset.data_storage_version,
         "rows": dataset.count_rows(),

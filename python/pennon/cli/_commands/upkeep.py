@@ -12,6 +12,8 @@ from pennon.cli._output import grid, show, show_json, show_summary
 from pennon.cli._values import to_age
 from pennon.errors import InvalidInputError
 
+_UNBLOCKING = "bring the index up to date with pylance, and add --compact-indexed"
+
 
 def jobs(
     table: Table,
@@ -70,7 +72,8 @@ def compact(
 ) -> None:
     """Rewrite small and wasteful fragments.
 
-    Their rows move to the end of the table. The old files stay until a cleanup.
+    Their rows move to the end of the table. The old files stay until a cleanup. What is not given
+    comes from the table's lance.compaction settings.
 
     Examples:
       pennon compact events.lance
@@ -85,12 +88,18 @@ def compact(
     )
     if as_json:
         return show_json({"version": dataset.version} | asdict(done))
+    held = [
+        (f"Held back by the index {index}", counted(count, "fragment"))
+        for index, count in done.held_back_by.items()
+    ]
+    if held:
+        held.append(("To compact them", _UNBLOCKING))
     if not done.fragments_removed:
-        return show_summary("Nothing to compact.")
+        return show_summary("Nothing was compacted." if held else "Nothing to compact.", held)
     show_summary(
         f"Rewrote {counted(done.fragments_removed, 'fragment')} as {done.fragments_added:,}. "
         f"The table is at version {dataset.version}.",
-        pruned_facts(done.indices_pruned),
+        [*pruned_facts(done.indices_pruned), *held],
     )
 
 

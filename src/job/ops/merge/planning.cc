@@ -19,7 +19,7 @@
 namespace pennon::job {
 namespace {
 
-constexpr std::string_view kRowOffset = "_rowoffset";
+using table::kRowOffset;
 
 Result<Join> JoinOf(const table::Snapshot& snapshot, const StagedOptions& options) {
   const std::vector<std::string>& on = options.on;
@@ -130,7 +130,7 @@ Status MoveStart(const table::Snapshot& head, const JobRequest& request) {
   }
   ARROW_RETURN_NOT_OK(definition.CheckSame({request.operation, request.arguments}, request.id));
   ARROW_ASSIGN_OR_RAISE(const auto start,
-                        table::Snapshot::Open(head.storage(), request.read_version));
+                        table::Snapshot::OpenOnBranch(head.storage(), request.read_version));
   if (start.version() <= job->record().version) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(auto history, HistoryFromStart(*job, definition.spec, head, {}));
   ARROW_RETURN_NOT_OK(history.AdvanceTo(start));

@@ -11,6 +11,9 @@ namespace {
 
 using Mode = FragmentTask::Mode;
 
+/// For SQL, whose batches are otherwise sized by its inputs alone.
+constexpr int64_t kGraftedRows = 1 << 15;
+
 /// The part of a batch that has these of its rows.
 Result<table::ScanBatch> Narrowed(const table::ScanBatch& batch, RowSet rows) {
   if (rows.size() == batch.rows.size()) return batch;
@@ -50,7 +53,14 @@ Status FragmentRun::Begin() {
     ARROW_ASSIGN_OR_RAISE(stamper_, Stamper::Open(*bound_.computed, context_.folder.table(),
                                                   pieces_->fragment(), context_.spec.deduplicate));
   }
-  scan_.emplace(PlanScan());
+  ARROW_ASSIGN_OR_RAISE(graft_,
+                        Graft::Open(context_.spec, context_.folder.table(), pieces_->fragment()));
+  table::ScanPlan plan = PlanScan();
+  if (graft_) {
+    plan.batch_rows =
+        std::min(plan.batch_rows.value_or(kGraftedRows), graft_->RowsIn(memory_.batch / 2));
+  }
+  scan_.emplace(std::move(plan));
   return ReadNext();
 }
 
@@ -169,11 +179,20 @@ Status FragmentRun::Take(Computed answer) {
   }
   // A failure that gets a stamp needs the columns' types too.
   const bool needs_types = answer.values || (answer.failure && stamper_);
-  if (!needs_types || runner_.columns(context_.spec)) return Accept(std::move(answer));
+  if (!needs_types || runner_.columns(context_.spec)) return AcceptGiven(std::move(answer));
   context_.meter.Add({.rows_scanned = answer.rows.size(), .rows_updated = answer.rows.size()});
   if (answer.values) untyped_bytes_ += BytesOf(*answer.values);
   untyped_.push_back(std::move(answer));
   return Status::OK();
+}
+
+Status FragmentRun::AcceptGiven(Computed answer) {
+  if (graft_ && answer.values) {
+    const auto whole = graft_->Apply(answer.rows, *answer.values);
+    if (!whole.ok()) return AtRows(whole.status(), task_.fragment.id(), answer.rows);
+    answer.values = *whole;
+  }
+  return Accept(std::move(answer));
 }
 
 Status FragmentRun::Accept(Computed answer) {

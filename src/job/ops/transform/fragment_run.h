@@ -5,6 +5,7 @@
 #include "job/ops/transform/stamper.h"
 #include "job/ops/transform/task_runner.h"
 #include "job/output/carried_values.h"
+#include "job/output/graft.h"
 #include "table/read/scan.h"
 
 namespace pennon::job {
@@ -49,6 +50,8 @@ class FragmentRun {
   /// The answers for those of `wanted` that need no call. It takes their rows out of `wanted`.
   Result<std::vector<Computed>> AnswerWithoutCalls(const table::ScanBatch& batch, RowSet& wanted);
   void Submit(table::ScanBatch batch);
+  /// For an answer of the transform, as it gave it.
+  Status AcceptGiven(Computed answer);
   Status Accept(Computed answer);
   /// For an answer in the columns' types.
   Status AcceptConverted(Computed answer);
@@ -79,6 +82,7 @@ class FragmentRun {
   /// Set if the rows to write are known before the scan.
   std::optional<RowSet> chosen_;
   std::optional<Stamper> stamper_;
+  std::unique_ptr<Graft> graft_;
   /// Rows that wait for the answers of others with the same inputs.
   std::vector<Duplicates::Followers> followers_;
 

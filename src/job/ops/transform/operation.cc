@@ -13,12 +13,16 @@
 namespace pennon::job {
 namespace {
 
-/// A transform that reads a target is redone on top of an edit. Any other target keeps the edit.
+/// A transform that reads a target is redone on top of an edit. Any other target keeps the edit. So
+/// does one that it writes a part of, unless it reads all of it.
 std::vector<file::Field> UnreadTargets(const Spec& spec, const BoundSpec& bound) {
   std::vector<file::Field> unread;
   const table::FieldIds read = table::IdsOf(bound.inputs.fields());
   for (const file::Field& target : spec.targets) {
-    if (spec.kind == Kind::kUpdate && !read.contains(target.id)) unread.push_back(target);
+    const bool is_read = spec.given_columns.empty()
+                             ? read.contains(target.id)
+                             : std::ranges::includes(read, table::IdsOf({&target, 1}));
+    if (spec.kind == Kind::kUpdate && !is_read) unread.push_back(target);
   }
   return unread;
 }
@@ -73,8 +77,9 @@ Status TransformOperation::LearnTargets(const table::Snapshot& head) {
 Carry::Reach TransformOperation::ReachOfCarrying() const {
   // SQL and casts cost less than the proof that their inputs are the same.
   if (bound_.computation || spec_.kind == Kind::kCast) return Carry::Reach::kRepacks;
-  const bool sees_addresses =
-      bound_.inputs.needs_addresses() || (bound_.inputs.needs_row_ids() && !spec_.stable_row_ids);
+  const std::set<table::RowNumber>& numbers = bound_.inputs.numbers();
+  const bool sees_addresses = numbers.contains(table::RowNumber::kAddress) ||
+                              (numbers.contains(table::RowNumber::kId) && !spec_.stable_row_ids);
   return sees_addresses ? Carry::Reach::kColumnRewrites : Carry::Reach::kCompactions;
 }
 

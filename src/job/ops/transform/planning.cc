@@ -2,15 +2,21 @@
 
 #include <algorithm>
 
+#include <arrow/array/array_base.h>
+#include <arrow/record_batch.h>
 #include <arrow/type.h>
 
 #include "base/task.h"
 #include "file/conform.h"
 #include "file/fields_by_name.h"
 #include "file/formats.h"
+#include "job/output/column_commit.h"
+#include "job/output/graft.h"
 #include "sql/mentions.h"
 #include "table/commit/indices.h"
 #include "table/computed/stamp.h"
+#include "table/schema/added_fields.h"
+#include "table/schema/field_paths.h"
 #include "table/schema/target_columns.h"
 #include "table/write/data_writer.h"
 
@@ -61,14 +67,46 @@ Status CheckComputes(const arrow::Schema& computed, std::span<const file::Field>
   return Status::OK();
 }
 
+/// The fields that the transform gives values for, under the names that it gives them.
+Result<std::vector<file::Field>> GivenFields(const Spec& spec) {
+  if (spec.given_columns.empty()) return spec.targets;
+  std::vector<file::Field> fields;
+  for (const std::string& name : spec.given_columns) {
+    ARROW_ASSIGN_OR_RAISE(const auto path, table::ResolveFieldPath({spec.targets}, name));
+    file::Field field = *table::FindField(spec.targets, path.size() == 1 ? path[0] : name);
+    field.name = name;
+    ARROW_RETURN_NOT_OK(table::KeepOnlyNewFields(field).Value(&fields.emplace_back()));
+  }
+  return fields;
+}
+
+Status PlanOverwritten(const file::Schema& table, std::vector<std::string> names, Spec& spec) {
+  ARROW_ASSIGN_OR_RAISE(auto around, table::ColumnsAround(table, names));
+  if (!around.empty()) return Graft::Plan(std::move(around), std::move(names), spec);
+  return table::ExistingFields(table, names).Value(&spec.targets);
+}
+
+/// Whether the SQL gives null in every row, as `CAST(NULL AS int)` does.
+Result<bool> GivesOnlyNulls(const Spec& spec, const table::Computation& computation) {
+  if (!computation.inputs().empty()) return false;
+  for (const auto& [name, text] : spec.expressions) {
+    ARROW_ASSIGN_OR_RAISE(const std::string function, sql::VolatileFunctionIn(text));
+    if (!function.empty()) return false;
+  }
+  const auto row = arrow::RecordBatch::Make(arrow::schema({}), 1, arrow::ArrayVector());
+  const auto values = computation.Evaluate(*row);
+  return values.ok() && std::ranges::all_of((*values)->columns(), [](const auto& column) {
+           return column->ComputeLogicalNullCount() == 1;
+         });
+}
+
 Status PlanTargets(const table::Snapshot& snapshot, const TransformRequest& request,
                    const BoundSpec& bound, Spec& spec) {
   const auto computed = bound.computation ? bound.computation->schema() : nullptr;
   if (spec.kind == Kind::kUpdate) {
-    ARROW_ASSIGN_OR_RAISE(
-        spec.targets, table::ExistingFields(snapshot.schema(), computed && request.columns.empty()
-                                                                   ? computed->field_names()
-                                                                   : request.columns));
+    const bool named_by_sql = computed && request.columns.empty();
+    ARROW_RETURN_NOT_OK(PlanOverwritten(
+        snapshot.schema(), named_by_sql ? computed->field_names() : request.columns, spec));
     ARROW_RETURN_NOT_OK(file::CheckStorable(spec.targets, spec.file_version));
   } else if (spec.kind == Kind::kCast) {
     ARROW_ASSIGN_OR_RAISE(file::Schema cast, file::Schema::FromArrow(*request.output_schema));
@@ -76,8 +114,7 @@ Status PlanTargets(const table::Snapshot& snapshot, const TransformRequest& requ
     ARROW_RETURN_NOT_OK(file::CheckStorable(spec.targets, spec.file_version));
     ARROW_RETURN_NOT_OK(CheckComputes(*bound.inputs.schema(), spec.targets));
   } else if (const auto schema = request.output_schema ? request.output_schema : computed) {
-    ARROW_ASSIGN_OR_RAISE(spec.targets, table::NewFields(snapshot.schema(), spec.file_version,
-                                                         *schema, schema != computed));
+    ARROW_RETURN_NOT_OK(PlanNewColumns(snapshot.manifest(), *schema, schema != computed, spec));
   }
   spec.infers_targets = spec.targets.empty();
   if (spec.kind != Kind::kUpdate) {
@@ -90,7 +127,13 @@ Status PlanTargets(const table::Snapshot& snapshot, const TransformRequest& requ
   if (spec.needs_every_row() && spec.max_errors) {
     return Status::Invalid("skipped rows get null, so new columns must be nullable");
   }
-  if (computed) ARROW_RETURN_NOT_OK(CheckComputes(*computed, spec.targets));
+  if (computed) {
+    ARROW_ASSIGN_OR_RAISE(const auto given, GivenFields(spec));
+    ARROW_RETURN_NOT_OK(CheckComputes(*computed, given));
+    ARROW_ASSIGN_OR_RAISE(const bool only_nulls, GivesOnlyNulls(spec, *bound.computation));
+    // New columns are null where no row matches, and such fragments get no file.
+    if (only_nulls && request.kind == Kind::kAdd && !spec.needs_every_row()) spec.filter = "false";
+  }
   return table::CheckIndicesAllowRewrite(snapshot.manifest(), spec.overwritten_ids());
 }
 
@@ -202,14 +245,18 @@ Result<BoundSpec> BoundSpec::Make(const Spec& spec) {
     ARROW_ASSIGN_OR_RAISE(
         paths, In(table::ResolveColumns(spec.schema, spec.read_columns, blobs), "read_columns"));
   } else {
-    const auto& targets = spec.kind == Kind::kUpdate ? spec.schema.fields : spec.targets;
+    const bool stored = spec.kind == Kind::kUpdate && !spec.adds_fields();
+    const auto& targets = stored ? spec.schema.fields : spec.targets;
     ARROW_ASSIGN_OR_RAISE(bound.computation,
                           table::Computation::Bind(spec.expressions, spec.schema, {}, targets));
     paths = bound.computation->inputs();
   }
   ARROW_ASSIGN_OR_RAISE(bound.inputs, table::Projection::Nested(spec.schema, paths, blobs));
+  ARROW_RETURN_NOT_OK(table::CheckRowNumbers(bound.inputs.numbers(), spec.stable_row_ids, false));
   bound.read = bound.inputs.fields();
   if (bound.filter) {
+    ARROW_RETURN_NOT_OK(
+        table::CheckRowNumbers(bound.filter->numbers(), spec.stable_row_ids, false));
     std::ranges::copy(bound.filter->fields(), std::back_inserter(bound.read));
   }
   if (!spec.definition.empty()) {

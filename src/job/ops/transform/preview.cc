@@ -1,5 +1,7 @@
 #include "job/ops/transform/preview.h"
 
+#include <algorithm>
+
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/util.h>
 #include <arrow/table.h>
@@ -8,6 +10,8 @@
 #include "job/ops/transform/result_columns.h"
 #include "table/read/scan.h"
 #include "table/read/take.h"
+#include "table/schema/added_fields.h"
+#include "table/schema/field_paths.h"
 #include "table/schema/target_columns.h"
 
 namespace pennon::job {
@@ -60,22 +64,34 @@ Status CallOnSamples(Scheduler& calls, std::vector<Sample>& samples) {
 Result<std::vector<file::Field>> TargetsOf(const table::Snapshot& snapshot,
                                            const TransformRequest& request, const BoundSpec& bound,
                                            std::span<const Sample> samples) {
-  if (!request.columns.empty()) return table::ExistingFields(snapshot.schema(), request.columns);
+  const file::Schema& stored = snapshot.schema();
+  std::vector<file::Field> targets;
+  const auto add_existing = [&](const std::string& name) {
+    const file::Field* existing = table::FindField(stored.fields, name);
+    if (existing != nullptr) targets.emplace_back(*existing).name = name;
+    return existing != nullptr;
+  };
+  if (!request.columns.empty()) {
+    ARROW_ASSIGN_OR_RAISE(const auto around, table::ColumnsAround(stored, request.columns));
+    if (around.empty()) return table::ExistingFields(stored, request.columns);
+    std::ranges::for_each(request.columns, add_existing);
+    return targets;
+  }
   std::vector<Computed> results;
   for (const Sample& each : samples) std::ranges::copy(each.results, std::back_inserter(results));
   const auto schema = request.output_schema ? request.output_schema
                       : bound.computation   ? bound.computation->schema()
                                             : CommonSchema(results);
-  std::vector<file::Field> targets;
   for (const auto& field : schema ? schema->fields() : arrow::FieldVector()) {
-    if (const file::Field* existing = file::FindByName(snapshot.schema().fields, field->name())) {
-      targets.push_back(*existing);
-      continue;
-    }
-    const auto wanted = request.output_schema ? field : field->WithNullable(true);
+    auto wanted = request.output_schema ? field : field->WithNullable(true);
+    const arrow::Schema alone({wanted});
+    const bool grows = table::AddsToAColumn(stored, alone) &&
+                       table::GrownColumns(snapshot.manifest(), alone, true).ok();
+    if (grows) wanted = wanted->WithName("field");
+    if (!grows && add_existing(field->name())) continue;
     ARROW_ASSIGN_OR_RAISE(auto added, table::NewFields({}, snapshot.manifest().file_version,
                                                        arrow::Schema({wanted}), true));
-    targets.push_back(std::move(added[0]));
+    targets.emplace_back(std::move(added[0])).name = field->name();
   }
   return targets;
 }
@@ -138,11 +154,10 @@ Result<TablePtr> Assemble(const table::Snapshot& snapshot, const BoundSpec& boun
   }
   for (int i = 0; i < values.num_columns(); ++i) {
     add(values, i, "");
-    const sql::ColumnPath path = {values.field(i)->name()};
-    if (file::FindByName(snapshot.schema().fields, path[0]) == nullptr) continue;
-    ARROW_ASSIGN_OR_RAISE(
-        const auto projection,
-        table::Projection::Nested(snapshot.schema(), {&path, 1}, file::BlobForm::kBytes));
+    const std::string& name = values.field(i)->name();
+    if (table::FindField(snapshot.schema().fields, name) == nullptr) continue;
+    const ScanOptions one{.columns = std::vector{name}, .blob_handling = BlobHandling::kBytes};
+    ARROW_ASSIGN_OR_RAISE(const auto projection, table::Projection::Of(snapshot.schema(), one));
     ARROW_ASSIGN_OR_RAISE(const TablePtr old, table::Take(snapshot, projection, addresses));
     add(*old, 0, " (old)");
   }

@@ -1,0 +1,54 @@
+"""Writing rows into a table."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypedDict, Unpack
+
+import pyarrow as pa
+
+from pennon import _native
+from pennon._arguments import refuse_unknown, to_schema, write_options
+from pennon._values.blobs import DatasetBasePath
+from pennon._values.streams import has_arrow_types, to_stream
+from pennon.errors import InvalidInputError
+
+
+class WriteOptions(TypedDict, total=False):
+    """See `write_dataset`."""
+
+    max_rows_per_file: int | None
+    max_bytes_per_file: int | None
+    data_storage_version: str | None
+    enable_stable_row_ids: bool
+    initial_bases: Iterable[DatasetBasePath] | None
+    target_bases: Iterable[str] | None
+    external_blob_mode: str
+    allow_external_blob_outside_bases: bool
+
+
+def _schema_at(uri: str, access: _native.Access) -> pa.Schema | None:
+    try:
+        return _native.Dataset.open(uri, None, access).schema
+    except InvalidInputError as error:
+        if "no Lance table" not in str(error):
+            raise
+        return None
+
+
+def write_rows(
+    data: Any,
+    resolve: Callable[[], tuple[str, _native.Access]],
+    schema: pa.Schema | None = None,
+    *,
+    mode: str,
+    **options: Unpack[WriteOptions],
+) -> tuple[_native.Dataset, _native.Access]:
+    """Where it can, it refuses bad data before it calls `resolve`, which may declare the table."""
+    refuse_unknown(options, WriteOptions)
+    settings = write_options(mode, **options)
+    schema = None if schema is None else to_schema("schema", schema)
+    needs_target = mode == "append" and schema is None and not has_arrow_types(data)
+    stream = None if needs_target else to_stream(data, schema)
+    location, access = resolve()
+    stream = stream or to_stream(data, target=_schema_at(location, access))
+    settings.access = access
+    return _native.Dataset.write(location, *stream, settings), access
