@@ -6,6 +6,7 @@
 #include "job/ops/transform/planning.h"
 #include "pennon/job.h"
 #include "support/tables.h"
+#include "table/commit/update.h"
 #include "table/write/write_table.h"
 
 namespace pennon::job {

@@ -61,7 +61,7 @@ def test_the_library_exports_nothing_of_its_layers(prefix):
     symbols = run("nm", "--dynamic", "--defined-only", "--demangle", library)
     exported = set(re.findall(r"^\w+ \w (?:pennon::)?(\w+)", symbols, re.MULTILINE))
     declared = "".join(header.read_text() for header in prefix.glob("include/pennon/*"))
-    assert exported == set(re.findall(r"PENNON_EXPORT (?:\S+ )?([A-Z]\w+)(?: {|\()", declared))
+    assert exported == set(re.findall(r"PENNON_EXPORT (?:\S+ )?([A-Z]\w+)(?: [{:]|\()", declared))
 
 
 @pytest.mark.parametrize("header", HEADERS)

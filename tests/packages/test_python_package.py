@@ -37,10 +37,11 @@ class Environment:
     def check_the_readme_example(self):
         installed = json.loads(self.run("pip", "list", "--format=json"))
         assert "pylance" not in [package["name"] for package in installed]
-        expected = {"day": [1, 1, 2], "text": ["ok", "great", "BAD"], "length": [2, 5, 3]}
-        assert self.run("python", "-c", code_of("README.md", "python")) == f"{expected}\n"
-        assert lance.dataset(self.folder / "reviews.lance").to_table().to_pydict() == expected
-        assert "BAD" in self.run("pennon", "head", "reviews.lance")
+        self.run("python", "-c", code_of("README.md", "python"))
+        rows = lance.dataset(self.folder / "reviews.lance").to_table().sort_by("id")
+        assert rows["clean"].to_pylist() == ["great", "bad", "fine"]
+        assert rows["embedding"].to_pylist() == [[5, 1], [3, 1], [4, 1]]
+        assert "Fine" in self.run("pennon", "head", "reviews.lance")
 
 
 @pytest.fixture(scope="module")

@@ -81,13 +81,17 @@ Status CheckNameIsFree(const Branch& branch) {
                          "', or was interrupted at that. If so, delete the branch first");
 }
 
+Status Contested(const Branch& branch) {
+  return CommitConflict("another writer is making the branch '", branch.name, "' too");
+}
+
 /// Two writers that start from different versions each get a manifest in, and must not both go on.
 Status Register(const Branch& branch, const Snapshot& parent) {
   ARROW_ASSIGN_OR_RAISE(const VersionList list, ListVersions(branch.folder()));
   ARROW_ASSIGN_OR_RAISE(const bool created,
                         list.versions.size() == 1 ? CreateBranchRef(branch, parent) : false);
   if (created) return Status::OK();
-  return CommitConflict("another writer is making the branch '", branch.name, "' too");
+  return Contested(branch);
 }
 
 Status CheckUnneeded(const Branch& branch, const Refs& branches) {
@@ -119,7 +123,14 @@ Result<Snapshot> CreateBranch(const Snapshot& parent, const std::string& name) {
   ARROW_ASSIGN_OR_RAISE(const auto lease, Lease::Take(parent, JobFolder::MakeUpId()));
   ARROW_RETURN_NOT_OK(parent.CheckStillThere());
   ARROW_ASSIGN_OR_RAISE(Change change, CloneOf(parent, name));
-  ARROW_ASSIGN_OR_RAISE(Snapshot first, CommitClone(parent, branch.folder(), std::move(change)));
+  const Result<Snapshot> clone = CommitClone(parent, branch.folder(), std::move(change));
+  // A rival took the name and then stood back, so the manifest could not be read to tell whose it
+  // was.
+  if (!clone.ok() && KindOf(clone.status()) == ErrorKind::kCommitUnknown) {
+    const io::Location place = ManifestLocation(branch.folder(), parent.naming(), parent.version());
+    if (io::IsNotFound(place.store->Stat(place.path).status())) return Contested(branch);
+  }
+  ARROW_ASSIGN_OR_RAISE(Snapshot first, clone);
   const Status status = Register(branch, parent);
   if (status.ok()) return first;
   if (KindOf(status) == ErrorKind::kCommitUnknown) return status;

@@ -1,5 +1,6 @@
 #include "table/maintain/cleanup.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "base/task.h"

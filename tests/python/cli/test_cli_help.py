@@ -16,7 +16,7 @@ from support.paths import ROOT
 
 COMMANDS = [
     *["refresh", "status", "undeclare", "add-columns", "update-columns", "merge-columns", "jobs"],
-    *["info", "head", "versions", "restore", "tag", "drop-columns"],
+    *["info", "head", "versions", "restore", "tag", "branch", "drop-columns"],
     *["import", "export", "compact", "cleanup", "validate"],
 ]
 

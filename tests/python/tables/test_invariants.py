@@ -137,7 +137,7 @@ def test_a_drop_cannot_leave_a_required_struct_without_values(uri):
     theirs = lance.write_dataset(pa.table({"id": [1], "s": [{"x": 1}]}), uri)
     theirs.add_columns(pa.field("s", pa.struct([("y", pa.int8())])))
     pennon.dataset(uri).alter_columns({"path": "s", "nullable": False})
-    with pytest.raises(pennon.InvalidInputError, match="no values for 's'"):
+    with pytest.raises(pennon.InvalidInputError, match="left of 's' were added as nulls"):
         pennon.dataset(uri).drop_columns(["s.x"])
     assert judged(uri)["s"] == [{"x": 1, "y": None}]
 

@@ -187,7 +187,7 @@ def test_compaction_keeps_every_type(uri, version):
     ours.add_columns(pa.field("blank", pa.string()))
     before = lance.dataset(uri).to_table()
     assert ours.optimize.compact_files(target_rows_per_fragment=400) == pennon.CompactionMetrics(
-        5, 2, 11, 2, {}
+        5, 2, 11, 2, {}, {}
     )
     assert_same(lance.dataset(uri).to_table(), before)
     lance.dataset(uri).validate()

@@ -205,7 +205,7 @@ def test_unknown_feature_flags_are_refused_by_name(uri):
     numbers(uri)
     append_to_manifest(uri, b"\x50\x80\x80\x40")  # Writer flags: 1048576.
     assert pennon.dataset(uri).count_rows() == 100
-    with pytest.raises(pennon.UnsupportedError, match=r"cannot write.*feature flag 65536"):
+    with pytest.raises(pennon.UnsupportedError, match=r"cannot write.*feature flag 1048576"):
         pennon.add_columns(uri, transform={"y": "1"})
     append_to_manifest(uri, b"\x48\x40")  # Reader flags: 64.
     with pytest.raises(pennon.UnsupportedError, match=r"cannot read.*overlay files"):
