@@ -30,6 +30,7 @@ void BindBlobOptions(nb::module_& module);
 void BindBlobs(nb::module_& module, nb::class_<Dataset>& dataset);
 void BindRefresh(nb::module_& module, nb::class_<Dataset>& dataset);
 void BindFiles(nb::module_& module);
+void BindStores(nb::module_& module);
 void BindNamespaces(nb::module_& module);
 
 /// Lets the children that this process forks exit cleanly.

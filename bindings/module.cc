@@ -27,6 +27,7 @@ NB_MODULE(_native, module) {       // NOLINT
   BindStagedJobs(module);
   BindDataset(module);
   BindFiles(module);
+  BindStores(module);
   BindNamespaces(module);
   GuardForks();
 }

@@ -3,7 +3,7 @@
 find_package(CURL)
 if(CURL_FOUND)
   target_link_libraries(pennon_io PRIVATE CURL::libcurl)
-  set_source_files_properties(src/io/s3/http.cc PROPERTIES COMPILE_DEFINITIONS PENNON_CURL)
+  set_source_files_properties(src/io/object/http.cc PROPERTIES COMPILE_DEFINITIONS PENNON_CURL)
 else()
   message(WARNING "libcurl's headers were not found, so this build will not write to S3")
 endif()

@@ -11,7 +11,9 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 LAYERS = ["base", "io", "codec", "sql", "file", "table", "job", "api"]
 # Public headers that hold only plain types or interfaces, and so serve any layer.
-PLAIN = re.compile(r"pennon/(callee|catalog|error|executor|export|log|stop|storage|\w+_options)\.h")
+PLAIN = re.compile(
+    r"pennon/(callee|catalog|error|executor|export|limits|log|stop|storage|tokens|\w+_options)\.h"
+)
 # Compiled, so it has no file to read.
 EXTENSION = ("pennon", "_native")
 

@@ -10,6 +10,7 @@
 
 #include "pennon/callee.h"
 #include "pennon/executor.h"
+#include "pennon/limits.h"
 #include "pennon/table_options.h"
 
 namespace pennon {
@@ -61,7 +62,7 @@ struct JobOptions {
   /// for SQL.
   std::optional<int> concurrency;
   /// Bytes for Pennon's own buffers.
-  int64_t memory_limit = int64_t{1} << 30;
+  int64_t memory_limit = DefaultMemoryLimit();
   /// The version to plan on. The commit always goes on top of the latest.
   VersionRef read_version;
   /// Rounds of redoing work after other writers.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pennon/job_options.h"
+#include "pennon/limits.h"
 
 namespace pennon {
 
@@ -17,7 +18,7 @@ struct StagedOptions {
   /// The rest are as in `JobOptions`.
   VersionRef read_version;
   std::string job_id;
-  int64_t memory_limit = int64_t{1} << 30;
+  int64_t memory_limit = DefaultMemoryLimit();
   BlobOptions blobs;
   Access access;
 };

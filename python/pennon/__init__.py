@@ -5,7 +5,7 @@
 import pyarrow.compute  # isort: skip
 import pyarrow.fs  # noqa: F401  # isort: skip
 
-from pennon import _log, _native
+from pennon import _log, _native, _tokens
 from pennon._calls.per_row import per_row
 from pennon._computed.definition import Computed
 from pennon._computed.refresh import RefreshResult, refresh, undeclare
@@ -36,6 +36,7 @@ from pennon.errors import (
 
 __version__: str = _native.version()
 _log.connect()
+_tokens.connect()
 
 __all__ = [
     "AlignmentPlan",

@@ -12,6 +12,8 @@
 
 #include <arrow/util/thread_pool.h>
 
+#include "base/cgroup.h"
+
 namespace pennon {
 namespace {
 
@@ -52,7 +54,8 @@ void DrainAtExit() {
 }  // namespace
 
 int Cores() {
-  static const int cores = std::max(1, ThreadPool::DefaultCapacity());
+  static const int cores = static_cast<int>(std::clamp<int64_t>(
+      ThreadPool::DefaultCapacity(), 1, CgroupLimits::Read().cores.value_or(INT32_MAX)));
   return cores;
 }
 

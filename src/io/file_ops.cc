@@ -4,10 +4,11 @@
 #include <thread>
 
 #include "io/local_store.h"
-#include "io/s3/s3_store.h"
 
 namespace pennon::io {
 namespace {
+
+using std::chrono::milliseconds;
 
 /// Removes the empty directories in and below this one.
 void PruneTree(const Location& directory) {
@@ -20,18 +21,29 @@ void PruneTree(const Location& directory) {
 
 }  // namespace
 
-Status CheckCreateOnce(const Location& directory) { return s3::CheckConditionalPut(directory); }
+Status CheckCreateOnce(const Location& directory) {
+  return directory.store->CheckCreateIfAbsent(directory.path);
+}
 
 Result<bool> CreateOnce(const Location& place, std::string_view content) {
-  ARROW_RETURN_NOT_OK(CheckCreateOnce({place.store, place.path.substr(0, place.path.rfind('/'))}));
   const bool remote = place.store->traits().remote;
-  // About five seconds for an object store, which may be shedding load.
-  const int attempts = remote ? 10 : 5;
+  // A disk that cannot do it fails, where a server might overwrite.
+  const Location folder{place.store, place.path.substr(0, place.path.rfind('/'))};
+  if (remote) ARROW_RETURN_NOT_OK(CheckCreateOnce(folder));
+  const auto start = std::chrono::steady_clock::now();
+  const auto pause_before = [&](int retry) -> std::optional<milliseconds> {
+    const auto waited = std::chrono::steady_clock::now() - start;
+    const auto pause = place.store->PauseBefore(retry, duration_cast<milliseconds>(waited));
+    // A commit is worth some tries, even if the options allow other requests none.
+    if (pause || retry >= (remote ? 9 : 4)) return pause;
+    return milliseconds(10 << retry);
+  };
   Result<bool> created;
   // Why a request may have created the file, or may yet do so.
   Status doubt;
-  for (int attempt = 0; attempt < attempts; ++attempt) {
-    if (attempt > 0) std::this_thread::sleep_for(std::chrono::milliseconds(5 << attempt));
+  int retry = 0;
+  for (std::optional pause = milliseconds(0); pause; pause = pause_before(retry++)) {
+    std::this_thread::sleep_for(*pause);
     // Finding no file proves nothing, as a request may still arrive. Sending it again does. But a
     // name that was seen taken is never tried again: a cleanup may have freed it since.
     if (!created.ok()) created = place.store->CreateIfAbsent(place.path, AsBytes(content));
@@ -82,7 +94,8 @@ Status DeleteSpentTemporaries(const Location& directory) {
   for (const Entry& entry : entries) names.insert(entry.name);
   std::vector<Location> spent;
   for (const std::string_view name : names) {
-    if (names.contains(TargetOfTemporary(name))) spent.push_back(directory / name);
+    const std::string_view target = TargetOfTemporary(name);
+    if (target == kProbe || names.contains(target)) spent.push_back(directory / name);
   }
   return DeleteAll(spent);
 }

@@ -11,8 +11,9 @@ namespace pennon::io {
 /// `kCommitUnknown`.
 Result<bool> CreateOnce(const Location& place, std::string_view content);
 
-/// Refuses a store on which `CreateOnce` could overwrite a file. `CreateOnce` checks that itself;
-/// this is for finding out before long work. It may write and delete a file in `directory`.
+/// Refuses a store on which `CreateOnce` cannot work, or could overwrite a file. `CreateOnce` fails
+/// there too; this is for finding out before long work. It may write and delete a file in
+/// `directory`.
 Status CheckCreateOnce(const Location& directory);
 
 /// Nothing if there is no such file.
@@ -21,7 +22,8 @@ Result<std::optional<std::string>> ReadIfPresent(const Location& place);
 /// Removes all that is in and below a directory which nobody needs, unfinished uploads too.
 Status DeleteTree(const Location& directory);
 
-/// Removes what killed writers left under a temporary name, where the real name is taken.
+/// Removes what killed writers left under a temporary name, where the real name is taken or there
+/// is none.
 Status DeleteSpentTemporaries(const Location& directory);
 
 }  // namespace pennon::io

@@ -16,6 +16,7 @@
 
 #include "base/random.h"
 #include "io/local_file.h"
+#include "io/remote/per_process.h"
 
 namespace pennon::io {
 namespace {
@@ -151,6 +152,33 @@ class LocalStore final : public Store {
     if (sync_) status = SyncParent(path);
     if (!status.ok()) return WithKind(ErrorKind::kCommitUnknown, status);
     return created;
+  }
+
+  Status CheckCreateIfAbsent(const std::string& directory) override {
+    struct stat status{};
+    fs::path folder = directory;
+    while (stat(folder.c_str(), &status) != 0) {
+      if (!folder.has_relative_path()) return Status::OK();
+      folder = folder.parent_path();
+    }
+    auto& known = PerProcess<SharedSet<dev_t>>();
+    if (known.Contains(status.st_dev)) return Status::OK();
+    const std::string from = TemporaryName(folder / kProbe);
+    const std::string to = TemporaryName(folder / kProbe);
+    // Any other fault shows when it matters.
+    const int file = open(from.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (file < 0) return Status::OK();
+    close(file);
+    const bool linked = LinkExclusively(from, to);
+    const bool unable = !linked && (errno == EINVAL || errno == ENOSYS || errno == EOPNOTSUPP);
+    unlink(from.c_str());
+    unlink(to.c_str());
+    if (linked) known.Add(status.st_dev);
+    if (!unable) return Status::OK();
+    return Status::NotImplemented(
+        "the file system of ", directory,
+        " has neither hard links nor a rename that spares an existing file, so writers could "
+        "overwrite each other's commits. If it is a mounted bucket, give the bucket's URI");
   }
 
   Status Link(const std::string& from, const std::string& to) override {

@@ -4,6 +4,9 @@
 
 namespace pennon::io {
 
+/// The target of the temporary files by which a store is checked.
+inline constexpr std::string_view kProbe = "probe";
+
 /// What stands before `:/` at the start of a URI, in lower case. Empty for a plain path.
 std::string SchemeOf(std::string_view uri);
 

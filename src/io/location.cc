@@ -2,10 +2,11 @@
 
 #include <arrow/util/string.h>
 
-#include "base/task.h"
+#include "io/azure/azure_dialect.h"
+#include "io/google/google_dialect.h"
 #include "io/local_store.h"
-#include "io/remote/arrow_schemes.h"
-#include "io/s3/s3_store.h"
+#include "io/remote/hdfs.h"
+#include "io/s3/s3_dialect.h"
 
 namespace pennon::io {
 namespace {
@@ -13,9 +14,9 @@ namespace {
 std::map<std::string, StoreOpener>& Schemes() {
   // Never destroyed, since other threads may still locate files at exit.
   static auto* const schemes = new std::map<std::string, StoreOpener>{
-      {"s3", s3::LocateS3},   {"s3+ddb", s3::LocateS3}, {"gs", LocateGcs},
-      {"gcs", LocateGcs},     {"az", LocateAzure},      {"abfs", LocateAzure},
-      {"abfss", LocateAzure}, {"hdfs", LocateHdfs},     {"viewfs", LocateHdfs}};
+      {"s3", s3::LocateS3},          {"s3+ddb", s3::LocateS3},   {"gs", google::LocateGoogle},
+      {"gcs", google::LocateGoogle}, {"az", azure::LocateAzure}, {"abfs", azure::LocateAzure},
+      {"abfss", azure::LocateAzure}, {"hdfs", LocateHdfs},       {"viewfs", LocateHdfs}};
   return *schemes;
 }
 
@@ -36,13 +37,10 @@ Status Location::WriteAll(std::string_view content) const {
 }
 
 Status DeleteAll(std::span<const Location> files) {
-  constexpr int kAtOnce = 16;
-  std::vector<Status> outcomes(files.size());
-  Status status = ParallelFor(Threads::kWaiting, std::ssize(files), kAtOnce, [&](int64_t i) {
-    outcomes[i] = files[i].store->Delete(files[i].path);
-    return Status::OK();
-  });
-  for (const Status& outcome : outcomes) status &= outcome;
+  std::map<Store*, std::vector<std::string>> paths;
+  for (const Location& file : files) paths[file.store.get()].push_back(file.path);
+  Status status;
+  for (const auto& [store, own] : paths) status &= store->DeleteMany(own);
   return status;
 }
 
@@ -75,8 +73,10 @@ Result<bool> BooleanOption(const StorageOptions& options, const std::string& key
   const auto found = options.find(key);
   if (found == options.end()) return otherwise;
   const std::string value = arrow::internal::AsciiToLower(found->second);
-  if (value == "true" || value == "1" || value == "on" || value == "yes") return true;
-  if (value == "false" || value == "0" || value == "off" || value == "no") return false;
+  if (value == "true" || value == "1" || value == "on" || value == "yes" || value == "y")
+    return true;
+  if (value == "false" || value == "0" || value == "off" || value == "no" || value == "n")
+    return false;
   // No option's value is quoted, since a slip can put a secret into any.
   return Status::Invalid("storage option '", key, "' must be true or false");
 }

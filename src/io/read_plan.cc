@@ -11,7 +11,7 @@ namespace {
 constexpr int kParallelRequests = 32;
 
 /// Consecutive bytes of one file, and the run of targets that takes them.
-struct Request {
+struct JoinedRead {
   ReadableFile* file;
   Range bytes;
   Range targets;
@@ -23,7 +23,7 @@ Status ReadPlan::Run() {
   std::vector<Read> reads = std::exchange(reads_, {});
   std::ranges::sort(reads, {}, [](const Read& read) { return std::tie(read.file, read.offset); });
 
-  std::vector<Request> requests;
+  std::vector<JoinedRead> requests;
   std::vector<Target> targets;
   for (auto [file, offset, target] : reads) {
     const Traits traits = file->traits();
@@ -46,11 +46,11 @@ Status ReadPlan::Run() {
     }
   }
 
-  const auto targets_of = [&](const Request& request) {
+  const auto targets_of = [&](const JoinedRead& request) {
     return std::span(targets).subspan(request.targets.begin, request.targets.size());
   };
   if (requests.size() > 1) {
-    std::erase_if(requests, [&](const Request& request) {
+    std::erase_if(requests, [&](const JoinedRead& request) {
       return request.file->ReadIfCached(request.bytes.begin, targets_of(request));
     });
   }

@@ -5,6 +5,7 @@
 #include <arrow/util/io_util.h>
 
 #include "base/memory.h"
+#include "base/task.h"
 
 namespace pennon::io {
 
@@ -47,6 +48,17 @@ Result<std::vector<TreeEntry>> Store::ListStartingWith(const std::string& direct
     }
   }
   return files;
+}
+
+Status Store::DeleteMany(std::span<const std::string> paths) {
+  constexpr int kAtOnce = 16;
+  std::vector<Status> outcomes(paths.size());
+  Status status = ParallelFor(Threads::kWaiting, std::ssize(paths), kAtOnce, [&](int64_t i) {
+    outcomes[i] = Delete(paths[i]);
+    return Status::OK();
+  });
+  for (const Status& outcome : outcomes) status &= outcome;
+  return status;
 }
 
 Status Store::Link(const std::string& from, const std::string& to) {

@@ -132,12 +132,23 @@ class Store {
   /// Creates a file in one step, unless the name is taken, which gives false. Either way the file
   /// of that name is then durable. A failure has created nothing, unless it is `kCommitUnknown`.
   virtual Result<bool> CreateIfAbsent(const std::string& path, Bytes bytes) = 0;
+  /// Refuses a store on which `CreateIfAbsent` cannot work, or could overwrite a file. It may write
+  /// and delete a file in `directory`, once in a process.
+  virtual Status CheckCreateIfAbsent(const std::string& /*directory*/) { return Status::OK(); }
+  /// How long to wait before a retry, counted from 0, of a request that the store does not repeat
+  /// by itself. Nothing once the store's options allow no more.
+  virtual std::optional<std::chrono::milliseconds> PauseBefore(
+      int /*retry*/, std::chrono::milliseconds /*waited*/) const {
+    return std::nullopt;
+  }
   /// Gives the content of `from` a second, durable name that nobody else uses, as cheaply as the
   /// store can. The new file counts as modified now.
   virtual Status Link(const std::string& from, const std::string& to);
 
   /// A missing file is no failure.
   virtual Status Delete(const std::string& path) = 0;
+  /// Tries them all, in parallel, and returns the first failure.
+  virtual Status DeleteMany(std::span<const std::string> paths);
   /// Discards what dead writers began and never closed, which no listing shows, for all the paths
   /// that begin with `start`. Nobody may write to those any more.
   virtual Status AbortUploads(const std::string& /*start*/) { return Status::OK(); }

@@ -32,7 +32,10 @@ bool ParseNumber(std::string_view text, int64_t& number) {
 Result<std::unique_ptr<Lease>> Lease::Take(const Snapshot& snapshot, const std::string& job_id) {
   const io::Location& root = snapshot.storage().root();
   // Long work starts here, and should not be done for a commit that will be refused.
-  if (!IsManaged(snapshot.storage())) ARROW_RETURN_NOT_OK(io::CheckCreateOnce(root / kLeases));
+  // The check's file lies where it is swept: by a cleanup in a bucket, and by a job's end on a
+  // disk.
+  const io::Location scratch = root / (snapshot.storage().remote() ? kLeases : kVersionsDirectory);
+  if (!IsManaged(snapshot.storage())) ARROW_RETURN_NOT_OK(io::CheckCreateOnce(scratch));
   const std::string name =
       arrow::internal::JoinToString(kFormat, "-", snapshot.version(), "-",
                                     Clock::to_time_t(Clock::now()), "-", ProcessTag(), "-", job_id);

@@ -66,7 +66,7 @@ Result<io::Location> Storage::Directory(std::optional<uint32_t> base_id,
                                         std::string_view directory) const {
   if (!base_id) return directory.empty() ? root() : root() / directory;
   ARROW_ASSIGN_OR_RAISE(const BasePath* base, FindBase(*base_id));
-  ARROW_ASSIGN_OR_RAISE(const io::Location place, Follow(base->path));
+  ARROW_ASSIGN_OR_RAISE(const io::Location place, Follow(base->path, base_id));
   return base->is_dataset_root && !directory.empty() ? place / directory : place;
 }
 
@@ -99,14 +99,15 @@ const StorageOptions* Storage::Listed(const std::string& uri) const {
   return listed;
 }
 
-Result<io::Location> Storage::Reach(const std::string& uri) const {
+Result<io::Location> Storage::Reach(const std::string& uri, std::optional<uint32_t> base_id) const {
   const StorageOptions* listed = Listed(uri);
   if (listed != nullptr) return io::Locate(uri, *listed, shared_->traffic);
-  return io::LocateWith(uri, access(), shared_->traffic);
+  return io::LocateWith(uri, access(), shared_->traffic, base_id);
 }
 
-Result<io::Location> Storage::Follow(const std::string& uri) const {
-  ARROW_ASSIGN_OR_RAISE(io::Location place, Reach(uri));
+Result<io::Location> Storage::Follow(const std::string& uri,
+                                     std::optional<uint32_t> base_id) const {
+  ARROW_ASSIGN_OR_RAISE(io::Location place, Reach(uri, base_id));
   if (remote() && !place.store->traits().remote && Listed(uri) == nullptr) {
     return Status::Invalid(root().name(), " points at the local path '", uri,
                            "'. To allow that, list the path or a folder above it in "

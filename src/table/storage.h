@@ -51,10 +51,10 @@ class Storage {
   Result<const BasePath*> FindBase(uint32_t id) const;
 
   /// A URI that the caller names, with the options for its base.
-  Result<io::Location> Reach(const std::string& uri) const;
+  Result<io::Location> Reach(const std::string& uri, std::optional<uint32_t> base_id = {}) const;
   /// A URI that the table's own content names, which must not lead from an object store to local
   /// files unless the caller has listed it in `base_store_params`.
-  Result<io::Location> Follow(const std::string& uri) const;
+  Result<io::Location> Follow(const std::string& uri, std::optional<uint32_t> base_id = {}) const;
 
   /// The bytes that an ExternalFile message names.
   Result<std::string> ReadExternal(std::string_view message, std::optional<uint32_t> base_id,

@@ -1,6 +1,6 @@
 #include "io/location.h"
-#include "io/s3/client.h"
-#include "io/s3/xml.h"
+#include "io/object/xml.h"
+#include "io/s3/s3_dialect.h"
 #include "support/status.h"
 
 namespace pennon::io::s3 {
@@ -44,11 +44,11 @@ TEST(S3Settings, AliasesMatchInAnyCase) {
                                                                 {"Token", "t"},
                                                                 {"default_region", "eu-west-1"},
                                                                 {"endpoint_url", "https://h:1/p/"},
-                                                                {"request_timeout", "2 min"}}));
+                                                                {"request_timeout", "1 min 60s"}}));
   EXPECT_EQ(settings.credentials, (Credentials{"k", "s", "t"}));
   EXPECT_EQ(settings.region, "eu-west-1");
   EXPECT_EQ(settings.endpoint, (ServerUrl{"https", "h:1", "/p"}));
-  EXPECT_EQ(settings.transport.timeout, std::chrono::minutes(2));
+  EXPECT_EQ(settings.connection.transport.timeout, std::chrono::minutes(2));
 }
 
 TEST(S3Settings, BadOnesAreRefusedWithoutTheirSecrets) {
@@ -61,6 +61,13 @@ TEST(S3Settings, BadOnesAreRefusedWithoutTheirSecrets) {
            {{{"endpoint", "host:9000"}}, "must be a URL"},
            {{{"endpoint", "http://host"}}, "allow_http"},
            {{{"region", "a/b"}}, "region"},
+           {{{"aws_regoin", "hush"}}, "did you mean 'region'?"},
+           {{{"aws_role_arn", "hush"}}, "'aws_role_arn' is not supported"},
+           {{{"endpoint_override", "hush"}}, "not supported"},
+           {{{"base_2.secret", "hush"}}, "not supported"},
+           {{{"provider_scheme", "irsa"}, {"access_key_id", "k"}, {"secret_access_key", "hush"}},
+            "which is token"},
+           {{{"timeout", "1m 30"}}, "duration"},
            {{{"timeout", "30"}}, "duration"},
            {{{"client_max_retries", "-1"}}, "whole number"},
            {{{"skip_signature", "maybe"}}, "true or false"},
@@ -77,7 +84,7 @@ TEST(S3Client, AddressesAwsByRegion) {
   const auto address = [](const StorageOptions& options, const std::string& region) {
     Settings settings = Settings::Read(options).ValueOrDie();
     settings.endpoint.reset();
-    return Client("s3", "b", settings, nullptr).Address(region).ToString();
+    return Connect("s3", "b", settings, nullptr)->dialect().Address({region}).ToString();
   };
   EXPECT_EQ(address({}, "eu-west-1"), "https://s3.eu-west-1.amazonaws.com/b");
   EXPECT_EQ(address({{"virtual_hosted_style_request", "true"}}, "cn-north-1"),

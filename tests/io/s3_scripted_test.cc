@@ -6,8 +6,9 @@
 
 #include <arrow/util/io_util.h>
 
-#include "io/s3/metadata.h"
-#include "io/s3/upload.h"
+#include "io/object/upload.h"
+#include "io/s3/listing.h"
+#include "io/s3/s3_dialect.h"
 #include "support/status.h"
 
 namespace pennon::io::s3 {
@@ -40,7 +41,7 @@ class ScriptedServer : public testing::Test {
   }
 
   std::shared_ptr<Client> Connect() const {
-    return std::make_shared<Client>("s3", "bucket", settings_, std::make_shared<Traffic>());
+    return s3::Connect("s3", "bucket", settings_, std::make_shared<Traffic>());
   }
 
   FileDescriptor Accept() const { return FileDescriptor(accept(listener_.fd(), nullptr, nullptr)); }
@@ -62,7 +63,7 @@ class ScriptedServer : public testing::Test {
 
 TEST_F(ScriptedServer, UploadsAreListedByPrefixAndInPages) {
   Result<std::vector<OpenUpload>> uploads;
-  std::jthread lister([&] { uploads = ListUploads(*Connect(), "/job/"); });
+  std::jthread lister([&] { uploads = ListUploads(*Connect(), "/job/", true); });
   const auto page = [](const std::string& content) {
     return "<ListMultipartUploadsResult><EncodingType>url</EncodingType>" + content +
            "</ListMultipartUploadsResult>";
@@ -81,11 +82,11 @@ TEST_F(ScriptedServer, UploadsAreListedByPrefixAndInPages) {
 }
 
 TEST_F(ScriptedServer, ACompletionMayStallLongerThanOtherRequests) {
-  settings_.transport.stall = std::chrono::seconds(1);
+  settings_.connection.transport.stall = std::chrono::seconds(1);
   const auto client = Connect();
-  Upload upload(client, "/key", Ownership::kShared);
+  const auto upload = client->dialect().NewUpload(client, "/key", Ownership::kShared);
   Status finished;
-  std::jthread finisher([&] { finished = upload.Finish({}, 0); });
+  std::jthread finisher([&] { finished = upload->Finish({}, 0); });
   const FileDescriptor connection = Accept();
   // These start later, and wait for a reply until they give up.
   for (const char* method : {"POST", "GET"}) {

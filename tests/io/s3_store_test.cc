@@ -130,7 +130,7 @@ TEST_F(S3StoreTest, ListsMoreThanAPage) {
 
 TEST_F(S3StoreTest, AbortsTheUploadsBelowADirectory) {
   const auto is_open = [&](const std::string& key) {
-    const s3::Reply reply = client_->Send({"GET", "", {{"prefix", key}, {"uploads", ""}}});
+    const Reply reply = client_->Send({"GET", "", {{"prefix", key}, {"uploads", ""}}});
     return reply.body.find("<Upload>") != std::string::npos;
   };
   ASSERT_OK((root_ / "job/a b+é").WriteAll("kept"));

@@ -2,8 +2,9 @@ import hypothesis
 import pytest
 
 from support import no_cloud  # noqa: F401
+from support.buckets import bucket  # noqa: F401
 from support.command_line import cli  # noqa: F401
-from support.minio_server import bucket, minio  # noqa: F401
+from support.minio_server import minio  # noqa: F401
 from support.service import service  # noqa: F401
 from support.written_tables import _judge_written_tables, pytest_runtest_makereport  # noqa: F401
 

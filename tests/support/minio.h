@@ -13,7 +13,7 @@
 
 #include "base/random.h"
 #include "io/location.h"
-#include "io/s3/client.h"
+#include "io/s3/s3_dialect.h"
 #include "support/status.h"
 
 namespace pennon::io {
@@ -34,7 +34,7 @@ class MinioTest : public testing::Test {
     const std::string program =
         Environment("XDG_CACHE_HOME").value_or(Environment("HOME").value_or("") + "/.cache") +
         "/pennon/minio/bin/minio";
-    if (access(program.c_str(), X_OK) != 0 || !s3::HasHttp()) {
+    if (access(program.c_str(), X_OK) != 0 || !HasHttp()) {
       constexpr const char* kWhy = "libcurl or MinIO is missing; see scripts/conda-packages.sh";
       ASSERT_FALSE(Environment("CI")) << kWhy;
       GTEST_SKIP() << kWhy;
@@ -49,7 +49,7 @@ class MinioTest : public testing::Test {
                 {"allow_http", "true"}};
     bucket_ = RandomUuid();
     ASSERT_OK_AND_ASSIGN(const s3::Settings settings, s3::Settings::Read(options_));
-    client_ = std::make_unique<s3::Client>("s3", bucket_, settings, std::make_shared<Traffic>());
+    client_ = s3::Connect("s3", bucket_, settings, std::make_shared<Traffic>());
     for (int wait = 0; !client_->Send({"PUT"}).ok(); ++wait) {
       ASSERT_TRUE(wait < 600 && waitpid(process_, nullptr, WNOHANG) == 0) << "MinIO did not start";
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
@@ -58,14 +58,14 @@ class MinioTest : public testing::Test {
   }
 
   bool HasOpenUpload() const {
-    const s3::Reply reply = client_->Send({"GET", "", {{"uploads", ""}}});
+    const Reply reply = client_->Send({"GET", "", {{"uploads", ""}}});
     EXPECT_TRUE(reply.ok()) << reply.failure;
     return reply.body.find("<Upload>") != std::string::npos;
   }
 
   StorageOptions options_;
   std::string bucket_;
-  std::unique_ptr<s3::Client> client_;
+  std::shared_ptr<Client> client_;
   const std::shared_ptr<Traffic> traffic_ = std::make_shared<Traffic>();
   Location root_;
 

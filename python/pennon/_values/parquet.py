@@ -13,40 +13,32 @@ import pyarrow.fs
 from pennon import _native
 from pennon._arguments import local_path
 from pennon._safe_text import masked, secrets_in
+from pennon._values.remote_files import RemoteFiles
 from pennon.errors import InvalidInputError, StorageError
 
 _BATCH_ROWS = 65_536
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-_S3_OPTIONS = {
-    "access_key_id": "access_key",
-    "secret_access_key": "secret_key",
-    "session_token": "session_token",
-    "region": "region",
-    "endpoint": "endpoint_override",
-    "endpoint_url": "endpoint_override",
-}
 
 
-def _locate(uri: str, storage_options: Mapping[str, str]) -> tuple[Any, str]:
-    if (local := local_path(uri)) is not None:
-        return pyarrow.fs.LocalFileSystem(), os.path.abspath(local)
-    if not uri.startswith("s3://"):
-        filesystem, path = pyarrow.fs.FileSystem.from_uri(uri)
-        return filesystem, path
-    # Arrow would quote them in pieces, as a bucket and a key.
-    if ":" in uri.split("/")[2]:
-        raise InvalidInputError("the s3:// URI holds a password; pass it in storage_options")
-    given = {key.lower().removeprefix("aws_"): value for key, value in storage_options.items()}
-    arguments = {name: given[key] for key, name in _S3_OPTIONS.items() if key in given}
-    return pyarrow.fs.S3FileSystem(**arguments), uri.removeprefix("s3://").rstrip("/")
+def _files_at(
+    uri: str, storage_options: Mapping[str, str]
+) -> tuple[RemoteFiles | None, list[str], int]:
+    """Also gives how many parts of their names the folder's own has."""
+    if (local := local_path(uri)) is None:
+        remote = RemoteFiles(dict(storage_options))
+        return remote, remote.find(uri), uri.rstrip("/").count("/") + 1
+    from pyarrow import dataset
+
+    path = os.path.abspath(local)
+    found = dataset.dataset(path, filesystem=pyarrow.fs.LocalFileSystem(), format="parquet")
+    return None, found.files, path.count("/") + 1
 
 
-def open_parquet(path: object, filesystem: Any = None, int96_unit: str = "ns") -> Any:
+def open_parquet(path: Any, remote: RemoteFiles | None = None, int96_unit: str = "ns") -> Any:
     from pyarrow import parquet
 
     return parquet.ParquetFile(
-        path,
-        filesystem=filesystem,
+        path if remote is None else remote.open(path),
         buffer_size=1 << 20,
         pre_buffer=False,
         coerce_int96_timestamp_unit=int96_unit,
@@ -87,12 +79,14 @@ def _unwrapped(name: str, nanos: pa.Array, micros: pa.Array) -> pa.Array:
     )
 
 
-def batches_of(path: object, filesystem: Any, batch_bytes: int) -> Iterator[pa.RecordBatch]:
+def batches_of(
+    path: object, remote: RemoteFiles | None, batch_bytes: int
+) -> Iterator[pa.RecordBatch]:
     """A batch's times are in microseconds if they do not fit the nanoseconds of `schema_of`."""
-    with open_parquet(path, filesystem) as file, ExitStack() as stack:
+    with open_parquet(path, remote) as file, ExitStack() as stack:
         int96: list[str] = []
         if any(column.physical_type == "INT96" for column in file.schema):  # As Spark writes times.
-            coarse = stack.enter_context(open_parquet(path, filesystem, "us"))
+            coarse = stack.enter_context(open_parquet(path, remote, "us"))
             fields = zip(file.schema_arrow, coarse.schema_arrow, strict=True)
             int96 = [ours.name for ours, other in fields if ours.type != other.type]
         for index in range(file.num_row_groups):
@@ -129,14 +123,14 @@ def partition_columns(paths: Sequence[str]) -> dict[str, pa.Array]:
 class ParquetFile:
     """One file of a source, which any process can read."""
 
-    filesystem: Any
+    remote: RemoteFiles | None
     location: str
     constants: Mapping[str, pa.Scalar]
     dropped: Sequence[str]
 
     def batches(self, memory_limit: int) -> Iterator[pa.RecordBatch]:
         try:
-            for batch in batches_of(self.location, self.filesystem, memory_limit // 8):
+            for batch in batches_of(self.location, self.remote, memory_limit // 8):
                 for name, value in self.constants.items():
                     batch = batch.append_column(name, pa.repeat(value, len(batch)))
                 yield batch.drop_columns([n for n in self.dropped if n in batch.schema.names])
@@ -150,15 +144,12 @@ def find_parquet(
     uri: str, storage_options: Mapping[str, str]
 ) -> tuple[pa.Schema, list[ParquetFile]]:
     """One file, or all that are below a folder."""
-    from pyarrow import dataset
-
     try:
-        filesystem, path = _locate(uri, storage_options)
-        found = dataset.dataset(path, filesystem=filesystem, format="parquet")
-        if not found.files:
+        remote, files, depth = _files_at(uri, storage_options)
+        if not files:
             raise FileNotFoundError
-        with open_parquet(found.files[0], filesystem) as first:
-            stored = schema_of(first, found.files[0])
+        with open_parquet(files[0], remote) as first:
+            stored = schema_of(first, files[0])
     except FileNotFoundError:
         raise InvalidInputError(f"there is no Lance table or Parquet file at {uri}") from None
     except pa.ArrowInvalid as error:
@@ -170,15 +161,15 @@ def find_parquet(
     # pandas stores the index of a frame that was shuffled or filtered.
     index = [name for name in stored.names if name.startswith("__index_level_")]
     schema = pa.schema(field for field in stored if field.name not in index)
-    constants = partition_columns([name.removeprefix(path) for name in found.files])
+    constants = partition_columns(["/".join(name.split("/")[depth:]) for name in files])
     constants = {name: values for name, values in constants.items() if name not in schema.names}
     for name, values in constants.items():
         schema = schema.append(pa.field(name, values.type))
     return schema, [
         ParquetFile(
-            filesystem, location, {name: values[i] for name, values in constants.items()}, index
+            remote, location, {name: values[i] for name, values in constants.items()}, index
         )
-        for i, location in enumerate(found.files)
+        for i, location in enumerate(files)
     ]
 
 

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <ranges>
 
 #include <arrow/util/string.h>
 #include <arrow/util/uri.h>
 
 #include "io/location.h"
+#include "io/remote/known_options.h"
 
 namespace pennon::io {
 
@@ -21,8 +23,9 @@ std::optional<std::string> Environment(const std::string& name) {
 }
 
 OptionReader::OptionReader(const StorageOptions& options,
-                           std::initializer_list<std::string_view> prefixes)
-    : environment_prefix_(AsciiToUpper(*prefixes.begin())) {
+                           std::initializer_list<std::string_view> prefixes) {
+  for (const std::string_view prefix : prefixes)
+    environment_prefixes_.push_back(AsciiToUpper(prefix));
   for (const auto& [key, value] : options) {
     std::string name = AsciiToLower(key);
     const auto* prefix =
@@ -46,11 +49,18 @@ std::optional<std::string> OptionReader::Given(Names names) {
   return found ? std::optional(found->value) : std::nullopt;
 }
 
-std::optional<std::string> OptionReader::Text(Names names) {
+std::optional<std::string> OptionReader::Find(Names names) {
   std::optional<std::string> value = Given(names);
-  for (const std::string_view name : names) {
-    if (!value) value = Environment(environment_prefix_ + AsciiToUpper(name));
+  for (const std::string& prefix : environment_prefixes_) {
+    for (const std::string_view name : names) {
+      if (!value) value = Environment(prefix + AsciiToUpper(name));
+    }
   }
+  return value;
+}
+
+std::optional<std::string> OptionReader::Text(Names names) {
+  std::optional<std::string> value = Find(names);
   if (value && std::ranges::any_of(*value, [](unsigned char c) { return c < ' '; })) {
     Refuse(*names.begin(), "holds a line break or another control character");
   }
@@ -78,24 +88,54 @@ std::optional<int> OptionReader::Count(Names names) {
 }
 
 std::optional<std::chrono::milliseconds> OptionReader::Duration(Names names) {
-  static constexpr std::pair<std::string_view, int64_t> kUnits[] = {
-      {"ms", 1},     {"s", 1000},     {"sec", 1000},       {"seconds", 1000},
-      {"m", 60'000}, {"min", 60'000}, {"minutes", 60'000}, {"h", 3'600'000}};
-  const auto text = Text(names);
+  static const std::map<std::string_view, int64_t> kUnits = {
+      {"ms", 1},        {"millis", 1},       {"s", 1000},         {"sec", 1000},
+      {"secs", 1000},   {"second", 1000},    {"seconds", 1000},   {"m", 60'000},
+      {"min", 60'000},  {"mins", 60'000},    {"minute", 60'000},  {"minutes", 60'000},
+      {"h", 3'600'000}, {"hour", 3'600'000}, {"hours", 3'600'000}};
+  std::optional<std::string> text = Text(names);
   if (!text) return std::nullopt;
-  int count = 0;
-  const std::string unit = arrow::internal::TrimString(
-      std::from_chars(text->data(), text->data() + text->size(), count).ptr);
-  for (const auto& [name, milliseconds] : kUnits) {
-    if (name == unit && count > 0) return std::chrono::milliseconds(count * milliseconds);
+  std::erase(*text, ' ');
+  std::chrono::milliseconds total{};
+  std::string_view left = *text;
+  while (!left.empty()) {
+    int count = 0;
+    const std::string_view rest(std::from_chars(left.begin(), left.end(), count).ptr, left.end());
+    const auto unit = kUnits.find(rest.substr(0, rest.find_first_of("0123456789")));
+    if (unit == kUnits.end() || count < 0 || rest.size() == left.size()) break;
+    total += std::chrono::milliseconds(count * unit->second);
+    left = rest.substr(unit->first.size());
   }
-  Refuse(*names.begin(), "must be a duration such as 30s or 500ms");
+  if (left.empty() && total.count() > 0) return total;
+  Refuse(*names.begin(), "must be a duration such as 500ms or 1m 30s");
   return std::nullopt;
 }
 
-std::optional<ServerUrl> OptionReader::Endpoint(Names names) {
+StorageOptions OptionReader::FromOneSource(std::initializer_list<Names> options) {
+  bool any_given = false;
+  for (const Names names : options) any_given |= Given(names).has_value();
+  StorageOptions values;
+  for (const Names names : options) {
+    if (any_given && !Given(names)) continue;
+    // A service account's key is JSON of several lines, and goes into no header.
+    const auto value = *names.begin() == "service_account_key" ? Find(names) : Text(names);
+    if (value) values[std::string(*names.begin())] = *value;
+  }
+  return values;
+}
+
+Status OptionReader::CheckRenewed(const StorageOptions& first,
+                                  const StorageOptions& renewed) const {
+  if (status_.ok() && std::ranges::equal(std::views::keys(first), std::views::keys(renewed))) {
+    return Status::OK();
+  }
+  return Status::IOError("the renewed credentials are incomplete");
+}
+
+std::optional<ServerUrl> OptionReader::Endpoint(Names names, std::optional<std::string> otherwise) {
   const bool allow_http = Boolean({"allow_http"}, false);
-  const auto text = Text(names);
+  std::optional<std::string> text = Text(names);
+  if (!text) text = std::move(otherwise);
   if (!text) return std::nullopt;
   const std::string_view name = *std::rbegin(names);
   const size_t scheme_end = std::min(text->find("://"), text->size());
@@ -118,11 +158,10 @@ void OptionReader::Refuse(std::string_view name, std::string_view why) {
 }
 
 Status OptionReader::Finish(std::string_view scheme) {
-  // An object store is always durable. The key may be meant for a local base of the same table.
-  Given({"fsync"});
   for (const Option& option : options_) {
-    if (option.read) continue;
-    Refuse(option.key, "is not supported for " + std::string(scheme) + ":// (see docs/storage.md)");
+    const auto advice = option.read ? std::nullopt : ObjectionTo(option.key, option.value);
+    if (!advice) continue;
+    Refuse(option.key, "is not supported for " + std::string(scheme) + ":// (" + *advice + ")");
   }
   return status_;
 }

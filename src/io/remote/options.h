@@ -27,8 +27,9 @@ struct ServerUrl {
 };
 
 /// Keys match in any case, with or without one of the store's prefixes, such as `aws_`. One that is
-/// not given is looked up in the environment, in upper case behind the first prefix. Reading never
-/// fails; `Finish` reports the first bad value, or else a key that nobody asked for.
+/// not given is looked up in the environment, in upper case behind a prefix. Reading never
+/// fails; `Finish` reports the first bad value, or else an objection to a key that nobody asked
+/// for.
 class OptionReader {
  public:
   /// A key and its aliases, without a prefix.
@@ -41,10 +42,15 @@ class OptionReader {
   std::optional<std::string> Text(Names names);
   bool Boolean(Names names, bool otherwise);
   std::optional<int> Count(Names names);
-  /// A number and a unit, such as `30s` or `500ms`.
+  /// Numbers with units, such as `500ms` or `1m 30s`.
   std::optional<std::chrono::milliseconds> Duration(Names names);
   /// A URL, which must be encrypted unless the option `allow_http` is set.
-  std::optional<ServerUrl> Endpoint(Names names);
+  std::optional<ServerUrl> Endpoint(Names names, std::optional<std::string> otherwise = {});
+  /// Those of these options that are set, under their first names. If any is given, the environment
+  /// adds none, since its parts would not fit.
+  StorageOptions FromOneSource(std::initializer_list<Names> options);
+  /// For credentials that a catalog has renewed: others must never stand in for the `first`.
+  Status CheckRenewed(const StorageOptions& first, const StorageOptions& renewed) const;
 
   /// Records that the option is wrong. `why` must not quote a secret.
   void Refuse(std::string_view name, std::string_view why);
@@ -58,7 +64,9 @@ class OptionReader {
     bool read = false;
   };
 
-  std::string environment_prefix_;
+  std::optional<std::string> Find(Names names);
+
+  std::vector<std::string> environment_prefixes_;
   std::vector<Option> options_;
   Status status_;
 };

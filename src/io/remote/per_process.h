@@ -4,6 +4,8 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
+#include <set>
 
 namespace pennon::io {
 
@@ -21,5 +23,23 @@ T& PerProcess() {
   auto fresh = std::make_unique<Owned>();
   return current.compare_exchange_strong(seen, fresh.get()) ? fresh.release()->value : seen->value;
 }
+
+/// Thread-safe.
+template <typename T>
+class SharedSet {
+ public:
+  bool Contains(const T& value) {
+    const std::lock_guard lock(mutex_);
+    return values_.contains(value);
+  }
+  void Add(const T& value) {
+    const std::lock_guard lock(mutex_);
+    values_.insert(value);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<T> values_;
+};
 
 }  // namespace pennon::io

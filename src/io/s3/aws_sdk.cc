@@ -10,6 +10,7 @@
 #include <arrow/filesystem/s3fs.h>
 
 #include "io/remote/per_process.h"
+#include "io/s3/profile.h"
 
 namespace pennon::io::s3 {
 namespace {
@@ -28,6 +29,8 @@ struct Provider {
   Credentials latest;
   Clock::time_point asked;
   bool expired = false;
+  /// Whether the SDK gets other keys at each call, so that Pennon must run their source itself.
+  bool runs_process = false;
 };
 
 struct Sdk {
@@ -44,7 +47,28 @@ std::string AmbientIdentity() {
   return identity;
 }
 
-Result<std::shared_ptr<fs::FileSystem>> Connect(const Settings& settings) {
+/// Each of the SDK's getters asks its source anew, so the keys may be renewed between two of them.
+/// That happens every time with a process whose keys live under five minutes.
+Result<Credentials> AskForKeys(Provider& provider) {
+  constexpr int kTries = 3;
+  const fs::S3Options& chain = *provider.chain;
+  for (int attempt = 0; attempt < kTries && !provider.runs_process; ++attempt) {
+    const std::string key = chain.GetAccessKey();
+    if (key.empty()) {
+      return Status::IOError(
+          "no AWS credentials were found. Pass aws_access_key_id and aws_secret_access_key, set up "
+          "a profile or a role, or pass aws_skip_signature=true for a public bucket");
+    }
+    Credentials credentials{key, chain.GetSecretKey(), chain.GetSessionToken()};
+    if (chain.GetAccessKey() == key) return credentials;
+  }
+  const std::string command = ReadProfile()["credential_process"];
+  provider.runs_process = !command.empty();
+  if (provider.runs_process) return RunCredentialProcess(command);
+  return Status::IOError("the AWS credentials change at each use; let them live longer");
+}
+
+Result<std::shared_ptr<fs::FileSystem>> ConnectArrow(const Settings& settings) {
   {
     const std::lock_guard lock(PerProcess<Sdk>().mutex);
     ARROW_RETURN_NOT_OK(fs::EnsureS3Initialized());
@@ -54,7 +78,7 @@ Result<std::shared_ptr<fs::FileSystem>> Connect(const Settings& settings) {
                           : keys
                               ? fs::S3Options::FromAccessKey(keys->key, keys->secret, keys->token)
                               : fs::S3Options::Defaults();
-  const Transport& transport = settings.transport;
+  const Transport& transport = settings.connection.transport;
   const auto seconds = [](std::chrono::duration<double> time) { return time.count(); };
   options.region = settings.region;
   if (settings.endpoint) {
@@ -65,7 +89,8 @@ Result<std::shared_ptr<fs::FileSystem>> Connect(const Settings& settings) {
   options.request_timeout = seconds(transport.timeout.value_or(std::chrono::minutes(1)));
   options.tls_verify_certificates = transport.verify;
   options.tls_ca_file_path = transport.ca_file.value_or("");
-  options.retry_strategy = fs::S3RetryStrategy::GetAwsDefaultRetryStrategy(settings.max_retries);
+  options.retry_strategy =
+      fs::S3RetryStrategy::GetAwsDefaultRetryStrategy(settings.connection.max_retries);
   return fs::S3FileSystem::Make(options);
 }
 
@@ -85,20 +110,12 @@ Result<Credentials> AmbientCredentials() {
   // A new chain has nothing cached.
   if (std::exchange(provider.expired, false) || !provider.chain)
     provider.chain = fs::S3Options::Defaults();
-  // Each getter asks anew, so the keys may be renewed between two of them.
-  for (std::string key = provider.chain->GetAccessKey(); !key.empty();) {
-    Credentials credentials{key, provider.chain->GetSecretKey(), provider.chain->GetSessionToken()};
-    key = provider.chain->GetAccessKey();
-    if (key != credentials.key) continue;
-    provider.asked = Clock::now();
-    return provider.latest = std::move(credentials);
-  }
-  provider.chain.reset();
+  const Result<Credentials> found = AskForKeys(provider);
   provider.asked = Clock::now();
-  if (!provider.latest.key.empty()) return provider.latest;
-  return Status::IOError(
-      "no AWS credentials were found. Pass aws_access_key_id and aws_secret_access_key, set up a "
-      "profile or a role, or pass aws_skip_signature=true for a public bucket");
+  if (found.ok()) return provider.latest = *found;
+  provider.chain.reset();
+  provider.runs_process = false;
+  return provider.latest.key.empty() ? found : provider.latest;
 }
 
 void ReportExpired(const Credentials& credentials) {
@@ -135,7 +152,7 @@ Result<ArrowMount> MountThroughArrow(const std::string& scheme, const std::strin
       .connect =
           [settings, bucket](std::string* prefix) {
             *prefix = bucket;
-            return Connect(settings);
+            return ConnectArrow(settings);
           },
       .refusal =
           "this build of Pennon only reads S3, because a commit needs libcurl. Install its "

@@ -1,5 +1,8 @@
 #include "io/s3/settings.h"
 
+#include "io/object/wire.h"
+#include "io/s3/profile.h"
+
 namespace pennon::io::s3 {
 namespace {
 
@@ -45,53 +48,48 @@ Headers ReadEncryption(OptionReader& reader) {
   return headers;
 }
 
-Transport ReadTransport(OptionReader& reader) {
-  Transport transport{
-      .connect_timeout = reader.Duration({"connect_timeout"}).value_or(std::chrono::seconds(5)),
-      .timeout = reader.Duration({"timeout", "request_timeout"}),
-      .verify = !reader.Boolean({"allow_invalid_certificates"}, false),
-      .ca_file = reader.Text({"ca_bundle"}),
-      .proxy = reader.Text({"proxy_url"}),
-      .proxy_excludes = reader.Text({"proxy_excludes"}),
-      .user_agent = reader.Text({"user_agent"}).value_or("pennon/" PENNON_VERSION)};
-  if (!transport.ca_file) transport.ca_file = Environment("SSL_CERT_FILE");
-  return transport;
+/// The AWS SDK goes through its providers in a fixed order, so a choice of one can only be checked.
+void CheckProviderScheme(OptionReader& reader, bool has_keys) {
+  const auto scheme = reader.Text({"provider_scheme"});
+  const bool has_web_identity = Environment("AWS_WEB_IDENTITY_TOKEN_FILE").has_value();
+  const char* found = has_keys ? "token" : has_web_identity ? "irsa" : "ecs";
+  if (!scheme || *scheme == found) return;
+  reader.Refuse("aws_provider_scheme",
+                std::string("must name the credentials that would be used, which is ") + found);
 }
 
 }  // namespace
 
-bool IsPlainName(std::string_view name) {
-  constexpr std::string_view kAllowed =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-  return name.find_first_not_of('.') != std::string_view::npos &&
-         name.find_first_not_of(kAllowed) == std::string_view::npos;
-}
-
 Result<Settings> Settings::Read(const StorageOptions& options) {
   OptionReader reader(options, {"aws_"});
   Settings settings;
-  settings.endpoint = reader.Endpoint({"endpoint_url_s3", "endpoint_url", "endpoint"});
+  const auto in_profile = [profile = ReadProfile()](const char* name) {
+    return profile.contains(name) ? std::optional(profile.at(name)) : std::nullopt;
+  };
+  settings.endpoint =
+      reader.Endpoint({"endpoint_url_s3", "endpoint_url", "endpoint"}, in_profile("endpoint_url"));
   settings.virtual_hosted = reader.Boolean({"virtual_hosted_style_request"}, false);
   const auto given_default = reader.Given({"default_region"});
-  settings.region =
-      given_default && !reader.Given({"region"})
-          ? *given_default
-          : reader.Text({"region"}).value_or(reader.Text({"default_region"}).value_or("us-east-1"));
+  settings.region = given_default && !reader.Given({"region"})
+                        ? *given_default
+                        : reader.Text({"region"})
+                              .value_or(reader.Text({"default_region"})
+                                            .value_or(in_profile("region").value_or("us-east-1")));
   if (!IsPlainName(settings.region)) reader.Refuse("aws_region", "is not the name of a region");
 
   settings.credentials = ReadCredentials(reader);
+  CheckProviderScheme(reader, settings.credentials.has_value());
+  // Azure reads this name, but here it is other libraries' word for the key's id.
+  if (options.contains("access_key") && !settings.credentials) {
+    reader.Refuse("access_key", "is not supported for s3:// (did you mean 'access_key_id'?)");
+  }
   settings.anonymous = reader.Boolean({"skip_signature"}, false);
   settings.sign_payload = !reader.Boolean({"unsigned_payload"}, true);
   const auto payer = reader.Text({"request_payer"});
   settings.requester_pays = payer == "requester" || reader.Boolean({"request_payer"}, false);
   settings.encryption = ReadEncryption(reader);
-  settings.transport = ReadTransport(reader);
-
-  settings.max_retries = reader.Count({"client_max_retries"}).value_or(10);
-  settings.max_download_retries =
-      reader.Count({"download_retry_count"}).value_or(settings.max_retries);
-  settings.retry_timeout =
-      std::chrono::seconds(reader.Count({"client_retry_timeout"}).value_or(180));
+  settings.checksums = reader.Text({"checksum_algorithm"}).has_value();
+  settings.connection = Connection::Read(reader);
 
   if (reader.Text({"conditional_put"}).value_or("etag") != "etag") {
     reader.Refuse("aws_conditional_put", "can only be etag");
@@ -101,10 +99,10 @@ Result<Settings> Settings::Read(const StorageOptions& options) {
   return settings;
 }
 
-Result<std::optional<Credentials>> Settings::CurrentCredentials() const {
+Result<std::optional<Credentials>> Settings::CredentialsWith(
+    const std::optional<StorageOptions>& renewed) const {
   if (!renewed) return credentials;
-  ARROW_ASSIGN_OR_RAISE(const StorageOptions options, renewed());
-  OptionReader reader(options, {"aws_"});
+  OptionReader reader(*renewed, {"aws_"});
   std::optional<Credentials> current = ReadCredentials(reader);
   // Other keys must never stand in for a catalog's.
   if (credentials && !current) return Status::IOError("the renewed credentials are incomplete");

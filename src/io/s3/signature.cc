@@ -1,12 +1,9 @@
 #include "io/s3/signature.h"
 
-#include <array>
-#include <ctime>
-
 #include <arrow/util/string.h>
-#include <arrow/util/uri.h>
 
 #include "base/crypto.h"
+#include "io/object/wire.h"
 
 namespace pennon::io::s3 {
 namespace {
@@ -15,27 +12,11 @@ std::string Hex(std::string_view bytes) {
   return arrow::internal::AsciiToLower(arrow::HexEncode(bytes));
 }
 
-std::string Now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return {text.data(),
-          std::strftime(text.data(), text.size(), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &parts))};
-}
-
 }  // namespace
-
-std::string EscapePath(std::string_view path) {
-  std::vector<std::string> parts;
-  for (const std::string_view part : arrow::internal::SplitString(path, '/')) {
-    parts.push_back(arrow::util::UriEscape(part));
-  }
-  return arrow::internal::JoinStrings(parts, "/");
-}
 
 Status Sign(HttpRequest& request, const std::string& path, const std::string& query,
             const Credentials& credentials, const std::string& region, bool sign_payload) {
-  const std::string now = Now();
+  const std::string now = FormatNow("%Y%m%dT%H%M%SZ");
   std::string payload = "UNSIGNED-PAYLOAD";
   if (sign_payload || request.body.empty()) {
     ARROW_ASSIGN_OR_RAISE(payload, Sha256(AsText(request.body)).Map(Hex));

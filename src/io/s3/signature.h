@@ -6,9 +6,6 @@
 
 namespace pennon::io::s3 {
 
-/// Escapes all but unreserved characters and slashes.
-std::string EscapePath(std::string_view path);
-
 /// Adds the headers that authorize `request`, which must have a `host`. `path` and `query` are as
 /// in its URL, and the query is sorted.
 Status Sign(HttpRequest& request, const std::string& path, const std::string& query,

@@ -112,13 +112,13 @@ class Cleanup {
 
   /// Manifests go first, so that no version is ever left without its files.
   Status Remove() {
-    constexpr int kAtOnce = 16;
+    const size_t at_once = storage_.remote() ? 1000 : 1;
     for (const auto* files : {&manifests_, &files_, &leases_.expired}) {
-      ARROW_RETURN_NOT_OK(ParallelFor(Threads::kWaiting, std::ssize(*files),
-                                      storage_.remote() ? kAtOnce : 1, [&](int64_t i) {
-                                        ARROW_RETURN_NOT_OK(options_.stop.Poll());
-                                        return (*files)[i].store->Delete((*files)[i].path);
-                                      }));
+      for (size_t done = 0; done < files->size(); done += at_once) {
+        ARROW_RETURN_NOT_OK(options_.stop.Poll());
+        const auto left = std::span(*files).subspan(done);
+        ARROW_RETURN_NOT_OK(io::DeleteAll(left.first(std::min(at_once, left.size()))));
+      }
     }
     // Folders come before what they hold, so backwards.
     for (auto folder = folders_.rbegin(); folder != folders_.rend(); ++folder) {

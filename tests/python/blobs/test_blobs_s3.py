@@ -12,6 +12,7 @@ import pytest
 
 import pennon
 from support.blobs import KINDS, content, field, images
+from support.buckets import on_every_store
 from support.http_proxy import Proxy
 from support.minio_server import Bucket
 
@@ -144,6 +145,7 @@ def test_neighbours_in_a_pack_are_read_together(bucket, proxy, way):
     assert len(proxy.requests) <= 32
 
 
+@on_every_store
 def test_the_server_copies_the_sidecars_that_are_kept(bucket, proxy):
     blobs = [b"inline", content(1, 700), content(2, 3000)] * 2
     direct = {"storage_options": bucket.storage_options}
@@ -155,7 +157,7 @@ def test_the_server_copies_the_sidecars_that_are_kept(bucket, proxy):
     table.optimize.compact_files()
     table.cleanup_old_versions(timedelta(0))
     assert sidecar_requests(proxy, "GET") == []
-    assert ["x-amz-copy-source" in put.headers for put in sidecar_requests(proxy, "PUT")] == [
+    assert ["-copy-source" in str(put.headers) for put in sidecar_requests(proxy, "PUT")] == [
         True
     ] * 6
     assert sum(key.endswith(".blob") for key in bucket.objects()) == 4

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 import pennon
+from support.buckets import on_every_store
 from support.namespace_servers import MANAGED, rest_catalog
 from support.tables import files_of, numbers
 
@@ -44,6 +45,7 @@ def test_both_engines_use_the_branches_of_either(uri, maker, name):
     assert pennon.dataset(uri).checkout_version((name, None)).branch == name
 
 
+@on_every_store
 def test_branches_on_an_object_store(bucket):
     access = {"storage_options": bucket.storage_options}
     first = pennon.write_dataset({"id": [1, 2]}, bucket.uri, **access).create_branch("a/é")

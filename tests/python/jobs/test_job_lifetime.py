@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 import pennon
+from support.buckets import on_every_store
 from support.http_proxy import Proxy
 from support.incrementing import assert_incremented, crash, resume
 from support.rivals import append, assert_no_orphans, clean_up, compact
@@ -26,7 +27,7 @@ def holds(uri, text):
 
 
 def copies(proxy):
-    return [each for each in proxy.requests if "x-amz-copy-source" in map(str.lower, each.headers)]
+    return [each for each in proxy.requests if "-copy-source" in str(each.headers)]
 
 
 @pytest.mark.parametrize("job", ["transform", "merge"])
@@ -46,7 +47,8 @@ def test_a_commit_on_s3_copies_nothing(bucket, job):
 
 
 @pytest.mark.parametrize("cleanup", [False, True])
-def test_a_failed_job_on_s3_keeps_its_work(bucket, cleanup):
+@on_every_store
+def test_a_failed_job_in_a_bucket_keeps_its_work(bucket, cleanup):
     direct = {"storage_options": bucket.storage_options}
     numbers(bucket.uri, **direct)
     crash(bucket.uri, 60, **direct)

@@ -9,6 +9,7 @@ import pytest
 
 import pennon
 from support import blobs
+from support.buckets import on_every_store
 from support.http_proxy import Proxy
 from support.incrementing import JOB, assert_incremented, crash, resume
 from support.rivals import assert_no_orphans
@@ -115,6 +116,7 @@ def test_blobs_in_pieces_of_a_fragment(uri, outside, kind):
 
 @pytest.mark.parametrize("landed", [False, True])
 @pytest.mark.parametrize("then", ["resume", "hide", "abort"])
+@on_every_store
 def test_a_commit_whose_outcome_was_unknown(bucket, landed, then):
     direct = {"storage_options": bucket.storage_options}
     table = numbers(bucket.uri, **direct)
@@ -132,7 +134,7 @@ def test_a_commit_whose_outcome_was_unknown(bucket, landed, then):
 
         proxy.fault = fault
         with pytest.raises(pennon.CommitUnknownError):
-            resume(bucket.uri, storage_options=proxy.storage_options)
+            resume(bucket.uri, storage_options=proxy.storage_options | {"client_max_retries": "2"})
     if then == "hide":
         table = lance.dataset(bucket.uri, **direct)
         table.optimize.compact_files()

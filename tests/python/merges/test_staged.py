@@ -2,6 +2,7 @@
 
 import multiprocessing
 import pickle
+import re
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pytest
 
 import pennon
+from support.buckets import on_every_store
 from support.paths import ROOT
 from support.rivals import append, assert_no_orphans, by_id, clean_up, compact, rewrite
 from support.tables import files_of, judged, numbers
@@ -162,6 +164,7 @@ def test_processes_that_share_only_the_store(uri, method):
     assert_no_orphans(uri)
 
 
+@on_every_store
 def test_processes_that_share_only_a_bucket(bucket):
     direct = {"storage_options": bucket.storage_options}
     numbers(bucket.uri, **direct)
@@ -172,7 +175,13 @@ def test_processes_that_share_only_a_bucket(bucket):
         )
         plan = job.plan_alignment(parts, map=pool.map)
         held = b"".join(bucket.get(key) for key in bucket.objects() if "_pennon" in key)
-        assert bucket.storage_options["aws_secret_access_key"].encode() not in held
+        secrets = [
+            value
+            for name, value in direct["storage_options"].items()
+            if re.search("key|token", name)
+        ]
+        assert secrets
+        assert not any(secret.encode() in held for secret in secrets)
         plan.commit(pool.map(run, plan.tasks))
     assert lance.dataset(bucket.uri, **direct).to_table()["y"].to_pylist() == list(range(100))
     assert not [key for key in bucket.objects() if "_pennon" in key]

@@ -8,8 +8,10 @@ import ray
 
 import pennon
 import pennon.ray as lr
+from support.buckets import on_every_store
 
 
+@on_every_store
 def test_every_function_takes_a_dataset_with_its_storage_options(bucket):
     access = {"storage_options": bucket.storage_options}
     old = pennon.write_dataset({"id": [1]}, bucket.uri, **access)

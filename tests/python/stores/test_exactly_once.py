@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 import pennon
+from support.buckets import on_every_store
 from support.http_proxy import Proxy
 from support.namespace_servers import MANAGED, rest_catalog, storage_properties
 from support.tables import judged, noise, numbers
@@ -72,6 +73,7 @@ def careless(request):
 
 
 @pytest.mark.parametrize("write", WRITES)
+@on_every_store
 def test_a_repeated_put_counts_once(bucket, proxy, write):
     call, expected = WRITES[write]
     proxy.fault = repeat
@@ -102,8 +104,13 @@ def test_a_repeated_put_creates_a_tag_but_an_equal_tag_is_refused(bucket, proxy)
     assert abs(tag["created_at"].astimezone(UTC) - datetime.now(UTC)) < timedelta(hours=1)
 
 
+@on_every_store
 def test_a_repeated_completion_of_an_upload_succeeds(bucket, proxy):
-    struck = proxy.fail_once(lambda r: r.method == "POST" and "uploadId" in r.query, "repeat")
+    def completes(request):
+        is_post = request.method == "POST"
+        return (is_post and "uploadId" in request.query) or request.query.get("comp") == "blocklist"
+
+    struck = proxy.fail_once(completes, "repeat")
     rows = pa.table({"noise": noise(10, 1 << 20)})
     pennon.write_dataset(rows, bucket.uri, mode="overwrite", storage_options=proxy.storage_options)
     assert struck
@@ -184,6 +191,19 @@ def test_a_misreported_link_or_rename_counts_once(tmp_path, repeating_nfs, setti
         )
     assert lance.dataset(tmp_path / "compact").tags.get_version("t") == 2
     assert not list(tmp_path.rglob(".tmp*"))
+
+
+def test_a_mount_that_cannot_commit_is_refused_before_the_work(uri, repeating_nfs):
+    numbers(uri, 4)
+    lines = ["import ctypes, pennon", f"library = ctypes.CDLL({repeating_nfs!r})"]
+    lines += [
+        f"ctypes.c_int.in_dll(library, {name!r}).value = 1" for name in ("no_links", "no_flags")
+    ]
+    lines += [f"pennon.add_columns({str(uri)!r}, transform=print)"]
+    command = [sys.executable, "-B", "-c", "\n".join(lines)]
+    environment = os.environ | {"LD_PRELOAD": repeating_nfs}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert (done.stdout, "UnsupportedError: the file system of" in done.stderr) == ("", True)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from lance.file import LanceFileReader
 
 import pennon
 from pennon.file import LanceFileWriter
+from support.buckets import on_every_store, on_stores
 from support.http_proxy import Proxy
 from support.tables import assert_same, noise, numbers
 
@@ -28,6 +29,7 @@ def theirs(bucket, uri=None):
     return lance.dataset(uri or bucket.uri, storage_options=bucket.storage_options)
 
 
+@on_every_store
 def test_pylance_reads_what_pennon_writes(bucket):
     table = pa.table({"id": range(3000), "noise": noise(3000, 10_000)})
     written = pennon.write_dataset(table, bucket.uri, storage_options=bucket.storage_options)
@@ -39,6 +41,7 @@ def test_pylance_reads_what_pennon_writes(bucket):
     theirs(bucket).validate()
 
 
+@on_every_store
 def test_pennon_reads_what_pylance_writes(bucket):
     judge = numbers(bucket.uri, 1000, 300, storage_options=bucket.storage_options)
     judge.tags.create("whole", 1)
@@ -51,6 +54,7 @@ def test_pennon_reads_what_pylance_writes(bucket):
     assert [each["version"] for each in table.versions()] == [1, 2]
 
 
+@on_every_store
 def test_add_and_update(bucket):
     options = {"storage_options": bucket.storage_options}
     numbers(bucket.uri, **options).delete("id = 3")
@@ -74,6 +78,7 @@ def test_add_and_update(bucket):
 
 
 @pytest.mark.unjudged("it damages its table")
+@on_every_store
 def test_the_life_of_a_table(bucket):
     first = numbers(bucket.uri, storage_options=bucket.storage_options).to_table()
     table = ours(bucket)
@@ -140,8 +145,9 @@ def test_an_update_has_the_server_copy_large_pages(bucket):
 @pytest.mark.parametrize(
     "path", ["a b/é+=&:,@", "x%20y", "x%2520y", "100%", "%3F%23", "[x]{y}^|*~<>\"`'\\", "a/", ""]
 )
+@on_every_store
 def test_odd_keys(bucket, path):
-    uri = f"s3://{bucket.name}/{path}"
+    uri = bucket.uri.replace("table.lance", path)
     options = {"storage_options": bucket.storage_options}
     table = pennon.write_dataset({"id": [1]}, uri, **options)
     lance.write_dataset(pa.table({"id": [2]}), uri, mode="append", **options)
@@ -150,8 +156,9 @@ def test_odd_keys(bucket, path):
     assert all(key.startswith(unquote(path)) for key in bucket.objects())
 
 
+@on_every_store
 def test_single_files(bucket):
-    uri = f"s3://{bucket.name}/one.lance"
+    uri = bucket.uri.replace("table", "one")
     for values in ([1], [2, 3]):
         with LanceFileWriter(uri, storage_options=bucket.storage_options) as writer:
             writer.write_batch(pa.record_batch({"id": values}))
@@ -159,6 +166,7 @@ def test_single_files(bucket):
     assert reader.read_all().to_table().to_pydict() == {"id": [2, 3]}
 
 
+@on_stores("s3", "google")
 def test_a_failed_job_leaves_nothing(bucket):
     numbers(bucket.uri, 120, 60, storage_options=bucket.storage_options)
     before, open_uploads = bucket.objects(), []
@@ -253,6 +261,7 @@ def test_request_counts(bucket):
 
 
 @pytest.mark.parametrize("v2_names", [True, False])
+@on_every_store
 def test_the_latest_of_many_versions(bucket, uri, v2_names):
     table = pa.table({"id": [1]})
     lance.write_dataset(table, uri, enable_v2_manifest_paths=v2_names)
@@ -266,7 +275,7 @@ def test_the_latest_of_many_versions(bucket, uri, v2_names):
         opened.add_columns({"y": "id"})
         listings = [r.query for r in proxy.requests if r.query.get("prefix", "").endswith("ions/")]
         assert listings
-        assert all("max-keys" in query for query in listings) == v2_names
+        assert all("max-keys" in query or "maxresults" in query for query in listings) == v2_names
     assert theirs(bucket).version == len(ours(bucket).versions()) == 301
     assert ours(bucket, version=1).to_table() == table
     with pytest.raises(pennon.InvalidInputError, match="the oldest is 1 and the latest 301"):

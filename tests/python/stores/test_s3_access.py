@@ -178,8 +178,8 @@ def test_everything_is_encrypted_if_asked(bucket):
         assert request.headers["x-amz-server-side-encryption-aws-kms-key-id"] == "test-key"
 
 
-def test_tls(bucket, tmp_path):
-    key, certificate = tmp_path / "key", tmp_path / "certificate"
+def test_tls(bucket, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key", tmp_path / "certificate.pem"
     command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
     command += " -addext subjectAltName=IP:127.0.0.1"
     files = ["-keyout", key, "-out", certificate]
@@ -193,6 +193,12 @@ def test_tls(bucket, tmp_path):
         assert pennon.dataset(bucket.uri, storage_options=careless).count_rows() == 2
         with pytest.raises(pennon.StorageError, match="certificate"):
             pennon.dataset(bucket.uri, storage_options=options)
+        pennon.dataset(
+            bucket.uri, storage_options=options | {"proxy_ca_certificate": certificate.read_text()}
+        )
+        subprocess.run(["openssl", "rehash", tmp_path], check=True, capture_output=True)
+        monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+        assert pennon.dataset(bucket.uri, storage_options=options).count_rows() == 2
 
 
 @pytest.mark.parametrize(
@@ -242,7 +248,7 @@ def test_a_server_that_is_not_s3(bucket):
             pennon.dataset(bucket.uri, storage_options=proxy.storage_options)
 
 
-def test_an_unknown_option_is_refused(bucket):
-    options = bucket.storage_options | {"aws_checksum_algorithm": "sha256"}
-    with pytest.raises(pennon.InvalidInputError, match="'aws_checksum_algorithm' is not supported"):
+def test_an_unknown_option_that_may_matter_is_refused(bucket):
+    options = bucket.storage_options | {"aws_role_arn": "admin"}
+    with pytest.raises(pennon.InvalidInputError, match="'aws_role_arn' is not supported"):
         pennon.dataset(bucket.uri, storage_options=options)

@@ -1,4 +1,4 @@
-"""S3 behind a proxy that fails requests and loses replies."""
+"""Object stores behind a proxy that fails requests and loses replies."""
 
 import lance
 import pyarrow as pa
@@ -6,6 +6,7 @@ import pytest
 
 import pennon
 from pennon.file import LanceFileWriter
+from support.buckets import on_every_store
 from support.http_proxy import Proxy
 from support.tables import assert_same, noise, numbers
 
@@ -39,6 +40,7 @@ def assert_added_once(bucket):
 
 
 @pytest.mark.parametrize("fault", [500, 503, 429, "drop", "lose", "cut"])
+@on_every_store
 def test_every_request_fails_once(bucket, proxy, fault):
     seen = set()
 
@@ -54,7 +56,8 @@ def test_every_request_fails_once(bucket, proxy, fault):
     table = pennon.write_dataset(data, bucket.uri, storage_options=proxy.storage_options)
     table.add_columns({"twice": "2 * id"})
     assert_same(table.to_table(["id", "noise"]), data)
-    assert {method for method, *_ in seen} >= {"GET", "PUT", "POST"}
+    assert {method for method, *_ in seen} >= {"GET", "PUT"}
+    assert any("uploadId" in query or "blocklist" in query for _, _, query, _ in seen)
     judge = theirs(bucket)
     assert judge.version == 2
     assert_same(judge.to_table(), data.append_column("twice", [range(0, 40, 2)]))
@@ -71,6 +74,7 @@ def test_an_error_inside_a_success_is_retried(bucket, proxy):
     assert_same(theirs(bucket).to_table(), data)
 
 
+@on_every_store
 def test_retries_end(proxy, table):
     proxy.requests.clear()
     proxy.fault = lambda request: 503
@@ -137,14 +141,18 @@ def test_an_upload_outlives_its_connections(bucket, proxy):
 
 
 @pytest.mark.parametrize("fault", ["lose", "drop", 500, 409])
+@on_every_store
 def test_a_commit_in_trouble_lands_once(bucket, proxy, table, fault):
+    if fault == 409 and bucket.uri.startswith("az:"):
+        fault = 503  # Azure gives 409 only for what no retry cures.
     struck = proxy.fail_once(is_commit, fault)
     table.add_columns({"y": "x + 1"})
-    assert struck[0].headers["if-none-match"] == "*"
+    assert struck[0].headers.items() & {("if-none-match", "*"), ("x-goog-if-generation-match", "0")}
     assert table.version == 2
     assert_added_once(bucket)
 
 
+@on_every_store
 def test_a_commit_that_times_out_lands_once(bucket, proxy, table):
     struck = proxy.fail_once(is_commit, "stall")
     options = proxy.storage_options | {"timeout": "2s"}
@@ -155,6 +163,7 @@ def test_a_commit_that_times_out_lands_once(bucket, proxy, table):
 
 
 @pytest.mark.parametrize("fault", [None, "lose"])
+@on_every_store
 def test_a_commit_that_loses_its_race_follows_the_winner(bucket, proxy, table, fault):
     def rival_first(request):
         if not is_commit(request):
@@ -169,6 +178,7 @@ def test_a_commit_that_loses_its_race_follows_the_winner(bucket, proxy, table, f
     assert theirs(bucket).to_table()["y"].to_pylist() == list(range(11, 1001, 10))
 
 
+@on_every_store
 def test_a_commit_that_cannot_be_checked_keeps_its_files(bucket, proxy, table):
     def go_dark(request):
         if not is_commit(request):
@@ -183,6 +193,7 @@ def test_a_commit_that_cannot_be_checked_keeps_its_files(bucket, proxy, table):
     assert_added_once(bucket)
 
 
+@on_every_store
 def test_a_refused_commit_leaves_nothing(bucket, proxy, table):
     before = bucket.objects()
     proxy.fault = lambda request: 403 if is_commit(request) else None

@@ -8,9 +8,9 @@ import traceback
 
 import lance
 import pytest
-from test_other_stores import Azure
 
 import pennon
+from support.buckets import on_stores
 from support.http_proxy import Proxy
 from support.namespace_servers import (
     MANAGED,
@@ -141,19 +141,24 @@ def test_a_forked_child_renews_its_own(vendor):
     assert vendor.refused == []
 
 
-def test_a_store_that_arrow_reads_takes_new_credentials_too(uri, tmp_path):
-    judge = numbers(uri)
-    with Azure(tmp_path) as store, rest_catalog(tmp_path) as catalog:
+@on_stores("google", "azure")
+def test_the_other_stores_take_new_credentials_too(bucket, tmp_path):
+    judge = numbers(bucket.uri, storage_options=bucket.storage_options)
+    name = "google_storage_token" if bucket.uri.startswith("gs:") else "azure_storage_token"
+    with rest_catalog(tmp_path) as catalog:
 
         def describe(request):
             count = catalog.calls("/describe")
             expiry = int(1000 * (time.time() + (2 if count == 1 else 600)))
-            options = {"sas_token": f"sv={count}&sig=hush", "expires_at_millis": str(expiry)}
-            return answer(200, location=store.uri, storage_options=options)
+            bucket.server.tokens.add(f"token-{count}")
+            options = {name: f"token-{count}", "expires_at_millis": str(expiry), "s3.secret": "odd"}
+            return answer(200, location=bucket.uri, storage_options=options)
 
         catalog.fault = describe
-        table = pennon.dataset(storage_options=store.options(), **catalog.place("table"))
+        table = pennon.dataset(storage_options=bucket.storage_options, **catalog.place("table"))
         time.sleep(2)
-        store.requests.clear()
+        bucket.server.tokens.remove("token-1")
         assert_same(table.to_table(), judge.to_table())
-        assert {request.query["sv"] for request in store.requests} == {"2"}
+        bucket.server.tokens.remove("token-2")
+        with pytest.raises(pennon.StorageError, match="401"):
+            table.checkout_latest()

@@ -98,7 +98,7 @@ class Proxy(Server):
     def __init__(self, bucket, tls=None):
         super().__init__(tls)
         self.behind = bucket.server
-        self.storage_options = {**bucket.storage_options, "aws_endpoint": self.endpoint}
+        self.storage_options = bucket.options_at(self.endpoint)
         self.fault = lambda request: None
         self.lock = threading.Lock()
 

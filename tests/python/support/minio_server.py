@@ -1,4 +1,4 @@
-"""A real MinIO on loopback, and the fixtures `minio` and `bucket`."""
+"""A real MinIO on loopback, and the fixture `minio`."""
 
 import hashlib
 import hmac
@@ -73,20 +73,23 @@ class Bucket:
     """A new bucket. `uri` is a place for a table in it."""
 
     def __init__(self, server):
-        self.server = server
-        self.name = f"test-{uuid.uuid4().hex[:12]}"
+        self.minio = self.server = server
+        self.name = f"test{uuid.uuid4().hex[:12]}"
         self.uri = f"s3://{self.name}/table.lance"
-        self.storage_options = {
+        self.storage_options = self.options_at(server.endpoint)
+        server.call("PUT", f"/{self.name}")
+
+    def options_at(self, endpoint):
+        return {
             "aws_access_key_id": KEY,
             "aws_secret_access_key": SECRET,
             "aws_region": REGION,
-            "aws_endpoint": server.endpoint,
+            "aws_endpoint": endpoint,
             "allow_http": "true",
         }
-        server.call("PUT", f"/{self.name}")
 
     def _list(self, query):
-        return ElementTree.fromstring(self.server.call("GET", f"/{self.name}", query))
+        return ElementTree.fromstring(self.minio.call("GET", f"/{self.name}", query))
 
     def objects(self):
         """The size of every object, by its key."""
@@ -107,17 +110,17 @@ class Bucket:
         return [
             key
             for key, name in uploads
-            if self.server.send("GET", f"/{self.name}/{key}", {"uploadId": name})[0] != 404
+            if self.minio.send("GET", f"/{self.name}/{key}", {"uploadId": name})[0] != 404
         ]
 
     def get(self, key):
-        return self.server.call("GET", f"/{self.name}/{key}")
+        return self.minio.call("GET", f"/{self.name}/{key}")
 
     def put(self, key, content):
-        self.server.call("PUT", f"/{self.name}/{key}", body=content)
+        self.minio.call("PUT", f"/{self.name}/{key}", body=content)
 
     def delete(self, key):
-        self.server.call("DELETE", f"/{self.name}/{key}")
+        self.minio.call("DELETE", f"/{self.name}/{key}")
 
 
 def find_minio():
@@ -164,8 +167,3 @@ def minio(tmp_path_factory):
         )
     with running_minio(program, tmp_path_factory.mktemp("minio")) as server:
         yield server
-
-
-@pytest.fixture
-def bucket(minio):
-    return Bucket(minio)

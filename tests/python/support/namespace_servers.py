@@ -30,7 +30,7 @@ class Catalog(Proxy):
 
     def __init__(self, port, tls):
         super().__init__(
-            SimpleNamespace(server=SimpleNamespace(port=port), storage_options={}), tls
+            SimpleNamespace(server=SimpleNamespace(port=port), options_at=lambda _: {}), tls
         )
         self.judge = RestNamespace(uri=f"http://127.0.0.1:{port}")
 

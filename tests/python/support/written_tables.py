@@ -29,7 +29,8 @@ def on_disk(root):
 def in_bucket(bucket):
     manifests = [key for key in bucket.objects() if key.endswith(".manifest")]
     roots = {key.split("_versions/")[0] for key in manifests if WRITER in bucket.get(key)}
-    return [f"s3://{bucket.name}/{quote(root)}".rstrip("/") for root in sorted(roots)]
+    top = bucket.uri.removesuffix("/table.lance")
+    return [f"{top}/{quote(root)}".rstrip("/") for root in sorted(roots)]
 
 
 @pytest.fixture(autouse=True)

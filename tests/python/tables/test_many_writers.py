@@ -5,9 +5,9 @@ from concurrent.futures import ProcessPoolExecutor
 
 import lance
 import pyarrow as pa
-import pytest
 
 import pennon
+from support.buckets import on_every_store
 
 WRITERS, COMMITS = 8, 50
 
@@ -43,12 +43,16 @@ def write(number, uri, storage, start):
     return {number: count} | dict.fromkeys(alive, 0)
 
 
-@pytest.mark.parametrize("store", ["disk", "s3"])
-def test_nothing_acknowledged_is_lost(uri, store, request):
-    storage = {}
-    if store == "s3":
-        bucket = request.getfixturevalue("bucket")
-        uri, storage = bucket.uri, {"storage_options": bucket.storage_options}
+def test_nothing_acknowledged_is_lost_on_disk(uri):
+    assert_nothing_acknowledged_is_lost(uri, {})
+
+
+@on_every_store
+def test_nothing_acknowledged_is_lost_in_a_bucket(bucket):
+    assert_nothing_acknowledged_is_lost(bucket.uri, {"storage_options": bucket.storage_options})
+
+
+def assert_nothing_acknowledged_is_lost(uri, storage):
     pennon.write_dataset({"id": range(WRITERS), "n": [0] * WRITERS}, uri, **storage)
 
     context = multiprocessing.get_context("spawn")

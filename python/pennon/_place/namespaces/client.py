@@ -68,13 +68,15 @@ class Client:
     def declare(self, table_id: list[str], location: str | None) -> Description:
         """Describes the table, after declaring it unless the namespace has it."""
         reply = self._describe(table_id)
-        if isinstance(reply, _Failure) and reply.code in _MISSING:
+        # The clients of Glue, Hive, Unity, Polaris and Iceberg raise errors without a code.
+        if isinstance(reply, _Failure) and reply.code in {*_MISSING, ""}:
             request = self._models.DeclareTableRequest(
                 id=table_id, location=location, vend_credentials=True
             )
             reply = self._retry("declare_table", request)
-            if isinstance(reply, _Failure) and reply.code in _TAKEN:
-                reply = self._describe(table_id)
+            if isinstance(reply, _Failure) and reply.code in {*_TAKEN, ""}:
+                again = self._describe(table_id)
+                reply = reply if isinstance(again, _Failure) and not reply.code else again
         return self._description(table_id, reply)
 
     def list_versions(self, table_id: list[str], only_latest: bool) -> list[tuple[int, str]]:

@@ -1,0 +1,100 @@
+#include "io/object/object_reader.h"
+
+#include "io/object/wire.h"
+#include "io/remote/traits.h"
+
+namespace pennon::io {
+namespace {
+
+constexpr int64_t kTailBytes = 64 << 10;
+constexpr int kRangeNotSatisfiable = 416;
+
+int64_t SizeOf(std::span<const Target> targets) {
+  int64_t size = 0;
+  for (const Target& target : targets) size += target.size;
+  return size;
+}
+
+struct Extent {
+  int64_t offset;
+  int64_t object_size;
+};
+
+/// Where in the object the body of a successful reply lies.
+std::optional<Extent> ExtentOf(const Reply& reply) {
+  if (reply.status == 200) return Extent{0, reply.received};
+  constexpr std::string_view kUnit = "bytes ";
+  std::string_view range = reply.header("content-range");
+  if (!range.starts_with(kUnit)) return std::nullopt;
+  range.remove_prefix(kUnit.size());
+  const auto offset = ParseCount(range.substr(0, range.find('-')));
+  const auto size = ParseCount(range.substr(range.find('/') + 1));
+  if (!offset || !size || *offset > *size) return std::nullopt;
+  return Extent{*offset, *size};
+}
+
+Status WrongRange(const std::string& name) {
+  return Status::IOError("cannot read ", name, ": the server sent other bytes than were asked for");
+}
+
+}  // namespace
+
+Result<std::shared_ptr<ReadableFile>> ObjectReader::Open(std::shared_ptr<const Client> client,
+                                                         std::string path,
+                                                         std::optional<int64_t> size) {
+  auto reader = std::make_shared<ObjectReader>();
+  reader->name_ = client->Name(path);
+  if (path.empty()) return Status::Invalid(reader->name_, " is a bucket, not a file");
+  reader->client_ = std::move(client);
+  reader->path_ = std::move(path);
+  reader->size_ = size.value_or(0);
+  if (!size) ARROW_RETURN_NOT_OK(reader->FetchTail());
+  return reader;
+}
+
+Status ObjectReader::FetchTail() {
+  const bool from_end = client_->dialect().features().suffix_ranges;
+  const std::string range =
+      from_end ? "bytes=-" + std::to_string(kTailBytes) : RangeHeader({0, kTailBytes});
+  Reply reply = client_->Send({"GET", path_, {}, {{"range", range}}});
+  // Servers differ in how they answer for an empty object.
+  if (reply.status == kRangeNotSatisfiable || (reply.ok() && reply.received == 0)) {
+    return Status::OK();
+  }
+  if (!reply.ok()) return client_->Failure("open", path_, reply);
+  const auto extent = ExtentOf(reply);
+  const bool is_tail = extent && extent->object_size - extent->offset == reply.received;
+  if (!extent || (from_end && !is_tail)) return WrongRange(name_);
+  size_ = extent->object_size;
+  if (is_tail) tail_ = std::move(reply.body);
+  return Status::OK();
+}
+
+Traits ObjectReader::traits() const { return kRemoteTraits; }
+
+bool ObjectReader::ReadIfCached(int64_t offset, std::span<const Target> targets) {
+  int64_t at = offset - (size_ - std::ssize(tail_));
+  if (at < 0 || offset + SizeOf(targets) > size_) return false;
+  for (const Target& target : targets) {
+    if (target.data != nullptr) std::memcpy(target.data, tail_.data() + at, target.size);
+    at += target.size;
+  }
+  return true;
+}
+
+Status ObjectReader::Read(int64_t offset, std::span<const Target> targets) {
+  const Range wanted{offset, offset + SizeOf(targets)};
+  if (wanted.size() == 0 || ReadIfCached(offset, targets)) return Status::OK();
+  const Reply reply = client_->Send({.method = "GET",
+                                     .path = path_,
+                                     .headers = {{"range", RangeHeader(wanted)}},
+                                     .into = targets});
+  if (reply.status == kRangeNotSatisfiable) return Corrupt(name_, " is cut short");
+  if (!reply.ok()) return client_->Failure("read", path_, reply);
+  const auto extent = ExtentOf(reply);
+  if (!extent || extent->offset != offset) return WrongRange(name_);
+  if (extent->object_size < wanted.end) return Corrupt(name_, " is cut short");
+  return reply.received == wanted.size() ? Status::OK() : WrongRange(name_);
+}
+
+}  // namespace pennon::io

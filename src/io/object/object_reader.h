@@ -1,0 +1,34 @@
+#pragma once
+
+#include "io/object/client.h"
+
+namespace pennon::io {
+
+/// Reads an object with ranged requests.
+class ObjectReader final : public ReadableFile {
+ public:
+  /// Without a size, it fetches the object's end, which tells the size and is read next anyway.
+  /// Where that cannot be asked for, it fetches the start, which is all of a small object.
+  static Result<std::shared_ptr<ReadableFile>> Open(std::shared_ptr<const Client> client,
+                                                    std::string path, std::optional<int64_t> size);
+
+  const std::shared_ptr<const Client>& client() const { return client_; }
+  const std::string& path() const { return path_; }
+
+  const std::string& name() const override { return name_; }
+  int64_t size() const override { return size_; }
+  Traits traits() const override;
+  Status Read(int64_t offset, std::span<const Target> targets) override;
+  bool ReadIfCached(int64_t offset, std::span<const Target> targets) override;
+
+ private:
+  Status FetchTail();
+
+  std::shared_ptr<const Client> client_;
+  std::string path_;
+  std::string name_;
+  int64_t size_ = 0;
+  std::string tail_;
+};
+
+}  // namespace pennon::io
