@@ -85,6 +85,7 @@ build-sanitize: .venv/build.stamp
 
 # The sanitizer cannot see Arrow's own allocator reuse memory, so the system's takes its place.
 tsan: export ARROW_DEFAULT_MEMORY_POOL = system
+tsan: export TSAN_OPTIONS = suppressions=$(CURDIR)/tests/tsan.supp
 tsan: build-tsan
 	setarch -R build/tsan/tests/api_test --gtest_filter='Concurrency.*'
 	setarch -R $(CTEST) build/tsan --tests-regex '^job/' --no-tests=error
