@@ -22,16 +22,16 @@ _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 def _files_at(
     uri: str, storage_options: Mapping[str, str]
-) -> tuple[RemoteFiles | None, list[str], int]:
-    """Also gives how many parts of their names the folder's own has."""
+) -> tuple[RemoteFiles | None, dict[str, str]]:
+    """Where each file is, and its path from the folder."""
     if (local := local_path(uri)) is None:
         remote = RemoteFiles(dict(storage_options))
-        return remote, remote.find(uri), uri.rstrip("/").count("/") + 1
+        return remote, remote.find(uri)
     from pyarrow import dataset
 
     path = os.path.abspath(local)
     found = dataset.dataset(path, filesystem=pyarrow.fs.LocalFileSystem(), format="parquet")
-    return None, found.files, path.count("/") + 1
+    return None, {name: name.removeprefix(path) for name in found.files}
 
 
 def open_parquet(path: Any, remote: RemoteFiles | None = None, int96_unit: str = "ns") -> Any:
@@ -145,7 +145,8 @@ def find_parquet(
 ) -> tuple[pa.Schema, list[ParquetFile]]:
     """One file, or all that are below a folder."""
     try:
-        remote, files, depth = _files_at(uri, storage_options)
+        remote, paths = _files_at(uri, storage_options)
+        files = list(paths)
         if not files:
             raise FileNotFoundError
         with open_parquet(files[0], remote) as first:
@@ -161,7 +162,7 @@ def find_parquet(
     # pandas stores the index of a frame that was shuffled or filtered.
     index = [name for name in stored.names if name.startswith("__index_level_")]
     schema = pa.schema(field for field in stored if field.name not in index)
-    constants = partition_columns(["/".join(name.split("/")[depth:]) for name in files])
+    constants = partition_columns(list(paths.values()))
     constants = {name: values for name, values in constants.items() if name not in schema.names}
     for name, values in constants.items():
         schema = schema.append(pa.field(name, values.type))

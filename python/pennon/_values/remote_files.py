@@ -3,6 +3,7 @@
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 import pyarrow as pa
 
@@ -33,14 +34,21 @@ class RemoteFiles:
 
     storage_options: Mapping[str, str] = field(repr=False)
 
-    def find(self, uri: str) -> list[str]:
-        """The file, or those below the folder. As Spark does, it leaves out `_` and `.` names."""
+    def find(self, uri: str) -> dict[str, str]:
+        """The URI of the file, or of each below the folder, with its path from there as stored.
+
+        As Spark does, it leaves out the names that begin with `_` or `.`.
+        """
         depth = uri.rstrip("/").count("/") + 1
-        return [
-            found
+        below = {
+            found: found.split("/")[depth:]
             for found in _native.PlainFile.find(uri, self.storage_options)
-            if not any(name.startswith(("_", ".")) for name in found.split("/")[depth:])
-        ]
+        }
+        return {
+            found: unquote("/".join(names))
+            for found, names in below.items()
+            if not any(name.startswith(("_", ".")) for name in names)
+        }
 
     def open(self, uri: str) -> pa.NativeFile:
         return pa.PythonFile(_Reader(_native.PlainFile.open(uri, self.storage_options)), "r")

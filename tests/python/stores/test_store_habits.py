@@ -198,3 +198,15 @@ def test_a_table_is_created_in_a_catalog_whose_client_has_errors_of_its_own(tmp_
         with pytest.raises(pennon.StorageError, match=r"declare_table failed.*no such schema"):
             pennon.write_dataset({"x": [1]}, table_id=["main", "other", "u"], **catalog)
     assert judged(tmp_path / "main/db/t") == {"x": [1, 1]}
+
+
+def test_a_partitions_escapes_are_decoded_as_on_disk(bucket, uri, tmp_path):
+    file = tmp_path / "labels/at=10%3A00 5%25/part.parquet"
+    file.parent.mkdir(parents=True)
+    pq.write_table(pa.table({"id": [0]}), file)
+    bucket.put(str(file.relative_to(tmp_path)), file.read_bytes())
+    numbers(uri, 1)
+    for source in (tmp_path / "labels", bucket.uri.replace("table.lance", "labels")):
+        pennon.merge_columns(uri, source, on="id", storage_options=bucket.storage_options)
+        assert judged(uri)["at"] == ["10:00 5%"]
+        pennon.dataset(uri).drop_columns(["at"])
