@@ -76,6 +76,7 @@ class TaskQueue {
   }
 
   bool empty() const { return items_.empty(); }
+  int64_t bytes() const { return bytes_; }
   /// Whether `Pop` would return at once.
   bool ready() const { return !empty() && items_.front().task.done(); }
 

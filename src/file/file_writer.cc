@@ -45,7 +45,8 @@ FileWriter::FileWriter(const io::Location& location, std::unique_ptr<io::Writabl
       base_(std::move(base)),
       sink_(std::move(file), options,
             std::ssize(ColumnIds(descriptor_.schema.fields, options.version))),
-      sidecars_(location, options.sidecar_owner) {}
+      // Blobs make no pages, so a pack and a dedicated file can use half of the pages' cache.
+      sidecars_(location, options.sidecar_owner, sink_.options().cache_bytes / 4) {}
 
 Status FileWriter::Write(const RowSet& rows, const arrow::ArrayVector& values) {
   if (rows.empty()) return Status::OK();

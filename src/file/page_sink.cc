@@ -10,6 +10,14 @@ namespace {
 /// Less than this is not worth a thread or a system call of its own.
 constexpr int64_t kSmallBytes = 64 << 10;
 
+/// Gives the file up to half of the cache, for what it has not sent yet. The pages keep a quarter
+/// even if the store's parts are larger than the rest.
+WriterOptions SharedWith(io::WritableFile& file, WriterOptions options) {
+  const int64_t taken = file.LimitBuffers(options.cache_bytes / 2);
+  options.cache_bytes = std::max(options.cache_bytes - taken, CeilDiv(options.cache_bytes, 4));
+  return options;
+}
+
 }  // namespace
 
 Status StoredBytes::AppendTo(io::WritableFile& target, const StopCheck& stop) const {
@@ -26,12 +34,12 @@ Status StoredBytes::AppendTo(io::WritableFile& target, const StopCheck& stop) co
 // other half is for the pages being encoded, which can take six times their rows.
 PageSink::PageSink(std::unique_ptr<io::WritableFile> file, const WriterOptions& options,
                    int64_t columns)
-    : options_(options),
-      page_bytes_(std::clamp<int64_t>(options.cache_bytes / 4 / std::max<int64_t>(columns, 3), 1,
+    : options_(SharedWith(*file, options)),
+      page_bytes_(std::clamp<int64_t>(options_.cache_bytes / 4 / std::max<int64_t>(columns, 3), 1,
                                       options.page_bytes)),
       global_buffers_(1),
       file_(std::move(file)),
-      queue_(std::in_place, Cores() + 1, options.cache_bytes / 12) {}
+      queue_(std::in_place, Cores() + 1, options_.cache_bytes / 12) {}
 
 int32_t PageSink::AddColumn(Column column) {
   columns_.push_back(std::move(column));

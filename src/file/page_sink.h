@@ -18,8 +18,8 @@ inline constexpr int64_t kWorthAPage = 1 << 20;
 
 struct WriterOptions {
   Version version = kDefaultVersion;
-  /// The most that is held for all columns together: rows that await a page, and pages on their
-  /// way to the file. One row may exceed it.
+  /// The most that is held for all columns together: rows that await a page, pages on their
+  /// way to the file, and parts on their way to an object store. One row or part may exceed it.
   int64_t cache_bytes = int64_t{256} << 20;
   /// The size of a page's rows in memory, unless the cache is too small for that.
   int64_t page_bytes = 4 << 20;

@@ -66,6 +66,10 @@ class WritableFile {
  public:
   virtual ~WritableFile() = default;
 
+  /// Asks the file to hold at most `bytes` that are not sent yet, and returns how much it may hold:
+  /// less if it needs less, and more if the store takes no smaller parts.
+  virtual int64_t LimitBuffers(int64_t /*bytes*/) { return 0; }
+
   virtual Status Append(Bytes bytes) = 0;
   /// Appends bytes of another file, which may be in another store.
   virtual Status AppendFrom(ReadableFile& source, Range bytes);

@@ -9,12 +9,15 @@ namespace pennon::job {
 
 class MemoryBudget {
  public:
-  /// The shares of one thread of a transform. All together have a quarter of the limit for rows
-  /// that are read ahead, and three eighths for their writers.
+  /// The shares of a transform. Its rows have half of the limit, from their reading until they are
+  /// written, and its writers three eighths.
   struct TransformShares {
+    /// These three are for one thread. Beside what it reads ahead, it holds its next batch.
     int64_t read_ahead;
     int64_t batch;
     int64_t writer;
+    /// The rest of the rows' half, for the inputs and unwritten answers of all threads' calls.
+    int64_t in_flight;
   };
 
   /// The shares of one task of a merge. A task does not use them all at once.
@@ -53,12 +56,15 @@ class MemoryBudget {
   int64_t survey(int tasks) const { return limit_ / 2 / tasks; }
 
   int64_t transform_tasks() const { return std::max<int64_t>(1, limit_ / (32 << 20)); }
-  /// No batch is started while the inputs and the unwritten answers of calls take this much.
-  int64_t in_flight() const { return limit_ / 2; }
+  /// For `tasks` threads that together keep `batches` in or near the transform.
   TransformShares ForTransform(int tasks, int batches) const {
-    return {.read_ahead = limit_ / 4 / tasks,
-            .batch = limit_ / std::max(8, 2 * (batches + 2 * tasks)),
-            .writer = limit_ / 8 * 3 / tasks};
+    const int64_t rows = limit_ / 2;
+    const int64_t batch = rows / std::max(4, batches + 2 * tasks);
+    const int64_t read_ahead = std::max(batch, rows / 3 / tasks - batch);
+    return {.read_ahead = read_ahead,
+            .batch = batch,
+            .writer = limit_ / 8 * 3 / tasks,
+            .in_flight = rows - tasks * (read_ahead + batch)};
   }
 
   int merge_tasks() const {

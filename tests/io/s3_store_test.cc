@@ -2,6 +2,7 @@
 
 #include <arrow/filesystem/filesystem.h>
 
+#include "base/memory.h"
 #include "base/task.h"
 #include "io/read_plan.h"
 #include "io/s3/aws_sdk.h"
@@ -176,6 +177,22 @@ TEST_F(S3StoreTest, AnAbandonedFileLeavesNothing) {
   ASSERT_OK(place.store->Delete(place.path));
   ASSERT_OK_AND_ASSIGN(const auto entries, root_.store->List(""));
   EXPECT_TRUE(entries.empty());
+}
+
+TEST_F(S3StoreTest, AFileHoldsNoMorePartsThanItIsAllowed) {
+  const std::string content = Noise(60 * kMiB);
+  for (const auto& [asked, granted] : {std::pair(1, 8), {20, 16}, {1000, 40}}) {
+    const Location place = root_ / RandomUuid();
+    ASSERT_OK_AND_ASSIGN(const auto file, place.store->Create(place.path));
+    EXPECT_EQ(file->LimitBuffers(asked * kMiB), granted * kMiB);
+    const int64_t before = Pool()->bytes_allocated();
+    for (int64_t at = 0; at < std::ssize(content); at += 3 * kMiB) {
+      ASSERT_OK(file->Append(AsBytes(content).subspan(at, 3 * kMiB)));
+      EXPECT_LT(Pool()->bytes_allocated() - before, (granted + 1) * kMiB);
+    }
+    ASSERT_OK(file->Close());
+    EXPECT_TRUE(Holds(place, content));
+  }
 }
 
 TEST_F(S3StoreTest, AppendsRangesFromAnyStore) {

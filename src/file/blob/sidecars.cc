@@ -15,6 +15,7 @@ io::Location Sidecars::Next() {
 Result<Sidecars::New> Sidecars::Create() {
   const io::Location place = Next();
   ARROW_ASSIGN_OR_RAISE(auto file, place.store->Create(place.path));
+  file->LimitBuffers(buffer_bytes_);
   return New{last_id_, std::move(file)};
 }
 

@@ -12,9 +12,10 @@ class Sidecars {
     std::unique_ptr<io::WritableFile> file;
   };
 
-  /// `owner` has each one from before it exists. Without an owner there can be none.
-  Sidecars(io::Location data_file, io::UncommittedFiles* owner)
-      : data_file_(std::move(data_file)), owner_(owner) {}
+  /// `owner` has each one from before it exists. Without an owner there can be none. Each may
+  /// hold `buffer_bytes` that it has not sent yet.
+  Sidecars(io::Location data_file, io::UncommittedFiles* owner, int64_t buffer_bytes)
+      : data_file_(std::move(data_file)), owner_(owner), buffer_bytes_(buffer_bytes) {}
 
   bool allowed() const { return owner_ != nullptr; }
   /// Their ids count from 1 up to this.
@@ -34,6 +35,7 @@ class Sidecars {
 
   const io::Location data_file_;
   io::UncommittedFiles* const owner_;
+  const int64_t buffer_bytes_;
   uint32_t last_id_ = 0;
   /// From where, and to where.
   std::vector<std::pair<std::string, std::string>> links_;

@@ -9,8 +9,8 @@ namespace {
 
 constexpr int64_t kPartBytes = 8 << 20;
 constexpr int64_t kCopyPartBytes = 64 << 20;
-/// What a writer holds of parts that are on their way.
-constexpr int64_t kSendingBytes = 4 * kPartBytes;
+/// The most that a writer holds: the part that it fills, and those that are on their way.
+constexpr int64_t kMostHeldBytes = 5 * kPartBytes;
 constexpr int kParallelParts = 16;
 
 class ObjectWriter final : public WritableFile {
@@ -18,6 +18,11 @@ class ObjectWriter final : public WritableFile {
   ObjectWriter(const std::shared_ptr<const Client>& client, std::string path, Ownership ownership)
       : upload_(client->dialect().NewUpload(client, std::move(path), ownership)),
         equal_parts_(client->dialect().features().equal_parts) {}
+
+  int64_t LimitBuffers(int64_t bytes) override {
+    held_bytes_ = std::clamp(bytes - bytes % part_bytes(), part_bytes(), kMostHeldBytes);
+    return held_bytes_;
+  }
 
   Status Append(Bytes bytes) override {
     while (!bytes.empty()) {
@@ -39,6 +44,7 @@ class ObjectWriter final : public WritableFile {
       bytes.begin = step.end;
       if (near && step.size() == part_bytes()) {
         size_ += step.size();
+        ARROW_RETURN_NOT_OK(Begin());
         ARROW_RETURN_NOT_OK(MakeRoom(0));
         sending_.Push(Threads::kWaiting, 0,
                       [this, part = parts_++, from = object->client(), path = object->path(),
@@ -73,31 +79,37 @@ class ObjectWriter final : public WritableFile {
     return buffer_.Grow(size);
   }
 
-  /// For one more part.
+  Status Begin() { return parts_ == 0 ? upload_->Begin() : Status::OK(); }
+
+  /// Waits until one more part may start, for which the writer is to hold `bytes`.
   Status MakeRoom(int64_t bytes) {
-    if (parts_ == 0) ARROW_RETURN_NOT_OK(upload_->Begin());
-    while (sending_.ready() || !sending_.HasRoom(bytes)) {
+    while (!sending_.empty() &&
+           (sending_.ready() || !sending_.HasRoom(0) || sending_.bytes() + bytes > held_bytes_)) {
       ARROW_RETURN_NOT_OK(sending_.Pop().Value(&tags_.emplace_back()));
     }
     return Status::OK();
   }
 
   Status SendBuffer() {
-    ARROW_RETURN_NOT_OK(MakeRoom(buffer_.size()));
-    const auto bytes = std::make_shared<const ByteVector>(std::exchange(buffer_, {}));
-    sending_.Push(Threads::kWaiting, bytes->size(),
-                  [this, part = parts_++, bytes] { return upload_->PutPart(part, *bytes); });
-    return Status::OK();
+    ARROW_RETURN_NOT_OK(Begin());
+    const int64_t size = buffer_.size();
+    sending_.Push(Threads::kWaiting, size,
+                  [this, part = parts_++,
+                   bytes = std::make_shared<const ByteVector>(std::exchange(buffer_, {}))] {
+                    return upload_->PutPart(part, *bytes);
+                  });
+    return MakeRoom(part_bytes());
   }
 
   const std::unique_ptr<Upload> upload_;
   const bool equal_parts_;
+  int64_t held_bytes_ = kMostHeldBytes;
   ByteVector buffer_;
   int64_t size_ = 0;
   int64_t parts_ = 0;
   std::vector<std::string> tags_;
   /// Declared last, so that no part arrives after the upload has been aborted.
-  TaskQueue<std::string> sending_{kParallelParts, kSendingBytes};
+  TaskQueue<std::string> sending_{kParallelParts, INT64_MAX};
 };
 
 }  // namespace

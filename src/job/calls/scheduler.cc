@@ -104,7 +104,10 @@ Scheduler::~Scheduler() {
 }
 
 int Scheduler::BatchesInFlight(const Callee& callee, const CallLimits& limits) {
-  return callee.per_row ? 2 : RequestsInFlight(limits.concurrency, PreparersOf(callee, limits));
+  // Single rows come in small batches, so that the calls have most of the memory.
+  constexpr int kForSingleRows = 16;
+  if (callee.per_row) return kForSingleRows;
+  return RequestsInFlight(limits.concurrency, PreparersOf(callee, limits));
 }
 
 void Scheduler::ShareLimits(int sharers) {

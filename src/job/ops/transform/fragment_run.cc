@@ -31,9 +31,7 @@ FragmentRun::FragmentRun(TaskRunner& runner, const FragmentTask& task, TaskConte
       context_(context),
       inbox_(std::move(inbox)),
       tag_(tag),
-      memory_(context.spec.memory().ForTransform(
-          runner.threads(),
-          Scheduler::BatchesInFlight(context.calls.callable(), context.calls.limits()))),
+      memory_(runner.memory(context)),
       carried_(context.folder, bound_.inputs, context.spec.targets, task.fragment, task.carried),
       chosen_(task.chosen),
       scanned_(task.rows.begin) {}

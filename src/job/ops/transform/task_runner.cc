@@ -68,7 +68,7 @@ class TaskRunner::Thread {
     return !calls_.callable().per_row && !runner_.columns(context_.spec) && !context_.spec.dry_run;
   }
 
-  bool MemoryIsFull() const { return runner_.held_bytes_ >= context_.spec.memory().in_flight(); }
+  bool MemoryIsFull() const { return runner_.held_bytes_ + memory_.batch > memory_.in_flight; }
 
   OpenRuns::iterator FirstWithRows() {
     if (open_.empty()) return open_.end();
@@ -149,6 +149,7 @@ class TaskRunner::Thread {
   const NextTask& next_;
   TaskContext& context_;
   Scheduler& calls_;
+  const MemoryBudget::TransformShares memory_ = runner_.memory(context_);
   const std::shared_ptr<Scheduler::Inbox> inbox_ = std::make_shared<Scheduler::Inbox>();
   OpenRuns open_;
   int64_t opened_ = 0;
@@ -163,6 +164,11 @@ class TaskRunner::Thread {
 
 Status TaskRunner::Run(const NextTask& next, TaskContext& context) {
   return Thread(*this, next, context).Run();
+}
+
+MemoryBudget::TransformShares TaskRunner::memory(const TaskContext& context) const {
+  const int batches = Scheduler::BatchesInFlight(context.calls.callable(), context.calls.limits());
+  return context.spec.memory().ForTransform(threads(), batches);
 }
 
 const ResultColumns* TaskRunner::columns(const Spec& spec) {

@@ -38,6 +38,7 @@ class TaskRunner {
   const BoundSpec& bound() const { return bound_; }
   Duplicates* duplicates() const { return settings_.duplicates.get(); }
   int threads() const { return settings_.threads; }
+  MemoryBudget::TransformShares memory(const TaskContext& context) const;
 
   /// Null while the spec has no targets and no results have given them.
   const ResultColumns* columns(const Spec& spec);
