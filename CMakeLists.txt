@@ -1,11 +1,13 @@
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 3.26)
 project(Pennon VERSION 0.1.0 LANGUAGES CXX)
 
-option(PENNON_PYTHON "Build the Python extension, against the Arrow inside pyarrow" OFF)
+option(PENNON_PYTHON "Build the Python extension, with a private copy of the Arrow inside pyarrow" OFF)
 option(PENNON_TESTS "Build the C++ tests" OFF)
 option(PENNON_FUZZ "Build the fuzzers, which needs clang" OFF)
 option(PENNON_UNITY "Compile the files of each folder as one, which shortens a full build" ON)
 option(PENNON_WERROR "Treat warnings as errors" OFF)
+set(PENNON_PYARROW "" CACHE PATH "The pyarrow package to take Arrow from, if not Python's own")
+set(PENNON_NOTICES "" CACHE PATH "A folder of further licences for a wheel")
 set(PENNON_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)

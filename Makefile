@@ -20,21 +20,24 @@ WERROR = $(if $(CI),ON,OFF)
 JOBS ?= $(shell nproc)
 NINJA = ninja -j $(JOBS)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+# The tests that lean most on pyarrow run a second time, beside its oldest release that is supported.
+WITH_OLDEST_PYARROW ?= tests/python/tables/test_pushdown.py tests/python/values/test_frames.py
 CTEST = ctest --output-on-failure -j $(JOBS) --test-dir
 
 .PHONY: demo test bench bench-codecs bench-ray lint style tidy format build wheel test-packages \
-        sanitize build-sanitize tsan build-tsan fuzz properties downloads clean
+        test-aarch64 sanitize build-sanitize tsan build-tsan fuzz properties downloads clean
 
 demo: build .venv/demo.stamp
 	python examples/flights.py
 
-test: build .venv/test.stamp build/minilm
+test: build .venv/test.stamp build/minilm build/oldest.stamp
 	scripts/system-packages.sh test
 	scripts/conda-packages.sh minio
 	$(CONFIGURE) -B build/dev -DPENNON_TESTS=ON
 	$(NINJA) -C build/dev
 	$(CTEST) build/dev
 	pytest -q -n $(JOBS) --ignore tests/python/on_ray
+	PYTHONPATH=$(CURDIR)/build/oldest pytest -q -n $(JOBS) $(WITH_OLDEST_PYARROW)
 	scripts/loopback-only.sh pytest -q tests/python/on_ray
 
 # Each round draws fresh histories. A failure ends the run, and prints its smallest form.
@@ -58,20 +61,25 @@ bench-codecs: build
 	$(NINJA) -C build/dev codec_benchmarks
 	build/dev/bench/codec_benchmarks
 
-# Compiles just as `build` does, so that ccache serves the objects. Then libcurl and what it needs are
-# copied in; Arrow comes from pyarrow.
 wheel: .venv/build.stamp .venv/package.stamp
-	rm -rf build/unrepaired
-	CXX=$${CXX:-c++} CMAKE_ARGS="$(LAUNCHER) -DPENNON_WERROR=$(WERROR)" \
-	  python -m build --wheel --no-isolation -C build-dir=build/wheel -o build/unrepaired
-	auditwheel repair --exclude 'libarrow*' -w dist build/unrepaired/*.whl
+	scripts/build-wheels.sh
 
 # QUICK=1 leaves out the installs of the source distribution and from git.
-test-packages: wheel .venv/test.stamp .venv/lint.stamp
+test-packages: wheel .venv/test.stamp .venv/lint.stamp build/wheelhouse.stamp
 	scripts/conda-packages.sh arrow
 	scripts/conda-packages.sh minio
-	pip download --quiet --dest build/wheelhouse --group build --group package
+	scripts/conda-packages.sh python-3.14
 	pytest -q tests/packages $(if $(QUICK),-k 'not from_source')
+
+test-aarch64: .venv/build.stamp
+	scripts/system-packages.sh test
+	scripts/system-packages.sh aarch64
+	test -d build/aarch64/pyarrow || pip install --quiet --target build/aarch64 --no-deps \
+	  --platform manylinux_2_28_aarch64 "$$(pip freeze | grep ^pyarrow==)"
+	cmake -G Ninja --log-level=WARNING -S tests/aarch64 -B build/aarch64 $(LAUNCHER) \
+	  -DPENNON_PYARROW=$(CURDIR)/build/aarch64/pyarrow
+	$(NINJA) -C build/aarch64
+	$(CTEST) build/aarch64
 
 sanitize: build-sanitize
 	scripts/conda-packages.sh minio
@@ -128,13 +136,15 @@ build: .venv/build.stamp
 	test -f build/dev/build.ninja -a -z "$(UNITY)" || \
 	  $(CONFIGURE) -B build/dev -DPENNON_WERROR=$(WERROR) $(UNITY:%=-DPENNON_UNITY=%)
 	$(NINJA) -C build/dev native_stub
-	ln -sfr build/dev/python/_native.* python/pennon/
+	ln -sfr build/dev/python/_native.* build/dev/python/libpennon_*.so python/pennon/
 	echo $(CURDIR)/python > "$$(python -c 'import site; print(site.getsitepackages()[0])')/pennon.pth"
 
 # The Python and conda packages that the linters and tests otherwise install when they need them.
-downloads: build/minilm .venv/test.stamp .venv/lint.stamp .venv/package.stamp
-	scripts/conda-packages.sh minio
-	scripts/conda-packages.sh arrow
+downloads: build/minilm .venv/test.stamp .venv/lint.stamp .venv/package.stamp build/oldest.stamp \
+           build/wheelhouse.stamp
+	for set in minio arrow toolchain old-libstdc++ python-3.11 python-3.12 python-3.14; do \
+	  scripts/conda-packages.sh $$set; \
+	done
 
 .venv/pyvenv.cfg:
 	PYTHON=$(PYTHON) scripts/system-packages.sh build
@@ -149,10 +159,24 @@ downloads: build/minilm .venv/test.stamp .venv/lint.stamp .venv/package.stamp
 build/minilm: | .venv/test.stamp
 	hf download --quiet --local-dir $@ Xenova/all-MiniLM-L6-v2 onnx/model.onnx tokenizer.json || rm -rf $@
 
+# What the tests of the packages install, for each Python that they use.
+build/wheelhouse.stamp: pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/pip download --quiet --dest build/wheelhouse --group build --group package
+	$(BIN)/pip download --quiet --dest build/wheelhouse --group oldest
+	for set in '3.11 --group runtime' '3.12 --group runtime --group oldest' '3.14 --group runtime'; do \
+	  $(BIN)/pip download --quiet --dest build/wheelhouse --only-binary :all: --python-version $$set || exit; \
+	done
+	touch $@
+
+build/oldest.stamp: pyproject.toml | .venv/pyvenv.cfg
+	rm -rf build/oldest
+	$(BIN)/pip install --quiet --no-deps --target build/oldest --group oldest
+	touch $@
+
 build/lance-ray.stamp: pyproject.toml | .venv/pyvenv.cfg
 	rm -rf build/lance-ray
 	$(BIN)/pip install --quiet --no-deps --target build/lance-ray --group lance-ray
 	touch $@
 
 clean:
-	rm -rf build dist python/pennon/_native.*
+	rm -rf build dist python/pennon/_native.* python/pennon/libpennon_*

@@ -1,5 +1,4 @@
-// A forked child cannot stop an AWS SDK that its parent started: the orderly way waits for threads
-// that only the parent has, and the SDK's destructors crash without it.
+// Stops the AWS SDK inside the extension's own Arrow, whose destructors crash while it runs.
 #include <unistd.h>
 
 #include <cstdio>
@@ -18,18 +17,24 @@ void ExitAtOnce(int status, void* /*unused*/) {
   _exit(status);
 }
 
-void AfterForkInChild() {
-  if (!arrow::fs::IsS3Initialized()) return;
-  const nb::object stop_sdk = nb::module_::import_("pyarrow.fs").attr("ensure_s3_finalized");
-  nb::module_::import_("atexit").attr("unregister")(stop_sdk);
-  on_exit(ExitAtOnce, nullptr);
-}
-
 }  // namespace
 
-void GuardForks() {
+void StopAwsSdkAtExit() {
+  static bool inherited = false;
+  const auto stop = [] {
+    if (!inherited) ARROW_UNUSED(arrow::fs::EnsureS3Finalized());
+  };
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(stop));
+
+  // A forked child cannot stop an SDK that its parent started, because that waits for threads which
+  // only the parent has. So the child skips the destructors.
+  const auto in_child = [] {
+    if (!arrow::fs::IsS3Initialized()) return;
+    inherited = true;
+    on_exit(ExitAtOnce, nullptr);
+  };
   nb::module_::import_("os").attr("register_at_fork")(nb::arg("after_in_child") =
-                                                          nb::cpp_function(AfterForkInChild));
+                                                          nb::cpp_function(in_child));
 }
 
 }  // namespace pennon::python

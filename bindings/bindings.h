@@ -33,8 +33,8 @@ void BindFiles(nb::module_& module);
 void BindStores(nb::module_& module);
 void BindNamespaces(nb::module_& module);
 
-/// Lets the children that this process forks exit cleanly.
-void GuardForks();
+/// Lets this process, and the children that it forks, exit cleanly.
+void StopAwsSdkAtExit();
 void BindCallee(nb::module_& module);
 void BindJobs(nb::module_& module);
 void BindLog(nb::module_& module);

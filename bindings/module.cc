@@ -29,5 +29,5 @@ NB_MODULE(_native, module) {       // NOLINT
   BindFiles(module);
   BindStores(module);
   BindNamespaces(module);
-  GuardForks();
+  StopAwsSdkAtExit();
 }

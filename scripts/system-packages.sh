@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the Debian packages that are missing for `build`, `test` or `fuzz`.
+# Installs the Debian packages that are missing for `build`, `test`, `wheel`, `aarch64` or `fuzz`.
 set -eu
 
 missing=""
@@ -27,6 +27,13 @@ test)
   need libgtest-dev has_header gtest/gtest_prod.h
   need libgmock-dev has_header gmock/internal/gmock-pp.h
   need libbenchmark-dev has_header benchmark/benchmark.h
+  ;;
+wheel)
+  need dpkg-dev command -v dpkg-source
+  ;;
+aarch64)
+  need g++-aarch64-linux-gnu command -v aarch64-linux-gnu-g++
+  need qemu-user command -v qemu-aarch64
   ;;
 fuzz)
   clang=${CLANG:-clang++-19}

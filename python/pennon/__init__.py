@@ -1,10 +1,5 @@
 """Fast, safe backfills for Lance tables."""
 
-# These load the Arrow libraries that the extension needs. The second also finds the system's
-# certificates, and stops the AWS SDK at exit.
-import pyarrow.compute  # isort: skip
-import pyarrow.fs  # noqa: F401  # isort: skip
-
 from pennon import _log, _native, _tokens
 from pennon._calls.per_row import per_row
 from pennon._computed.definition import Computed

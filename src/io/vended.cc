@@ -11,33 +11,38 @@ namespace {
 
 /// The same for all the keys that set one thing.
 std::string SettingOf(const std::string& key) {
-  std::string name = BareOptionName(key);
-  for (const std::string_view part : {"access_key_id",
-                                      "secret_access_key",
-                                      "session_token",
-                                      "token",
-                                      "provider_scheme",
-                                      "skip_signature",
-                                      "storage_token",
-                                      "service_account",
-                                      "service_account_key",
-                                      "service_account_path",
-                                      "application_credentials",
-                                      "account_key",
-                                      "access_key",
-                                      "master_key",
-                                      "sas_key",
-                                      "sas_token",
-                                      "bearer_token",
-                                      "tenant_id",
-                                      "client_id",
-                                      "client_secret",
-                                      "federated_token_file"}) {
-    if (name == part) return "credentials";
-  }
+  if (IsCredential(key)) return "credentials";
+  const std::string name = BareOptionName(key);
   if (name.starts_with("endpoint")) return "endpoint";
   if (name == "default_region") return "region";
   return name == "request_timeout" ? "timeout" : name;
+}
+
+/// A catalog also serves other engines, and its users cannot mend what it gives. So the options
+/// that it names as Iceberg's or Hadoop's clients do get Lance's names, and other unknown ones are
+/// dropped.
+StorageOptions Understood(const StorageOptions& vended) {
+  static const std::map<std::string_view, std::string> kLanceNames = {
+      {"client.region", "aws_region"},
+      {"fs.s3a.access.key", "aws_access_key_id"},
+      {"fs.s3a.endpoint", "aws_endpoint"},
+      {"fs.s3a.endpoint.region", "aws_region"},
+      {"fs.s3a.secret.key", "aws_secret_access_key"},
+      {"fs.s3a.session.token", "aws_session_token"},
+      {"gcs.oauth2.token", "google_storage_token"},
+      {"gcs.service.host", "google_base_url"},
+      {"s3.access-key-id", "aws_access_key_id"},
+      {"s3.endpoint", "aws_endpoint"},
+      {"s3.region", "aws_region"},
+      {"s3.secret-access-key", "aws_secret_access_key"},
+      {"s3.session-token", "aws_session_token"}};
+  StorageOptions known;
+  StorageOptions renamed;
+  for (const auto& [key, value] : vended) {
+    if (IsKnownOption(key)) known.emplace(key, value);
+    if (kLanceNames.contains(key)) renamed.emplace(kLanceNames.at(key), value);
+  }
+  return Overlay(std::move(renamed), known);
 }
 
 StorageOptions ForBase(const StorageOptions& options, std::optional<uint32_t> base_id) {
@@ -66,10 +71,8 @@ Result<Location> LocateWith(const std::string& uri, const Access& access,
     return Locate(uri, ForBase(access.storage_options, base_id), std::move(traffic));
   const auto current = [own = access.storage_options, catalog = access.catalog,
                         base_id]() -> Result<StorageOptions> {
-    ARROW_ASSIGN_OR_RAISE(StorageOptions vended, catalog->VendedOptions());
-    // A catalog also serves other engines, and its users cannot mend what it gives.
-    std::erase_if(vended, [](const auto& option) { return !IsKnownOption(option.first); });
-    return ForBase(Overlay(own, vended), base_id);
+    ARROW_ASSIGN_OR_RAISE(const StorageOptions vended, catalog->VendedOptions());
+    return ForBase(Overlay(own, Understood(vended)), base_id);
   };
   ARROW_ASSIGN_OR_RAISE(const StorageOptions options, current());
   ARROW_ASSIGN_OR_RAISE(Location place, Locate(uri, options, std::move(traffic)));

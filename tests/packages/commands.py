@@ -6,6 +6,8 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+# Where scripts/conda-packages.sh installs.
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pennon"
 # Nothing else is passed on: no Python path, pip settings, cloud account or proxy.
 KEPT = re.compile(r"PATH|HOME|LANG|TMPDIR|XDG_CACHE_HOME|CXX|CCACHE_.+|CMAKE_BUILD_PARALLEL_LEVEL")
 

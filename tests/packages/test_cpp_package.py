@@ -3,15 +3,14 @@
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import lance
 import pyarrow as pa
 import pytest
 
-from commands import ROOT, code_of, run
+from commands import CACHE, ROOT, code_of, run
 
-ARROW = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pennon/arrow"
+ARROW = CACHE / "arrow"
 HEADERS = sorted(header.name for header in (ROOT / "include/pennon").iterdir())
 TEXTS = pa.table({"id": range(5), "text": ["one", " two  words ", "", None, "a b c"]})
 WORDS = [1, 2, 0, None, 3]

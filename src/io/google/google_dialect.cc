@@ -18,7 +18,8 @@ StorageOptions ReadCredentials(OptionReader& reader) {
   return reader.FromOneSource({{kToken, "bearer_token"},
                                {"service_account", "service_account_path"},
                                {"service_account_key"},
-                               {"application_credentials"}});
+                               {"application_credentials"}},
+                              "service_account_key");
 }
 
 class GoogleDialect final : public Dialect {

@@ -1,9 +1,27 @@
 #include "io/object/http.h"
 
+#include <unistd.h>
+
+namespace pennon::io {
+
+// A library that came in a wheel does not know where this system keeps its certificates.
+const char* Transport::certificates() const {
+  static const char* const of_system = []() -> const char* {
+    for (const char* path :
+         {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+          "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+      if (access(path, R_OK) == 0) return path;
+    }
+    return nullptr;
+  }();
+  return ca_file ? ca_file->c_str() : of_system;
+}
+
+}  // namespace pennon::io
+
 #ifdef PENNON_CURL
 
 #include <curl/curl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -140,17 +158,7 @@ struct Transfer {
   }
 };
 
-/// A libcurl that came in a wheel expects the certificates where its build machine had them.
-const char* SystemCertificates() {
-  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
-    if (access(path, R_OK) == 0) return path;
-  }
-  return nullptr;
-}
-
 void Configure(CURL* curl, const Transport& transport, bool slow) {
-  static const char* const certificates = SystemCertificates();
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
   curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
@@ -166,7 +174,7 @@ void Configure(CURL* curl, const Transport& transport, bool slow) {
   }
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, transport.verify ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, transport.verify ? 2L : 0L);
-  const char* file = transport.ca_file ? transport.ca_file->c_str() : certificates;
+  const char* file = transport.certificates();
   if (file != nullptr) curl_easy_setopt(curl, CURLOPT_CAINFO, file);
   if (transport.ca_folder) curl_easy_setopt(curl, CURLOPT_CAPATH, transport.ca_folder->c_str());
 #if CURL_AT_LEAST_VERSION(7, 77, 0)

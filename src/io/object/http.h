@@ -25,6 +25,9 @@ struct Transport {
   std::optional<std::string> proxy;
   std::optional<std::string> proxy_excludes;
   std::string user_agent;
+
+  /// The path of `ca_file`, or else of the system's certificates. Null if there are none.
+  const char* certificates() const;
 };
 
 struct HttpRequest {

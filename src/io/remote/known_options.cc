@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <ranges>
+#include <span>
 
 #include <arrow/util/string.h>
 
@@ -11,7 +13,30 @@
 namespace pennon::io {
 namespace {
 
-constexpr auto kKnownNames = std::to_array<std::string_view>({
+/// The parts of credentials, in every store.
+constexpr auto kCredentialNames = std::to_array<std::string_view>({"access_key",
+                                                                   "access_key_id",
+                                                                   "account_key",
+                                                                   "application_credentials",
+                                                                   "bearer_token",
+                                                                   "client_id",
+                                                                   "client_secret",
+                                                                   "federated_token_file",
+                                                                   "master_key",
+                                                                   "provider_scheme",
+                                                                   "sas_key",
+                                                                   "sas_token",
+                                                                   "secret_access_key",
+                                                                   "service_account",
+                                                                   "service_account_key",
+                                                                   "service_account_path",
+                                                                   "session_token",
+                                                                   "skip_signature",
+                                                                   "storage_token",
+                                                                   "tenant_id",
+                                                                   "token"});
+
+constexpr auto kOtherNames = std::to_array<std::string_view>({
     // For every store.
     "allow_http",
     "allow_invalid_certificates",
@@ -25,54 +50,33 @@ constexpr auto kKnownNames = std::to_array<std::string_view>({
     "proxy_excludes",
     "proxy_url",
     "request_timeout",
-    "skip_signature",
     "timeout",
     "user_agent",
     // S3.
-    "access_key_id",
     "checksum_algorithm",
     "conditional_put",
     "default_region",
     "endpoint",
     "endpoint_url",
     "endpoint_url_s3",
-    "provider_scheme",
     "region",
     "request_payer",
     "s3_express",
-    "secret_access_key",
     "server_side_encryption",
-    "session_token",
     "sse_bucket_key_enabled",
     "sse_customer_key_base64",
     "sse_kms_key_id",
-    "token",
     "unsigned_payload",
     "virtual_hosted_style_request",
     // Google.
-    "application_credentials",
     "base_url",
-    "service_account",
-    "service_account_key",
-    "service_account_path",
-    "storage_token",
     // Azure.
-    "access_key",
-    "account_key",
     "account_name",
     "authority_host",
     "authority_id",
-    "bearer_token",
-    "client_id",
-    "client_secret",
-    "federated_token_file",
-    "master_key",
     "msi_resource_id",
     "object_id",
     "object_store_use_emulator",
-    "sas_key",
-    "sas_token",
-    "tenant_id",
     "use_azure_cli",
     "use_emulator",
     "use_fabric_endpoint",
@@ -101,8 +105,13 @@ std::string BareOptionName(std::string_view key) {
   return name;
 }
 
+bool IsCredential(std::string_view key) {
+  return std::ranges::count(kCredentialNames, BareOptionName(key)) > 0;
+}
+
 bool IsKnownOption(std::string_view key) {
-  return std::ranges::count(kKnownNames, BareOptionName(SplitBaseOption(key).key)) > 0;
+  key = SplitBaseOption(key).key;
+  return IsCredential(key) || std::ranges::count(kOtherNames, BareOptionName(key)) > 0;
 }
 
 BaseOption SplitBaseOption(std::string_view key) {
@@ -120,7 +129,8 @@ std::optional<std::string> ObjectionTo(std::string_view key, std::string_view va
   if (IsKnownOption(key) || std::ranges::any_of(kForeignPrefixes, begins)) return std::nullopt;
   if (value.empty() || IsKnownOption(value)) return "is its value in the place of its name?";
   std::ranges::replace_if(name, [](char c) { return c == '-' || c == '.'; }, '_');
-  for (const std::string_view known : kKnownNames) {
+  const std::array<std::span<const std::string_view>, 2> lists = {kOtherNames, kCredentialNames};
+  for (const std::string_view known : std::views::join(lists)) {
     constexpr size_t kLongName = 8;
     const size_t slips = known.size() < kLongName ? 1 : 2;
     if (name.size() > known.size() + slips + 1) continue;

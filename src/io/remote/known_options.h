@@ -18,6 +18,9 @@ struct BaseOption {
 };
 BaseOption SplitBaseOption(std::string_view key);
 
+/// Whether the option is a part of some store's credentials.
+bool IsCredential(std::string_view key);
+
 /// Whether any store reads this option, or it is known to be only a hint.
 bool IsKnownOption(std::string_view key);
 

@@ -111,14 +111,14 @@ std::optional<std::chrono::milliseconds> OptionReader::Duration(Names names) {
   return std::nullopt;
 }
 
-StorageOptions OptionReader::FromOneSource(std::initializer_list<Names> options) {
+StorageOptions OptionReader::FromOneSource(std::initializer_list<Names> options,
+                                           std::string_view multi_line) {
   bool any_given = false;
   for (const Names names : options) any_given |= Given(names).has_value();
   StorageOptions values;
   for (const Names names : options) {
     if (any_given && !Given(names)) continue;
-    // A service account's key is JSON of several lines, and goes into no header.
-    const auto value = *names.begin() == "service_account_key" ? Find(names) : Text(names);
+    const auto value = *names.begin() == multi_line ? Find(names) : Text(names);
     if (value) values[std::string(*names.begin())] = *value;
   }
   return values;

@@ -47,8 +47,10 @@ class OptionReader {
   /// A URL, which must be encrypted unless the option `allow_http` is set.
   std::optional<ServerUrl> Endpoint(Names names, std::optional<std::string> otherwise = {});
   /// Those of these options that are set, under their first names. If any is given, the environment
-  /// adds none, since its parts would not fit.
-  StorageOptions FromOneSource(std::initializer_list<Names> options);
+  /// adds none, since its parts would not fit. Only the one named `multi_line` may have line
+  /// breaks, so it must go into no header.
+  StorageOptions FromOneSource(std::initializer_list<Names> options,
+                               std::string_view multi_line = {});
   /// For credentials that a catalog has renewed: others must never stand in for the `first`.
   Status CheckRenewed(const StorageOptions& first, const StorageOptions& renewed) const;
 

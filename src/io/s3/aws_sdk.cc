@@ -88,7 +88,8 @@ Result<std::shared_ptr<fs::FileSystem>> ConnectArrow(const Settings& settings) {
   options.connect_timeout = seconds(transport.connect_timeout);
   options.request_timeout = seconds(transport.timeout.value_or(std::chrono::minutes(1)));
   options.tls_verify_certificates = transport.verify;
-  options.tls_ca_file_path = transport.ca_file.value_or("");
+  if (const char* file = transport.certificates()) options.tls_ca_file_path = file;
+  options.tls_ca_dir_path = transport.ca_folder.value_or("");
   options.retry_strategy =
       fs::S3RetryStrategy::GetAwsDefaultRetryStrategy(settings.connection.max_retries);
   return fs::S3FileSystem::Make(options);

@@ -8,15 +8,13 @@ namespace {
 
 /// The parts come from one source: a token of the environment does not fit keys that were passed.
 std::optional<Credentials> ReadCredentials(OptionReader& reader) {
-  const OptionReader::Names token = {"session_token", "token"};
-  const bool given =
-      reader.Given({"access_key_id"}) || reader.Given({"secret_access_key"}) || reader.Given(token);
-  const auto read = [&](OptionReader::Names names) {
-    return given && !reader.Given(names) ? "" : reader.Text(names).value_or("");
-  };
-  Credentials credentials{read({"access_key_id"}), read({"secret_access_key"}), read(token)};
+  StorageOptions parts =
+      reader.FromOneSource({{"access_key_id"}, {"secret_access_key"}, {"session_token", "token"}});
+  Credentials credentials{parts["access_key_id"], parts["secret_access_key"],
+                          parts["session_token"]};
   if (!credentials.key.empty() && !credentials.secret.empty()) return credentials;
-  if (given) {
+  if (reader.Given({"access_key_id"}) || reader.Given({"secret_access_key"}) ||
+      reader.Given({"session_token", "token"})) {
     reader.Refuse(credentials.key.empty() ? "aws_access_key_id" : "aws_secret_access_key",
                   "is missing; credentials are a key and a secret, and perhaps a token");
   }
@@ -63,18 +61,19 @@ void CheckProviderScheme(OptionReader& reader, bool has_keys) {
 Result<Settings> Settings::Read(const StorageOptions& options) {
   OptionReader reader(options, {"aws_"});
   Settings settings;
-  const auto in_profile = [profile = ReadProfile()](const char* name) {
-    return profile.contains(name) ? std::optional(profile.at(name)) : std::nullopt;
+  std::optional<std::map<std::string, std::string>> profile;
+  const auto in_profile = [&](const char* name) {
+    if (!profile) profile = ReadProfile();
+    return profile->contains(name) ? std::optional(profile->at(name)) : std::nullopt;
   };
+  const OptionReader::Names endpoint = {"endpoint_url_s3", "endpoint_url", "endpoint"};
   settings.endpoint =
-      reader.Endpoint({"endpoint_url_s3", "endpoint_url", "endpoint"}, in_profile("endpoint_url"));
+      reader.Endpoint(endpoint, reader.Text(endpoint) ? std::nullopt : in_profile("endpoint_url"));
   settings.virtual_hosted = reader.Boolean({"virtual_hosted_style_request"}, false);
-  const auto given_default = reader.Given({"default_region"});
-  settings.region = given_default && !reader.Given({"region"})
-                        ? *given_default
-                        : reader.Text({"region"})
-                              .value_or(reader.Text({"default_region"})
-                                            .value_or(in_profile("region").value_or("us-east-1")));
+  StorageOptions regions = reader.FromOneSource({{"region"}, {"default_region"}});
+  settings.region = regions.empty()
+                        ? in_profile("region").value_or("us-east-1")
+                        : regions[regions.contains("region") ? "region" : "default_region"];
   if (!IsPlainName(settings.region)) reader.Refuse("aws_region", "is not the name of a region");
 
   settings.credentials = ReadCredentials(reader);

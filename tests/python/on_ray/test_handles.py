@@ -9,6 +9,7 @@ import ray
 import pennon
 import pennon.ray as lr
 from support.buckets import on_every_store
+from support.namespace_servers import Unity
 
 
 @on_every_store
@@ -56,3 +57,15 @@ def test_a_write_into_other_bases_leaves_only_its_committed_files(uri, tmp_path)
         lr.write_lance(wrong, uri, mode="append", concurrency=1, **options)
     assert sorted(tmp_path.glob("[ab]/*")) == written
     assert sorted(lance.dataset(uri).to_table()["id"].to_pylist()) == list(range(40))
+
+
+def test_a_table_is_created_in_a_catalog_whose_client_has_errors_of_its_own(tmp_path):
+    with Unity() as unity:
+        place = unity.catalog(tmp_path) | {"table_id": ["main", "db", "t"]}
+        for mode in ("create", "append"):
+            lr.write_lance(ray.data.from_arrow(pa.table({"x": [1]})), mode=mode, **place)
+        lr.add_columns(transform={"y": "x + 1"}, **place)
+    assert lance.dataset(tmp_path / "main/db/t").to_table().to_pydict() == {
+        "x": [1, 1],
+        "y": [2, 2],
+    }

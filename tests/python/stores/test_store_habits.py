@@ -1,7 +1,6 @@
 """What real buckets, profiles, proxies and catalogs do, and a plain server does not."""
 
 import io
-import json
 import time
 from datetime import timedelta
 
@@ -12,8 +11,9 @@ import pytest
 
 import pennon
 from support.buckets import on_every_store
-from support.http_proxy import Proxy, Server
+from support.http_proxy import Proxy
 from support.minio_server import KEY, SECRET, Bucket
+from support.namespace_servers import Unity
 from support.tables import judged, noise, numbers
 
 
@@ -169,30 +169,9 @@ def test_a_source_in_a_public_bucket_is_read_without_a_signature(minio, uri):
     assert {"authorization" in request.headers for request in proxy.requests} == {False}
 
 
-class Unity(Server):
-    """The two calls of Unity Catalog that a table needs."""
-
-    def __init__(self):
-        super().__init__()
-        self.tables = {}
-
-    def answer(self, handler, request):
-        if request.method == "POST":
-            table = json.loads(handler.body)
-            if table["schema_name"] != "db":
-                return handler.reply(404, b"no such schema")
-            self.tables[table["name"]] = table
-            return handler.reply(200, handler.body)
-        table = self.tables.get(request.path.rsplit(".", 1)[1])
-        return handler.reply(200, json.dumps(table).encode()) if table else handler.reply(404)
-
-
 def test_a_table_is_created_in_a_catalog_whose_client_has_errors_of_its_own(tmp_path):
     with Unity() as unity:
-        catalog = {
-            "namespace_impl": "lance_namespace_impls.unity.UnityNamespace",
-            "namespace_properties": {"unity.endpoint": unity.endpoint, "unity.root": str(tmp_path)},
-        }
+        catalog = unity.catalog(tmp_path)
         for mode in ("create", "append"):
             pennon.write_dataset({"x": [1]}, mode=mode, table_id=["main", "db", "t"], **catalog)
         with pytest.raises(pennon.StorageError, match=r"declare_table failed.*no such schema"):

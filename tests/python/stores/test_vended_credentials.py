@@ -8,6 +8,7 @@ import traceback
 
 import lance
 import pytest
+from lance_namespace import DescribeTableResponse
 
 import pennon
 from support.buckets import on_stores
@@ -162,3 +163,24 @@ def test_the_other_stores_take_new_credentials_too(bucket, tmp_path):
         bucket.server.tokens.remove("token-2")
         with pytest.raises(pennon.StorageError, match="401"):
             table.checkout_latest()
+
+
+def test_a_catalog_may_name_its_server_and_keys_as_iceberg_does(bucket):
+    numbers(bucket.uri, storage_options=bucket.storage_options)
+    given = bucket.storage_options
+    vended = {
+        "s3.endpoint": given["aws_endpoint"],
+        "s3.access-key-id": given["aws_access_key_id"],
+        "s3.secret-access-key": given["aws_secret_access_key"],
+        "s3.delete.num-threads": "4",
+    }
+
+    class Client:
+        def describe_table(self, request):
+            return DescribeTableResponse(location=bucket.uri, storage_options=vended)
+
+    with Proxy(bucket) as own_server:
+        own = own_server.storage_options | {"aws_secret_access_key": "for another store"}
+        table = pennon.dataset(namespace_client=Client(), table_id=["t"], storage_options=own)
+        assert table.to_table().num_rows == 100
+    assert own_server.requests == []

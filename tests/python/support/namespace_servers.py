@@ -1,4 +1,4 @@
-"""pylance's REST namespace on loopback, behind a proxy; and one that vends MinIO's credentials."""
+"""pylance's REST namespace on loopback, behind a proxy; one that vends credentials; and Unity."""
 
 import json
 import subprocess
@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from lance.namespace import RestAdapter, RestNamespace
 
-from support.http_proxy import Proxy
+from support.http_proxy import Proxy, Server
 
 MANAGED = {"table_version_tracking_enabled": "true"}
 JSON = {"content-type": "application/json"}
@@ -117,3 +117,27 @@ def run_without(modules, code, *arguments):
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
+
+
+class Unity(Server):
+    """The two calls of Unity Catalog that a table needs."""
+
+    def __init__(self):
+        super().__init__()
+        self.tables = {}
+
+    def catalog(self, root):
+        return {
+            "namespace_impl": "lance_namespace_impls.unity.UnityNamespace",
+            "namespace_properties": {"unity.endpoint": self.endpoint, "unity.root": str(root)},
+        }
+
+    def answer(self, handler, request):
+        if request.method == "POST":
+            table = json.loads(handler.body)
+            if table["schema_name"] != "db":
+                return handler.reply(404, b"no such schema")
+            self.tables[table["name"]] = table
+            return handler.reply(200, handler.body)
+        table = self.tables.get(request.path.rsplit(".", 1)[1])
+        return handler.reply(200, json.dumps(table).encode()) if table else handler.reply(404)
