@@ -32,8 +32,8 @@ void BindStores(nb::module_& module) {
 
   nb::class_<PlainFile>(module, "PlainFile")
       .def_static("open",
-                  [](const std::string& uri, const StorageOptions& options) {
-                    return Released([&] { return PlainFile::Open(uri, options); });
+                  [](const std::string& uri, const StorageOptions& options, int64_t size) {
+                    return Released([&] { return PlainFile::Open(uri, options, size); });
                   })
       .def_static("find",
                   [](const std::string& uri, const StorageOptions& options) {
@@ -44,6 +44,18 @@ void BindStores(nb::module_& module) {
         const std::string bytes = Released([&] { return self.Read(offset, count); });
         return nb::bytes(bytes.data(), bytes.size());
       });
+
+  nb::class_<PlainFileWriter>(module, "PlainFileWriter")
+      .def_static("create",
+                  [](const std::string& uri, const StorageOptions& options) {
+                    return Released([&] { return PlainFileWriter::Create(uri, options); });
+                  })
+      .def("append",
+           [](PlainFileWriter& self, const nb::bytes& bytes) {
+             const std::string_view view(bytes.c_str(), bytes.size());
+             Released([&] { return self.Append(view); });
+           })
+      .def("finish", [](PlainFileWriter& self) { Released([&] { return self.Finish(); }); });
 }
 
 }  // namespace pennon::python

@@ -28,13 +28,13 @@ if [ ! -e "$curl/lib/libcurl.a" ]; then
     "${apt[@]}" update
     "${apt[@]}" source curl >/dev/null
   )
-  cmake -G Ninja -Wno-dev --log-level=ERROR -S "$curl"/apt/curl-*/ -B "$curl/objects" \
+  cmake -G Ninja --log-level=ERROR -S "$curl"/apt/curl-*/ -B "$curl/objects" \
     -DCMAKE_BUILD_TYPE=Release -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DCMAKE_POSITION_INDEPENDENT_CODE=ON \
     -DCMAKE_INSTALL_PREFIX="$curl" -DCMAKE_INSTALL_LIBDIR=lib -DOPENSSL_ROOT_DIR="$toolchain" \
     -DBUILD_SHARED_LIBS=OFF -DBUILD_CURL_EXE=OFF -DBUILD_TESTING=OFF -DHTTP_ONLY=ON \
     -DCURL_USE_OPENSSL=ON -DCURL_USE_LIBPSL=OFF -DCURL_USE_LIBSSH2=OFF -DUSE_LIBIDN2=OFF \
     -DUSE_NGHTTP2=OFF -DCURL_ZLIB=OFF -DCURL_BROTLI=OFF -DCURL_ZSTD=OFF \
-    -DCURL_CA_BUNDLE=none -DCURL_CA_PATH=none
+    -DCURL_CA_BUNDLE=none -DCURL_CA_PATH=none >/dev/null
   cmake --build "$curl/objects" --target install >/dev/null
 fi
 
@@ -56,6 +56,7 @@ for version in 3.11 3.12; do
     -C cmake.define.CMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache)" \
     -C cmake.define.CMAKE_CXX_STANDARD_LIBRARIES="$libstdcxx" \
     -C cmake.define.CMAKE_INSTALL_RPATH="$toolchain/lib" \
+    -C cmake.define.CMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON \
     -C cmake.define.CURL_NO_CURL_CMAKE=ON -C cmake.define.CURL_ROOT="$curl" \
     -C cmake.define.OPENSSL_ROOT_DIR="$toolchain" \
     -C cmake.define.PENNON_NOTICES="$notices" -C cmake.define.PENNON_PYARROW="$pyarrow"

@@ -16,6 +16,7 @@ from pennon._jobs.progress import Progress
 from pennon._jobs.registry import JobInfo, abort_job, list_jobs
 from pennon._jobs.transforms import BatchUDF, batch_udf
 from pennon._results import JobResult
+from pennon._sources import Files
 from pennon._staged import AlignmentPlan, AlignmentTask, StagedJob
 from pennon._values.blobs import Blob, BlobFile, DatasetBasePath, blob_array, blob_field
 from pennon.errors import (
@@ -49,6 +50,7 @@ __all__ = [
     "CorruptDataError",
     "Dataset",
     "DatasetBasePath",
+    "Files",
     "Fragment",
     "InvalidInputError",
     "JobInfo",

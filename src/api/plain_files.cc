@@ -7,31 +7,34 @@
 
 namespace pennon {
 
-Result<PlainFile> PlainFile::Open(const std::string& uri, const StorageOptions& options) {
+Result<PlainFile> PlainFile::Open(const std::string& uri, const StorageOptions& options,
+                                  std::optional<int64_t> size) {
   return Guarded([&]() -> Result<PlainFile> {
     ARROW_ASSIGN_OR_RAISE(const io::Location place, io::Locate(uri, options));
     PlainFile opened;
-    ARROW_ASSIGN_OR_RAISE(opened.file_, place.store->Open(place.path, std::nullopt));
+    ARROW_ASSIGN_OR_RAISE(opened.file_, place.store->Open(place.path, size));
     return opened;
   });
 }
 
-Result<std::vector<std::string>> PlainFile::Find(const std::string& uri,
-                                                 const StorageOptions& options) {
-  return Guarded([&]() -> Result<std::vector<std::string>> {
+Result<std::map<std::string, int64_t>> PlainFile::Find(const std::string& uri,
+                                                       const StorageOptions& options) {
+  return Guarded([&]() -> Result<std::map<std::string, int64_t>> {
     ARROW_ASSIGN_OR_RAISE(const io::Location place, io::Locate(uri, options));
     // The right to read one object need not come with the right to list, nor the reverse.
     const auto below = place.store->ListTree(place.path);
-    std::vector<std::string> uris;
+    std::map<std::string, int64_t> sizes;
     for (const io::TreeEntry& file : below.ValueOr(std::vector<io::TreeEntry>())) {
-      uris.push_back((place / file.path).name());
+      sizes[(place / file.path).name()] = file.status.size;
     }
-    std::ranges::sort(uris);
-    if (!uris.empty()) return uris;
-    const Status alone = place.store->Stat(place.path).status();
-    if (alone.ok()) return std::vector{place.name()};
-    ARROW_RETURN_NOT_OK(io::IsNotFound(alone) ? below.status() : alone);
-    return uris;
+    if (!sizes.empty()) return sizes;
+    const Result<io::FileStatus> alone = place.store->Stat(place.path);
+    if (alone.ok()) {
+      sizes[place.name()] = alone->size;
+    } else {
+      ARROW_RETURN_NOT_OK(io::IsNotFound(alone.status()) ? below.status() : alone.status());
+    }
+    return sizes;
   });
 }
 
@@ -45,6 +48,28 @@ Result<std::string> PlainFile::Read(int64_t offset, int64_t count) const {
     if (!bytes.empty()) ARROW_RETURN_NOT_OK(file_->Read(offset, {&target, 1}));
     return bytes;
   });
+}
+
+Result<PlainFileWriter> PlainFileWriter::Create(const std::string& uri,
+                                                const StorageOptions& options) {
+  return Guarded([&]() -> Result<PlainFileWriter> {
+    ARROW_ASSIGN_OR_RAISE(const io::Location place, io::Locate(uri, options));
+    PlainFileWriter writer;
+    ARROW_ASSIGN_OR_RAISE(writer.file_, place.store->CreateOver(place.path));
+    return writer;
+  });
+}
+
+Status PlainFileWriter::Append(std::string_view bytes) {
+  if (!file_) return Status::Invalid("the file is no longer open");
+  Status status = Guarded([&] { return file_->Append(AsBytes(bytes)); });
+  if (!status.ok()) file_.reset();
+  return status;
+}
+
+Status PlainFileWriter::Finish() {
+  if (!file_) return Status::Invalid("the file is no longer open");
+  return Guarded([&] { return std::exchange(file_, nullptr)->Close(); });
 }
 
 }  // namespace pennon

@@ -36,7 +36,7 @@ from pennon._dataset.refs import Branches, Tags, checked_out
 from pennon._dataset.scanner import Columns, Scanner, ScanOptions, scan_options
 from pennon._dataset.writing import write_rows
 from pennon._jobs.backfill import RunOptions, TransformJob
-from pennon._jobs.merge import Keys, MergeRunOptions, merge_options, open_source
+from pennon._jobs.merge import Keys, MergeRunOptions, find_source, merge_options, open_source
 from pennon._jobs.progress import reporting
 from pennon._jobs.transforms import Transform
 from pennon._place import Handle, Place, PlaceOptions
@@ -304,7 +304,8 @@ class Dataset(Handle, Rows, ArrowDataset):
 
     def insert(self, data: Any, *, mode: str = "append", **options: Any) -> None:
         """`pennon.write_dataset` into this table, with the same options."""
-        self._native, _ = write_rows(data, lambda: (self.uri, self._access), mode=mode, **options)
+        here = (self.uri, self._access)
+        self._native, _ = write_rows(data, self._place, lambda: here, mode=mode, **options)
 
     def merge_columns(
         self,
@@ -332,7 +333,8 @@ class Dataset(Handle, Rows, ArrowDataset):
         refuse_unknown(options, MergeRunOptions)
         settings = merge_options(left_on, right_on, overwrite, options)
         given = None if schema is None else to_schema("schema", schema)
-        stream = open_source(data_obj, self._access, settings.job.memory_limit, given)
+        source = find_source(data_obj, self.uri, self._access, settings.job, options)
+        stream = open_source(source, settings.job.memory_limit, given)
         with reporting(options.get("progress"), "Merging") as report:
             return self._move_to(*self._native.merge(*stream, settings, report))
 

@@ -63,7 +63,7 @@ def write_dataset(
     enable_stable_row_ids: bool = False,
     initial_bases: Iterable[DatasetBasePath] | None = None,
     target_bases: Iterable[str] | None = None,
-    external_blob_mode: str = "reference",
+    external_blob_mode: str | None = None,
     allow_external_blob_outside_bases: bool = False,
     branch: str | None = None,
     storage_options: StorageOptions | None = None,
@@ -76,7 +76,8 @@ def write_dataset(
     """Writes rows with one commit or none, and returns the new version.
 
     Args:
-        data_obj: A table, a DataFrame, a dict of arrays, an Arrow stream or an iterable of batches.
+        data_obj: A table, a DataFrame, a dict of arrays, an Arrow stream, an iterable of batches,
+            `Files`, or the path or URI of a file or a folder.
         schema: What to cast the data to. An append casts to the table's own schema, and may leave
             out nullable columns.
         mode: `create` fails if the table exists; `append` and `overwrite` create it if need be.
@@ -84,6 +85,8 @@ def write_dataset(
         data_storage_version: The file format. By default the table's own, or `2.2`.
         initial_bases: Other folders for data files or external blobs, for a new table.
         target_bases: The names or paths of the bases that take the new data files in turn.
+        external_blob_mode: `reference` stores a blob's URI, and `ingest` the bytes that it points
+            at. The default is `reference`, but a folder of files is ingested.
         table_id: In a namespace, which declares the table if it is new. See `docs/namespaces.md`.
     """
     place = to_place(
@@ -100,6 +103,7 @@ def write_dataset(
     own = uri if isinstance(uri, Dataset) and branch is None else None
     native, access = write_rows(
         data_obj,
+        place,
         place.resolve if own is None else lambda: (own.uri, own._access),
         schema,
         mode=mode,

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pennon import _native
 from pennon._arguments import (
     fill,
+    local_path,
     refuse_unknown,
     to_access,
     to_blob_options,
@@ -20,9 +21,11 @@ from pennon._arguments import (
 from pennon._jobs.progress import Progress, reporting
 from pennon._place import PlaceOptions, UriOrDataset, is_open_table, take_place, to_place
 from pennon._results import JobResult, to_result
-from pennon._values.parquet import read_parquet
+from pennon._sources import Files, Source, Target, is_files, read_files
 from pennon._values.streams import to_stream
 from pennon.errors import InvalidInputError
+
+_ROW_KEYS = ("_rowid", "_rowaddr", "_rowoffset")
 
 Keys = str | Iterable[str]
 Stream = tuple[pa.Schema, Iterator[pa.RecordBatch]]
@@ -89,28 +92,9 @@ def _read_table(table: _native.Dataset, memory_limit: int) -> Stream:
     return table.schema, table.scan(options)
 
 
-def open_source(
-    source: Any, access: _native.Access, memory_limit: int, schema: pa.Schema | None
-) -> Stream:
-    """A URI is opened with the storage options of the table that it is merged into."""
-    share = memory_limit // 4
-    if isinstance(getattr(source, "_native", None), _native.Dataset):
-        own, batches = _read_table(source._native, share)
-    elif "lance" in sys.modules and isinstance(source, sys.modules["lance"].LanceDataset):
-        own, batches = source.schema, source.to_batches(blob_handling="all_binary")
-    elif is_open_table(source):
-        uri, own_access = to_place(source).resolve()
-        own, batches = _read_table(_native.Dataset.open(uri, source.version, own_access), share)
-    elif isinstance(source, str | os.PathLike):
-        own, batches = _open_uri(to_uri(source), access, share)
-    else:
-        return to_stream(source, schema)
-    return schema or own, batches
-
-
-def find_table(uri: str, access: _native.Access) -> _native.Dataset | None:
-    """The source, unless it is Parquet. Of `access`, it takes only the storage options."""
-    if uri.endswith(".parquet"):
+def _find_table(uri: str, access: _native.Access) -> _native.Dataset | None:
+    local = local_path(uri)
+    if uri.endswith(".parquet") if local is None else not os.path.isdir(local):
         return None
     try:
         plain = to_access(access.storage_options, access.base_store_params)
@@ -121,10 +105,56 @@ def find_table(uri: str, access: _native.Access) -> _native.Dataset | None:
         return None
 
 
-def _open_uri(uri: str, access: _native.Access, memory_limit: int) -> Stream:
-    if (table := find_table(uri, access)) is not None:
-        return _read_table(table, memory_limit)
-    return read_parquet(uri, access.storage_options, memory_limit)
+def _target(schema: pa.Schema, job: _native.StagedOptions) -> Target:
+    """A key is read as the type of the column that it is matched to."""
+    known = {field.name: field for field in schema}
+    key_types = known | {name: pa.field(name, pa.uint64()) for name in _ROW_KEYS}
+    source_keys = job.right_on or job.on
+    if len(source_keys) != len(job.on):
+        raise InvalidInputError("right_on must name as many columns as on=")
+    for key, source_key in zip(job.on, source_keys, strict=True):
+        if key not in key_types:
+            raise InvalidInputError(f"the table has no column {key!r}; it has {', '.join(known)}")
+        known[source_key] = key_types[key]
+    return Target(known, source_keys, job.memory_limit // 32)
+
+
+def find_source(
+    source: Any,
+    uri: str,
+    access: _native.Access,
+    job: _native.StagedOptions,
+    options: Mapping[str, Any],
+) -> Any:
+    """Opens a name as the engine's table or as a `Source`. Anything else stays as it is.
+
+    `uri` and `access` are those of the table that it is merged into.
+    """
+    if not is_files(source):
+        return source
+    if not isinstance(source, Files) and (table := _find_table(to_uri(source), access)) is not None:
+        return table
+    schema = _native.Dataset.open(uri, job.read_version, access).schema
+    files = read_files(source, _target(schema, job), access.storage_options)
+    files.ingest_into(job.blobs, options)
+    return files
+
+
+def open_source(source: Any, memory_limit: int, schema: pa.Schema | None = None) -> Stream:
+    """Takes what `find_source` gives."""
+    share = memory_limit // 4
+    if isinstance(source, Source):
+        own, batches = source.schema, source.batches()
+    elif isinstance(table := getattr(source, "_native", source), _native.Dataset):
+        own, batches = _read_table(table, share)
+    elif "lance" in sys.modules and isinstance(source, sys.modules["lance"].LanceDataset):
+        own, batches = source.schema, source.to_batches(blob_handling="all_binary")
+    elif is_open_table(source):
+        uri, own_access = to_place(source).resolve()
+        own, batches = _read_table(_native.Dataset.open(uri, source.version, own_access), share)
+    else:
+        return to_stream(source, schema)
+    return schema or own, batches
 
 
 def merge_here(
@@ -148,7 +178,7 @@ def merge_columns(
 
     Args:
         source: Rows in any order and of any size: an Arrow stream, a DataFrame, an iterable of
-            batches, or the URI of a Lance table or of Parquet files.
+            batches, a Lance table, `Files`, or the path or URI of a table, a file or a folder.
         on: Key columns, `_rowid`, `_rowaddr`, or `_rowoffset` with a `read_version`. A key may
             occur only once in the source, and a null matches nothing.
         right_on: What the source calls them, if that differs.
@@ -160,5 +190,6 @@ def merge_columns(
     place = take_place(uri, rest)
     settings = merge_options(on, right_on, overwrite, rest)
     location, settings.job.access = place.resolve()
-    stream = open_source(source, settings.job.access, settings.job.memory_limit, None)
+    source = find_source(source, location, settings.job.access, settings.job, options)
+    stream = open_source(source, settings.job.memory_limit)
     return merge_here(location, stream, settings, options.get("progress"))

@@ -93,6 +93,11 @@ class Place:
         twin.__dict__.update(self.__dict__)
         return twin
 
+    @property
+    def storage_options(self) -> Mapping[str, str]:
+        """The caller's own, without any that a namespace vends."""
+        return self._storage_options
+
     def resolve(self) -> tuple[str, _native.Access]:
         """Asks the namespace, if any. Credentials are renewed while the access is in use."""
         access = to_access(self._storage_options, self._base_store_params)

@@ -48,7 +48,7 @@ def _one_of_each_class(values: Any) -> list[Any]:
     return [each for each in classes.values() if each is not None]
 
 
-def _is_text(kind: pa.DataType) -> bool:
+def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
@@ -62,18 +62,18 @@ def _holds_blobs(values: list[Any], hint: pa.DataType | None) -> bool:
     samples = _one_of_each_class(values)
     if any(is_blob_value(each) or isinstance(each, os.PathLike) for each in samples):
         return True
-    if hint and (_is_text(hint) or _is_bytes(hint)):
+    if hint and (is_text(hint) or _is_bytes(hint)):
         return False
     has_bytes = any(isinstance(each, bytes | bytearray | memoryview) for each in samples)
     return has_bytes and any(isinstance(each, str) for each in samples)
 
 
-def _parts(kind: pa.DataType) -> Iterator[pa.DataType]:
+def parts_of(kind: pa.DataType) -> Iterator[pa.DataType]:
     yield kind
     if pa.types.is_dictionary(kind):
         yield kind.value_type
     for i in range(kind.num_fields):
-        yield from _parts(kind.field(i).type)
+        yield from parts_of(kind.field(i).type)
 
 
 def _kind_of_time(value: Any) -> object:
@@ -122,7 +122,7 @@ def _times(values: list[Any], inferred: pa.Array, hint: pa.DataType | None) -> p
 
 
 def _scalars(values: list[Any], hint: pa.DataType | None) -> pa.Array:
-    if hint and any(map(_is_text, _parts(hint))):
+    if hint and any(map(is_text, parts_of(hint))):
         samples = _one_of_each_class(values)
         numbers = [each for each in samples if isinstance(each, Number)]
         if numbers and len({pa.infer_type([each]).id for each in samples}) > 1:
@@ -196,11 +196,11 @@ def _holds_masks(values: list[Any], kind: pa.DataType) -> bool:
 
 def _is_faithful(array: pa.Array, values: list[Any], hint: pa.DataType | None) -> bool:
     """Whether Arrow's own reading of `values` is sure to have changed none."""
-    parts = list(_parts(array.type))
+    parts = list(parts_of(array.type))
     if any(map(pa.types.is_temporal, parts)) or _holds_masks(values, array.type):
         return False
     has_fractions = any(pa.types.is_floating(each) or pa.types.is_decimal(each) for each in parts)
-    return not (has_fractions and hint and any(map(_is_text, _parts(hint))))
+    return not (has_fractions and hint and any(map(is_text, parts_of(hint))))
 
 
 def _offsets(lists: list[Any]) -> pa.Array:
@@ -244,7 +244,7 @@ def _by_parts(values: list[Any], hint: pa.DataType | None, from_pandas: bool) ->
 
 def _objects(values: list[Any], hint: pa.DataType | None, from_pandas: bool) -> pa.Array:
     """`hint` tells which dicts are maps, and which mixes of values would change."""
-    if not (hint and any(map(pa.types.is_map, _parts(hint)))):
+    if not (hint and any(map(pa.types.is_map, parts_of(hint)))):
         with suppress(*_FAULTS):
             array = pa.array(values)
             if _is_faithful(array, values, hint):

@@ -70,7 +70,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may lack a cell's letters.
     try:
-        code: int | None = _application()(arguments, prog_name="pennon", standalone_mode=False)
+        with _failures.showing_notes():
+            code: int | None = _application()(arguments, prog_name="pennon", standalone_mode=False)
     except _failures.EXPECTED as error:
         return _failures.report(error)
     return code or 0

@@ -1,12 +1,18 @@
 """From an exception to one line and an exit code."""
 
+import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
 
 import pyarrow as pa
 import typer
 
 from pennon import errors
+from pennon._sources.source_file import NOTES
 from pennon.cli._output import tell
+from pennon.cli._source_options import Input
 
 
 class TransformError(Exception):
@@ -39,6 +45,7 @@ EXPECTED = tuple(_EXIT_CODES)
 _FLAGS = {
     "overwrite=True": "--overwrite",
     "on=": "--on",
+    "types=": "--type",
     "output_schema": "--type",
     "read_columns": "--read",
     "fn_constructor_kwargs": "--init",
@@ -74,10 +81,19 @@ _FLAGS = {
         "write_mode",
     )
 }
-_UNQUOTED_ARGUMENT = re.compile(rf"(?<!\S)({'|'.join(_FLAGS)})(?![\w'])")
+_FLAGS |= {f"{each.name}=": "--" + each.name.replace("_", "-") for each in fields(Input)}
+_QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*")"""
+_ARGUMENT = re.compile(rf"{_QUOTED}|(?<!\S)({'|'.join(_FLAGS)})(?:(?<==)(\d+|'\w+'))?(?![\w'])")
 # They are not quoted, since a stray space turns an option's secret value into an argument.
 _EXTRA_ARGUMENTS = re.compile("Got unexpected extra argument.*")
 _EXTRA_ADVICE = "too many arguments; an option takes one value, in quotes if it has spaces"
+
+
+def _as_flag(found: re.Match[str]) -> str:
+    """Quoted text is the user's own, and stays as it is."""
+    if not found[1]:
+        return found[0]
+    return f"{_FLAGS[found[1]]} {found[2] or ''}".replace("'", "").rstrip()
 
 
 def _message(error: Exception) -> str:
@@ -90,9 +106,27 @@ def _message(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}"
     first, *rest = (str(error) or type(error).__name__).split("\n")
     if isinstance(error, errors.PennonError):
-        first = _UNQUOTED_ARGUMENT.sub(lambda found: _FLAGS[found[0]], first)
+        first = _ARGUMENT.sub(_as_flag, first)
     # A SQL error goes on with the expression, and a caret that means nothing on one line.
     return " ".join([first, *(line.strip() for line in rest if line.strip(" ^"))])
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell("note", _ARGUMENT.sub(_as_flag, record.getMessage()))
+
+
+@contextmanager
+def showing_notes() -> Iterator[None]:
+    """Tells the user what the reader of files has chosen for them."""
+    handler = _Notes()
+    NOTES.addHandler(handler)
+    NOTES.propagate = False
+    try:
+        yield
+    finally:
+        NOTES.removeHandler(handler)
+        NOTES.propagate = True
 
 
 def report(error: Exception) -> int:

@@ -1,6 +1,5 @@
 """Backfills whose values come from a Ray dataset, or from any other source."""
 
-import os
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
@@ -8,14 +7,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 import pyarrow as pa
 
 from pennon import _native
-from pennon._arguments import refuse_unknown, to_uri
+from pennon._arguments import refuse_unknown
 from pennon._dataset import Dataset, open_place
 from pennon._jobs import merge
-from pennon._jobs.merge import Keys, find_table, merge_options, open_source
+from pennon._jobs.merge import Keys, find_source, merge_options, open_source
 from pennon._jobs.progress import reporting
 from pennon._place import Place, UriOrDataset, take_place
 from pennon._results import JobResult, to_result
-from pennon._values.parquet import find_parquet
+from pennon._sources import Files, Source
 from pennon.errors import InvalidInputError
 from pennon.ray._executor import Executor
 from pennon.ray._request import RemoteArgs, Request, check_count
@@ -75,8 +74,8 @@ class _Call:
         self._request = Request(rest.pop("ray_remote_args", None), rest.pop("concurrency", None))
         self._progress = rest.get("progress")
         self.settings = merge_options(on, right_on, overwrite, rest)
-        self._uri, self.settings.job.access = place.resolve()
-        self.site = Site(place.pinned(self._uri))
+        self.uri, self.settings.job.access = place.resolve()
+        self.site = Site(place.pinned(self.uri))
 
     def from_cluster(
         self,
@@ -95,7 +94,7 @@ class _Call:
 
     def from_here(self, schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> JobResult:
         if self.settings.dry_run:
-            return merge.merge_here(self._uri, (schema, batches), self.settings, self._progress)
+            return merge.merge_here(self.uri, (schema, batches), self.settings, self._progress)
 
         def write_parts(job: bytes) -> list[bytes]:
             self._request.room()
@@ -109,15 +108,13 @@ class _Call:
             reporting(self._progress, "Merging") as report,
         ):
             return to_result(
-                _native.merge_parts(self._uri, schema, write_parts, self.settings, report, executor)
+                _native.merge_parts(self.uri, schema, write_parts, self.settings, report, executor)
             )
 
 
-def _on_cluster(
-    source: Any, job: _native.StagedOptions
-) -> "tuple[ray.data.Dataset, pa.Schema] | None":
-    """The source as a Ray dataset, if workers can read it."""
-    if not (isinstance(source, str | os.PathLike | Dataset) or is_ray_dataset(source)):
+def _on_cluster(source: Any, access: _native.Access) -> "tuple[ray.data.Dataset, pa.Schema] | None":
+    """What `find_source` gives, as a Ray dataset, if workers can read it."""
+    if not (isinstance(source, Source | _native.Dataset | Dataset) or is_ray_dataset(source)):
         return None
     import ray.data
 
@@ -125,14 +122,11 @@ def _on_cluster(
 
     if is_ray_dataset(source):
         return source, _schema_of(source)
-    if not isinstance(source, Dataset):
-        uri, access = to_uri(source), job.access
-        if (found := find_table(uri, access)) is None:
-            schema, files = find_parquet(uri, access.storage_options)
-            parquet = _source.ParquetSource(files, job.memory_limit)
-            return ray.data.read_datasource(parquet, override_num_blocks=len(files)), schema
+    if isinstance(source, Source):
+        return _source.rows_of(source), source.schema
+    if isinstance(source, _native.Dataset):
         stores = {name: getattr(access, name) for name in ("storage_options", "base_store_params")}
-        source = Dataset(found, Place(uri, **stores), access)
+        source = Dataset(source, Place(source.uri, **stores), access)
     # Blobs come as bytes, and the table's own schema keeps them blobs.
     return ray.data.read_datasource(_source.LanceSource(source, {}, None, False)), source.schema
 
@@ -148,14 +142,18 @@ def merge_columns(
 ) -> JobResult:
     """`pennon.merge_columns`, with keys matched and rows aligned on the cluster.
 
-    Workers read a `source` that is a Ray dataset, a Pennon dataset or a URI. The driver writes out
-    any other, since it holds those rows already.
+    Workers read a `source` that is a Ray dataset, a Pennon dataset, a path, a URI, or `Files` on an
+    object store. The driver reads any other.
     """
     call = _Call(uri, on, right_on, overwrite, options)
     job = call.settings.job
-    if remote := _on_cluster(source, job):
+    found = find_source(source, call.uri, job.access, job, options)
+    on_driver = isinstance(source, Files) and any(
+        p.file.storage_options is None for p in found.parts
+    )
+    if not on_driver and (remote := _on_cluster(found, job.access)):
         return call.from_cluster(*remote)
-    return call.from_here(*open_source(source, job.access, job.memory_limit, None))
+    return call.from_here(*open_source(found, job.memory_limit))
 
 
 def merge_columns_from(

@@ -1,4 +1,4 @@
-"""Tables and Parquet files as sources for Ray Data."""
+"""Tables and files as sources for Ray Data."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,7 +14,7 @@ from ray.data.block import BlockMetadata
 from pennon._dataset import Dataset, open_place
 from pennon._dataset.reading import Fragment
 from pennon._dataset.scanner import Scanner
-from pennon._values.parquet import ParquetFile
+from pennon._sources.source import Part, Source
 from pennon.errors import InvalidInputError
 from pennon.ray._worker import Site, recall
 
@@ -115,17 +115,14 @@ class LanceSource(ray.data.Datasource):  # type: ignore[misc]
         return tasks
 
 
-def _read_files(files: list[ParquetFile], memory_limit: int) -> Iterator[pa.Table]:
-    return (pa.table(batch) for file in files for batch in file.batches(memory_limit))
+def _read_parts(parts: list[Part], schema: pa.Schema) -> Iterator[pa.Table]:
+    return (pa.table(batch) for part in parts for batch in part.batches(schema))
 
 
-class ParquetSource(ray.data.Datasource):  # type: ignore[misc]
-    """Gives what a local merge would read, which Ray's own reader does not for partitions."""
-
-    def __init__(self, files: list[ParquetFile], memory_limit: int) -> None:
+class _FileSource(ray.data.Datasource):  # type: ignore[misc]
+    def __init__(self, source: Source) -> None:
         super().__init__()
-        self._files = files
-        self._memory_limit = memory_limit
+        self._source = source
 
     def estimate_inmemory_data_size(self) -> None:
         return None
@@ -134,9 +131,15 @@ class ParquetSource(ray.data.Datasource):  # type: ignore[misc]
         self, parallelism: int, per_task_row_limit: int | None = None, data_context: Any = None
     ) -> list[ray.data.ReadTask]:
         unknown = BlockMetadata(num_rows=None, size_bytes=None, input_files=None, exec_stats=None)
+        schema = self._source.schema
         return [
-            ray.data.ReadTask(
-                partial(_read_files, share, self._memory_limit), unknown, None, per_task_row_limit
-            )
-            for share in _shares(self._files, parallelism)
+            ray.data.ReadTask(partial(_read_parts, some, schema), unknown, None, per_task_row_limit)
+            for some in _shares(list(self._source.parts), parallelism)
         ]
+
+
+def rows_of(source: Source) -> ray.data.Dataset:
+    """Gives what a local call would read, which Ray's own readers do not."""
+    if any(part.file.spool for part in source.parts):
+        raise InvalidInputError("Ray's workers cannot read a pipe; save it as a file")
+    return ray.data.read_datasource(_FileSource(source), override_num_blocks=len(source.parts))

@@ -1,7 +1,9 @@
 """Reading, writing and compacting a table on Ray."""
 
 import inspect
+import os
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import pyarrow as pa
@@ -19,7 +21,9 @@ from pennon._arguments import (
 from pennon._dataset import open_place
 from pennon._dataset.maintenance import CompactionMetrics
 from pennon._dataset.scanner import Columns
+from pennon._dataset.writing import files_to_write
 from pennon._place import PlaceOptions, UriOrDataset, is_open_table, to_place
+from pennon._sources import Files, is_files
 from pennon._values.blobs import DatasetBasePath
 from pennon.errors import InvalidInputError
 from pennon.ray._executor import Executor
@@ -112,7 +116,7 @@ def read_lance(
 
 
 def write_lance(
-    ds: "ray.data.Dataset",
+    ds: "ray.data.Dataset | Files | str | os.PathLike[str]",
     uri: UriOrDataset | None = None,
     *,
     schema: pa.Schema | None = None,
@@ -124,7 +128,7 @@ def write_lance(
     enable_stable_row_ids: bool = False,
     initial_bases: Iterable[DatasetBasePath] | None = None,
     target_bases: Iterable[str] | None = None,
-    external_blob_mode: str = "reference",
+    external_blob_mode: str | None = None,
     allow_external_blob_outside_bases: bool = False,
     ray_remote_args: RemoteArgs | None = None,
     concurrency: int | None = None,
@@ -136,12 +140,14 @@ def write_lance(
     """`pennon.write_dataset` for a Ray dataset: workers write the files, and one commit follows.
 
     Args:
+        ds: A Ray dataset; or `Files`, a path or a URI, which the workers must be able to read.
         min_rows_per_file: A task gathers blocks until it has so many rows; 1,048,576.
         stream: Writes fragments of `batch_size` rows (1,024), after skipping `resume_rows`.
     """
-    if not is_ray_dataset(ds):
-        raise InvalidInputError(f"ds must be a Ray dataset, not {type(ds).__name__}")
+    if not (is_ray_dataset(ds) or is_files(ds)):
+        raise InvalidInputError(f"ds must be a Ray dataset or files, not {type(ds).__name__}")
     from pennon.ray._blocks import Sink, schema_of
+    from pennon.ray._source import rows_of
 
     refuse_unknown(options, PlaceOptions)
     if mode == "append" and uri is not None and options.get("table_id") is not None:
@@ -169,13 +175,20 @@ def write_lance(
         data_storage_version=data_storage_version,
         enable_stable_row_ids=enable_stable_row_ids,
     )
-    columns = schema_of(ds) if schema is None else to_schema("schema", schema)
+    rows: Any = ds
+    columns = None if schema is None else to_schema("schema", schema)
+    resolve = cache(place.resolve)
+    if is_files(ds):
+        source = files_to_write(ds, place, resolve, columns, mode)
+        source.ingest_into(settings.blobs, {"external_blob_mode": external_blob_mode})
+        rows, columns = rows_of(source), source.schema if columns is None else columns
+    columns = schema_of(rows) if columns is None else columns
     if columns is None:
         if mode == "append":
             return
         raise InvalidInputError("the Ray dataset is empty, so a new table needs a schema")
-    rows = ds.split_at_indices([resume_rows])[1] if resume_rows else ds
-    location, settings.access = place.resolve()
+    rows = rows.split_at_indices([resume_rows])[1] if resume_rows else rows
+    location, settings.access = resolve()
     least = min_rows_per_file or min(1 << 20, settings.max_rows_per_file)
     sink = Sink(_write_part, Site(place.pinned(location)), columns, min_rows=least)
     _native.Dataset.write_from_parts(

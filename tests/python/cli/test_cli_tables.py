@@ -174,7 +174,7 @@ def test_each_kind_of_fault_has_its_exit_code(cli):
         ("compact t.lance --target-rows-per-fragment 0", "--target-rows-per-fragment"),
         ("export t.lance out.csv", "--format"),
         ("export t.lance no/out.parquet", "there is no folder"),
-        ("import t.lance u.lance", "is a Lance table"),
+        ("import t.lance u.lance", "holds a Lance table"),
     ],
 )
 def test_a_mistake_gives_one_line(cli, line, cause):

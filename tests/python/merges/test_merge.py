@@ -267,7 +267,7 @@ def test_a_key_that_occurs_twice(uri, on, twice, shown, limit):
         ({"_rowaddr": [-1], "y": [1]}, {"on": "_rowaddr"}, "_rowaddr"),
         ({"id": [1], "y": [1]}, {"batch_size": 5}, "no option 'batch_size'"),
         ({"id": [1], "y": [1]}, {"memory_limit": 5}, "memory_limit"),
-        ("missing.parquet", {}, "no Lance table or Parquet file"),
+        ("missing.parquet", {}, "there is no file"),
     ],
 )
 def test_mistakes_leave_nothing(uri, source, options, message):

@@ -69,3 +69,20 @@ def test_a_table_is_created_in_a_catalog_whose_client_has_errors_of_its_own(tmp_
         "x": [1, 1],
         "y": [2, 2],
     }
+
+
+def test_workers_read_files_as_a_local_call_does(bucket, uri, tmp_path):
+    for part, (day, text) in enumerate([(1, "id;v\n1;1,234\n"), (2, "ID;V\n2;0,5\n")]):
+        bucket.put(f"in/day={day}/part-{part}.csv", text.encode())
+    folder = bucket.uri.replace("table.lance", "in")
+    lr.write_lance(pennon.Files(folder, storage_options=bucket.storage_options), uri)
+    (tmp_path / "more.jsonl").write_text('{"id": 2.0, "w": [1]}')
+    lr.merge_columns(uri, tmp_path / "more.jsonl", on="id")
+    rows = lance.dataset(uri).to_table().sort_by("id").to_pydict()
+    assert rows == {"id": [1, 2], "v": [1.234, 0.5], "day": [1, 2], "w": [None, [1]]}
+
+    (tmp_path / "photos").mkdir()
+    (tmp_path / "photos/a.jpg").write_bytes(b"jpeg")
+    lr.write_lance(tmp_path / "photos", tmp_path / "photos.lance")
+    blobs = lance.dataset(tmp_path / "photos.lance").to_table(blob_handling="all_binary")
+    assert blobs["content"].to_pylist() == [b"jpeg"]

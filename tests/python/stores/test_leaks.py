@@ -181,7 +181,7 @@ def test_slips_on_the_command_line(cli, words):
 
 def test_a_secret_that_the_command_line_takes_for_a_file(cli):
     assert "hush" not in cli.error(f"import aws_secret_access_key={SECRET} t")
-    assert "hush" not in cli.error("import https://127.0.0.1/a.csv?sig=hush t")
+    assert "hush" not in cli.error("import https://127.0.0.1/a.csv?sig=hush t", code=6)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack, redirect_stdout
+from pathlib import Path
 from typing import Annotated, Any
 
 import pyarrow as pa
@@ -12,16 +13,14 @@ from pennon._arguments import local_path
 from pennon._display.text import counted
 from pennon._results import facts, headline
 from pennon.cli._failures import ROWS_WERE_SKIPPED
-from pennon.cli._inputs import Input, Target, is_table, open_source
 from pennon.cli._job_options import Cluster, Computation, Job, engine_for
 from pennon.cli._options import Blobs, Filter, Json, Table
 from pennon.cli._output import show_json, show_summary, tell
 from pennon.cli._rows import result_as_json, rows_as_json, show_rows
+from pennon.cli._source_options import Input
 from pennon.cli._transforms import blamed
 from pennon.cli._values import to_fields, to_names
 from pennon.errors import InvalidInputError
-
-_ROW_KEYS = ("_rowid", "_rowaddr", "_rowoffset")
 
 
 def _show(result: JobResult, as_json: bool) -> None:
@@ -133,16 +132,6 @@ def update_columns(
     _compute("update_columns", table, how, job, cluster, as_json, **more)
 
 
-def _merge_target(schema: pa.Schema, keys: list[str], source_keys: list[str]) -> Target:
-    known = {field.name: field for field in schema}
-    key_types = known | {name: pa.field(name, pa.uint64()) for name in _ROW_KEYS}
-    for key, source_key in zip(keys, source_keys, strict=True):
-        if key not in key_types:
-            raise InvalidInputError(f"the table has no column {key!r}; it has {', '.join(known)}")
-        known[source_key] = key_types[key]
-    return Target(known, source_keys)
-
-
 def merge_columns(
     table: Table,
     sources: Annotated[
@@ -174,22 +163,11 @@ def merge_columns(
       pennon merge-columns events.lance labels.csv --on id
       pennon merge-columns events.lance fixes.parquet --on id --right-on event --overwrite
     """
-    keys = to_names(on) or []
-    source_keys = to_names(right_on) or keys
-    if len(keys) != len(source_keys):
-        raise InvalidInputError("--right-on must name as many columns as --on")
-    arguments = table.access | job.arguments() | cluster.arguments()
-    arguments |= {"on": keys, "right_on": to_names(right_on), "overwrite": overwrite}
+    arguments = table.access | job.arguments() | cluster.arguments() | blobs.arguments()
+    arguments |= {"on": to_names(on), "right_on": to_names(right_on), "overwrite": overwrite}
     local = local_path(sources[0])
-    with redirect_stdout(sys.stderr), ExitStack() as stack:
-        if len(sources) == 1 and (local is None or is_table(local)):
-            reading.allow_only([], "a Lance table or a URI")
-            data = sources[0]
-            arguments |= blobs.arguments()
-        else:
-            target = _merge_target(table.open(job.read_version).schema, keys, source_keys)
-            source = stack.enter_context(open_source(sources, reading, target))
-            data = pa.RecordBatchReader.from_batches(source.schema, source.batches)
-            arguments |= blobs.arguments(ingest=source.links_to_files)
-        result = engine_for(cluster.ray).merge_columns(table.uri, data, **arguments)
+    may_be_table = len(sources) == 1 and (local is None or Path(local, "_versions").is_dir())
+    source = sources[0] if may_be_table and reading == Input() else reading.files(sources)
+    with redirect_stdout(sys.stderr):
+        result = engine_for(cluster.ray).merge_columns(table.uri, source, **arguments)
     _show(result, as_json)

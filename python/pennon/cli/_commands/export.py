@@ -1,20 +1,20 @@
 """`export`."""
 
-import secrets
+import io
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, BinaryIO, Literal
+from typing import Annotated, Any, BinaryIO, Literal, cast
 
 import pyarrow as pa
 from typer import Argument, Option
 
+from pennon import _native
 from pennon._arguments import local_path
 from pennon._display.text import counted, size_text
+from pennon._values.types import mapped
 from pennon.cli._options import Columns, Filter, Json, Table, Version
 from pennon.cli._output import Tally, show_json, show_summary
-from pennon.cli._types import mapped
 from pennon.cli._values import to_names
 from pennon.errors import InvalidInputError
 
@@ -54,27 +54,40 @@ _WRITERS = {"parquet": _write_parquet, "arrow": _write_arrow, "arrows": _write_s
 _FORMATS = {name: name for name in _WRITERS} | {"pq": "parquet", "feather": "arrow", "ipc": "arrow"}
 
 
-@contextmanager
-def _whole_or_not_at_all(path: Path, overwrite: bool) -> Iterator[BinaryIO]:
-    if not path.parent.is_dir():
-        raise InvalidInputError(f"there is no folder {path.parent}")
-    if path.exists() and not path.is_file():
-        raise InvalidInputError(f"{path} is not a file; - writes to standard output")
-    if path.exists() and not overwrite:
-        raise InvalidInputError(f"{path} exists; --overwrite replaces it")
-    partial = path.with_name(f".pennon-{secrets.token_hex(8)}.partial")
-    try:
-        with partial.open("xb") as file:
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+class _Target(io.RawIOBase):
+    """A file on any store. It appears only once `finish` has succeeded."""
+
+    def __init__(self, name: str, storage_options: Mapping[str, str], overwrite: bool) -> None:
+        if (local := local_path(name)) is None:
+            exists = bool(_native.PlainFile.find(name, storage_options))
+        elif not (path := Path(local)).parent.is_dir():
+            raise InvalidInputError(f"there is no folder {path.parent}")
+        elif (exists := path.exists()) and not path.is_file():
+            raise InvalidInputError(f"{path} is not a file; - writes to standard output")
+        if exists and not overwrite:
+            raise InvalidInputError(f"{name} exists; --overwrite replaces it")
+        self._file = _native.PlainFileWriter.create(name, storage_options)
+        self.size = 0
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any, /) -> int:
+        self._file.append(data := bytes(data))
+        self.size += len(data)
+        return len(data)
+
+    def finish(self) -> None:
+        self._file.finish()
+
+    def close(self) -> None:
+        vars(self).pop("_file", None)  # The engine removes a file that was not finished.
 
 
 def export(
     table: Table,
     target: Annotated[
-        str, Argument(metavar="FILE", help="A local file, or - for standard output.")
+        str, Argument(metavar="FILE", help="A path or a URI, or - for standard output.")
     ],
     format: Annotated[
         Literal["parquet", "arrow", "arrows"] | None,
@@ -94,10 +107,8 @@ def export(
       pennon export events.lance all.parquet
       pennon export events.lance july.arrow --columns id,late --filter "month = 7"
     """
-    path, piped = Path(local_path(target) or target), target == "-"
-    name = format or ("arrows" if piped else _FORMATS.get(path.suffix[1:].lower()))
-    if local_path(target) is None:
-        raise InvalidInputError(f"export writes a local file, not {target}")
+    piped = target == "-"
+    name = format or ("arrows" if piped else _FORMATS.get(Path(target).suffix[1:].lower()))
     if name is None:
         raise InvalidInputError(f"{target} does not end in .parquet or .arrow; give --format")
     if piped and (as_json or sys.stdout.isatty()):
@@ -109,9 +120,10 @@ def export(
     with tally.watching(scan.to_batches()) as batches:
         if piped:
             return _WRITERS[name](sys.stdout.buffer, scan.projected_schema, batches)
-        with _whole_or_not_at_all(path, overwrite) as file:
-            _WRITERS[name](file, scan.projected_schema, batches)
-    size = path.stat().st_size
+        with _Target(target, table.access.get("storage_options", {}), overwrite) as file:
+            _WRITERS[name](cast(BinaryIO, file), scan.projected_schema, batches)
+            file.finish()
+    size = file.size
     if as_json:
         return show_json({"version": dataset.version, "rows": tally.rows, "bytes": size})
     show_summary(f"Exported {counted(tally.rows, 'row')} to {target}, {size_text(size)}.")

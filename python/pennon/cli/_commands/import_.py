@@ -7,9 +7,10 @@ from typer import Argument, Option
 
 import pennon
 from pennon._display.text import counted, type_text
-from pennon.cli._inputs import Input, Target, open_source
+from pennon._sources import Target, read_files
 from pennon.cli._options import Blobs, Json, Table
 from pennon.cli._output import Tally, show_json, show_summary
+from pennon.cli._source_options import Input
 from pennon.errors import InvalidInputError
 
 
@@ -51,8 +52,8 @@ def import_(
 ) -> None:
     """Write files into a table, with one commit or none.
 
-    A folder that holds only Parquet files is read as one source. Any other gives a row for each
-    file, with its path, its size, and its content as a blob.
+    The files may be on any store. A folder of Parquet files, or of Spark's part files, is read as
+    one source. Any other gives a row for each file, with its path, its size, and its content.
 
     Examples:
       pennon import events.parquet flights.lance
@@ -60,21 +61,22 @@ def import_(
       pennon import photos/ photos.lance
     """
     known = _schema_if_any(table) if mode == "append" else pa.schema([])
-    with open_source(sources, reading, Target({each.name: each for each in known})) as source:
-        tally = Tally("Importing", source.rows)
-        with tally.watching(source.batches) as batches:
-            dataset = pennon.write_dataset(
-                batches,
-                table.uri,
-                source.schema,
-                mode,
-                max_rows_per_file=max_rows_per_file,
-                data_storage_version=data_storage_version,
-                enable_stable_row_ids=stable_row_ids,
-                target_bases=target_base,
-                **blobs.arguments(ingest=source.links_to_files),
-                **table.access,
-            )
+    target = Target({each.name: each for each in known})
+    source = read_files(reading.files(sources), target, table.access.get("storage_options", {}))
+    tally = Tally("Importing", source.rows)
+    with tally.watching(source.batches()) as batches:
+        dataset = pennon.write_dataset(
+            batches,
+            table.uri,
+            source.schema,
+            mode,
+            max_rows_per_file=max_rows_per_file,
+            data_storage_version=data_storage_version,
+            enable_stable_row_ids=stable_row_ids,
+            target_bases=target_base,
+            **blobs.arguments(ingest=source.links_to_files),
+            **table.access,
+        )
     types = {field.name: type_text(field) for field in dataset.schema}
     if as_json:
         return show_json({"version": dataset.version, "rows": tally.rows, "columns": types})

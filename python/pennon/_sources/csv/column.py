@@ -1,25 +1,26 @@
 """One column: what its cells show of its type, and their values."""
 
+import copy
 import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from shlex import quote
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pennon._display.text import is_blob, type_text
+from pennon._sources.csv import dates, numbers
+from pennon._sources.csv.cells import Cell, Cells
+from pennon._sources.source import BAD_VALUE, cast, first_fault
 from pennon._values.arrays import to_array
-from pennon.cli._inputs.csv import dates, numbers
-from pennon.cli._inputs.csv.cells import Cell, Cells
-from pennon.cli._inputs.source import cast
 from pennon.errors import InvalidInputError
 
 # These are null only where they cannot be text: NA is also Namibia.
 _MISSING = pa.array(["na", "n/a", "#n/a", "null", "none"])
 _TRUE, _FALSE = ["true", "yes", "y", "t", "1"], ["false", "no", "n", "f", "0"]
 _KINDS = {"number": numbers.ANY, "date": dates.ANY, "boolean": "true|false"}
+_AS_TEXT = "types= can keep the column as a string"
 _ANYTHING = "(?s:.*)"
 # What to look for in each kind of column: a pattern that a cell has, and one that it lacks.
 _TRAITS: dict[str, dict[str, tuple[str, str | None]]] = {
@@ -54,7 +55,6 @@ class Conventions:
 
     decimal: str
     date_order: str
-    keep_spaces: bool
 
 
 def _matching(text: pa.Array, pattern: str) -> pa.Array:
@@ -63,6 +63,11 @@ def _matching(text: pa.Array, pattern: str) -> pa.Array:
 
 def _without(text: pa.Array, unwanted: pa.Array) -> pa.Array:
     return pc.if_else(unwanted, None, text) if unwanted.true_count else text
+
+
+def _loses_digits(text: pa.Array) -> bool:
+    doubtful = text.filter(_matching(text, numbers.DOUBTFUL))
+    return not all(map(numbers.survives_as_float, doubtful.to_pylist()))
 
 
 def _kind_of(kind: pa.DataType) -> str:
@@ -79,12 +84,18 @@ class Column:
     def __init__(self, name: str, known: pa.Field | None, nulls: Sequence[str]) -> None:
         self.name = name
         self._known = known
-        self._nulls = pa.array(nulls, pa.string())
+        self._nulls = pa.array(["", *nulls], pa.string())
         self._kind = None if known is None else _kind_of(known.type)
         self._found: dict[str, Cell] = {}
 
+    def copy(self) -> "Column":
+        twin = copy.copy(self)
+        twin._found = dict(self._found)
+        return twin
+
     def _present(self, cells: Cells, as_text: bool) -> pa.Array:
-        text = _without(cells.text, pc.is_in(cells.text, self._nulls))
+        text = cells.text if as_text else pc.utf8_trim_whitespace(cells.text)
+        text = _without(text, pc.is_in(text, self._nulls))
         return text if as_text else _without(text, pc.is_in(pc.ascii_lower(text), _MISSING))
 
     def survey(self, cells: Cells) -> None:
@@ -105,22 +116,19 @@ class Column:
                 found = found.filter(pc.invert(_matching(found, lacks))) if lacks else found
                 if len(found):
                     self._found[trait] = cells.at(text.index(found[0]).as_py())
-        if self._known is None and "code" in self._found:
+        is_number = self._kind == "number"
+        if self._known is None and is_number and ("code" in self._found or _loses_digits(distinct)):
             self._kind, self._found = "text", {}
 
     def example(self, trait: str) -> Cell | None:
         """The first cell with one of the `_TRAITS`."""
         return self._found.get(trait)
 
-    def _as_text(self) -> str:
-        return f"--type {quote(f'{self.name}=string')} keeps the column as text"
-
     def refuse_strays(self) -> None:
         if self._known is None and (stray := self.example("stray")):
             raise stray.error(
                 self.name,
-                f"is not a {self._kind}, as others are; --null reads it as no value, "
-                f"and {self._as_text()}",
+                f"is not a {self._kind}, as others are; null= reads it as no value, and {_AS_TEXT}",
             )
 
     def settle(self, conventions: Conventions) -> pa.Field:
@@ -134,7 +142,7 @@ class Column:
             self._kind = "text"
         if self._kind == "date" and "timed" in found:
             if "zoned" in found and "not zoned" in found:
-                message = f"has no offset from UTC, as others have; {self._as_text()}"
+                message = f"has no offset from UTC, as others have; {_AS_TEXT}"
                 raise found["not zoned"].error(self.name, message)
             unit = "ns" if "nanoseconds" in found else "us"
             return pa.field(self.name, pa.timestamp(unit, "UTC" if "zoned" in found else None))
@@ -162,31 +170,18 @@ class Column:
         return cast(text, field)
 
     def convert(self, cells: Cells, field: pa.Field, conventions: Conventions) -> pa.Array:
-        is_text = _kind_of(field.type) == "text"
-        text = self._present(cells, is_text)
-        if is_text and conventions.keep_spaces:
-            text = _without(cells.raw, pc.is_null(text))
-        faults = (pa.ArrowException, ValueError, OverflowError)
-        with suppress(*faults):
+        text = self._present(cells, as_text=_kind_of(field.type) == "text")
+        with suppress(*BAD_VALUE):
             return self._values(text, field, conventions)
-        # Halve the cells until the first that is at fault is left.
-        start, end = 0, len(text)
-        while end - start > 1:
-            middle = (start + end) // 2
-            try:
-                self._values(text[start:middle], field, conventions)
-                start = middle
-            except faults:
-                end = middle
-        raise cells.at(start).error(
-            self.name, f"cannot be read as {type_text(field)}{self._advice(field)}"
-        )
+        fault = first_fault(len(text), lambda count: self._values(text[:count], field, conventions))
+        message = f"cannot be read as {type_text(field)}{self._advice(field)}"
+        raise cells.at(fault).error(self.name, message)
 
     def _advice(self, field: pa.Field) -> str:
         if self._known is None:
-            return f"; mend it, or {self._as_text()}"
+            return f"; mend it, or {_AS_TEXT}"
         if self._kind == "date" and "zoned" in self._found and not getattr(field.type, "tz", None):
             return ", which has no zone, and so takes no offset from UTC"
         if getattr(field.type, "tz", None) and "not zoned" in self._found:
             return "; mend it, or if the zone skips or repeats that time, add its offset from UTC"
-        return "; mend it, or read it as no value with --null"
+        return "; mend it, or read it as no value with null="

@@ -1,14 +1,14 @@
-"""The options that say how to read a source."""
+"""The flags that say how to read a source."""
 
-from collections.abc import Container
-from dataclasses import dataclass, fields
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
 
+import pyarrow as pa
 from typer import Option
 
-from pennon.errors import InvalidInputError
-
-Format = Literal["parquet", "arrow", "csv", "jsonl", "blobs"]
+from pennon._sources.options import DateOrder, DecimalMark, Files, Format, Quoting
+from pennon.cli._values import to_fields, to_names
 
 
 def _source(help: str, *flags: str, metavar: str | None = None) -> Any:
@@ -33,17 +33,17 @@ class Input:
     ] = None
     encoding: Annotated[str | None, _csv("Such as cp1251 or shift_jis.", metavar="NAME")] = None
     delimiter: Annotated[str | None, _csv("One character, or tab.", metavar="CHAR")] = None
+    quoting: Annotated[Quoting | None, _csv("How a quote inside a cell is written.")] = None
     header_row: Annotated[int | None, _csv("The row that names the columns.", min=1)] = None
     last_row: Annotated[int | None, _csv("The last row of data.", min=1)] = None
-    decimal: Annotated[Literal["point", "comma"] | None, _csv("The decimal mark.")] = None
-    date_order: Annotated[Literal["dmy", "mdy"] | None, _csv("How to read 01/02/2026.")] = None
+    decimal: Annotated[DecimalMark | None, _csv("The decimal mark.")] = None
+    date_order: Annotated[DateOrder | None, _csv("How to read 01/02/2026.")] = None
     null: Annotated[
         list[str] | None, _csv("A cell that means no value. May be repeated.", metavar="TEXT")
     ] = None
     keep_spaces: Annotated[bool, _csv("Do not trim text.", "--keep-spaces")] = False
 
-    def allow_only(self, names: Container[str], source: str) -> None:
-        for field in fields(self):
-            if field.name not in names and getattr(self, field.name) != field.default:
-                flag = field.name.replace("_", "-")
-                raise InvalidInputError(f"--{flag} does not apply to {source}")
+    def files(self, names: Sequence[str]) -> Files:
+        options: dict[str, Any] = asdict(self) | {"columns": to_names(self.columns)}
+        types = pa.schema(to_fields(options.pop("type")))
+        return Files(names, types=types, **options)

@@ -4,6 +4,6 @@
 (`column`) settles each column's type, and a second converts them.
 """
 
-from pennon.cli._inputs.csv.reader import read_csv
+from pennon._sources.csv.reader import read_csv
 
 __all__ = ["read_csv"]

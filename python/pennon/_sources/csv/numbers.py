@@ -1,5 +1,8 @@
 """The spellings of a number. The patterns serve both Python and Arrow, and ignore case."""
 
+import math
+from decimal import Context, Decimal
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -34,10 +37,22 @@ INTEGER = {"point": _SIGN + _whole(","), "comma": _SIGN + _whole(".")}
 ANY = "|".join(NUMBER.values())
 PLAIN = r"-?(?:0|[1-9]\d{0,14})"
 TWO_WAYS = rf"{_SIGN}[1-9]\d?\d?[.,]\d\d\d"
-CODE = rf"0\d+(?:[.,]\d+)?(?:e\d+)?|\+\d{{7,}}|-?\d{{20,}}|{_above(2**63 - 1)}"
-"""Digits that a number would not keep: `007`, `0704.0001`, a telephone number, a long id."""
+_ADDRESS = r"\.".join([r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"] * 4)
+CODE = rf"0\d+(?:[.,]\d+)?(?:e\d+)?|\+\d{{7,}}|-?\d{{20,}}|{_above(2**63 - 1)}|{_ADDRESS}"
+"""Text that only looks like a number: `007`, `0704.0001`, a telephone number, a long id, an IP."""
+DOUBTFUL = r"[-+]?(?:\d*[.,]?\d+e[-+]?\d{3,}|\d+[.,]\d{18,}|\d{3,}[.,]\d{15,}|\d{10,}[.,]\d+)"
+"""A fraction that may be too large, too small or too long for float64."""
 LONG = rf"{_SIGN}(?:\d{{17,}}|{_above(2**53)}|\d{{1,3}}(?:[.,{_SPACES}]\d\d\d){{5,}})"
 """An integer that float64 may round."""
+
+
+def survives_as_float(text: str) -> bool:
+    """Whether float64 gives the number back, when it is printed with as many digits."""
+    written = Decimal(text.replace(",", "."), Context(traps=[]))
+    if not math.isfinite(stored := float(written)):
+        return False
+    digits = Context(prec=len(written.as_tuple().digits))
+    return written in (Decimal(repr(stored)), digits.create_decimal_from_float(stored))
 
 
 def respelled(text: pa.Array, decimal: str, whole: bool) -> pa.Array:

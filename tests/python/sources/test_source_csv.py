@@ -11,7 +11,7 @@ import lance
 import pyarrow as pa
 import pytest
 
-from pennon.cli._inputs.csv import cells
+from pennon._sources.csv import cells
 from support.tables import judged
 
 CLEAN = """\
@@ -116,8 +116,13 @@ def test_every_form_gives_the_clean_table(cli, form):
                 ["123456789012345678", "1.23E+18"],
                 ["9 007 199 254 740 993", "0.5"],
                 ["0704.0001", "2301.10000"],
+                ["12e4567", "1234567"],
+                ["1e-400", "1"],
+                ["192.168.100.200", "172.217.160.142"],
+                ["1700000000.123456789", "1.5"],
             )
         ],
+        (["1.000000000000000056e-01", "1e300", "1700000000.123"], [0.1, 1e300, 1700000000.123]),
         (["9007199254740992", "0.5"], [2.0**53, 0.5]),
         (["9007199254740993", "NA"], [2**53 + 1, None]),
         (["+4930123456", "12"], ["+4930123456", "12"]),
@@ -159,7 +164,7 @@ def test_a_column_gets_the_type_that_keeps_its_values(cli, cells, values):
         ("a,b;v\nx,y;z\n", "split it evenly", "--delimiter ';'", ["z"]),
         ("v,2025\na,1\n", "'2025' looks like a value", "--header-row 1", ["a"]),
         ("Who,,What,\na,b,c,v\n1,2,3,4\n", "column 2 has values", "--header-row 2", [4]),
-        (",v\n0,a\n", "column 1 has values but no name", "--columns v", ["a"]),
+        (",v\nx,a\n", "column 1 has values but no name", "--columns v", ["a"]),
         ("a,v\nx,1\nTotal,1\n", "row 3: this looks like a row of totals", "--last-row 2", [1]),
         ("a,v\nx,1\nthe end\n", "row 3: it has 1 cells", "--last-row 2", [1]),
         ("v\nжилищ\n".encode("cp1251"), "not UTF-8", "--encoding cp1251", ["жилищ"]),

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import feather, parquet
 
-from pennon.cli._inputs import json_lines
+from pennon._sources import json_lines
 from support.command_line import PROGRAM
 from support.tables import assert_same, judged, numbers
 
@@ -113,7 +113,15 @@ def test_json_lines_take_their_types_from_every_line(cli, monkeypatch):
     [
         ("a.jsonl", '{"a": 1}\n{"a": \n', "", "a.jsonl, row 2: JSON Lines needs"),
         ("a.json", '[{"a": 1}]', "", "a.json, row 1: JSON Lines needs"),
-        ("a.jsonl", '{"a": 1}\n{"a": "x"}\n', "", "changed from number to string"),
+        (
+            "a.jsonl",
+            '{"a": 1}\n{"a": "x"}\n',
+            "",
+            "row 2: no one type holds all values of column 'a'",
+        ),
+        ("a.jsonl", '{"a": 0.5}\n{"a": true}\n', "", "row 2: no one type holds"),
+        ("a.jsonl", '{"a": [0.5, true]}', "", "both numbers and booleans"),
+        ("a.jsonl", '{"a": "x"}\n{"a": NaN}', "--type a=string", "row 2: column 'a'"),
         ("a.jsonl", '{"a": "x"}', "--type a=int8", "column 'a' cannot be read as int8"),
         ("a.jsonl", '{"a": 1}', "--type a=whole", "'whole' is not a type"),
         ("a.jsonl", '{"a": 1}', "--type a=timestamp[s,tz=Mars]", "is not a type"),

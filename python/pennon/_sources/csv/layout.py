@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from itertools import islice
 from statistics import median_high
 
-from pennon.cli._inputs.csv import dates, numbers
-from pennon.cli._inputs.files import File, encoding_of
-from pennon.cli._inputs.options import Input
-from pennon.cli._output import tell
+from pennon._sources.csv import dates, numbers
+from pennon._sources.options import Files
+from pennon._sources.source_file import SourceFile, note
 from pennon.errors import InvalidInputError
 
 _SAMPLE_LINES = 200
@@ -30,8 +29,6 @@ class Layout:
     """Rows count from 1, as a spreadsheet shows them."""
     names: list[str]
     """Trimmed, and empty where the header has none."""
-    is_plain: bool
-    """Whether Arrow can read the start of the file as it is."""
 
 
 def folded(name: str) -> str:
@@ -55,11 +52,11 @@ def _regularity(rows: _Rows) -> int:
     return most if 2 * most >= len(widths) else 0
 
 
-def _delimiter(file: File, lines: Sequence[str], options: Input) -> str:
+def _delimiter(file: SourceFile, lines: Sequence[str], options: Files) -> str:
     if (given := options.delimiter) is not None:
         given = "\t" if given in ("tab", r"\t") else given
         if len(given) != 1 or not given.isascii() or given in '"\r\n':
-            raise InvalidInputError(f"--delimiter takes one character, or tab, not {given!r}")
+            raise InvalidInputError(f"delimiter= takes one character, or tab, not {given!r}")
         return given
     if declared := re.fullmatch(r'"?sep=([\t!#-~])"?\s*', lines[0]):
         return declared[1]
@@ -70,7 +67,7 @@ def _delimiter(file: File, lines: Sequence[str], options: Input) -> str:
         return best[0]
     if "\t" in best:  # No one types a tab into every row.
         return "\t"
-    raise file.error(f"both {best[0]!r} and {best[1]!r} split it evenly; give the --delimiter")
+    raise file.error(f"both {best[0]!r} and {best[1]!r} split it evenly; give the delimiter=")
 
 
 def _filled(row: Sequence[str]) -> int:
@@ -89,10 +86,10 @@ def _below_titles(rows: _Rows) -> list[int]:
     return [i for i, row in enumerate(rows) if any(row) and not is_title(row)]
 
 
-def _header_row(file: File, rows: _Rows, expected: Collection[str]) -> int:
+def _header_row(file: SourceFile, rows: _Rows, expected: Collection[str]) -> int:
     candidates = _below_titles(rows)
     if not candidates:
-        raise file.error("it has no header; --header-row says where that is")
+        raise file.error("it has no header; header_row= says where that is")
     wanted = set(map(folded, expected))
     hits = {i: len(wanted.intersection(map(folded, rows[i]))) for i in candidates}
     # Only near the top, since a cell of data may happen to hold a column's name.
@@ -100,29 +97,26 @@ def _header_row(file: File, rows: _Rows, expected: Collection[str]) -> int:
     if not hits[best] and (value := next(filter(_VALUE.fullmatch, rows[best]), None)):
         raise file.error(
             f"{value!r} looks like a value, not a column's name; add a header, or say where it "
-            "is with --header-row",
+            "is with header_row=",
             best + 1,
         )
     if any(map(any, rows[:best])):
-        tell("note", f"{file.name}: the header is in row {best + 1}; --header-row names another")
+        note(f"{file.name}: the header is in row {best + 1}; header_row= names another")
     return best + 1
 
 
-def layout_of(file: File, options: Input, expected: Collection[str]) -> Layout:
-    """`expected` are names that the header may have."""
+def layout_of(file: SourceFile, options: Files, expected: Collection[str]) -> Layout | None:
+    """`expected` are names that the header may have. An empty file has no layout."""
     csv.field_size_limit(2**31 - 1)
-    encoding = encoding_of(file, options.encoding)
+    encoding = options.encoding or file.encoding()
     with file.text(encoding) as text:
         lines = list(islice(text, _SAMPLE_LINES + (options.header_row or 0)))
     if not any(map(str.strip, lines)):
-        raise file.error("it is empty")
+        return None
     delimiter = _delimiter(file, lines, options)
     rows = _rows(lines, delimiter)
     header_row = options.header_row or _header_row(file, rows, expected)
     if header_row > len(rows) or not any(rows[header_row - 1]):
-        raise file.error("--header-row names an empty row", header_row)
-    spans_lines = any(line.count('"') % 2 for line in lines[:header_row])  # Arrow skips lines.
+        raise file.error("header_row= names an empty row", header_row)
     names = [" ".join(name.split()) for name in rows[header_row - 1]]
-    return Layout(
-        encoding, delimiter, header_row, names, encoding == "utf-8-sig" and not spans_lines
-    )
+    return Layout(encoding, delimiter, header_row, names)
