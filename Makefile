@@ -21,11 +21,12 @@ JOBS ?= $(shell nproc)
 NINJA = ninja -j $(JOBS)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # The tests that lean most on pyarrow run a second time, beside its oldest release that is supported.
-WITH_OLDEST_PYARROW ?= tests/python/tables/test_pushdown.py tests/python/values/test_frames.py
+WITH_OLDEST_PYARROW ?= $(addprefix tests/python/,cli/test_cli_tables.py manual/test_docs.py sources \
+                         tables/test_pushdown.py values/test_frames.py)
 CTEST = ctest --output-on-failure -j $(JOBS) --test-dir
 
 .PHONY: demo test bench bench-codecs bench-ray lint style tidy format build wheel test-packages \
-        test-aarch64 sanitize build-sanitize tsan build-tsan fuzz properties downloads clean
+        test-aarch64 sanitize build-sanitize tsan build-tsan fuzz properties manual downloads clean
 
 demo: build .venv/demo.stamp
 	python examples/flights.py
@@ -37,7 +38,7 @@ test: build .venv/test.stamp build/minilm build/oldest.stamp
 	$(NINJA) -C build/dev
 	$(CTEST) build/dev
 	pytest -q -n $(JOBS) --ignore tests/python/on_ray
-	PYTHONPATH=$(CURDIR)/build/oldest pytest -q -n $(JOBS) $(WITH_OLDEST_PYARROW)
+	PYTHONPATH=$(CURDIR)/build/oldest/site-packages pytest -q -n $(JOBS) $(WITH_OLDEST_PYARROW)
 	scripts/loopback-only.sh pytest -q tests/python/on_ray
 
 # Each round draws fresh histories. A failure ends the run, and prints its smallest form.
@@ -110,6 +111,11 @@ fuzz: .venv/build.stamp
 	$(NINJA) -C build/fuzz $(FUZZ_TARGETS:%=fuzz_%)
 	echo $(FUZZ_TARGETS) | xargs -n 1 -P $(shell nproc) fuzz/run.sh build/fuzz $(FUZZ_SECONDS)
 
+manual: .venv/manual.stamp
+	mkdir -p build/pages
+	ln -sfr README.md CHANGELOG.md CONTRIBUTING.md LICENSE docs examples build/pages/
+	NO_MKDOCS_2_WARNING=1 mkdocs build
+
 lint: style tidy
 
 style: build .venv/test.stamp .venv/lint.stamp
@@ -141,7 +147,7 @@ build: .venv/build.stamp
 
 # The Python and conda packages that the linters and tests otherwise install when they need them.
 downloads: build/minilm .venv/test.stamp .venv/lint.stamp .venv/package.stamp build/oldest.stamp \
-           build/wheelhouse.stamp
+           build/wheelhouse.stamp .venv/manual.stamp
 	for set in minio arrow toolchain old-libstdc++ python-3.11 python-3.12 python-3.14; do \
 	  scripts/conda-packages.sh $$set; \
 	done
@@ -170,7 +176,7 @@ build/wheelhouse.stamp: pyproject.toml | .venv/pyvenv.cfg
 
 build/oldest.stamp: pyproject.toml | .venv/pyvenv.cfg
 	rm -rf build/oldest
-	$(BIN)/pip install --quiet --no-deps --target build/oldest --group oldest
+	$(BIN)/pip install --quiet --no-deps --target build/oldest/site-packages --group oldest
 	touch $@
 
 build/lance-ray.stamp: pyproject.toml | .venv/pyvenv.cfg

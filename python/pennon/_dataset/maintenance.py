@@ -14,6 +14,8 @@ from pennon.errors import InvalidInputError
 
 @dataclass(frozen=True)
 class CompactionMetrics:
+    """What a compaction did."""
+
     fragments_removed: int
     fragments_added: int
     files_removed: int
@@ -27,6 +29,8 @@ class CompactionMetrics:
 
 @dataclass(frozen=True)
 class CleanupStats:
+    """What a cleanup removed, and what it kept for the sake of jobs."""
+
     bytes_removed: int
     old_versions: int
     data_files_removed: int

@@ -1,9 +1,12 @@
 """Values, types and quantities as short text. None of it is escaped for HTML."""
 
+import re
 from collections.abc import Container, Iterable, Iterator, Sequence
+from datetime import timedelta
 from itertools import islice
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pennon._safe_text import masked, printable
 
@@ -61,6 +64,13 @@ def unwrapped(value: pa.Scalar) -> pa.Scalar:
 
 def temporal_text(value: pa.Scalar) -> str:
     """Python's own types would lose nanoseconds, and fail beyond the year 9999."""
+    if found := re.fullmatch(r"([-+])(\d\d):?(\d\d)", getattr(value.type, "tz", None) or ""):
+        # An older pyarrow spells times only in zones that have names.
+        sign, hours, minutes = found.groups()
+        offset = timedelta(hours=int(sign + hours), minutes=int(sign + minutes))
+        unit = value.type.unit
+        clock = pc.add(value.cast(pa.timestamp(unit)), pa.scalar(offset, pa.duration(unit)))
+        return temporal_text(clock) + sign + hours + minutes
     text: str = value.cast(pa.string()).as_py()
     return f"{text} {value.type.unit}" if pa.types.is_duration(value.type) else text
 
@@ -76,9 +86,9 @@ def _value_text(value: pa.Scalar) -> str:
         return "null"
     if isinstance(value, pa.StringScalar | pa.LargeStringScalar):
         # A character takes at most four bytes.
-        return bytes(memoryview(value)[: 4 * _CELL_LENGTH + 4]).decode(errors="ignore")
+        return bytes(memoryview(value.as_buffer())[: 4 * _CELL_LENGTH + 4]).decode(errors="ignore")
     if isinstance(value, pa.BinaryScalar):
-        content = memoryview(value)
+        content = memoryview(value.as_buffer())
         return f"0x{content.hex()}" if len(content) <= 16 else f"<{size_text(len(content))}>"
     if isinstance(value, pa.ListScalar):
         return f"[{_listed(map(_value_text, value.values), len(value))}]"

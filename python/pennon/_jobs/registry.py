@@ -11,6 +11,8 @@ from pennon._place import PlaceOptions, UriOrDataset, to_place
 
 @dataclass(frozen=True)
 class JobInfo:
+    """A job that the table has a record of, as `list_jobs` gives it."""
+
     job_id: str
     """One that starts with `~` was made up, for a job that was given none."""
     operation: str

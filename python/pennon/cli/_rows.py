@@ -24,7 +24,8 @@ def _to_json(value: pa.Scalar) -> object:
         return {field.name: _to_json(value[i]) for i, field in enumerate(value.type)}
     if pa.types.is_temporal(value.type):
         return temporal_text(value)
-    item = value.as_py()
+    # An older pyarrow gives float16 as NumPy's.
+    item = float(value.as_py()) if pa.types.is_floating(value.type) else value.as_py()
     if isinstance(item, bytes):
         return base64.b64encode(item).decode()
     if pa.types.is_decimal(value.type) or (isinstance(item, float) and not math.isfinite(item)):

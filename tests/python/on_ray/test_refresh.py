@@ -1,5 +1,7 @@
 """Computed columns and sparse writes on a cluster."""
 
+import re
+
 import lance
 import pyarrow.compute as pc
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import pennon
 import pennon.ray as lr
 from pennon.ray._refresh import Refresher
+from support.paths import ROOT
 from support.rivals import append, assert_no_orphans, by_id
 from support.tables import numbers
 
@@ -70,3 +73,12 @@ def test_updates_and_merges_move_rows(uri):
     assert (result.rows_moved, merged.rows_moved) == (4, 1)
     assert by_id(uri, "x") == {i: 0 if i % 30 == 1 or i == 2 else 10 * i for i in range(100)}
     assert_no_orphans(uri)
+
+
+def test_the_manuals_recipe_runs(tmp_path):
+    page = (ROOT / "docs/recipes/gpu-cluster.md").read_text()
+    (code,) = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    uri = str(tmp_path / "images.lance")  # The workers have another working directory.
+    exec(code.replace('"images.lance"', repr(uri)), {"__name__": "__main__"})
+    sums = [row[0] for row in lance.dataset(uri).to_table()["embedding"].to_pylist()]
+    assert sums == [sum(b"first   "), sum(b"second  ")]
