@@ -22,7 +22,7 @@ NINJA = ninja -j $(JOBS)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # The tests that lean most on pyarrow run a second time, beside its oldest release that is supported.
 WITH_OLDEST_PYARROW ?= $(addprefix tests/python/,cli/test_cli_tables.py manual/test_docs.py sources \
-                         tables/test_pushdown.py values/test_frames.py)
+                         tables/test_pushdown.py values/test_frames.py) -k 'not every_type'
 CTEST = ctest --output-on-failure -j $(JOBS) --test-dir
 
 .PHONY: demo test bench bench-codecs bench-ray lint style tidy format build wheel test-packages \

@@ -29,6 +29,7 @@ plugins:
             heading_level: 3
             show_root_heading: true
             show_source: false
+            show_attribute_values: false
             show_bases: false
             show_if_no_docstring: true
             separate_signature: true

@@ -87,14 +87,13 @@ def _feed(uri: Path, jpegs: list[bytes], prepares: bool) -> tuple[float, float, 
 
 
 def feeding(directory: Path, rounds: int) -> None:
-    report = Report("Feeding a GPU", "Decoding", "Call ms", "Job ms", "Busy", "Target")
+    report = Report("Feeding a GPU", "Decoding", "Call ms", "Job ms", "Busy")
     jpegs = _jpegs()
     for name, prepares in (("in the call", False), ("in prepare", True)):
         runs = [_feed(directory / "feeding.table", jpegs, prepares) for _ in range(rounds)]
         wait, _, whole = map(median, zip(*runs, strict=True))
         share = median(busy / whole for _, busy, whole in runs)
-        target = "90%" if prepares else ""
-        report.row(name, *map(milliseconds, (wait, whole)), f"{share:.0%}", target)
+        report.row(name, *map(milliseconds, (wait, whole)), f"{share:.0%}")
 
 
 def service(directory: Path, rounds: int) -> None:
@@ -108,7 +107,7 @@ def service(directory: Path, rounds: int) -> None:
         time.sleep(LATENCY)
         return len(text)
 
-    report = Report("A slow service", "Function", "Fragments", "Rows/s", "Of the most", "Target")
+    report = Report("A slow service", "Function", "Fragments", "Rows/s", "Of the most")
     rows = {"text": [f"review {i}" for i in range(SERVICE_ROWS)]}
     for name, function, fragments in (
         ("async", asynchronous, 1),
@@ -121,4 +120,4 @@ def service(directory: Path, rounds: int) -> None:
             _timed_job(uri, rows, per_fragment, transform_version="1", **job) for _ in range(rounds)
         )
         share = rate / (CONCURRENCY / LATENCY)
-        report.row(name, str(fragments), f"{rate:.0f}", f"{share:.0%}", "90%")
+        report.row(name, str(fragments), f"{rate:.0f}", f"{share:.0%}")

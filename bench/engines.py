@@ -1,16 +1,36 @@
 """The same operations through each engine. Only the one in use is imported."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import accumulate, chain
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 BATCH_SIZE = 8192
 BLOB_BATCH_SIZE = 256
 THREADS = 2
+# pylance waits for each fragment's requests on the thread that works on it.
+REMOTE_THREADS = 32
 
 Function = Callable[[pa.RecordBatch], pa.RecordBatch]
+
+
+@dataclass(frozen=True)
+class Update:
+    function: Function
+    column: str
+    reads: str
+    filter: str | None = None
+    sql: str | None = None
+    """The same as `function`, where pylance's `update` can say it."""
+    blobs: bool = False
+
+    @property
+    def batch_size(self) -> int:
+        return BLOB_BATCH_SIZE if self.blobs else BATCH_SIZE
 
 
 class Pennon:
@@ -26,22 +46,15 @@ class Pennon:
     def write(self, table: pa.Table, uri: str) -> None:
         self.api.write_dataset(table, uri, **self.storage)
 
-    def update(
-        self,
-        uri: str,
-        function: Function,
-        column: str,
-        reads: str,
-        filter: str | None,
-        blobs: bool = False,
-    ) -> None:
+    def update(self, uri: str, job: Update) -> None:
         self.api.update_columns(
             uri,
-            transform=function,
-            columns=[column],
-            read_columns=[reads],
-            filter=filter,
-            batch_size=BLOB_BATCH_SIZE if blobs else BATCH_SIZE,
+            transform=job.function,
+            columns=[job.column],
+            read_columns=[job.reads],
+            filter=job.filter,
+            write_mode="auto" if job.filter else "columns",
+            batch_size=job.batch_size,
             concurrency=THREADS,
             progress=False,
             **self.storage,
@@ -54,6 +67,7 @@ class Pennon:
             read_columns=reads,
             batch_size=BATCH_SIZE,
             concurrency=THREADS,
+            job_id="bench" if "aws_endpoint" in self.storage["storage_options"] else None,
             progress=False,
             **self.storage,
         )
@@ -61,14 +75,18 @@ class Pennon:
     def merge(self, uri: str, rows: pa.Table, on: str) -> None:
         self.api.merge_columns(uri, rows, on=on, progress=False, **self.storage)
 
+    def compact(self, uri: str) -> None:
+        self.open(uri).optimize.compact_files()
+
 
 class Pylance:
-    """Jobs go lance-ray's way, which is pylance's fastest: by fragment, and then one commit."""
+    """`way` names one of the ways in which a pylance user can do a job. See `workloads.py`."""
 
-    def __init__(self, storage_options: dict[str, str]) -> None:
+    def __init__(self, storage_options: dict[str, str], way: str) -> None:
         import lance
 
         self.api = lance
+        self.way = way
         self.storage: dict[str, Any] = {"storage_options": storage_options or None}
 
     def open(self, uri: str) -> Any:
@@ -77,79 +95,106 @@ class Pylance:
     def write(self, table: pa.Table, uri: str) -> None:
         self.api.write_dataset(table, uri)
 
-    def update(
-        self,
-        uri: str,
-        function: Function,
-        column: str,
-        reads: str,
-        filter: str | None,
-        blobs: bool = False,
-    ) -> None:
+    def update(self, uri: str, job: Update) -> None:
         table = self.open(uri)
-        schema = pa.schema([("_rowaddr", pa.uint64()), table.schema.field(column)])
+        if self.way == "update":
+            table.update({job.column: job.sql}, job.filter)
+        elif self.way.startswith("upsert"):
+            self._upsert(table, job)
+        else:
+            self._rewrite_fragments(table, job)
+
+    def _upsert(self, table: Any, job: Update) -> None:
+        whole = self.way == "upsert of rows"
+        rows = table.to_table(None if whole else ["id", job.reads], filter=job.filter)
+        values = pa.Table.from_batches(map(job.function, rows.to_batches()))[job.column]
+        if whole:
+            rows = rows.set_column(rows.column_names.index(job.column), job.column, values)
+        else:
+            rows = pa.table({"id": rows["id"], job.column: values})
+        table.merge_insert("id").when_matched_update_all().execute(rows)
+
+    def _rewrite_fragments(self, table: Any, job: Update) -> None:
+        schema = pa.schema([("_rowaddr", pa.uint64()), table.schema.field(job.column)])
 
         def rewrite(fragment: Any) -> Any:
             scan = fragment.scanner(
-                columns=[reads],
-                filter=filter,
+                columns=[job.reads],
+                filter=job.filter,
                 with_row_address=True,
-                batch_size=BLOB_BATCH_SIZE if blobs else BATCH_SIZE,
-                blob_handling="all_binary" if blobs else None,
+                batch_size=job.batch_size,
+                blob_handling="all_binary" if job.blobs else None,
             )
             batches = (batch for batch in scan.to_batches() if len(batch))
             if (first := next(batches, None)) is None:
                 return None
-
-            def values() -> Iterator[pa.RecordBatch]:
-                for batch in (each for part in ([first], batches) for each in part):
-                    yield pa.record_batch([batch["_rowaddr"], function(batch)[column]], schema)
-
-            return fragment.update_columns(
-                pa.RecordBatchReader.from_batches(schema, values()), left_on="_rowaddr"
+            values = pa.RecordBatchReader.from_batches(
+                schema,
+                (
+                    pa.record_batch([batch["_rowaddr"], job.function(batch)[job.column]], schema)
+                    for batch in chain([first], batches)
+                ),
             )
+            if self.way == "stream":
+                return fragment.update_columns_from_stream(values)
+            return fragment.update_columns(values, left_on="_rowaddr")
 
-        with ThreadPoolExecutor(THREADS) as pool:
-            done = [each for each in pool.map(rewrite, table.get_fragments()) if each]
+        done = [each for each in self._each_fragment(table, rewrite) if each]
         update = self.api.LanceOperation.Update(
             updated_fragments=[each[0] for each in done],
             fields_modified=done[0][1],
             update_mode="rewrite_columns",
         )
-        self.api.LanceDataset.commit(uri, update, read_version=table.version, **self.storage)
+        self._commit(table, update)
 
     def add(self, uri: str, transform: Function | dict[str, str], reads: list[str] | None) -> None:
         table = self.open(uri)
-        with ThreadPoolExecutor(THREADS) as pool:
-            done = list(
-                pool.map(
-                    lambda fragment: fragment.merge_columns(transform, reads, BATCH_SIZE),
-                    table.get_fragments(),
-                )
-            )
-        merge = self.api.LanceOperation.Merge([each[0] for each in done], done[0][1])
-        self.api.LanceDataset.commit(uri, merge, read_version=table.version, **self.storage)
+        if self.way == "add_columns":
+            table.add_columns(transform, reads, batch_size=BATCH_SIZE)
+        else:
+            self._add_by_fragment(table, lambda f: f.merge_columns(transform, reads, BATCH_SIZE))
 
     def merge(self, uri: str, rows: pa.Table, on: str) -> None:
-        self.open(uri).merge(rows, on)
+        table = self.open(uri)
+        if self.way == "merge":
+            table.merge(rows, on)
+            return
+        places = pc.index_in(table.to_table([on])[on], rows[on])
+        values = rows.drop_columns([on]).take(places)
+        if self.way == "index_in":
+            table.add_columns(values.to_reader(), batch_size=8 * BATCH_SIZE)
+            return
+        sizes = [fragment.count_rows() for fragment in table.get_fragments()]
+        starts = [0, *accumulate(sizes)]
 
+        def add(fragment: Any) -> Any:
+            own = values.slice(starts[fragment.fragment_id], sizes[fragment.fragment_id])
+            return fragment.merge_columns(own.to_reader(), batch_size=8 * BATCH_SIZE)
 
-class Parquet:
-    """pyarrow with its defaults, on a folder with as many files as the table has fragments."""
+        self._add_by_fragment(table, add)
 
-    def __init__(self) -> None:
-        from pyarrow import dataset, parquet
+    def compact(self, uri: str) -> None:
+        self.open(uri).optimize.compact_files(compaction_mode=self.way)
 
-        self.open = dataset.dataset
-        self.write = parquet.write_table
+    def _each_fragment(self, table: Any, work: Callable[[Any], Any]) -> list[Any]:
+        with ThreadPoolExecutor(
+            REMOTE_THREADS if self.storage["storage_options"] else THREADS
+        ) as pool:
+            return list(pool.map(work, table.get_fragments()))
+
+    def _add_by_fragment(self, table: Any, add: Callable[[Any], Any]) -> None:
+        done = self._each_fragment(table, add)
+        self._commit(table, self.api.LanceOperation.Merge([each[0] for each in done], done[0][1]))
+
+    def _commit(self, table: Any, operation: Any) -> None:
+        self.api.LanceDataset.commit(table, operation, read_version=table.version, **self.storage)
 
 
 Engine = Pennon | Pylance
 
-# From the storage options, which are empty on disk.
-ENGINES: dict[str, Callable[[dict[str, str]], Engine | Parquet]] = {
-    "pennon": lambda options: Pennon(options, sync=False),
-    "durable": lambda options: Pennon(options, sync=True),
-    "pylance": Pylance,
-    "parquet": lambda _: Parquet(),
-}
+
+def engine_for(side: str, way: str, storage_options: dict[str, str]) -> Engine:
+    """The storage options are empty on disk."""
+    if side.startswith("pylance"):
+        return Pylance(storage_options, way)
+    return Pennon(storage_options, side.endswith("synced"))

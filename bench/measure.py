@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from engines import ENGINES
+from engines import engine_for
 from workloads import WORKLOADS, Batches
 
 
@@ -29,12 +29,13 @@ def measure(
     side: str,
     uri: str | Path,
     *,
+    way: str = "",
     rows: Path | None = None,
     keep: Path | None = None,
     storage_options: dict[str, str] | None = None,
 ) -> Run:
     """`rows` is the table as an Arrow file. What the workload reads is saved to `keep`."""
-    arguments = json.dumps([name, side, uri, rows, keep, storage_options or {}], default=str)
+    arguments = json.dumps([name, side, way, uri, rows, keep, storage_options or {}], default=str)
     # No workload needs NumPy's threads, which spin for a while after it is imported.
     settings = {"OPENBLAS_NUM_THREADS": "1", "AWS_EC2_METADATA_DISABLED": "true"}
     os.sync()
@@ -49,15 +50,15 @@ def resident(key: str) -> int:
 
 
 def _main(
-    name: str, side: str, uri: str, rows: str, keep: str | None, options: dict[str, str]
+    name: str, side: str, way: str, uri: str, rows: str, keep: str | None, options: dict[str, str]
 ) -> None:
     workload = WORKLOADS[name]
     run: Callable[..., Batches | None]
-    if side == "floor":
+    if side.startswith("floor"):
         assert workload.floor is not None
         run = partial(workload.floor, Path(uri))
     else:
-        run = partial(workload.run, ENGINES[side](options), uri)
+        run = partial(workload.run, engine_for(side, way, options), uri)
         if workload.from_memory:
             run = partial(run, pa.ipc.open_file(pa.OSFile(rows)).read_all())
         if workload.source:
@@ -69,6 +70,8 @@ def _main(
     before = resident("VmRSS")
     start = time.perf_counter()
     batches = [batch for batch in run() or [] if keep]
+    if side in ("pylance synced", "floor synced"):
+        os.sync()  # Nothing else is dirty, and one call is quicker than one for each file.
     seconds = time.perf_counter() - start
     print(json.dumps({"seconds": seconds, "memory": resident("VmHWM") - before}))
     if keep and batches:

@@ -18,8 +18,8 @@ from relay import Relay
 from report import Report, megabytes, milliseconds
 from workloads import WORKLOADS, reduce
 
-NAMES = ["update_week", "blob_stage", "take"]
-DELAY = 0.02
+NAMES = ["update_week", "blob_stage", "add_udf", "merge_uuid", "drips_update", "take"]
+DELAY = 0.03
 WAIT = 0.1
 
 
@@ -49,35 +49,32 @@ def fresh_copy(name: str, directory: Path, bucket: Any) -> str:
 
 
 def remote(directory: Path, rounds: int) -> None:
-    sides = ["pylance", "pennon"]
-    columns = [
-        f"{side} {what}" for what in ("requests", "MB", "ms") for side in ("pylance", "Pennon")
-    ]
-    report = Report("On MinIO", "Workload", *columns, "Ratio")
+    columns = [f"{s} {what}" for what in ("requests", "MB", "ms") for s in ("pylance", "Pennon")]
+    report = Report(
+        "On MinIO, at 30 ms a request", "Workload", "pylance's fastest way", *columns, "Ratio"
+    )
     with new_bucket(directory) as bucket:
 
-        def run(name: str, side: str, endpoint: str) -> float:
+        def run(name: str, side: str, way: str = "") -> tuple[float, int, int]:
             uri = fresh_copy(WORKLOADS[name].table, directory, bucket)
-            options = bucket.storage_options | {"aws_endpoint": endpoint}
-            return measure(name, side, uri, storage_options=options).seconds
+            with Relay(bucket.server.port, DELAY) as relay:
+                options = bucket.storage_options | {"aws_endpoint": relay.endpoint}
+                seconds = measure(name, side, uri, way=way, storage_options=options).seconds
+            return seconds, relay.requests, relay.bytes
 
         for name in NAMES:
-            relays = []
-            for side in sides:
-                with Relay(bucket.server.port) as relay:
-                    run(name, side, relay.endpoint)
-                relays.append(relay)
-            times: dict[str, list[float]] = {side: [] for side in sides}
-            for round_ in range(rounds):
-                for side in sides[:: -1 if round_ % 2 else 1]:
-                    times[side].append(run(name, side, bucket.server.endpoint))
-            theirs, ours = (median(times[side]) for side in sides)
+            tried = {way: run(name, "pylance", way) for way in WORKLOADS[name].ways}
+            way = min(tried, key=tried.__getitem__)
+            runs = [[tried[way], *(run(name, "pylance", way) for _ in range(rounds - 1))]]
+            runs.append([run(name, "pennon") for _ in range(rounds)])
+            theirs, ours = (sorted(each)[rounds // 2] for each in runs)
             report.row(
                 name,
-                *(str(relay.requests) for relay in relays),
-                *(megabytes(relay.bytes) for relay in relays),
-                *map(milliseconds, (theirs, ours)),
-                f"{theirs / ours:.1f}",
+                way,
+                *(str(each[1]) for each in (theirs, ours)),
+                *(megabytes(each[2]) for each in (theirs, ours)),
+                *(milliseconds(each[0]) for each in (theirs, ours)),
+                f"{theirs[0] / ours[0]:.1f}",
             )
 
 
@@ -108,13 +105,11 @@ def waiting_job(uri: str | Path, storage_options: dict[str, str]) -> tuple[float
 
 
 def overlap(directory: Path, rounds: int) -> None:
-    report = Report(
-        "With a transform that waits", "Store", "Transform ms", "Job ms", "Ratio", "Target"
-    )
+    report = Report("With a transform that waits", "Store", "Transform ms", "Job ms", "Ratio")
 
     def show(store: str, runs: list[tuple[float, float]]) -> None:
         inside, whole = (median(times) for times in zip(*runs, strict=True))
-        report.row(store, *map(milliseconds, (inside, whole)), f"{whole / inside:.3f}", "1.05")
+        report.row(store, *map(milliseconds, (inside, whole)), f"{whole / inside:.3f}")
 
     def on_disk() -> tuple[float, float]:
         copy = directory / "waiting.table"
@@ -128,4 +123,4 @@ def overlap(directory: Path, rounds: int) -> None:
         runs = [
             waiting_job(fresh_copy("vectors", directory, bucket), options) for _ in range(rounds)
         ]
-        show("MinIO, +20 ms", runs)
+        show("MinIO, +30 ms", runs)

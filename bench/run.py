@@ -7,7 +7,8 @@ from pathlib import Path
 
 from calls import feeding, service
 from compare import compare
-from computed import refresh, sparse
+from computed import refresh
+from month import month
 from remote import overlap, remote
 from scale import scale
 from workloads import WORKLOADS
@@ -19,8 +20,8 @@ SUITES = {
     "overlap": overlap,
     "feeding": feeding,
     "service": service,
-    "sparse": sparse,
     "refresh": refresh,
+    "month": month,
 }
 
 
@@ -29,7 +30,7 @@ def main() -> None:
     known = [*WORKLOADS, *SUITES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
-    parser.add_argument("--rounds", type=int, default=6, help="the long suites take half as many")
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--directory", type=Path, default=ROOT / "build" / "bench")
     options = parser.parse_args()
     for name in set(options.names) - set(known):
@@ -47,7 +48,7 @@ def main() -> None:
             draw(ratios, ROOT / "docs" / "ratios.svg")
     for name in names:
         if name in SUITES:
-            SUITES[name](options.directory, max(options.rounds // 2, 1))
+            SUITES[name](options.directory, options.rounds)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from measure import Run, measure
 from report import Report, megabytes, milliseconds
 from workloads import WORKLOADS
 
-NAMES = ["update_week", "update_range", "update_scattered", "update_all", "add_udf"]
+NAMES = ["update_week", "vectors_all", "add_udf"]
 ROWS = 800_000
 
 

@@ -97,6 +97,40 @@ def shuffled_labels(rows: int = 4_000_000) -> pa.Table:
     return pa.Table.from_batches(table.to_batches(BATCH_ROWS))
 
 
+def _keys(rows: int) -> pa.Array:
+    digits = np.random.default_rng(8).bytes(16 * rows).hex().encode()
+    return pa.array(np.frombuffer(digits, "S32")).cast(pa.string())
+
+
+def keyed(rows: int = 1_000_000) -> pa.Table:
+    return pa.table({"id": np.arange(rows), "key": _keys(rows)})
+
+
+def shuffled_vectors(rows: int = 1_000_000) -> pa.Table:
+    """128 floats for each row of `keyed`."""
+    rng = np.random.default_rng(9)
+    vectors = pa.FixedSizeListArray.from_arrays(rng.random(rows * 128, np.float32), 128)
+    table = pa.table({"key": _keys(rows).take(rng.permutation(rows)), "vector": vectors})
+    return pa.Table.from_batches(table.to_batches(BATCH_ROWS))
+
+
+def nested(rows: int = 500_000) -> pa.Table:
+    rng = np.random.default_rng(10)
+    ends = np.concatenate([[0], rng.integers(0, 12, rows).cumsum()]).astype(np.int32)
+    count = int(ends[-1])
+    fields = {
+        "box": pa.FixedSizeListArray.from_arrays(rng.random(4 * count, np.float32), 4),
+        "score": pa.array(rng.random(count, np.float32)),
+        "name": pa.array([f"class {i}" for i in range(80)]).take(rng.integers(0, 80, count)),
+    }
+    objects = pa.StructArray.from_arrays(list(fields.values()), list(fields))
+    return pa.table({"id": np.arange(rows), "objects": pa.ListArray.from_arrays(ends, objects)})
+
+
+def drips() -> pa.Table:
+    return vector_stream(200_000).read_all()
+
+
 def wide() -> pa.Table:
     values = np.random.default_rng(3).random((5000, 2000), np.float32)
     return pa.table({f"c{i}": column for i, column in enumerate(values)})
@@ -118,16 +152,18 @@ TABLES: dict[str, tuple[Callable[[], pa.Table], int]] = {
     "events": (events, 4),
     "images": (images, 4),
     "docs": (docs, 4),
+    "keyed": (keyed, 8),
+    "nested": (nested, 4),
+    "drips": (drips, 2000),
     "wide": (wide, 4),
     "shards": (shards, 10_000),
     "flights": (flights, 4),
 }
 
 
-def prepare(name: str, directory: Path, with_parquet: bool = False) -> None:
-    """Writes `NAME.lance`, `NAME.arrow` and perhaps `NAME.parquet`, unless they exist."""
+def prepare(name: str, directory: Path) -> None:
+    """Writes `NAME.lance` and `NAME.arrow`, unless they exist."""
     import lance
-    from pyarrow import parquet
 
     make, fragments = TABLES[name]
     source = directory / f"{name}.arrow"
@@ -139,12 +175,6 @@ def prepare(name: str, directory: Path, with_parquet: bool = False) -> None:
         lance.write_dataset(table.to_reader(BATCH_ROWS), uri, max_rows_per_file=rows)
         with pa.ipc.new_file(source, table.schema) as out:
             out.write_table(table, max_chunksize=BATCH_ROWS)
-    if with_parquet and not (folder := directory / f"{name}.parquet").exists():
-        table = pa.ipc.open_file(pa.memory_map(str(source))).read_all()
-        rows = -(-len(table) // fragments)
-        folder.mkdir()
-        for index in range(fragments):
-            parquet.write_table(table.slice(index * rows, rows), folder / f"{index}.parquet")
 
 
 def link(table: Path, copy: Path) -> None:

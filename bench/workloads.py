@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 import floors
-from engines import BATCH_SIZE, Engine
-from tables import DIMENSIONS, WEEK, shuffled_labels
+from engines import BATCH_SIZE, Engine, Update
+from tables import DIMENSIONS, WEEK, shuffled_labels, shuffled_vectors
 
 Batches = Iterable[pa.RecordBatch | pa.Table]
 
@@ -18,18 +20,14 @@ Batches = Iterable[pa.RecordBatch | pa.Table]
 @dataclass(frozen=True)
 class Workload:
     table: str
-    target: float | None
-    """pylance's time over Pennon's."""
     run: Callable[..., Batches | None]
+    ways: tuple[str, ...] = ("",)
+    """pylance's ways to do it. Each is tried, and the fastest counts."""
     floor: Callable[[Path], None] | None = None
     from_memory: bool = False
     """Whether `run` is also given the table's rows."""
     source: Callable[[], pa.Table] | None = None
     """Makes other rows that `run` is given."""
-
-    @property
-    def suits_parquet(self) -> bool:
-        return self.run in (scan, take, write)
 
 
 def matrix(batch: pa.RecordBatch) -> np.ndarray:
@@ -68,8 +66,43 @@ def very_late(batch: pa.RecordBatch) -> pa.RecordBatch:
     return pa.record_batch({"late": batch["arr_delay"].fill_null(0).to_numpy() > 60})
 
 
-def replace_embedding(filter: str | None) -> Callable[[Engine, str], None]:
-    return lambda engine, uri: engine.update(uri, rescale, "embedding", "embedding", filter)
+def shout(batch: pa.RecordBatch) -> pa.RecordBatch:
+    return pa.record_batch({"text": pc.ascii_upper(batch["text"])})
+
+
+def measure_text(batch: pa.RecordBatch) -> pa.RecordBatch:
+    return pa.record_batch({"size": pc.binary_length(batch["text"])})
+
+
+def update(table: str, job: Update, floor: Callable[[Path], None] | None = None) -> Workload:
+    ways = [
+        "by fragment",
+        *(["upsert of the column", "upsert of rows"] if job.filter else ["stream"]),
+    ]
+    ways += ["update"] * bool(job.sql)
+    return Workload(table, lambda engine, uri: engine.update(uri, job), tuple(ways), floor)
+
+
+def new_vectors(filter: str | None, floor: Callable[[Path], None] | None = None) -> Workload:
+    return update("vectors", Update(rescale, "embedding", "embedding", filter), floor)
+
+
+def add(
+    table: str, transform: Any, reads: list[str] | None, floor: Callable[[Path], None] | None = None
+) -> Workload:
+    ways = ("by fragment", "add_columns")
+    return Workload(table, lambda engine, uri: engine.add(uri, transform, reads), ways, floor)
+
+
+def merge(table: str, source: Callable[[], pa.Table], on: str) -> Workload:
+    ways = ("index_in, by fragment", "index_in", "merge")
+    return Workload(
+        table, lambda engine, uri, rows: engine.merge(uri, rows, on), ways, source=source
+    )
+
+
+def count_like(engine: Engine, uri: str) -> Batches:
+    yield pa.table({"rows": [engine.open(uri).count_rows("text LIKE '%timeout%'")]})
 
 
 def scan(engine: Engine, uri: str, **options: object) -> Batches:
@@ -91,51 +124,59 @@ def add_nulls(engine: Engine, uri: str) -> None:
 
 
 SQL = {"weighted": "score * label + 1", "home": "country < 'm' AND user_id % 2 = 0"}
+TEXT_SQL = {"clean": "lower(trim(text))", "length": "length(text)"}
 JULY_WEEK = "date >= date '2013-07-01' AND date < date '2013-07-08'"
+VERY_LATE = "coalesce(arr_delay, 0) > 60"
+COPY = partial(floors.stream, write_share=1)
 
 WORKLOADS = {
-    "update_week": Workload(
-        "vectors", 2, lambda engine, uri: engine.update(uri, classify, "label", "embedding", WEEK)
+    "update_week": update("vectors", Update(classify, "label", "embedding", WEEK)),
+    "update_range": new_vectors(WEEK),
+    "sparse_10": new_vectors("id % 80000 = 7"),
+    "sparse_1pc": new_vectors("id % 100 = 0"),
+    "vectors_all": new_vectors(None, COPY),
+    "text_5pc": update("docs", Update(shout, "text", "text", "id % 20 = 0", "upper(text)")),
+    "text_all": update("docs", Update(shout, "text", "text", sql="upper(text)")),
+    "text_stage": update("docs", Update(measure_text, "size", "text")),
+    "drips_update": update("drips", Update(classify, "label", "embedding")),
+    "blob_stage": update(
+        "images", Update(fingerprint, "label", "image", blobs=True), floors.read_with_sidecars
     ),
-    "update_range": Workload("vectors", 5, replace_embedding(WEEK), partial(floors.copy, files=1)),
-    "update_scattered": Workload("vectors", 5, replace_embedding("id % 100 = 0"), floors.copy),
-    "update_all": Workload(
-        "vectors", 3, replace_embedding(None), partial(floors.stream, write_share=1)
+    "add_udf": add(
+        "vectors", reduce, ["embedding"], partial(floors.stream, write_share=32 / DIMENSIONS)
     ),
-    "add_udf": Workload(
-        "vectors",
-        3,
-        lambda engine, uri: engine.add(uri, reduce, ["embedding"]),
-        partial(floors.stream, write_share=32 / DIMENSIONS),
+    "add_sql": add("events", SQL, None),
+    "sql_text": add("docs", TEXT_SQL, None),
+    "many_fragments": Workload("shards", add_nulls),
+    "merge_int": merge("events", shuffled_labels, "id"),
+    "merge_uuid": merge("keyed", shuffled_vectors, "key"),
+    "compact": Workload(
+        "drips", lambda engine, uri: engine.compact(uri), ("reencode", "try_binary_copy"), COPY
     ),
-    "add_sql": Workload("events", 2, lambda engine, uri: engine.add(uri, SQL, None)),
-    "merge_key": Workload(
-        "events", 5, lambda engine, uri, rows: engine.merge(uri, rows, "id"), source=shuffled_labels
-    ),
-    "blob_stage": Workload(
-        "images",
-        3,
-        lambda engine, uri: engine.update(uri, fingerprint, "label", "image", None, blobs=True),
-        floors.read_with_sidecars,
-    ),
-    "scan_events": Workload("events", 2, scan),
-    "scan_vectors": Workload("vectors", 3, scan, floors.stream),
+    "scan_events": Workload("events", scan),
+    "scan_vectors": Workload("vectors", scan, floor=floors.stream),
+    "scan_docs": Workload("docs", scan),
+    "scan_drips": Workload("drips", scan, floor=floors.stream),
+    "scan_nested": Workload("nested", scan),
     "filter": Workload(
-        "events", 3, partial(scan, columns=["id", "text"], filter=f"{WEEK} AND label = 3")
+        "events", partial(scan, columns=["id", "text"], filter=f"{WEEK} AND label = 3")
     ),
-    "take": Workload("events", 3, take),
-    "write_events": Workload("events", 2, write, from_memory=True),
-    "write_vectors": Workload(
-        "vectors", 3, write, partial(floors.stream, read=False, write_share=1), from_memory=True
-    ),
-    "wide": Workload("wide", 3, partial(scan, columns=["c2500"])),
-    "many_fragments": Workload("shards", 3, add_nulls),
-    "flights_write": Workload("flights", None, write, from_memory=True),
-    "flights_scan": Workload("flights", None, scan),
-    "flights_take": Workload("flights", None, take),
+    "like_docs": Workload("docs", count_like),
+    "take": Workload("events", take),
+    "take_docs": Workload("docs", take),
+    "wide": Workload("wide", partial(scan, columns=["c2500"])),
+    "write_events": Workload("events", write, from_memory=True),
+    "write_vectors": Workload("vectors", write, floor=partial(COPY, read=False), from_memory=True),
+    "write_docs": Workload("docs", write, from_memory=True),
+    "write_nested": Workload("nested", write, from_memory=True),
+    "flights_write": Workload("flights", write, from_memory=True),
+    "flights_scan": Workload("flights", scan),
+    "flights_take": Workload("flights", take),
     "flights_update": Workload(
         "flights",
-        None,
-        lambda engine, uri: engine.update(uri, very_late, "late", "arr_delay", JULY_WEEK),
+        lambda engine, uri: engine.update(
+            uri, Update(very_late, "late", "arr_delay", JULY_WEEK, VERY_LATE)
+        ),
+        ("by fragment", "update"),
     ),
 }

@@ -22,6 +22,7 @@ void BindStagedOptions(nb::module_& module) {
       .def_rw("require_full_coverage", &MergeOptions::require_full_coverage)
       .def_rw("concurrency", &MergeOptions::concurrency)
       .def_rw("conflict_retries", &MergeOptions::conflict_retries)
+      .def_rw("batches_last", &MergeOptions::batches_last)
       .def_rw("write_mode", &MergeOptions::write_mode)
       .def_rw("commit_message", &MergeOptions::commit_message)
       .def_rw("dry_run", &MergeOptions::dry_run);

@@ -33,6 +33,9 @@ struct MergeOptions {
   int conflict_retries = 10;
   /// Reads and matches the source, with its keys in a temporary folder, and changes nothing.
   bool dry_run = false;
+  /// Promises that no batch of the source is changed or freed by reading the next. A source that
+  /// fits in memory is then not copied.
+  bool batches_last = false;
   /// As in `JobOptions`.
   UpdateMode write_mode = UpdateMode::kColumns;
   std::string commit_message;

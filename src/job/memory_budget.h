@@ -70,6 +70,11 @@ class MemoryBudget {
   int merge_tasks() const {
     return static_cast<int>(std::clamp<int64_t>(limit_ / (512 << 20), 2, 16));
   }
+  /// For a source that is not spilled, and for its matches. The tasks then use under a quarter.
+  int64_t held_source() const { return limit_ / 16 * 9 + limit_ / 32; }
+  /// For the keys of the table, by which the runs of a larger source are sorted.
+  int64_t table_keys() const { return limit_ / 6; }
+  int64_t held_matches() const { return limit_ / 32; }
   MergeShares ForMerge() const { return {(limit_ - metadata_cache()) / merge_tasks()}; }
 
  private:

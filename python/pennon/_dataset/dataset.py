@@ -334,7 +334,7 @@ class Dataset(Handle, Rows, ArrowDataset):
         settings = merge_options(left_on, right_on, overwrite, options)
         given = None if schema is None else to_schema("schema", schema)
         source = find_source(data_obj, self.uri, self._access, settings.job, options)
-        stream = open_source(source, settings.job.memory_limit, given)
+        stream = open_source(source, settings, given)
         with reporting(options.get("progress"), "Merging") as report:
             return self._move_to(*self._native.merge(*stream, settings, report))
 

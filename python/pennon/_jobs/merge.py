@@ -22,6 +22,7 @@ from pennon._jobs.progress import Progress, reporting
 from pennon._place import PlaceOptions, UriOrDataset, is_open_table, take_place, to_place
 from pennon._results import JobResult, to_result
 from pennon._sources import Files, Source, Target, is_files, read_files
+from pennon._values.arrays import is_instance
 from pennon._values.streams import to_stream
 from pennon.errors import InvalidInputError
 
@@ -140,9 +141,14 @@ def find_source(
     return files
 
 
-def open_source(source: Any, memory_limit: int, schema: pa.Schema | None = None) -> Stream:
-    """Takes what `find_source` gives."""
-    share = memory_limit // 4
+def open_source(
+    source: Any, settings: _native.MergeOptions, schema: pa.Schema | None = None
+) -> Stream:
+    """Takes what `find_source` gives, and tells `settings` whether its batches must be copied."""
+    share = settings.job.memory_limit // 4
+    # A generator may fill the same NumPy array for each batch.
+    whole = pa.Table | pa.RecordBatch | Mapping | Source | _native.Dataset
+    settings.batches_last = isinstance(source, whole) or is_instance(source, "pandas", "DataFrame")
     if isinstance(source, Source):
         own, batches = source.schema, source.batches()
     elif isinstance(table := getattr(source, "_native", source), _native.Dataset):
@@ -191,5 +197,5 @@ def merge_columns(
     settings = merge_options(on, right_on, overwrite, rest)
     location, settings.job.access = place.resolve()
     source = find_source(source, location, settings.job.access, settings.job, options)
-    stream = open_source(source, settings.job.memory_limit)
+    stream = open_source(source, settings)
     return merge_here(location, stream, settings, options.get("progress"))

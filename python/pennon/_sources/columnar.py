@@ -101,9 +101,23 @@ def read_arrow(file: SourceFile) -> Part:
         return Part(file, reader.schema, partial(_arrow_batches, file))
 
 
+class _Pipe:
+    """Refuses a stream that stops before Arrow's end marker, as when its writer has died."""
+
+    closed = False
+
+    def __init__(self, file: SourceFile, pipe: BinaryIO) -> None:
+        self._file, self._pipe = file, pipe
+
+    def read(self, size: int) -> bytes:
+        if len(data := self._pipe.read(size)) < size:
+            raise self._file.error("the Arrow stream is cut short; its writer may have failed")
+        return data
+
+
 def read_arrow_stream(pipe: BinaryIO, name: str) -> Part:
     """Its rows can be read only once, and only in this process."""
     file = SourceFile("", name, 0, spool=pipe)
     with file.blamed():
-        reader = pa.ipc.open_stream(pipe)
+        reader = pa.ipc.open_stream(_Pipe(file, pipe))
     return Part(file, reader.schema, partial(_checked, reader))

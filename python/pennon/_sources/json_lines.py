@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from pennon._display.text import type_text
 from pennon._sources.options import Files
-from pennon._sources.source import BAD_VALUE, Part, Target, cast, first_fault, unified
+from pennon._sources.source import BAD_VALUE, Part, Target, cast, first_fault, require, unified
 from pennon._sources.source_file import SourceFile
 from pennon._values.arrays import is_text, parts_of, to_array
 from pennon._values.types import mapped
@@ -156,16 +156,19 @@ def read_json_lines(found: Sequence[SourceFile], files: Files, target: Target) -
     """A column gets its type from the target, or else from its values in all files."""
     readers, new = [], [pa.schema([])]
     names: dict[str, None] = {}
+    seen: dict[str, None] = {}
     for file in found:
         encoding, rows = files.encoding or file.encoding(), 0
         for block in _blocks(file, encoding):
             names |= dict.fromkeys(present := block.names(target))
+            seen |= dict.fromkeys(block.rows[0] if block.rows else ())
             types = {n: block.inferred(n).type for n in present if n not in target.fields}
             new.append(_replacing(pa.schema(types), pa.uint64(), _UNSIGNED))
             rows += len(block.lines)
         readers.append((file, partial(_batches, file, encoding, target), rows))
     if not any(rows for _, _, rows in readers):
         raise found[0].error("it is empty")
+    require(target.chosen or [], [*(seen | names), *found[0].partition], found[0].name)
     inferred = _replacing(unified(new, f"the lines of {found[0].name}"), _UNSIGNED, pa.uint64())
     fields = {**target.fields, **{each.name: each for each in inferred}}
     schema = pa.schema(fields[name].with_name(name).with_nullable(True) for name in names)

@@ -1,12 +1,12 @@
 """From `Files` to the reader for their format, and from its parts to one source."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from pathlib import PurePath
 
 import pyarrow as pa
 
@@ -21,6 +21,10 @@ from pennon._sources.source_file import SourceFile
 from pennon.errors import InvalidInputError
 
 _FOOTERS_AT_ONCE = 16
+# Such as Spark's _SUCCESS, but not a partition's folder.
+_BESIDE_DATA = re.compile(r"(^|/)_[^/=]*(/|$)")
+# As Spark and DuckDB name their files.
+_PART = re.compile(r"/(part-|data_\d+\.)[^/]*$")
 
 
 def is_files(data: object) -> bool:
@@ -30,9 +34,8 @@ def is_files(data: object) -> bool:
 def _with_choices(target: Target, files: Files) -> Target:
     try:
         typed = {each.name: each for each in pa.schema(files.types or {})}
-        "a".encode(files.encoding or "utf-8")
-    except (TypeError, ValueError, LookupError) as error:
-        raise InvalidInputError(f"types= or encoding= is wrong: {error}") from None
+    except (TypeError, ValueError) as error:
+        raise InvalidInputError(f"types= takes Arrow types by name: {error}") from None
     chosen = [*target.keys, *to_names("columns", files.columns)] if files.columns else None
     chosen = chosen and list(dict.fromkeys(chosen))
     return replace(target, fields={**target.fields, **typed}, typed=typed, chosen=chosen)
@@ -45,9 +48,9 @@ def _format_of_folder(data: Sequence[SourceFile], target: Target) -> Format:
         formats = {listing.format_by_content(data[0])}
     if len(formats) != 1 or not (format := formats.pop()):
         return "blobs"
-    from_spark = all(PurePath(file.location).name.startswith("part-") for file in data)
+    are_parts = all(_PART.search(file.location) for file in data)
     wants_rows = bool(target.fields) and "path" not in target.fields
-    return format if format == "parquet" or from_spark or wants_rows else "blobs"
+    return format if format == "parquet" or are_parts or wants_rows else "blobs"
 
 
 def _parts(found: Sequence[SourceFile], format: Format, files: Files, target: Target) -> list[Part]:
@@ -67,7 +70,9 @@ def _schema_of(parts: Sequence[Part], target: Target) -> pa.Schema:
             schema = schema.append(pa.field(name, value.type))
     require([*target.keys, *(target.chosen or []), *target.typed], schema.names, "the source")
     # pandas stores the index of a frame that was shuffled or filtered.
-    names = target.chosen or [n for n in schema.names if not n.startswith("__index_level_")]
+    unnamed = [each for each in schema if each.name.startswith("__index_level_")]
+    unwanted = [each.name for each in unnamed if target.keys or pa.types.is_integer(each.type)]
+    names = target.chosen or [name for name in schema.names if name not in unwanted]
     metadata = {k: v for k, v in (schema.metadata or {}).items() if k != b"pandas"}
     return pa.schema([target.typed.get(name, schema.field(name)) for name in names], metadata)
 
@@ -97,8 +102,9 @@ def read_files(
         raise InvalidInputError("a folder must be the only source")
     else:
         (every,) = listings
-        # Spark and Hive leave such files as _SUCCESS beside their data.
-        found = listing.partitioned({at: f for at, f in every.items() if "/_" not in f"/{at}"})
+        found = listing.partitioned(
+            {at: f for at, f in every.items() if not _BESIDE_DATA.search(at)}
+        )
         format = format or _format_of_folder(found, target)
         found = found or list(every.values())
     refuse_unused(files, format)

@@ -119,5 +119,7 @@ class SourceFile:
             marked = "utf-8-sig" if re.fullmatch("utf[-_]?8", encoding.lower()) else encoding
             with self.blamed(), pa.input_stream(self.open(), None, _BLOCK) as stream:
                 yield io.TextIOWrapper(stream, marked, newline="")
+        except LookupError:
+            raise InvalidInputError(f"encoding= cannot be {encoding!r}") from None
         except UnicodeError:
             raise self.error(f"this is not {encoding} text; encoding= names another") from None

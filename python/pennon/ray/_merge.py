@@ -153,7 +153,7 @@ def merge_columns(
     )
     if not on_driver and (remote := _on_cluster(found, job.access)):
         return call.from_cluster(*remote)
-    return call.from_here(*open_source(found, job.memory_limit))
+    return call.from_here(*open_source(found, call.settings))
 
 
 def merge_columns_from(

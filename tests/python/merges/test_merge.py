@@ -79,13 +79,16 @@ def test_keys_of_every_kind(uri, make, limit):
 
 
 @pytest.mark.parametrize("order", [shuffled, lambda table: table], ids=["shuffled", "sorted"])
-def test_a_source_of_several_runs_and_partitions_at_the_default_limit(uri, order):
+@pytest.mark.parametrize("limit", [None, 64 << 20], ids=["in memory", "spilled"])
+def test_a_million_rows(uri, order, limit):
     ids = np.arange(1_000_000)
     lance.write_dataset(pa.table({"id": ids}), uri, max_rows_per_file=400_000)
     source = order(pa.table({"id": ids + 10, "y": ids * 0.5}))
     with pytest.raises(pennon.InvalidInputError, match="more than once"):
-        pennon.merge_columns(uri, pa.concat_tables([source, source[:1]]), on="id")
-    result = pennon.merge_columns(uri, source, on="id")
+        pennon.merge_columns(
+            uri, pa.concat_tables([source, source[:1]]), on="id", memory_limit=limit
+        )
+    result = pennon.merge_columns(uri, source, on="id", memory_limit=limit)
     expected = pa.table({"id": ids, "y": pa.array((ids - 10) * 0.5, mask=ids < 10)})
     assert_same(lance.dataset(uri).to_table(), expected)
     assert (result.rows_updated, result.rows_unmatched) == (999_990, 10)
@@ -107,8 +110,8 @@ def test_a_key_may_match_many_rows_and_a_null_matches_none(uri, limit):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-@pytest.mark.parametrize("on", ["id", "_rowaddr"])
-def test_values_of_many_types(uri, version, on):
+@pytest.mark.parametrize(("on", "limit"), [("id", 4 << 20), ("id", None), ("_rowaddr", 8 << 20)])
+def test_values_of_many_types(uri, version, on, limit):
     rows = 3000
     numbers(uri, rows, 1100, data_storage_version=version)
     rng = np.random.default_rng(1)
@@ -122,10 +125,30 @@ def test_values_of_many_types(uri, version, on):
         }
     )
     keys = list(range(rows)) if on == "id" else addresses(uri, on)
-    pennon.merge_columns(
-        uri, shuffled(values.append_column(on, [keys])), on=on, memory_limit=8 << 20
-    )
+    pennon.merge_columns(uri, shuffled(values.append_column(on, [keys])), on=on, memory_limit=limit)
     assert_same(lance.dataset(uri).to_table(values.column_names), values)
+
+
+@pytest.mark.parametrize(("limit", "times"), [(64 << 20, 1), (16 << 20, 2), (2 << 20, 3)])
+def test_values_are_written_as_seldom_as_memory_allows(uri, limit, times):
+    """The source fits; or else the table's keys do; or else neither."""
+    rows, width = 20_000, 256
+    lance.write_dataset(pa.table({"id": np.arange(rows)}), uri, max_rows_per_file=7000)
+    vectors = np.random.default_rng(2).random((rows + 100, width), np.float32)
+    order = np.random.default_rng(3).permutation(rows + 100)
+
+    def batches():
+        reused = np.empty((100, width), np.float32)
+        for ids in order.reshape(-1, 100):
+            reused[:] = vectors[ids]
+            yield {"id": pa.array(ids, mask=ids == 5), "v": reused}
+
+    result = pennon.merge_columns(uri, batches(), on="id", memory_limit=limit)
+    assert round(result.bytes_written / vectors.nbytes) == times
+    assert (result.rows_updated, result.rows_unmatched) == (rows - 1, 101)
+    stored = lance.dataset(uri).to_table()["v"].combine_chunks()
+    assert stored.is_null().to_pylist() == [i == 5 for i in range(rows)]
+    assert np.array_equal(stored.flatten(), np.delete(vectors[:rows], 5, 0).ravel())
 
 
 def test_shuffled_rows_of_an_all_null_vector_column(uri):

@@ -68,8 +68,20 @@ SOURCES = {
         {"v": [" the", "the", " "], "n": [5, 6, 7]},
     ),
     "pandas' row numbers": (
-        {"in.csv": pd.DataFrame({"id": [1, 2], "v": ["a", "b"]}, [7, 3]).to_csv()},
+        {"in.csv": pd.DataFrame({"id": [1, 2], "v": ["a", "b"]}).to_csv()},
         {"v": ["a", "b"]},
+    ),
+    "numbers that are quoted as text": (
+        {"in.csv": '"id","v","n"\n1,"3.10",2\n2,"3.1",NA\n'},
+        {"v": ["3.10", "3.1"], "n": [2, None]},
+    ),
+    "a comment with a comma": ({"in.csv": "# by x, v2\nid,v\n1,a\n"}, {"v": ["a"]}),
+    "one part shows the quoting of all": (
+        {
+            "in/_z=5/part-0.csv": 'id,v\n1,"a\\\\, b"\n',
+            "in/_z=6/part-1.csv": 'id,v\n2,"\\"c\\" d"\n',
+        },
+        {"v": ["a\\, b", '"c" d'], "_z": [5, 6]},
     ),
     "a late accent": (
         {"in.csv": f"id,v\n1,{'a' * 1_500_000}\n2,café\n".encode("cp1252")},

@@ -165,6 +165,14 @@ def test_a_column_gets_the_type_that_keeps_its_values(cli, cells, values):
         ("v,2025\na,1\n", "'2025' looks like a value", "--header-row 1", ["a"]),
         ("Who,,What,\na,b,c,v\n1,2,3,4\n", "column 2 has values", "--header-row 2", [4]),
         (",v\nx,a\n", "column 1 has values but no name", "--columns v", ["a"]),
+        (",v\n2024,a\n", "column 1 has values but no name", "--columns v", ["a"]),
+        (
+            'v,tags\n1.234,"1,2"\n',
+            "decimals or thousands",
+            "--decimal point --type tags=string",
+            [1.234],
+        ),
+        ("v\ncat|dog\ndog|eel\n", "may be a title", "--delimiter ,", ["cat|dog", "dog|eel"]),
         ("a,v\nx,1\nTotal,1\n", "row 3: this looks like a row of totals", "--last-row 2", [1]),
         ("a,v\nx,1\nthe end\n", "row 3: it has 1 cells", "--last-row 2", [1]),
         ("v\nжилищ\n".encode("cp1251"), "not UTF-8", "--encoding cp1251", ["жилищ"]),
@@ -270,6 +278,12 @@ def test_a_guess_is_announced(cli):
     notes = cli("import in.csv t.lance").err
     assert "read as Windows-1252" in notes
     assert "the header is in row 2" in notes
+
+
+def test_a_null_in_the_only_column_is_a_row(cli):
+    save('v\n1.5\n""\n\n3\n""\n')
+    cli("import in.csv t.lance")
+    assert judged("t.lance") == {"v": [1.5, None, 3, None]}
 
 
 def test_a_header_alone_makes_an_empty_table(cli):

@@ -126,7 +126,7 @@ def test_json_lines_take_their_types_from_every_line(cli, monkeypatch):
         ("a.jsonl", '{"a": 1}', "--type a=whole", "'whole' is not a type"),
         ("a.jsonl", '{"a": 1}', "--type a=timestamp[s,tz=Mars]", "is not a type"),
         ("a.jsonl", '{"a": 1}', "--delimiter ,", "--delimiter does not apply"),
-        ("a.jsonl", '{"a": 1}', "-c b", "no column 'b'"),
+        ("a.jsonl", '{"a": 1}', "-c b", "no column 'b'; it has 'a'"),
         ("a.parquet", "PAR1 and no more", "", "a.parquet: "),
         ("a.arrow", "not Arrow at all", "", "a.arrow: "),
         ("a.csv.gz", "not compressed", "", "a.csv.gz: "),
@@ -181,6 +181,16 @@ def test_pipes(cli):
     assert (ended.returncode, ended.stderr) == (0, b"")
     assert lance.dataset("copy.lance").to_table() == source.to_table()
     assert judged("text.lance") == {"a": [1], "b": [0.5]}
+
+
+def test_a_failed_export_is_not_imported_as_a_whole_one(cli):
+    last = numbers("t.lance", rows=100_000, per_fragment=500).get_fragments()[-1]
+    Path("t.lance/data", last.metadata.files[0].path).unlink()
+    program = shlex.join(PROGRAM)
+    script = f"{program} export t.lance - | {program} import - copy.lance"
+    ended = subprocess.run(["bash", "-c", script], capture_output=True, text=True, timeout=300)
+    assert (ended.returncode, "is cut short" in ended.stderr) == (2, True)
+    assert not list(Path().glob("copy.lance/**/*.*"))
 
 
 def test_a_table_on_s3(cli, bucket):

@@ -87,7 +87,9 @@ class Sheet:
                     cells = list(self._unquoted(cells, record))
                 elif trims:
                     cells = list(map(str.strip, cells))
-                if row <= self.layout.header_row or not any(cells):
+                # pandas writes a null as "", where a bare one would make an empty row.
+                is_null = width == 1 and record.startswith('""')
+                if row <= self.layout.header_row or not (any(cells) or is_null):
                     continue
                 if len(cells) != width:
                     if len(cells) < named or any(cells[width:]):

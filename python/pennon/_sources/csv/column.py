@@ -1,6 +1,5 @@
 """One column: what its cells show of its type, and their values."""
 
-import copy
 import json
 from collections.abc import Sequence
 from contextlib import suppress
@@ -81,17 +80,16 @@ def _kind_of(kind: pa.DataType) -> str:
 class Column:
     """Call `survey` with all cells, then `settle`, then `convert`."""
 
-    def __init__(self, name: str, known: pa.Field | None, nulls: Sequence[str]) -> None:
+    def __init__(
+        self, name: str, known: pa.Field | None, nulls: Sequence[str], quoted: bool
+    ) -> None:
+        """`quoted` says that the file marks its cells as text, even if they look like numbers."""
         self.name = name
+        self._quoted = quoted
         self._known = known
         self._nulls = pa.array(["", *nulls], pa.string())
         self._kind = None if known is None else _kind_of(known.type)
         self._found: dict[str, Cell] = {}
-
-    def copy(self) -> "Column":
-        twin = copy.copy(self)
-        twin._found = dict(self._found)
-        return twin
 
     def _present(self, cells: Cells, as_text: bool) -> pa.Array:
         text = cells.text if as_text else pc.utf8_trim_whitespace(cells.text)
@@ -117,7 +115,11 @@ class Column:
                 if len(found):
                     self._found[trait] = cells.at(text.index(found[0]).as_py())
         is_number = self._kind == "number"
-        if self._known is None and is_number and ("code" in self._found or _loses_digits(distinct)):
+        if (
+            self._known is None
+            and is_number
+            and (self._quoted or "code" in self._found or _loses_digits(distinct))
+        ):
             self._kind, self._found = "text", {}
 
     def example(self, trait: str) -> Cell | None:

@@ -5,9 +5,11 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from statistics import median_high
+from typing import Any
 
 from pennon._sources.csv import dates, numbers
 from pennon._sources.options import Files
@@ -29,6 +31,8 @@ class Layout:
     """Rows count from 1, as a spreadsheet shows them."""
     names: list[str]
     """Trimmed, and empty where the header has none."""
+    quoted: Collection[int]
+    """The columns whose cells have needless quotes, in a file whose numbers have none."""
 
 
 def folded(name: str) -> str:
@@ -78,15 +82,19 @@ def _below_titles(rows: _Rows) -> list[int]:
     """The positions of the rows that may be the header."""
     width = min(max(map(_filled, rows)), median_high(_widths(rows) or [1]))
 
-    def is_title(row: Sequence[str]) -> bool:
+    def is_title(row: Sequence[str], below: Sequence[str]) -> bool:
+        if row[0].startswith("# ") and below and not any(map(_VALUE.fullmatch, below)):
+            return True  # Above values, it would be NumPy's header.
         if _filled(row) == 1:  # But pandas leaves the first of two names empty.
             return width > 2 or (width == 2 and bool(row[0])) or row[0].startswith("sep=")
         return _filled(row) == 2 < width and (row[0].endswith(":") or row[0].startswith("# "))
 
-    return [i for i, row in enumerate(rows) if any(row) and not is_title(row)]
+    filled = [i for i, row in enumerate(rows) if any(row)]
+    below = [*(rows[i] for i in filled[1:]), []]
+    return [i for i, under in zip(filled, below, strict=False) if not is_title(rows[i], under)]
 
 
-def _header_row(file: SourceFile, rows: _Rows, expected: Collection[str]) -> int:
+def _header_row(file: SourceFile, rows: _Rows, delimiter: str, expected: Collection[str]) -> int:
     candidates = _below_titles(rows)
     if not candidates:
         raise file.error("it has no header; header_row= says where that is")
@@ -100,9 +108,26 @@ def _header_row(file: SourceFile, rows: _Rows, expected: Collection[str]) -> int
             "is with header_row=",
             best + 1,
         )
+    is_bare = best == len(rows[0]) == 1 and not rows[0][0].startswith(("#", "sep="))
+    if is_bare and delimiter != "," and not (hits[1] or any(map(_VALUE.fullmatch, chain(*rows)))):
+        raise file.error(
+            f"this may be a title, or the name of one column whose text has {delimiter!r}; give "
+            "header_row=2, or a delimiter= that the file lacks",
+            1,
+        )
     if any(map(any, rows[:best])):
         note(f"{file.name}: the header is in row {best + 1}; header_row= names another")
     return best + 1
+
+
+def _quoted(lines: Sequence[str], delimiter: str) -> set[int]:
+    cells: set[tuple[int, Any]] = set()
+    for line in lines:
+        with suppress(ValueError, csv.Error):  # This reading takes each bare cell for a float.
+            (row,) = csv.reader([line], delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
+            cells.update(enumerate(row))
+    bare = {i for i, cell in cells if isinstance(cell, float)}
+    return {i for i, cell in cells if bare and i not in bare and cell and delimiter not in cell}
 
 
 def layout_of(file: SourceFile, options: Files, expected: Collection[str]) -> Layout | None:
@@ -115,8 +140,8 @@ def layout_of(file: SourceFile, options: Files, expected: Collection[str]) -> La
         return None
     delimiter = _delimiter(file, lines, options)
     rows = _rows(lines, delimiter)
-    header_row = options.header_row or _header_row(file, rows, expected)
+    header_row = options.header_row or _header_row(file, rows, delimiter, expected)
     if header_row > len(rows) or not any(rows[header_row - 1]):
         raise file.error("header_row= names an empty row", header_row)
     names = [" ".join(name.split()) for name in rows[header_row - 1]]
-    return Layout(encoding, delimiter, header_row, names)
+    return Layout(encoding, delimiter, header_row, names, _quoted(lines[header_row:], delimiter))

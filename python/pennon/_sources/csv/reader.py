@@ -1,12 +1,11 @@
 """The two passes, and what is settled for all columns together."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pennon._sources.csv.cells import Cells, QuotingError, Sheet
 from pennon._sources.csv.column import Column, Conventions
@@ -37,11 +36,12 @@ def _positions(
     return positions
 
 
-def _refuse_unnamed(sheet: Sheet, batch: Sequence[Cells]) -> None:
-    """Except for the numbers of the rows, which pandas and R put first."""
+def _refuse_unnamed(sheet: Sheet, batch: Sequence[Cells], before: int) -> None:
+    """Except for a first column that counts the rows, as pandas does from 0 and R from 1."""
     for i, (name, cells) in enumerate(zip(sheet.layout.names, batch, strict=True), 1):
-        allowed = r"^\d*$" if i == 1 else "^$"
-        if not name and pc.match_substring_regex(cells.text, allowed).false_count:
+        texts = [] if name else cells.text.to_pylist()
+        counts = ([str(n) for n in range(at, at + len(texts))] for at in (before, before + 1))
+        if any(texts) and not (i == 1 and texts in counts):
             raise sheet.file.error(
                 f"column {i} has values but no name; columns= picks the others, and header_row= "
                 "names another header",
@@ -51,7 +51,7 @@ def _refuse_unnamed(sheet: Sheet, batch: Sequence[Cells]) -> None:
 
 def _refuse_totals(batch: Sequence[Cells]) -> None:
     last = [cells.at(len(cells.rows) - 1) for cells in batch]
-    first = next(cell for cell in last if cell.text)
+    first = next((cell for cell in last if cell.text), last[0])
     if _TOTALS.fullmatch(first.text):
         raise first.file.error(
             f"this looks like a row of totals; last_row={first.row - 1} leaves it out, and "
@@ -65,36 +65,32 @@ def _survey(sheet: Sheet, columns: Sequence[Column], positions: dict[str, int]) 
     rows, batch = 0, []
     for batch in sheet.batches():
         if not sheet.options.columns:
-            _refuse_unnamed(sheet, batch)
+            _refuse_unnamed(sheet, batch, rows)
         for column in columns:
             column.survey(batch[positions[column.name]])
         rows += len(batch[0].rows)
     if batch and sheet.options.last_row is None:
         _refuse_totals(batch)
-    if batch and not (sheet.layout.names[0] or sheet.options.columns) and batch[0].at(0).text:
-        note(f"{sheet.file.name}: the first column has no name, and is left out as row numbers")
     return rows
 
 
-def _survey_any_quoting(
-    sheet: Sheet, columns: list[Column], positions: dict[str, int]
-) -> tuple[Sheet, int]:
-    """Takes the first quoting that the whole file keeps to, unless the user has named one."""
-    others: list[Quoting] = (
-        ["backslash", "none"] if sheet.layout.delimiter == "\t" else ["backslash"]
-    )
-    errors = []
-    for quoting in [sheet.options.quoting] if sheet.options.quoting else [sheet.quoting, *others]:
-        attempt, fresh = replace(sheet, quoting=quoting), [each.copy() for each in columns]
+def _survey_all(
+    places: Sequence[tuple[Sheet, dict[str, int]]], new_columns: Callable[[], list[Column]]
+) -> tuple[list[Sheet], list[Column], list[int]]:
+    """Takes the first quoting that all files keep to, unless the user has named one."""
+    first, errors = places[0][0], []
+    usual: list[Quoting] = ["double", "backslash", "none"]
+    usual = usual if first.layout.delimiter == "\t" else usual[:2]
+    for quoting in [first.options.quoting] if first.options.quoting else usual:
+        sheets, columns = [replace(sheet, quoting=quoting) for sheet, _ in places], new_columns()
         try:
-            rows = _survey(attempt, fresh, positions)
+            counts = [_survey(s, columns, at) for s, (_, at) in zip(sheets, places, strict=True)]
         except QuotingError as error:
             errors.append(error)
             continue
         if errors:
-            note(f"{sheet.file.name} is read with quoting={quoting!r}")
-        columns[:] = fresh
-        return attempt, rows
+            note(f"{first.file.name} is read with quoting={quoting!r}")
+        return sheets, columns, counts
     raise InvalidInputError(*errors[0].args)
 
 
@@ -113,14 +109,22 @@ def _shown(columns: Sequence[Column], ways: dict[str, str], flag: str) -> str | 
 
 def _decimal(columns: Sequence[Column], sheets: Sequence[Sheet]) -> str:
     ways = {"point": "a decimal point", "comma": "a decimal comma"}
-    if shown := _shown(columns, ways, "decimal="):
-        return shown
-    by_commas = all(sheet.layout.delimiter == "," for sheet in sheets)
+    shown = _shown(columns, ways, "decimal=")
+    delimiters = {sheet.layout.delimiter for sheet in sheets}
+    # Those who write decimal commas use semicolons. Elsewhere, 1,2 may as well be a list.
+    doubtful = shown == "comma" and delimiters != {";"}
     for column in columns:
-        if (cell := column.example("two ways")) and not (by_commas and "." in cell.text):
+        if not (cell := column.example("two ways")):
+            continue
+        by_default = not shown and delimiters == {","} and "." in cell.text
+        if not (shown or by_default) or (
+            doubtful and "." in cell.text and not column.example("comma")
+        ):
             message = "may have decimals or thousands; give decimal='point' or decimal='comma'"
             raise cell.error(column.name, message)
-    return "point"
+    if doubtful:
+        note(f"{sheets[0].file.name} is read with decimal commas; types= can keep a column as text")
+    return shown or "point"
 
 
 def _date_order(columns: Sequence[Column]) -> str:
@@ -128,7 +132,7 @@ def _date_order(columns: Sequence[Column]) -> str:
         return shown
     for column in columns:
         if cell := column.example("open order"):
-            message = "may have the day or the month first; give date_order='dmy' or 'mdy'"
+            message = "may have the day or the month first; give date_order='dmy' or mdy"
             raise cell.error(column.name, message)
     return "dmy"
 
@@ -145,32 +149,31 @@ def _batches(
 def read_csv(found: Sequence[SourceFile], options: Files, target: Target) -> list[Part]:
     """The files must have the same columns, in any order. Empty ones are passed over."""
     expected = dict.fromkeys([*target.fields, *target.keys, *(target.chosen or [])])
-    sheets, places = [], []
+    places = []
     for file in found:
         if layout := layout_of(file, options, expected):
-            sheets.append(Sheet(file, layout, options, "double"))
-            places.append(_positions(sheets[-1], expected, target.chosen))
-            expected |= dict.fromkeys(places[-1])
-    if not sheets:
+            sheet = Sheet(file, layout, options, "double")
+            places.append((sheet, _positions(sheet, expected, target.chosen)))
+            expected |= dict.fromkeys(places[-1][1])
+    if not places:
         raise found[0].error("it is empty")
-    stored = dict.fromkeys(name for each in places for name in each)
+    stored = dict.fromkeys(name for _, positions in places for name in positions)
     in_folders = [name for name in found[0].partition if name not in stored]
     names = [name for name in target.chosen or stored if name not in in_folders]
+    for sheet, positions in places:
+        require([*target.keys, *target.typed, *names], [*positions, *in_folders], sheet.file.name)
     nulls = [options.null] if isinstance(options.null, str) else options.null or []
-    columns = [Column(name, target.fields.get(name), nulls) for name in names]
-
-    counts = [0] * len(sheets)
-    for i, positions in enumerate(places):
-        needed = [*target.keys, *target.typed, *names]
-        require(needed, [*positions, *in_folders], sheets[i].file.name)
-        sheets[i], counts[i] = _survey_any_quoting(sheets[i], columns, positions)
+    quoted = {name for sheet, at in places for name in names if at[name] in sheet.layout.quoted}
+    sheets, columns, counts = _survey_all(
+        places, lambda: [Column(n, target.fields.get(n), nulls, n in quoted) for n in names]
+    )
     for column in columns:
         column.refuse_strays()
     conventions = Conventions(
         options.decimal or _decimal(columns, sheets), options.date_order or _date_order(columns)
     )
     schema = pa.schema([column.settle(conventions) for column in columns])
-    placed = ({positions[each.name]: each for each in columns} for positions in places)
+    placed = ({positions[each.name]: each for each in columns} for _, positions in places)
     return [
         Part(sheet.file, schema, partial(_batches, sheet, own, schema, conventions), rows)
         for sheet, own, rows in zip(sheets, placed, counts, strict=True)

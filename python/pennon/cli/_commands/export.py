@@ -45,9 +45,11 @@ def _write_arrow(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordB
 
 
 def _write_stream(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
-    with pa.ipc.new_stream(file, schema) as writer:
-        for batch in batches:
-            writer.write_batch(batch)
+    # Closing marks the stream as whole, so a failure must not close it.
+    writer = pa.ipc.new_stream(file, schema)
+    for batch in batches:
+        writer.write_batch(batch)
+    writer.close()
 
 
 _WRITERS = {"parquet": _write_parquet, "arrow": _write_arrow, "arrows": _write_stream}

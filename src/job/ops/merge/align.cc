@@ -7,7 +7,6 @@
 
 #include "base/task.h"
 #include "job/ops/merge/keys.h"
-#include "job/output/fragment_writer.h"
 #include "job/output/row_mover.h"
 #include "table/read/fragment_files.h"
 
@@ -31,16 +30,10 @@ Result<int64_t> OffsetOf(const table::JobFolder& folder, int64_t fragment_id, in
 
 class Aligner {
  public:
-  Aligner(Scratch& scratch, table::DataSettings settings, table::Fragment fragment, KeptCells kept,
-          std::span<const SpillRange> routes, bool moves_rows)
+  Aligner(Scratch& scratch, AlignedFile& target, std::span<const SpillRange> routes)
       : scratch_(scratch),
-        fragment_(std::move(fragment)),
-        settings_(std::move(settings)),
-        kept_(std::move(kept)),
-        output_(scratch.spec(), settings_, fragment_, kept_, scratch.files(),
-                moves_rows ? std::optional<int64_t>(0) : std::nullopt),
+        target_(target),
         budget_(scratch.EnoughFor(std::ssize(routes), scratch.memory().pairs)) {
-    if (moves_rows) output_.MarkAsMoving();
     for (const SpillRange& route : routes) cursors_.push_back({route});
   }
 
@@ -61,9 +54,7 @@ class Aligner {
       if (dry_run) output_.Count(RowsOf(window));
       if (!dry_run) ARROW_RETURN_NOT_OK(Write(window));
     }
-    ARROW_ASSIGN_OR_RAISE(Receipt receipt,
-                          output_.Finish(SignedIds(scratch_.spec()), fragment_.physical_rows));
-    return Aligned{std::move(receipt), rows};
+    return target_.Finish(rows);
   }
 
  private:
@@ -226,10 +217,10 @@ class Aligner {
   }
 
   Scratch& scratch_;
-  const table::Fragment fragment_;
-  const table::DataSettings settings_;
-  const KeptCells kept_;
-  FragmentWriter output_;
+  AlignedFile& target_;
+  const table::Fragment& fragment_ = target_.fragment;
+  const table::DataSettings& settings_ = target_.settings;
+  FragmentWriter& output_ = target_.writer;
   /// For a window's pairs, and again for the values of one write.
   const int64_t budget_;
   std::shared_ptr<const RowSet> deleted_;
@@ -239,19 +230,36 @@ class Aligner {
 
 }  // namespace
 
-Result<Aligned> Align(Scratch& scratch, table::DataSettings settings,
-                      const table::FragmentEntry& entry, const table::Edits& edits,
-                      std::span<const SpillRange> routes) {
+Result<std::unique_ptr<AlignedFile>> AlignedFile::Open(Scratch& scratch,
+                                                       table::DataSettings settings,
+                                                       const table::FragmentEntry& entry,
+                                                       const table::Edits& edits, int64_t rows) {
   ARROW_ASSIGN_OR_RAISE(table::Fragment fragment, entry.Parse());
   ARROW_ASSIGN_OR_RAISE(KeptCells kept, KeptCells::Of(edits, settings.fields, settings.storage,
                                                       entry, scratch.stop()));
   settings.options.cache_bytes = scratch.memory().value_writer;
-  int64_t rows = 0;
-  for (const SpillRange& route : routes) rows += route.rows.size();
   ARROW_ASSIGN_OR_RAISE(const bool moves,
                         ShouldMoveRows(scratch.spec(), settings.storage, fragment, rows));
-  return Aligner(scratch, std::move(settings), std::move(fragment), std::move(kept), routes, moves)
-      .Run();
+  auto file =
+      std::make_unique<AlignedFile>(scratch.spec(), std::move(fragment), std::move(settings),
+                                    std::move(kept), scratch.files(), moves);
+  if (moves) file->writer.MarkAsMoving();
+  return file;
+}
+
+Result<Aligned> AlignedFile::Finish(int64_t matched) {
+  ARROW_ASSIGN_OR_RAISE(Receipt receipt, writer.Finish(SignedIds(spec), fragment.physical_rows));
+  return Aligned{std::move(receipt), matched};
+}
+
+Result<Aligned> Align(Scratch& scratch, table::DataSettings settings,
+                      const table::FragmentEntry& entry, const table::Edits& edits,
+                      std::span<const SpillRange> routes) {
+  int64_t rows = 0;
+  for (const SpillRange& route : routes) rows += route.rows.size();
+  ARROW_ASSIGN_OR_RAISE(const auto target,
+                        AlignedFile::Open(scratch, std::move(settings), entry, edits, rows));
+  return Aligner(scratch, *target, routes).Run();
 }
 
 }  // namespace pennon::job

@@ -2,13 +2,13 @@
 
 #include <numeric>
 
-#include <arrow/array/array_binary.h>
 #include <arrow/array/array_primitive.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 
 #include "file/conform.h"
 #include "file/json.h"
+#include "job/ops/merge/key_bytes.h"
 #include "sql/eval/types.h"
 #include "table/read/scan.h"
 
@@ -37,35 +37,17 @@ BatchPtr WithNumbers(arrow::ArrayVector keys, PoolVector<uint64_t> numbers,
   return arrow::RecordBatch::Make(arrow::schema(file::ToArrow(fields)), rows, std::move(keys));
 }
 
-/// The same in every process of one release, which is all that the tasks of a plan need.
-void MixHashes(const arrow::Array& keys, std::span<Pair> rows) {
-  const auto mix = [&](const auto& bytes_at) {
-    for (int64_t i = 0; i < keys.length(); ++i) {
-      rows[i].key = rows[i].key * 31 + std::hash<std::string_view>()(bytes_at(i));
-    }
-  };
-  if (keys.type_id() == arrow::Type::BOOL) {
-    return mix([&](int64_t i) {
-      return static_cast<const arrow::BooleanArray&>(keys).Value(i) ? "1" : "";
-    });
-  }
-  if (arrow::is_binary_like(keys.type_id())) {
-    return mix([&](int64_t i) { return static_cast<const arrow::BinaryArray&>(keys).GetView(i); });
-  }
-  const int64_t width = keys.type()->byte_width();
-  const char* bytes = keys.data()->GetValues<char>(1, keys.offset() * width);
-  mix([&](int64_t i) { return std::string_view(bytes + i * width, width); });
-}
-
 Result<SpillFile> WritePartitions(Scratch& scratch, const BatchPtr& keys, int64_t partitions) {
   Pairs order(keys->num_rows());
-  for (int64_t i = 0; i < order.size(); ++i) order[i] = {0, static_cast<uint64_t>(i)};
-  for (int i = 0; i + 1 < keys->num_columns(); ++i) MixHashes(*keys->column(i), order);
-  for (Pair& row : order) row.key = (row.key >> 32) * partitions >> 32;
+  const KeyBytes bytes(*keys);
+  for (int64_t i = 0; i < order.size(); ++i) {
+    order[i] = {(bytes.Hash(i) >> 32) * partitions >> 32, static_cast<uint64_t>(i)};
+  }
   SortByKey(order);
   ARROW_ASSIGN_OR_RAISE(auto fields, KeyFields(scratch.spec()));
+  ARROW_ASSIGN_OR_RAISE(const auto held, HeldValues::Make({keys}));
   ARROW_ASSIGN_OR_RAISE(SpillFile spill,
-                        scratch.WriteInOrder(scratch.ForIndex(std::move(fields)), keys, order));
+                        scratch.WriteInOrder(scratch.ForIndex(std::move(fields)), held, order));
   for (int64_t i = 0; i < order.size(); ++i) {
     if (i + 1 < order.size() && order[i + 1].key == order[i].key) continue;
     spill.sections.push_back({static_cast<int64_t>(order[i].key), i + 1});
@@ -142,12 +124,8 @@ Status KeySource::Read(const Scratch& scratch,
   ARROW_ASSIGN_OR_RAISE(const auto fields, KeyFields(spec));
   for (const SpillRange& range : ranges) {
     ARROW_RETURN_NOT_OK(scratch.Read(range, fields, [&](const BatchPtr& batch) {
-      if (range.run == 0) return use(batch);
-      PoolVector<uint64_t> numbers;
-      numbers.Append(NumbersOf(*batch));
-      for (uint64_t& number : numbers) number |= table::RowAddress(range.run, 0);
-      const arrow::ArrayVector& columns = batch->columns();
-      return use(WithNumbers({columns.begin(), columns.end() - 1}, std::move(numbers), fields));
+      const uint64_t run = table::RowAddress(range.run, 0);
+      return use(Renumbered(*batch, [run](uint64_t number) { return run | number; }));
     }));
   }
   if (fragments.empty()) return Status::OK();

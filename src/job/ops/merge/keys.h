@@ -2,6 +2,9 @@
 // null, and then a column of numbers that say whose they are.
 #pragma once
 
+#include <arrow/array/array_primitive.h>
+#include <arrow/record_batch.h>
+
 #include "job/ops/merge/scratch.h"
 
 namespace pennon::job {
@@ -19,6 +22,17 @@ Result<BatchPtr> NumberKeys(const arrow::ArrayVector& keys, PoolVector<uint64_t>
                             std::span<const file::Field> fields);
 
 std::span<const uint64_t> NumbersOf(const arrow::RecordBatch& keys);
+
+/// The same keys, with `change` applied to each number.
+template <typename Change>
+BatchPtr Renumbered(const arrow::RecordBatch& keys, const Change& change) {
+  PoolVector<uint64_t> numbers(keys.num_rows());
+  std::ranges::transform(NumbersOf(keys), numbers.begin(), change);
+  arrow::ArrayVector columns = keys.columns();
+  columns.back() =
+      std::make_shared<arrow::UInt64Array>(keys.num_rows(), std::move(numbers).ToBuffer());
+  return arrow::RecordBatch::Make(keys.schema(), keys.num_rows(), std::move(columns));
+}
 
 /// Where a task gets keys from: spill files, whose numbers get their run as the upper half; or the
 /// live rows of fragments, whose numbers are their addresses.

@@ -5,9 +5,6 @@
 
 namespace pennon::job {
 
-/// The memory that `MatchKeys` takes for these keys of a source.
-int64_t KeyMemory(const arrow::RecordBatch& keys);
-
 /// Gives files of pairs, in sections by run: the number of a source's row, and the address of a
 /// row that has its key. A key that `source` has twice is an error.
 Result<std::vector<SpillFile>> MatchKeys(Scratch& scratch, const KeySource& source,

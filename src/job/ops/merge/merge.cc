@@ -14,7 +14,7 @@ using PartsOf = std::function<Result<std::vector<std::string>>(const Staged::Ptr
 
 Result<Outcome> RunMerge(const table::Snapshot& head, const arrow::Schema& schema,
                          const PartsOf& write_parts, const MergeOptions& options,
-                         MergePurpose purpose) {
+                         MergePurpose purpose, const SoleWriter* sole) {
   if (options.concurrency.value_or(1) < 1) return Status::Invalid("concurrency must be positive");
   if (options.conflict_retries < 0) return Status::Invalid("conflict_retries cannot be negative");
   ARROW_ASSIGN_OR_RAISE(Job job, OpenMergeJob(head, schema, options.job, false, options.dry_run));
@@ -47,7 +47,7 @@ Result<Outcome> RunMerge(const table::Snapshot& head, const arrow::Schema& schem
     ARROW_ASSIGN_OR_RAISE(running.head, running.head.Latest());
     return MergeOperation::Make(running, parts,
                                 {options.concurrency, options.require_full_coverage, purpose.hooks,
-                                 purpose.unique_outside});
+                                 purpose.unique_outside, sole ? sole->held : nullptr});
   };
   const auto operation = CatchOutOfMemory(prepare);
   return operation.ok() ? coordinator.Run(**operation) : coordinator.WindUp(operation.status());
@@ -58,11 +58,13 @@ Result<Outcome> RunMerge(const table::Snapshot& head, const arrow::Schema& schem
 Result<Outcome> Merge(const table::Snapshot& head, const arrow::Schema& schema,
                       const WriteParts& write_parts, const MergeOptions& options) {
   const auto write = [&](const Staged::Ptr& job, StepRunner&) { return write_parts(job); };
-  return RunMerge(head, schema, write, options, {});
+  return RunMerge(head, schema, write, options, {}, nullptr);
 }
 
 Result<Outcome> Merge(const table::Snapshot& head, arrow::RecordBatchReader& source,
                       const MergeOptions& options, const MergePurpose& purpose) {
+  SoleWriter sole{
+      .head = head, .batches_last = options.batches_last, .may_hold = !options.executor};
   const auto write = [&](const Staged::Ptr& job,
                          StepRunner& runner) -> Result<std::vector<std::string>> {
     const auto next = [&]() -> Result<BatchPtr> {
@@ -73,11 +75,10 @@ Result<Outcome> Merge(const table::Snapshot& head, arrow::RecordBatchReader& sou
     ARROW_ASSIGN_OR_RAISE(const auto counted,
                           arrow::RecordBatchReader::MakeFromIterator(
                               arrow::MakeFunctionIterator(next), source.schema()));
-    ARROW_ASSIGN_OR_RAISE(std::string part,
-                          job->Write(*counted, runner.stop(), RunSizes::kGrowing));
+    ARROW_ASSIGN_OR_RAISE(std::string part, job->Write(*counted, runner.stop(), &sole));
     return std::vector{std::move(part)};
   };
-  return RunMerge(head, *source.schema(), write, options, purpose);
+  return RunMerge(head, *source.schema(), write, options, purpose, &sole);
 }
 
 }  // namespace pennon::job

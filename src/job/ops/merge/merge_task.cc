@@ -81,7 +81,7 @@ std::string MergeTask::Serialize() const {
       .Finish();
 }
 
-Result<Output> MergeTask::Execute(TaskContext& context) const {
+Result<Output> MergeTask::Execute(TaskContext& context, HeldSource* held) const {
   const Stopwatch watch;
   Scratch scratch(context.spec, context.folder, context.run + "/", context.stop, context.files);
   Output output;
@@ -89,11 +89,14 @@ Result<Output> MergeTask::Execute(TaskContext& context) const {
   if (mode == Mode::kAlign) {
     const table::FragmentEntry& entry = table.fragments[0];
     ARROW_ASSIGN_OR_RAISE(Aligned aligned,
-                          Align(scratch, context.ForTable(), entry, edits, source.ranges));
+                          held ? held->Align(scratch, context.ForTable(), entry, edits)
+                               : Align(scratch, context.ForTable(), entry, edits, source.ranges));
     context.meter.Add(
         {.rows_scanned = entry.physical_rows(), .rows_updated = aligned.receipt.rows_updated});
     output.receipts.push_back(std::move(aligned.receipt));
     details.matched = aligned.matched;
+  } else if (held != nullptr) {
+    ARROW_RETURN_NOT_OK(held->Match(scratch, table.fragments));
   } else if (mode == Mode::kRoute) {
     ARROW_ASSIGN_OR_RAISE(Routed routed, RouteRun(scratch, values, source.ranges));
     details = {.runs = std::move(routed.runs), .matched = routed.matched};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "job/operation.h"
-#include "job/ops/merge/keys.h"
+#include "job/ops/merge/held_source.h"
 #include "table/commit/edits.h"
 
 namespace pennon::job {
@@ -40,7 +40,8 @@ struct MergeTask {
   static Result<MergeTask> Parse(std::string_view message);
   std::string Serialize() const;
 
-  Result<Output> Execute(TaskContext& context) const;
+  /// With a `held` source, it matches the fragments in `table` to that, or aligns one from it.
+  Result<Output> Execute(TaskContext& context, HeldSource* held = nullptr) const;
 };
 
 /// Runs what the operation exported, in any process.

@@ -43,6 +43,10 @@ Status MergeOperation::Follow(const table::History& history, const StopCheck& st
 
 Result<Step> MergeOperation::Plan(const JobState& state) {
   if (!round_) return BeginRound(state);
+  if (!aligning_ && settings_.held) {
+    round_->matched = settings_.held->CountMatched();
+    return PlanAlignment(state, {});
+  }
   if (!aligning_ && tasks_[0].mode != MergeTask::Mode::kRoute) {
     ARROW_ASSIGN_OR_RAISE(auto tasks, PlanAfter(tasks_, results_, runs_));
     return tasks.empty() ? PlanAlignment(state, {}) : StepOf(std::move(tasks));
@@ -71,12 +75,16 @@ Result<Step> MergeOperation::BeginRound(const JobState& state) {
   round_ = {state.head, state.history.relocations().size(), state.history.appended_rows(),
             state.history.moved_rows()};
   aligning_ = false;
-  if (spec_.join != Join::kKey || runs_.empty()) return PlanAlignment(state, runs_);
+  if (spec_.join != Join::kKey || (runs_.empty() && !settings_.held))
+    return PlanAlignment(state, runs_);
   std::vector<table::FragmentEntry> fragments = state.head.manifest().fragments;
   std::erase_if(fragments, [&](const table::FragmentEntry& entry) {
     return settings_.unique_outside && settings_.unique_outside->contains(entry.id());
   });
-  return StepOf(PlanMatching(spec_, runs_, fragments));
+  if (!settings_.held) return StepOf(PlanMatching(spec_, runs_, fragments));
+  constexpr int64_t kRowsForATask = 1 << 17;
+  settings_.held->Forget();
+  return StepOf(OverFragments({MergeTask::Mode::kMatch}, kRowsForATask, fragments));
 }
 
 Result<Step> MergeOperation::PlanAlignment(const JobState& state,
@@ -88,7 +96,9 @@ Result<Step> MergeOperation::PlanAlignment(const JobState& state,
   std::vector<MergeTask> tasks;
   Progress progress;
   for (const table::FragmentEntry& entry : round_->snapshot.manifest().fragments) {
-    if (!routes.contains(entry.id()) && !spec_.needs_every_row()) continue;
+    const bool matched =
+        settings_.held ? settings_.held->HasMatchIn(entry.id()) : routes.contains(entry.id());
+    if (!matched && !spec_.needs_every_row()) continue;
     round_->fragments.push_back(entry.id());
     ARROW_ASSIGN_OR_RAISE(const Receipt* done,
                           state.outputs.Completing(state.head.storage(), entry, watched_));
@@ -135,7 +145,7 @@ Step MergeOperation::StepOf(std::vector<MergeTask> tasks) {
 }
 
 Result<Output> MergeOperation::Run(int64_t task, TaskContext& context) {
-  return tasks_[task].Execute(context);
+  return tasks_[task].Execute(context, settings_.held.get());
 }
 
 Status MergeOperation::Accept(int64_t task, const Output& output) {

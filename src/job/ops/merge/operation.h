@@ -18,6 +18,8 @@ class MergeOperation final : public Operation {
     /// If set, a key must match at most one row outside these fragments, and is not looked for in
     /// them.
     std::optional<std::set<int64_t>> unique_outside;
+    /// The rows of the one part, if they were not spilled.
+    std::shared_ptr<HeldSource> held;
   };
 
   /// `job` must outlive it. `parts` are serialized, and may repeat.

@@ -10,29 +10,13 @@ constexpr int64_t kRowsForATask = 4 << 20;
 constexpr int64_t kProbesForAKey = 2;
 constexpr size_t kMostInputs = 1024;
 
-/// Copies of `model`, each with about `rows` rows of the table.
-std::vector<MergeTask> OverFragments(const MergeTask& model, int64_t rows,
-                                     std::span<const table::FragmentEntry> fragments) {
-  std::vector<MergeTask> tasks{model};
-  int64_t room = rows;
-  for (const table::FragmentEntry& entry : fragments) {
-    if (room <= 0 || tasks.back().table.fragments.size() == kMostInputs) {
-      tasks.push_back(model);
-      room = rows;
-    }
-    tasks.back().table.fragments.push_back(entry);
-    room -= entry.physical_rows();
-  }
-  return tasks;
-}
-
 int64_t CountPartitions(const Spec& spec, int64_t key_memory, int64_t source_rows,
                         std::span<const table::FragmentEntry> fragments) {
   const int64_t needed = CeilDiv(key_memory, spec.memory().ForMerge().keys);
   int64_t table_rows = 0;
   for (const table::FragmentEntry& entry : fragments) table_rows += entry.physical_rows();
   if (table_rows > kProbesForAKey * source_rows) return needed;
-  // Or else one task would do all the matching, in a hash table far larger than the caches.
+  // Or else one task would do all the matching.
   constexpr int64_t kQuickHashTable = 16 << 20;
   constexpr int64_t kMostForSpeed = 32;
   return std::max(needed, std::min(CeilDiv(key_memory, kQuickHashTable), kMostForSpeed));
@@ -55,6 +39,21 @@ std::vector<MergeTask> PlanSpilling(std::span<const SpillRange> keys, int64_t pa
 }
 
 }  // namespace
+
+std::vector<MergeTask> OverFragments(const MergeTask& model, int64_t rows,
+                                     std::span<const table::FragmentEntry> fragments) {
+  std::vector<MergeTask> tasks{model};
+  int64_t room = rows;
+  for (const table::FragmentEntry& entry : fragments) {
+    if (room <= 0 || tasks.back().table.fragments.size() == kMostInputs) {
+      tasks.push_back(model);
+      room = rows;
+    }
+    tasks.back().table.fragments.push_back(entry);
+    room -= entry.physical_rows();
+  }
+  return tasks;
+}
 
 std::vector<MergeTask> PlanMatching(const Spec& spec, std::span<const Run> runs,
                                     std::span<const table::FragmentEntry> fragments) {

@@ -9,6 +9,10 @@
 
 namespace pennon::job {
 
+/// Copies of `model`, each with about `rows` rows of the table.
+std::vector<MergeTask> OverFragments(const MergeTask& model, int64_t rows,
+                                     std::span<const table::FragmentEntry> fragments);
+
 /// The tasks that spill keys, or else those that match them.
 std::vector<MergeTask> PlanMatching(const Spec& spec, std::span<const Run> runs,
                                     std::span<const table::FragmentEntry> fragments);

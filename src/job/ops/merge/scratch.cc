@@ -1,8 +1,6 @@
 #include "job/ops/merge/scratch.h"
 
 #include <arrow/array/array_primitive.h>
-#include <arrow/compute/api_vector.h>
-#include <arrow/compute/exec.h>
 #include <arrow/record_batch.h>
 
 #include "file/labels.h"
@@ -117,9 +115,9 @@ Result<SpillFile> Scratch::WritePairs(const Pairs& pairs) {
   return spill;
 }
 
-Result<SpillFile> Scratch::WriteInOrder(table::DataSettings settings, const BatchPtr& values,
+Result<SpillFile> Scratch::WriteInOrder(table::DataSettings settings, const HeldValues& values,
                                         Pairs& order) {
-  const int64_t row_bytes = BytesOf(*values) / values->num_rows() + int64_t{sizeof(int64_t)};
+  const int64_t row_bytes = values.row_bytes() + int64_t{sizeof(int64_t)};
   const int64_t most = std::min(memory_.batch, 4 * kBatchBytes) / row_bytes + 1;
   SpillWriter writer(std::move(settings), files_);
   for (int64_t next = 0; next < order.size();) {
@@ -129,7 +127,7 @@ Result<SpillFile> Scratch::WriteInOrder(table::DataSettings settings, const Batc
       position = static_cast<int64_t>(std::exchange(order[next].value, next));
       ++next;
     }
-    ARROW_ASSIGN_OR_RAISE(const BatchPtr some, Gather(values, std::move(positions)));
+    ARROW_ASSIGN_OR_RAISE(const BatchPtr some, values.Take(std::move(positions)));
     ARROW_RETURN_NOT_OK(writer.Append(*some));
   }
   return writer.Finish();
@@ -150,20 +148,6 @@ Result<SpillFile> SpillWriter::Finish() {
     ARROW_ASSIGN_OR_RAISE(spill.file, std::exchange(writer_, {})->Finish(spill.rows));
   }
   return spill;
-}
-
-Result<BatchPtr> Concatenate(const arrow::RecordBatchVector& batches) {
-  return arrow::ConcatenateRecordBatches(batches, Pool());
-}
-
-Result<BatchPtr> Gather(const BatchPtr& batch, PoolVector<int64_t> positions) {
-  const int64_t count = positions.size();
-  const auto indices = std::make_shared<arrow::Int64Array>(count, std::move(positions).ToBuffer());
-  arrow::compute::ExecContext context(Pool());
-  ARROW_ASSIGN_OR_RAISE(
-      const arrow::Datum taken,
-      arrow::compute::Take(batch, indices, arrow::compute::TakeOptions::BoundsCheck(), &context));
-  return taken.record_batch();
 }
 
 }  // namespace pennon::job

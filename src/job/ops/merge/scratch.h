@@ -1,5 +1,6 @@
 #pragma once
 
+#include "job/ops/merge/held_values.h"
 #include "job/ops/merge/pairs.h"
 #include "job/ops/merge/spill_file.h"
 #include "job/spec.h"
@@ -7,8 +8,6 @@
 #include "table/write/data_writer.h"
 
 namespace pennon::job {
-
-using BatchPtr = std::shared_ptr<arrow::RecordBatch>;
 
 /// A row this large is worth a request of its own, so such rows are never sorted.
 inline constexpr int64_t kLargeRow = 32 << 10;
@@ -47,7 +46,7 @@ class Scratch {
   /// `pairs` are sorted by the upper halves of their keys, which make the sections.
   Result<SpillFile> WritePairs(const Pairs& pairs);
   /// Writes the rows of `values` that the values of `order` name, and numbers those anew.
-  Result<SpillFile> WriteInOrder(table::DataSettings settings, const BatchPtr& values,
+  Result<SpillFile> WriteInOrder(table::DataSettings settings, const HeldValues& values,
                                  Pairs& order);
 
  private:
@@ -80,10 +79,5 @@ class SpillWriter {
   std::optional<table::DataWriter> writer_;
   int64_t rows_ = 0;
 };
-
-/// A copy, in one piece, of batches that have one schema.
-Result<BatchPtr> Concatenate(const arrow::RecordBatchVector& batches);
-/// The rows at these positions.
-Result<BatchPtr> Gather(const BatchPtr& batch, PoolVector<int64_t> positions);
 
 }  // namespace pennon::job

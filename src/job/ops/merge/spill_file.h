@@ -39,10 +39,6 @@ struct Run {
   std::string Serialize() const;
 };
 
-/// Small runs are quicker to sort, but each costs a record for every fragment that it covers.
-/// Growing ones start small, and so add a few runs to each part: they suit a job that has only one.
-enum class RunSizes : bool { kLargest, kGrowing };
-
 /// Some rows of a spill file, as a task is given them.
 struct SpillRange {
   /// Without its sections.

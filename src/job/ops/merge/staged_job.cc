@@ -1,6 +1,5 @@
 #include "job/ops/merge/staged_job.h"
 
-#include "job/ops/merge/part_writer.h"
 #include "job/state/checkpoint.h"
 #include "job/state/ending.h"
 #include "job/state/format_1.h"
@@ -50,13 +49,13 @@ Result<std::vector<int64_t>> Staged::AddressesOfOffsets(std::span<const int64_t>
 }
 
 Result<std::string> Staged::Write(arrow::RecordBatchReader& data, const StopCheck& stop,
-                                  RunSizes sizes) const {
+                                  SoleWriter* sole) const {
   ARROW_ASSIGN_OR_RAISE(const auto result, job_.recorded ? folder().Recheck() : std::nullopt);
   io::UncommittedFiles files;
   Scratch scratch(job_.spec, folder(), run_.empty() ? "" : run_ + "/", stop, files);
   ARROW_ASSIGN_OR_RAISE(const Part part,
                         WritePart(scratch, data, std::bind_front(&Staged::AddressesOfOffsets, this),
-                                  sizes, result.has_value()));
+                                  sole, result.has_value()));
   std::string bytes = part.Serialize();
   if (run_.empty() && !result) {
     const std::string name = "parts/" + std::to_string(part.rows) + "-" + part.name;

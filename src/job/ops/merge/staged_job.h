@@ -4,6 +4,7 @@
 
 #include "job/coordinator.h"
 #include "job/ops/merge/operation.h"
+#include "job/ops/merge/part_writer.h"
 #include "pennon/merge_options.h"
 
 namespace pennon::job {
@@ -25,7 +26,7 @@ class Staged {
 
   /// Gives a serialized `Part`. For a job that has committed it only hashes the rows.
   Result<std::string> Write(arrow::RecordBatchReader& data, const StopCheck& stop,
-                            RunSizes sizes = RunSizes::kLargest) const;
+                            SoleWriter* sole = nullptr) const;
   Result<std::vector<std::string>> Parts() const;
 
   /// The job at the table's latest version, for a coordinator.
