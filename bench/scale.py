@@ -32,7 +32,7 @@ def growth(one: Run, ten: Run) -> list[str]:
 
 def scale(directory: Path, rounds: int) -> None:
     report = Report(
-        "In one fragment",
+        "In one fragment, synced",
         *("Workload", "1x ms", "10x ms", "Growth", "1x floor", "10x floor", "Its growth"),
         *("1x MB", "10x MB"),
     )
@@ -41,10 +41,10 @@ def scale(directory: Path, rounds: int) -> None:
         stream = tables.vector_stream(rows)
         lance.write_dataset(stream, path, mode="overwrite", max_rows_per_file=rows)
     for name in NAMES:
-        runs = [typical(name, "pennon", path, rounds) for path in paths]
+        runs = [typical(name, "pennon synced", path, rounds) for path in paths]
         floor = ["", "", ""]
         if WORKLOADS[name].floor:
-            floor = growth(*(typical(name, "floor", path, rounds) for path in paths))
+            floor = growth(*(typical(name, "floor synced", path, rounds) for path in paths))
         report.row(name, *growth(*runs), *floor, *(megabytes(run.memory) for run in runs))
     for path in paths:
         shutil.rmtree(path)

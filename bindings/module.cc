@@ -1,9 +1,21 @@
+#include <arrow/compute/initialize.h>
+
+#include "base/task.h"
 #include "bindings.h"
+#include "pennon/limits.h"
 #include "pennon/storage.h"
 
 NB_MODULE(_native, module) {       // NOLINT
   using namespace pennon;          // NOLINT(google-build-using-namespace)
   using namespace pennon::python;  // NOLINT(google-build-using-namespace)
+
+  // These take milliseconds at their first use. A child that is forked while another thread is in
+  // one of them would wait for that thread for ever.
+  Released([] {
+    Cores();
+    DefaultMemoryLimit();
+    return arrow::compute::Initialize();
+  });
 
   // Daemon threads and module globals may hold objects at exit.
   nb::set_leak_warnings(false);

@@ -20,6 +20,7 @@ std::vector<ComputedColumns> ToEngine(const std::vector<PythonComputed>& compute
     all.push_back(each.engine);
     all.back().transform = ToTransform(each.transform);
     all.back().options.executor = ToExecutor(each.executor);
+    all.back().options.count_workers = ToWorkerCount(each.executor);
   }
   return all;
 }

@@ -45,6 +45,15 @@ Executor ToExecutor(const std::optional<nb::callable>& executor) {
   };
 }
 
+std::function<arrow::Result<int64_t>()> ToWorkerCount(const std::optional<nb::callable>& executor) {
+  if (!executor) return {};
+  return [object = nb::handle(*executor)] {
+    return Acquired([&]() -> arrow::Result<int64_t> {
+      return nb::cast<int64_t>(object.attr("count_workers")());
+    });
+  };
+}
+
 arrow::Result<std::vector<std::string>> CallForParts(nb::handle function, std::string_view job) {
   return Acquired([&]() -> arrow::Result<std::vector<std::string>> {
     std::vector<nb::bytes> parts;

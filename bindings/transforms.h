@@ -18,6 +18,7 @@ template <typename Options, typename Job>
 auto RunJob(Options options, const std::optional<nb::callable>& progress,
             const std::optional<nb::callable>& executor, const Job& job) {
   options.executor = ToExecutor(executor);
+  if constexpr (std::same_as<Options, JobOptions>) options.count_workers = ToWorkerCount(executor);
   arrow::Status last;
   options.progress = [&](const Progress& now) {
     arrow::Status status = Acquired([&] {

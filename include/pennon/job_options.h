@@ -81,6 +81,9 @@ struct JobOptions {
   Executor executor;
   /// Splits larger fragments among several tasks.
   std::optional<int64_t> rows_per_task;
+  /// How many tasks the executor can run at once. Without `rows_per_task`, fragments that are too
+  /// few for that many workers are split. It is called only if there are rows to compute.
+  std::function<arrow::Result<int64_t>()> count_workers;
   /// Validates, and counts rows and fragments. Calls nothing and writes nothing.
   bool dry_run = false;
   /// Called about ten times a second and at the end, on the thread that started the job, between

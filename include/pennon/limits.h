@@ -6,7 +6,7 @@
 
 namespace pennon {
 
-/// 1 GiB, or a quarter of what the process's container may use, if that is less.
+/// 1 GiB, or a quarter of the memory of the machine or the container, if that is less.
 PENNON_EXPORT int64_t DefaultMemoryLimit();
 
 }  // namespace pennon

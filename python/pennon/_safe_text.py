@@ -18,9 +18,12 @@ _NAMED_SECRET = re.compile(
     re.IGNORECASE,
 )
 _SECRET_NAME = re.compile("secret|token|key|password|auth|credential|^headers?[.]", re.IGNORECASE)
-# Words joined by underscores, in one letter case, as options are named and secrets are not.
-_OPTION_NAME = re.compile(r"(?:(?:[a-z]+|s3)_)+[a-z]+|(?:(?:[A-Z]+|S3)_)+[A-Z]+")
-_SHORT_OPTION_NAMES = ("region", "endpoint", "timeout", "token", "profile", "bucket", "anonymous")
+# Words joined by underscores or the like, in one letter case, as options are named and secrets are not.
+_OPTION_NAME = re.compile(r"(?:(?:[a-z]+|s3)[_.-])+[a-z]+ ?|(?:(?:[A-Z]+|S3)_)+[A-Z]+")
+_SHORT_OPTION_NAMES = (
+    *("region", "endpoint", "timeout", "token", "profile", "bucket", "anonymous"),
+    *("anon", "secret", "verify"),
+)
 _UNKNOWN_OPTION = re.compile(r"(?<=storage option ').*(?=' is not supported for )", re.DOTALL)
 # The end of a SQL error: the caller's own expression, and a caret under the mistake.
 _SQL_EXCERPT = re.compile(r"\n(at character \d+ of the expression:)\n(.*)\n( +)\^\Z")

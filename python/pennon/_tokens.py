@@ -70,6 +70,11 @@ def fetch(store: str, identity: Mapping[str, str]) -> tuple[str, int] | str:
     except ImportError:
         return f"without a token in storage_options, this needs `pip install 'pennon[{store}]'`"
     except Exception as error:
+        if isinstance(error, OSError) and error.filename:  # It may be a key, given as a path.
+            return (
+                f"the file of {store}'s credentials cannot be read ({error.strerror}); a key's own "
+                "text goes into service_account_key or client_secret"
+            )
         why = masked(f"{type(error).__name__}: {error}", secrets_in(identity))
         return f"no token for {store} was found: {why[:1000]}"
 

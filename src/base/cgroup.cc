@@ -1,5 +1,7 @@
 #include "base/cgroup.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <fstream>
 
@@ -57,12 +59,17 @@ CgroupLimits CgroupLimits::Read(const std::string& root) {
   return limits;
 }
 
+int64_t AvailableMemory() {
+  static const int64_t bytes =
+      std::min<int64_t>(CgroupLimits::Read().memory_bytes.value_or(INT64_MAX),
+                        sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return bytes;
+}
+
 int64_t DefaultMemoryLimit() {
   constexpr int64_t kMost = int64_t{1} << 30;
   constexpr int64_t kLeast = int64_t{16} << 20;
-  static const int64_t limit =
-      std::clamp(CgroupLimits::Read().memory_bytes.value_or(INT64_MAX) / 4, kLeast, kMost);
-  return limit;
+  return std::clamp(AvailableMemory() / 4, kLeast, kMost);
 }
 
 }  // namespace pennon

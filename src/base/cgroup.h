@@ -17,4 +17,7 @@ struct CgroupLimits {
   std::optional<int64_t> memory_bytes;
 };
 
+/// The machine's memory, or the container's limit if that is less.
+int64_t AvailableMemory();
+
 }  // namespace pennon

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/bytes.h"
+#include "codec/fsst_wide_decoder.h"
 
 namespace pennon::codec {
 
@@ -33,6 +34,7 @@ class FsstDecoder {
   // What each code emits, and then each literal byte. An escape emits nothing.
   std::array<uint64_t, 512> texts_{};
   std::array<uint8_t, 512> sizes_{};
+  fsst::Planes planes_;
   int symbol_count_ = 0;
   bool copies_ = false;
 };

@@ -16,6 +16,7 @@ constexpr uint16_t kLiteral = 256;
 constexpr int64_t kBlock = 2048;
 /// Up to this many, as in a take, setting up a block costs more than it saves.
 constexpr int64_t kFewCodes = 128;
+constexpr int64_t kFewestWideCodes = 32;
 static_assert(kBlock * fsst::kLongestSymbol <= UINT16_MAX);
 
 Status UnknownCode(int symbol_count) {
@@ -97,6 +98,11 @@ Result<FsstDecoder> FsstDecoder::Make(Bytes table) {
   decoder.copies_ = !symbols.has_value();
   if (decoder.copies_) return decoder;
   for (const fsst::Symbol& symbol : *symbols) {
+    auto& planes = decoder.planes_.bytes;
+    for (int i = 0; i < symbol.size; ++i)
+      planes[i][decoder.symbol_count_] = symbol.text >> 8 * i & 0xFF;
+    planes[fsst::Planes::kSizes][decoder.planes_.symbol_count++] =
+        static_cast<uint8_t>(symbol.size);
     decoder.texts_[decoder.symbol_count_] = symbol.text;
     decoder.sizes_[decoder.symbol_count_++] = static_cast<uint8_t>(symbol.size);
   }
@@ -115,6 +121,10 @@ Status FsstDecoder::Decode(const uint8_t* bytes, const int64_t* offsets, int64_t
   if (copies_ || begin == end) {
     std::copy(bytes + begin, bytes + end, out + start);
     for (int64_t i = 0; i < count; ++i) ends[i] = start + offsets[i + 1] - begin;
+    return Status::OK();
+  }
+  if (end - begin >= kFewestWideCodes && ActiveSimd() == Simd::kAvx512 &&
+      fsst::DecodeWide(planes_, bytes, offsets, count, out, start, ends)) {
     return Status::OK();
   }
   if (end - begin <= kFewCodes)

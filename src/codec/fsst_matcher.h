@@ -28,9 +28,18 @@ class Matcher {
   PENNON_KERNEL size_t Find(uint64_t word) const {
     const size_t longer = by_triple_[Slot(word)];
     const size_t shorter = by_pair_[word & 0xFFFF];
+    const uint64_t start = word & masks_[longer];
     // Compilers turn a conditional into a branch here, which text makes unpredictable.
-    const size_t missed = -size_t{(word & masks_[longer]) != texts_[longer]};
-    return longer ^ ((longer ^ shorter) & missed);
+#if defined(__x86_64__)
+    size_t code = shorter;
+    asm("cmp %2, %1; cmove %3, %0"
+        : "+r"(code)
+        : "r"(start), "m"(texts_[longer]), "r"(longer)
+        : "cc");
+    return code;
+#else
+    return longer ^ ((longer ^ shorter) & -size_t{start != texts_[longer]});
+#endif
   }
 
   /// The bytes of text that `code` stands for; 1 for `kEscape`.

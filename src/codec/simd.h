@@ -148,6 +148,17 @@ struct Avx512 : Avx2 {
                           _mm512_permutex2var_epi32(low, _mm512_loadu_si512(indices + i), high));
     }
   }
+
+  /// The entries at 64 indices. `upper` marks the indices from 128 on.
+  PENNON_AVX512 static __m512i LookUpBytes(const std::array<uint8_t, 256>& table, __m512i indices,
+                                           uint64_t upper) {
+    const uint8_t* at = table.data();
+    return _mm512_mask_blend_epi8(
+        upper,
+        _mm512_permutex2var_epi8(_mm512_loadu_si512(at), indices, _mm512_loadu_si512(at + 64)),
+        _mm512_permutex2var_epi8(_mm512_loadu_si512(at + 128), indices,
+                                 _mm512_loadu_si512(at + 192)));
+  }
 };
 
 template <typename Kernel>

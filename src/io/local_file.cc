@@ -12,6 +12,8 @@
 
 #include <arrow/util/io_util.h>
 
+#include "base/cgroup.h"
+
 namespace pennon::io {
 namespace {
 
@@ -131,6 +133,7 @@ class LocalWritableFile final : public WritableFile {
 
   Status Close() override {
     if (sync_ != Sync::kNothing && fdatasync(file_.fd()) != 0) return SystemError("sync", path_);
+    if (sync_ != Sync::kNothing) ForgetUpTo(size_);
     if (close(file_.Detach()) != 0) return SystemError("close", path_);
     if (sync_ == Sync::kContentAndName) ARROW_RETURN_NOT_OK(SyncParent(path_));
     closed_ = true;
@@ -146,7 +149,16 @@ class LocalWritableFile final : public WritableFile {
     traffic_->bytes_written += bytes;
     if (sync_ == Sync::kNothing || size_ - written_back_ < kWriteBackStep) return;
     sync_file_range(file_.fd(), written_back_, size_ - written_back_, SYNC_FILE_RANGE_WRITE);
-    written_back_ = size_;
+    ForgetUpTo(std::exchange(written_back_, size_));
+  }
+
+  /// Takes pages out of the cache once the table's writes have grown large. A long job then reuses
+  /// a few pages, and does not evict what other programs have cached.
+  void ForgetUpTo(int64_t end) {
+    if (end == 0 || traffic_->bytes_written < AvailableMemory() / 16) return;
+    // This leaves pages that are still being written, so a later step offers them again. Waiting
+    // for them with sync_file_range would consume a write error that `Close` must report.
+    posix_fadvise(file_.fd(), 0, end, POSIX_FADV_DONTNEED);
   }
 
   const std::string path_;

@@ -2,7 +2,6 @@
 
 import sys
 import time
-from collections import deque
 from collections.abc import Callable
 from typing import Self
 
@@ -13,6 +12,7 @@ from ray import cloudpickle
 from pennon import _native
 from pennon._log import logger
 from pennon.errors import InvalidInputError
+from pennon.ray._backlog import Backlog
 from pennon.ray._check_in import STOP, Briefing
 from pennon.ray._errors import unwrapped
 from pennon.ray._pools import Actors, Pool, Ref, Tasks
@@ -75,6 +75,11 @@ class Executor:
         for neighbour in () if self._request.fits_now() else self._neighbours or ():
             for pool in neighbour._pools.values():
                 pool.release_idle()
+
+    def count_workers(self) -> int:
+        """The engine asks this, to split fragments that are too few."""
+        room = self._request.room()
+        return min(room, self._request.concurrency or room)
 
     def __call__(self, tasks: _native.TaskSet) -> None:
         with unwrapped():
@@ -144,19 +149,19 @@ def _run(
     most: int,
     keep_workers: bool,
 ) -> None:
-    job, queue = ray.put(tasks.job), deque(tasks.tasks)
-    missing = len(queue)
+    job, backlog = ray.put(tasks.job), Backlog(tasks.tasks)
+    missing = len(backlog)
     next_tick = 0.0
     while missing:
-        pool.start(job, queue, briefing.line(tasks.brief(min(most, missing))), most)
-        if not queue and not keep_workers:
+        pool.start(job, backlog, briefing.line(tasks.brief(min(most, missing))), most)
+        if not backlog and not keep_workers:
             pool.release_idle()
         refs = list(pool.running)
         done, _ = ray.wait(refs, timeout=_SECONDS_BETWEEN_TICKS)
         if done and len(refs) > 1:
             done, _ = ray.wait(refs, num_returns=len(refs), timeout=0)
         for ref in done:
-            if (result := pool.finish(ref, queue)) is not None:
+            for result in pool.finish(ref, backlog):
                 tasks.accept(result)
                 missing -= 1
         if time.monotonic() >= next_tick:

@@ -1,13 +1,14 @@
 """The two ways in which Ray runs the engine's tasks: as its own tasks, or on actors."""
 
-from collections import Counter, deque
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import ray
 from ray.exceptions import RayActorError, RayError, RayTaskError
 
 from pennon.ray import _worker
+from pennon.ray._backlog import Backlog
 from pennon.ray._check_in import Line
 from pennon.ray._request import Request
 
@@ -26,11 +27,11 @@ class Pool(Protocol):
     running: dict[Ref, Any]
     """What to wait for."""
 
-    def start(self, job: Ref, queue: deque[bytes], line: Line, most: int) -> None:
+    def start(self, job: Ref, backlog: Backlog, line: Line, most: int) -> None:
         """Takes as many tasks as there is room for, so that no more than `most` run."""
 
-    def finish(self, ref: Ref, queue: deque[bytes]) -> bytes | None:
-        """The task's result, if `ref` has one. It may put a task back."""
+    def finish(self, ref: Ref, backlog: Backlog) -> list[bytes]:
+        """The results that `ref` has. It may put tasks back."""
 
     def busy(self) -> list[Ref]:
         """The tasks that were taken and have not finished."""
@@ -53,18 +54,17 @@ class Tasks:
         self._request = request
         self._arguments = site, transform
         options = request.options | request.call_options | {"max_retries": request.retries}
-        self._function = ray.remote(**options)(_worker.run_task)
+        self._function = ray.remote(**options)(_worker.run_bundle)
 
-    def start(self, job: Ref, queue: deque[bytes], line: Line, most: int) -> None:
+    def start(self, job: Ref, backlog: Backlog, line: Line, most: int) -> None:
         # Those that wait keep the workers fed, and make an autoscaler add nodes.
         room = self._request.room()
-        while queue and len(self.running) < min(most, self._request.concurrency or 2 * room + 2):
-            self.running[self._function.remote(*self._arguments, job, queue.popleft(), line)] = None
+        while backlog and len(self.running) < min(most, self._request.concurrency or 2 * room + 2):
+            bundle = backlog.take()
+            self.running[self._function.remote(*self._arguments, job, bundle, line)] = bundle
 
-    def finish(self, ref: Ref, queue: deque[bytes]) -> bytes | None:
-        del self.running[ref]
-        result: bytes = ray.get(ref)
-        return result
+    def finish(self, ref: Ref, backlog: Backlog) -> list[bytes]:
+        return backlog.settle(self.running.pop(ref), ray.get(ref))
 
     def busy(self) -> list[Ref]:
         return list(self.running)
@@ -85,7 +85,7 @@ class _Actor:
     restarts: int
     failed_starts: int
     """Both count the actors whose place it has taken."""
-    task: bytes | None = None
+    bundle: list[bytes] = field(default_factory=list)
 
 
 class Actors:
@@ -101,19 +101,19 @@ class Actors:
         self._idle: list[_Actor] = []
         self._deaths: Counter[bytes] = Counter()
 
-    def start(self, job: Ref, queue: deque[bytes], line: Line, most: int) -> None:
+    def start(self, job: Ref, backlog: Backlog, line: Line, most: int) -> None:
         request = self._request
-        while queue and self._idle and len(self.busy()) < most:
+        while backlog and self._idle and len(self.busy()) < most:
             actor = self._idle.pop()
-            actor.task = queue.popleft()
-            call = actor.handle.run_task.options(
+            actor.bundle = backlog.take()
+            call = actor.handle.run_bundle.options(
                 max_task_retries=request.retries, **request.call_options
             )
-            self.running[call.remote(job, actor.task, line)] = actor
+            self.running[call.remote(job, actor.bundle, line)] = actor
         room = max(request.room(), 1)
         if request.may_grow:
             room = request.concurrency or 2 * room
-        wanted = min(request.concurrency or room, room, most, len(queue) + len(self.busy()))
+        wanted = min(request.concurrency or room, room, most, len(backlog) + len(self.busy()))
         for _ in range(wanted - len(self.running) - len(self._idle)):
             self._add(0, 0)
 
@@ -121,11 +121,11 @@ class Actors:
         handle = self._class.remote(*self._arguments)
         self.running[handle.ready.remote()] = _Actor(handle, restarts, failed_starts)
 
-    def finish(self, ref: Ref, queue: deque[bytes]) -> bytes | None:
+    def finish(self, ref: Ref, backlog: Backlog) -> list[bytes]:
         actor = self.running.pop(ref)
         self._idle.append(actor)
         try:
-            result: bytes | None = ray.get(ref)
+            ran: _worker.Ran = ray.get(ref)
         except RayError as error:
             if isinstance(error, RayTaskError) and not isinstance(error, RayActorError):
                 raise
@@ -134,30 +134,29 @@ class Actors:
             while self._idle:
                 other = self._idle.pop()
                 self.running[other.handle.ready.remote()] = other
-            if not self._replace(actor, queue):
+            if not self._replace(actor, backlog):
                 raise
-            return None
-        actor.task = None
-        return result
+            return []
+        bundle, actor.bundle = actor.bundle, []
+        return backlog.settle(bundle, ran) if bundle else []
 
-    def _replace(self, dead: _Actor, queue: deque[bytes]) -> bool:
-        if dead.task is not None:
-            self._deaths[dead.task] += 1
-            queue.appendleft(dead.task)
-        failures = dead.failed_starts + 1 if dead.task is None else self._deaths[dead.task]
+    def _replace(self, dead: _Actor, backlog: Backlog) -> bool:
+        self._deaths.update(dead.bundle)
+        backlog.put_back(dead.bundle)
+        failures = max(map(self._deaths.__getitem__, dead.bundle), default=dead.failed_starts + 1)
         if 0 <= self._request.retries < failures or dead.restarts == self._most_restarts:
             return False
-        self._add(dead.restarts + 1, failures if dead.task is None else 0)
+        self._add(dead.restarts + 1, 0 if dead.bundle else failures)
         return True
 
     def busy(self) -> list[Ref]:
-        return [ref for ref, actor in self.running.items() if actor.task is not None]
+        return [ref for ref, actor in self.running.items() if actor.bundle]
 
     def holds_resources(self) -> bool:
         return bool(self._idle or self.running)
 
     def release_idle(self) -> None:
-        starting = [ref for ref, actor in self.running.items() if actor.task is None]
+        starting = [ref for ref, actor in self.running.items() if not actor.bundle]
         for actor in (*self._idle, *map(self.running.pop, starting)):
             ray.kill(actor.handle)
         self._idle.clear()

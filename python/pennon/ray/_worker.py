@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -21,6 +21,8 @@ from pennon.ray._errors import portable
 _Value = TypeVar("_Value")
 
 _IDLE_SECONDS = 60
+SECONDS_FOR_A_BUNDLE = 1.0
+"""After this long, a worker gives back the tasks of a bundle that it has not begun."""
 
 
 class _Memory:
@@ -87,18 +89,34 @@ class _Transform:
         return self._instances.to_native()
 
 
-def _run(site: Site, transform: _Transform | None, job: bytes, task: bytes, line: Line) -> bytes:
+class Ran(NamedTuple):
+    results: list[bytes]
+    """For the first tasks of a bundle."""
+    seconds: float
+
+
+def _run(
+    site: Site, transform: _Transform | None, job: bytes, bundle: list[bytes], line: Line
+) -> Ran:
+    began = time.perf_counter()
+    results = []
+    # A driver that stops its tasks takes no result, and Ray must not retry this one.
     with portable(), suppress(StoppedError), site.access() as access, checking_in(line) as check_in:
         callee = None if transform is None else transform.to_native()
-        return _native.run_task(job, task, access, callee, check_in)
-    return b""  # A driver that stops its tasks takes no result, and Ray must not retry this one.
+        for task in bundle:
+            results.append(_native.run_task(job, task, access, callee, check_in))
+            if time.perf_counter() > began + SECONDS_FOR_A_BUNDLE:
+                break
+    return Ran(results, time.perf_counter() - began)
 
 
-def run_task(site: Site, transform: pa.Buffer | None, job: bytes, task: bytes, line: Line) -> bytes:
+def run_bundle(
+    site: Site, transform: pa.Buffer | None, job: bytes, bundle: list[bytes], line: Line
+) -> Ran:
     if transform is None:
-        return _run(site, None, job, task, line)
+        return _run(site, None, job, bundle, line)
     with recall(f"{site.key} transform", lambda: _Transform(transform)) as kept:
-        return _run(site, kept, job, task, line)
+        return _run(site, kept, job, bundle, line)
 
 
 class Worker:
@@ -111,5 +129,5 @@ class Worker:
     def ready(self) -> None:
         pass
 
-    def run_task(self, job: bytes, task: bytes, line: Line) -> bytes:
-        return _run(self._site, self._transform, job, task, line)
+    def run_bundle(self, job: bytes, bundle: list[bytes], line: Line) -> Ran:
+        return _run(self._site, self._transform, job, bundle, line)

@@ -94,6 +94,9 @@ Status ColumnRead::DecodeAll(Allowance& allowance) {
   // What `Reserve` has paid for is not charged again. Levels and indices add a few bytes a row.
   Allowance prepaid(Allowance::kUnlimited);
   Workspace workspace{!shape.has_lists() && shape.type.fixed() ? prepaid : allowance};
+  int64_t guess = 0;
+  for (const Part& part : parts_) guess += part.read->GuessVariableBytes();
+  leaf_.values.bytes.Reserve(guess);
   for (Part& part : parts_) {
     ARROW_RETURN_NOT_OK(part.read->Decode(leaf_, workspace));
     part.read.reset();

@@ -50,6 +50,11 @@ class FullZipRead final : public PageRead {
     return true;
   }
 
+  int64_t GuessVariableBytes() const override {
+    const bool shrunk = page_.form.values.scheme == Scheme::kFsst;
+    return !page_.form.variable ? 0 : shrunk ? stored_.size() / 4 * 9 : stored_.size();
+  }
+
   Status Decode(Leaf& out, Workspace& workspace) override {
     const int64_t rows = request_.rows.size();
     if (in_place()) {

@@ -23,6 +23,10 @@ class PageRead {
   /// Appends the rows' levels and values. With lists, the caller checks that they are the rows'.
   virtual Status Decode(Leaf& out, Workspace& workspace) = 0;
 
+  /// About how many bytes of strings or binaries `Decode` appends, or 0 if the page cannot tell.
+  /// The caller reserves them for all pages at once, which saves copies as the values grow.
+  virtual int64_t GuessVariableBytes() const { return 0; }
+
   /// Whether the page holds one value for many of the rows: a constant, in runs or in a dictionary.
   virtual bool repeats_values() const { return false; }
 

@@ -1,5 +1,7 @@
 #include "io/object/connection.h"
 
+#include <unistd.h>
+
 namespace pennon::io {
 
 Connection Connection::Read(OptionReader& reader) {
@@ -15,6 +17,10 @@ Connection Connection::Read(OptionReader& reader) {
           .proxy_excludes = reader.Text({"proxy_excludes"}),
           .user_agent = reader.Text({"user_agent"}).value_or("pennon/" PENNON_VERSION)}};
   if (!connection.transport.ca_file) connection.transport.ca_file = Environment("SSL_CERT_FILE");
+  if (const auto& file = connection.transport.ca_file;
+      file && reader.Text({"ca_bundle"}) && access(file->c_str(), R_OK) != 0) {
+    reader.Refuse("ca_bundle", "must be the path of a file that can be read");
+  }
   connection.max_retries = reader.Count({"client_max_retries"}).value_or(10);
   connection.max_download_retries =
       reader.Count({"download_retry_count"}).value_or(connection.max_retries);

@@ -83,13 +83,15 @@ constexpr auto kOtherNames = std::to_array<std::string_view>({
     // Hints for Lance's own engine that look like more.
     "expires_at_millis",
     "local_fsync",
+    "pool_max_idle_per_host",
     "refresh_offset_millis",
 });
 
 /// An option with such a word says where requests go, whose they are, or how data is protected.
 constexpr auto kWeightyWords = std::to_array<std::string_view>(
-    {"anon", "anonymous", "credential", "credentials", "encryption", "endpoint", "host", "key",
-     "kms", "password", "profile", "role", "secret", "sse", "token", "uri", "url"});
+    {"anon",       "anonymous", "kwargs", "string", "verify", "credential", "credentials",
+     "encryption", "endpoint",  "host",   "key",    "kms",    "password",   "profile",
+     "role",       "secret",    "sse",    "token",  "uri",    "url"});
 
 /// Options of stores that Pennon does not have, and of LanceDB.
 constexpr auto kForeignPrefixes =

@@ -22,6 +22,11 @@ Result<ObjectUri> ParseObjectUri(std::string_view uri) {
                            "... has a query or a fragment. Pass settings in storage_options, and "
                            "write a ? or # in a name as %3F or %23");
   }
+  if (rest.ends_with(' ')) {
+    return Status::Invalid(
+        "the URI '", uri,
+        "' ends with a space, which Lance would drop. Remove it, or write it as %20");
+  }
   if (rest.ends_with('/')) rest.remove_suffix(1);
   parsed.authority = rest.substr(0, rest.find('/'));
   parsed.path = arrow::util::UriUnescape(rest.substr(parsed.authority.size()));
@@ -45,6 +50,7 @@ std::string QuotePath(std::string_view path) {
       quoted += c;
     }
   }
+  if (quoted.ends_with(' ')) quoted.replace(quoted.size() - 1, 1, "%20");
   return quoted;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <ranges>
 
@@ -99,11 +100,14 @@ std::optional<std::chrono::milliseconds> OptionReader::Duration(Names names) {
   std::chrono::milliseconds total{};
   std::string_view left = *text;
   while (!left.empty()) {
-    int count = 0;
-    const std::string_view rest(std::from_chars(left.begin(), left.end(), count).ptr, left.end());
+    constexpr double kMostUnits = 1e9;
+    double count = 0;
+    const std::string_view rest(
+        std::from_chars(left.begin(), left.end(), count, std::chars_format::fixed).ptr, left.end());
     const auto unit = kUnits.find(rest.substr(0, rest.find_first_of("0123456789")));
-    if (unit == kUnits.end() || count < 0 || rest.size() == left.size()) break;
-    total += std::chrono::milliseconds(count * unit->second);
+    if (unit == kUnits.end() || !(count >= 0 && count < kMostUnits) || rest.size() == left.size())
+      break;
+    total += std::chrono::milliseconds(std::llround(count * static_cast<double>(unit->second)));
     left = rest.substr(unit->first.size());
   }
   if (left.empty() && total.count() > 0) return total;

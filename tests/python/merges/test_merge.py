@@ -59,6 +59,9 @@ def test_every_join_adds_and_overwrites(uri, on, target, stable):
     "make",
     [
         lambda n: {"k": pa.array(n, pa.int32())},
+        lambda n: {"k": pa.array(n - 15_000, pa.int32())},
+        lambda n: {"k": n * -(2**40)},
+        lambda n: {"k": pa.array(n, pa.int16())},
         lambda n: {"k": pa.array([f"key {i}" * (i % 3) + str(i) for i in n], pa.large_string())},
         lambda n: {"k": pa.array([str(i).encode() for i in n])},
         lambda n: {"k": pa.array([int(i).to_bytes(16) for i in n], pa.binary(16))},
@@ -66,7 +69,7 @@ def test_every_join_adds_and_overwrites(uri, on, target, stable):
         lambda n: {"k": pa.array(n // 100).cast("string").dictionary_encode(), "j": n % 100},
         lambda n: {"k": n % 2 == 0, "j": n // 2},
     ],
-    ids=["int32", "text", "bytes", "fixed", "time", "two", "flag"],
+    ids=["int32", "signed", "sparse", "int16", "text", "bytes", "fixed", "time", "two", "flag"],
 )
 def test_keys_of_every_kind(uri, make, limit):
     ours, theirs = np.arange(20_000), np.arange(10_000, 25_000)

@@ -291,9 +291,9 @@ def test_an_abandoned_attempt_that_ends_late_removes_its_own_files(uri, monkeypa
     numbers(uri, per_fragment=100)
     sent, put = [], pennon.ray._pools.Tasks.start
 
-    def record(self, job, queue, *more):
-        sent.extend((job, task) for task in queue)
-        put(self, job, queue, *more)
+    def record(self, job, backlog, *more):
+        sent.extend((job, task) for task in backlog.tasks)
+        put(self, job, backlog, *more)
 
     monkeypatch.setattr(pennon.ray._pools.Tasks, "start", record)
     lr.add_columns(uri, transform={"y": "id * 2"})

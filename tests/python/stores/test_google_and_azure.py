@@ -98,6 +98,14 @@ def test_a_service_account(bucket, keys, tmp_path, monkeypatch, way):
 
 
 @on_stores("google")
+def test_a_key_that_is_given_as_a_path_is_not_shown(bucket):
+    options = without_credentials(bucket) | {"service_account": '{"private_key": "hush"}'}
+    with pytest.raises(pennon.StorageError, match="goes into service_account_key") as caught:
+        pennon.dataset(bucket.uri, storage_options=options)
+    assert "hush" not in str(caught.value)
+
+
+@on_stores("google")
 def test_a_token_is_renewed_in_time_and_when_it_is_refused(bucket, keys):
     with Issuer(bucket.server) as issuer:
         issuer.lifetime = 6

@@ -248,7 +248,15 @@ def test_a_server_that_is_not_s3(bucket):
             pennon.dataset(bucket.uri, storage_options=proxy.storage_options)
 
 
-def test_an_unknown_option_that_may_matter_is_refused(bucket):
-    options = bucket.storage_options | {"aws_role_arn": "admin"}
-    with pytest.raises(pennon.InvalidInputError, match="'aws_role_arn' is not supported"):
-        pennon.dataset(bucket.uri, storage_options=options)
+@pytest.mark.parametrize("key", ["aws_role_arn", "connection_string", "verify", "anon", "aws-role"])
+def test_an_unknown_option_that_may_matter_is_refused(bucket, key):
+    with pytest.raises(pennon.InvalidInputError, match=f"'{key}' is not supported"):
+        pennon.dataset(bucket.uri, storage_options=bucket.storage_options | {key: "admin"})
+
+
+def test_a_space_after_a_uri_makes_no_second_table(bucket):
+    hints = {"pool_max_idle_per_host": "4", "connect_timeout": "1.5s"}
+    access = {"storage_options": bucket.storage_options | hints}
+    pennon.write_dataset({"x": [1]}, bucket.uri, **access)
+    with pytest.raises(pennon.InvalidInputError, match="ends with a space"):
+        pennon.write_dataset({"x": [2]}, bucket.uri + " ", mode="append", **access)

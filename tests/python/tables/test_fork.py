@@ -10,6 +10,7 @@ import pytest
 
 import pennon
 import pennon.file
+from support.tables import numbers
 
 ROWS = 100_000
 PRELUDE = """
@@ -125,3 +126,16 @@ def test_a_child_cannot_write_into_its_parents_file(uri):
     run(program, uri)
     noise = lance.file.LanceFileReader(str(uri)).read_all().to_table()["noise"]
     assert (len(noise), len(noise.unique())) == (3, 1)
+
+
+def test_a_fork_while_another_thread_begins_the_first_scan(uri):
+    numbers(uri, 5000, 1000)
+    program = """
+        import threading
+
+        table = pennon.dataset(uri)
+        threading.Thread(target=table.to_table).start()
+        for _ in range(4):
+            in_child(table.to_table)
+    """
+    run(program, uri)

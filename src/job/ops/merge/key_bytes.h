@@ -49,6 +49,10 @@ class KeyBytes {
     return true;
   }
 
+  /// Whether a key is a single integer of at most 64 bits, which `Word` gives.
+  bool is_word() const { return columns_.size() == 1 && columns_[0].is_word(); }
+  uint64_t Word(int64_t row) const { return columns_[0].Word(row); }
+
   void Prefetch(int64_t row) const {
     for (const Column& column : columns_) {
       if (column.width != kBit) __builtin_prefetch(column.At(row).data());

@@ -4,7 +4,8 @@
 
 namespace pennon::job {
 
-/// A hash table from keys to their numbers. Once it is built, any threads may search it.
+/// Finds the numbers of keys: in a plain array if the keys are integers that lie close together, as
+/// ids mostly do, and else in a hash table. Once it is built, any threads may search it.
 class KeyIndex {
  public:
   enum class Repeats : bool { kRefuse, kKeepFirst };
@@ -26,9 +27,18 @@ class KeyIndex {
     uint32_t row;
   };
   static constexpr uint32_t kNoRow = UINT32_MAX;
+  static constexpr uint64_t kNoNumber = UINT64_MAX;
 
   /// The first slot from `place` on that has this hash's tag, or is empty.
   uint64_t Seek(uint64_t place, uint64_t hash) const;
+
+  /// Fills `by_key_` and gives true, if the keys suit it.
+  Result<bool> FillArray(const arrow::RecordBatchVector& batches, Repeats repeats);
+  Status FillHashTable(Repeats repeats);
+
+  /// The number of each key from `least_` on, or `kNoNumber`.
+  PoolVector<uint64_t> by_key_;
+  uint64_t least_ = 0;
 
   BatchPtr keys_;
   PoolVector<Slot> slots_;

@@ -124,16 +124,19 @@ Status RefreshOperation::PlanComputing(const JobState& state, const table::Fragm
   const auto completes = [&](const Receipt* each) { return each->Completes(entry); };
   for (const Receipt* each : standing) tally_.NoteValues(*each, work.choice->cleared);
   if (work.choice->rows.empty() || std::ranges::any_of(standing, completes)) return Status::OK();
+  const bool most_are_stale = 2 * work.choice->rows.size() > entry.physical_rows();
+  ARROW_ASSIGN_OR_RAISE(const int64_t most_rows,
+                        settings_.task_size.MostRows(
+                            entry, most_are_stale && spec_.update_mode != UpdateMode::kRows));
   // Copying a first batch costs less than writing all other rows as a piece, and then again.
-  const bool copies_piece = !spec_.targets.empty() && standing.size() == 1 &&
-                            standing[0]->failures.empty() &&
-                            standing[0]->rows_updated <= spec_.batch_size &&
-                            entry.physical_rows() <= settings_.rows_per_task &&
-                            standing[0]->Answered().size() < entry.physical_rows();
+  const bool copies_piece =
+      !spec_.targets.empty() && standing.size() == 1 && standing[0]->failures.empty() &&
+      standing[0]->rows_updated <= spec_.batch_size && entry.physical_rows() <= most_rows &&
+      standing[0]->Answered().size() < entry.physical_rows();
   ARROW_ASSIGN_OR_RAISE(const auto carried,
                         carry_->Offer(state.head.storage(), entry, state.outputs));
-  auto remaining = RemainingTasks(entry, copies_piece ? std::vector<Receipt*>() : standing,
-                                  settings_.rows_per_task);
+  auto remaining =
+      RemainingTasks(entry, copies_piece ? std::vector<Receipt*>() : standing, most_rows);
   for (FragmentTask& task : remaining) {
     if (task.mode == FragmentTask::Mode::kJoin) {
       tasks.join.push_back(std::move(task));

@@ -6,6 +6,7 @@
 #include "job/ops/refresh/definition_keeper.h"
 #include "job/ops/transform/failure_tally.h"
 #include "job/ops/transform/task_list.h"
+#include "job/ops/transform/task_size.h"
 #include "job/state/job.h"
 #include "table/commit/commit_note.h"
 
@@ -33,7 +34,7 @@ class RefreshOperation final : public Operation {
     /// As for a `TransformOperation`.
     bool elsewhere = false;
     int threads = 1;
-    int64_t rows_per_task = INT64_MAX;
+    TaskSize task_size;
   };
 
   /// The references must outlive it. It changes the spec and `bound` when it declares new columns.

@@ -199,10 +199,10 @@ class StageRun {
                  .message = options_.commit_message},
         .conflict_retries = job_options_.conflict_retries,
         .elsewhere = job_options_.executor != nullptr,
-        .threads = threads,
-        .rows_per_task = job_options_.rows_per_task.value_or(INT64_MAX)};
+        .threads = threads};
     ARROW_ASSIGN_OR_RAISE(settings.ancestors, BindAncestors());
     ARROW_ASSIGN_OR_RAISE(BoundSpec bound, BoundSpec::Make(job.spec));
+    settings.task_size = TaskSize(job_options_, job, bound);
     Callable callable = bound.CallableFor(transform_, job.spec, threads);
     const double period = std::clamp(options_.commit_seconds, kShortestPeriod, kLongestPeriod);
     Coordinator coordinator(

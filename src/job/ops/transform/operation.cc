@@ -103,7 +103,10 @@ Result<TransformOperation::Remaining> TransformOperation::Review(const JobState&
       continue;
     }
     ARROW_ASSIGN_OR_RAISE(const auto carried, carry_.RangesOf(entry));
-    for (FragmentTask& task : RemainingTasks(entry, standing, settings_.rows_per_task)) {
+    const bool may_move_rows = bound_.filter && spec_.update_mode != UpdateMode::kColumns;
+    ARROW_ASSIGN_OR_RAISE(const int64_t most_rows,
+                          settings_.task_size.MostRows(entry, !may_move_rows));
+    for (FragmentTask& task : RemainingTasks(entry, standing, most_rows)) {
       if (task.mode == FragmentTask::Mode::kJoin) {
         remaining.join.push_back(std::move(task));
         continue;

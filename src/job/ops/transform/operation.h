@@ -2,6 +2,7 @@
 
 #include "job/ops/transform/failure_tally.h"
 #include "job/ops/transform/task_list.h"
+#include "job/ops/transform/task_size.h"
 #include "job/state/job.h"
 
 namespace pennon::job {
@@ -16,7 +17,7 @@ class TransformOperation final : public Operation {
     bool elsewhere = false;
     /// For the tasks in this process.
     int threads = 1;
-    int64_t rows_per_task = INT64_MAX;
+    TaskSize task_size;
     /// Whether the caller named the version whose inputs count.
     bool pinned = false;
     table::CommitCast commit_cast;

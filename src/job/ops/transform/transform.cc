@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/task.h"
+#include "file/blob/form.h"
 #include "job/ops/transform/operation.h"
 #include "job/state/checkpoint.h"
 
@@ -69,16 +70,36 @@ Status SkipRecorded(FragmentTask& task, const BoundSpec& bound, TaskContext& con
   return Status::OK();
 }
 
+/// Whether the fragments are so many and so small that the job mostly waits for its store.
+bool HasManySmallFragments(const table::Snapshot& head) {
+  constexpr size_t kMany = 64;
+  constexpr int64_t kSmallBytes = 4 << 20;
+  const auto& fragments = head.manifest().fragments;
+  if (fragments.size() < kMany || std::ranges::any_of(head.schema().fields, file::HasBlobs))
+    return false;
+  const auto longest =
+      std::ranges::max_element(fragments, {}, &table::FragmentEntry::physical_rows)->Parse();
+  if (!longest.ok()) return false;  // Its task reports that.
+  int64_t bytes = 0;
+  for (const table::DataFile& file : longest->files)
+    bytes += file.size > 0 ? std::min(file.size, kSmallBytes) : kSmallBytes;
+  return bytes < kSmallBytes;
+}
+
+/// Enough to hide a remote store's latency, or to let a disk sync several small files together.
+int ThreadsForStore(const table::Snapshot& head) {
+  if (head.storage().remote()) return HasManySmallFragments(head) ? 32 : 4;
+  return HasManySmallFragments(head) ? 8 : 0;
+}
+
 }  // namespace
 
 // Two threads keep a single worker fed across the ends of fragments. More serve more workers, or
-// hide a remote store's latency, as far as memory allows.
+// wait for the store, as far as memory allows.
 int ThreadsFor(const Job& job) {
-  constexpr int kRemoteThreads = 4;
   if (job.spec.deduplicate) return 1;
-  const int wanted =
-      std::max({2, std::min(job.spec.limits.concurrency, Cores()), std::min(Cores() / 2, 8),
-                job.head.storage().remote() ? kRemoteThreads : 0});
+  const int wanted = std::max({2, std::min(job.spec.limits.concurrency, Cores()),
+                               std::min(Cores() / 2, 8), ThreadsForStore(job.head)});
   const int64_t fragments = std::max<int64_t>(1, std::ssize(job.head.manifest().fragments));
   return static_cast<int>(
       std::min<int64_t>({wanted, job.spec.memory().transform_tasks(), fragments}));
@@ -110,13 +131,12 @@ Result<Outcome> RunTransform(const table::Snapshot& head, const TransformRequest
                                            .conflict_retries = options.conflict_retries,
                                            .checkpoints = true,
                                            .adopts_appended_rows = !pinned});
-  TransformOperation operation(
-      coordinator.job(), bound,
-      {.elsewhere = options.executor && !options.dry_run,
-       .threads = threads,
-       .rows_per_task = options.dry_run ? INT64_MAX : options.rows_per_task.value_or(INT64_MAX),
-       .pinned = pinned,
-       .commit_cast = request.commit_cast});
+  TransformOperation operation(coordinator.job(), bound,
+                               {.elsewhere = options.executor && !options.dry_run,
+                                .threads = threads,
+                                .task_size = TaskSize(options, coordinator.job(), bound),
+                                .pinned = pinned,
+                                .commit_cast = request.commit_cast});
   return coordinator.Run(operation);
 }
 
