@@ -18,7 +18,7 @@ _NAMED_SECRET = re.compile(
     re.IGNORECASE,
 )
 _SECRET_NAME = re.compile("secret|token|key|password|auth|credential|^headers?[.]", re.IGNORECASE)
-# Words joined by underscores or the like, in one letter case, as options are named and secrets are not.
+# Options are named by words in one letter case, joined by underscores or the like. Secrets are not.
 _OPTION_NAME = re.compile(r"(?:(?:[a-z]+|s3)[_.-])+[a-z]+ ?|(?:(?:[A-Z]+|S3)_)+[A-Z]+")
 _SHORT_OPTION_NAMES = (
     *("region", "endpoint", "timeout", "token", "profile", "bucket", "anonymous"),

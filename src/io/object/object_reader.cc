@@ -15,6 +15,13 @@ int64_t SizeOf(std::span<const Target> targets) {
   return size;
 }
 
+void Scatter(Bytes bytes, std::span<const Target> targets) {
+  for (const Target& target : targets) {
+    if (target.data != nullptr) std::memcpy(target.data, bytes.data(), target.size);
+    bytes = bytes.subspan(target.size);
+  }
+}
+
 struct Extent {
   int64_t offset;
   int64_t object_size;
@@ -73,18 +80,30 @@ Status ObjectReader::FetchTail() {
 Traits ObjectReader::traits() const { return kRemoteTraits; }
 
 bool ObjectReader::ReadIfCached(int64_t offset, std::span<const Target> targets) {
-  int64_t at = offset - (size_ - std::ssize(tail_));
+  const std::lock_guard lock(mutex_);
+  const int64_t at = offset - (size_ - std::ssize(tail_));
   if (at < 0 || offset + SizeOf(targets) > size_) return false;
-  for (const Target& target : targets) {
-    if (target.data != nullptr) std::memcpy(target.data, tail_.data() + at, target.size);
-    at += target.size;
-  }
+  Scatter(AsBytes(tail_).subspan(at), targets);
   return true;
 }
 
 Status ObjectReader::Read(int64_t offset, std::span<const Target> targets) {
   const Range wanted{offset, offset + SizeOf(targets)};
   if (wanted.size() == 0 || ReadIfCached(offset, targets)) return Status::OK();
+  if (wanted.end != size_ || wanted.size() > kTailBytes) return Fetch(wanted, targets);
+
+  // The rest of a small object costs less now than with a request of its own.
+  const Range end{size_ <= kRemoteTraits.max_gap ? 0 : wanted.begin, size_};
+  std::string bytes(end.size(), '\0');
+  const Target all{reinterpret_cast<uint8_t*>(bytes.data()), end.size()};
+  ARROW_RETURN_NOT_OK(Fetch(end, {&all, 1}));
+  Scatter(AsBytes(bytes).last(wanted.size()), targets);
+  const std::lock_guard lock(mutex_);
+  if (bytes.size() > tail_.size()) tail_ = std::move(bytes);
+  return Status::OK();
+}
+
+Status ObjectReader::Fetch(Range wanted, std::span<const Target> targets) {
   const Reply reply = client_->Send({.method = "GET",
                                      .path = path_,
                                      .headers = {{"range", RangeHeader(wanted)}},
@@ -92,7 +111,7 @@ Status ObjectReader::Read(int64_t offset, std::span<const Target> targets) {
   if (reply.status == kRangeNotSatisfiable) return Corrupt(name_, " is cut short");
   if (!reply.ok()) return client_->Failure("read", path_, reply);
   const auto extent = ExtentOf(reply);
-  if (!extent || extent->offset != offset) return WrongRange(name_);
+  if (!extent || extent->offset != wanted.begin) return WrongRange(name_);
   if (extent->object_size < wanted.end) return Corrupt(name_, " is cut short");
   return reply.received == wanted.size() ? Status::OK() : WrongRange(name_);
 }

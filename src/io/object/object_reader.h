@@ -1,10 +1,13 @@
 #pragma once
 
+#include <mutex>
+
 #include "io/object/client.h"
 
 namespace pennon::io {
 
-/// Reads an object with ranged requests.
+/// Reads an object with ranged requests. It keeps the object's end once that was read, since a
+/// file's footer, its metadata and its smallest columns lie there.
 class ObjectReader final : public ReadableFile {
  public:
   /// Without a size, it fetches the object's end, which tells the size and is read next anyway.
@@ -23,11 +26,14 @@ class ObjectReader final : public ReadableFile {
 
  private:
   Status FetchTail();
+  Status Fetch(Range wanted, std::span<const Target> targets);
 
   std::shared_ptr<const Client> client_;
   std::string path_;
   std::string name_;
   int64_t size_ = 0;
+  /// Guards `tail_` once the reader is open.
+  std::mutex mutex_;
   std::string tail_;
 };
 

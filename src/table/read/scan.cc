@@ -175,7 +175,9 @@ Status Scan::QueueUnits() {
       if (selected_rows_ >= wanted || selected_.ends_fragment) {
         const int64_t rows = std::min(wanted, selected_rows_);
         const int64_t guess = rows * row_bytes;
-        const int64_t max_bytes = std::min(plan_.batch_bytes, 4 * std::max(guess, kUnitBytes));
+        // Less room for a wrong guess lets more requests be under way.
+        const int64_t slack = plan_.storage.remote() ? 2 : 4;
+        const int64_t max_bytes = std::min(plan_.batch_bytes, slack * std::max(guess, kUnitBytes));
         // A unit is charged all that it may take. Only a single row passes `max_bytes`.
         const int64_t bytes = std::max(guess, max_bytes);
         if (!units_.HasRoom(bytes)) return Status::OK();
