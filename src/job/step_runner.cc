@@ -51,9 +51,11 @@ Status StepRunner::RunElsewhere() {
     if (own && !done_[note.number]) running_[note.number] = note.progress;
     return Status::OK();
   };
-  set.brief = [this](int64_t most_running) {
+  int64_t first_unfinished = 0;
+  set.brief = [this, &first_unfinished](int64_t most_running) {
+    while (first_unfinished < step_.tasks && done_[first_unfinished]) ++first_unfinished;
     const bool works = step_.transform_works || ProgressNow().rows_updated > 0;
-    return TaskBrief{std::max<int64_t>(most_running, 1), works}.Serialize();
+    return TaskBrief{std::max<int64_t>(most_running, 1), works, first_unfinished}.Serialize();
   };
   set.tick = [this] { return calls_.failure() & options_.stop.Poll() & Report(); };
   set.accept = [this](std::string_view message) {

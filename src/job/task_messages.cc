@@ -21,7 +21,11 @@ enum HeaderField : uint8_t {
 
 enum TaskField : uint8_t { kTaskNumber = 1, kTaskBody = 2 };
 
-enum BriefField : uint8_t { kBriefSharers = 1, kBriefTransformWorks = 2 };
+enum BriefField : uint8_t {
+  kBriefSharers = 1,
+  kBriefTransformWorks = 2,
+  kBriefFirstUnfinished = 3
+};
 
 enum ResultField : uint8_t {
   kResultRun = 1,
@@ -118,7 +122,8 @@ std::string TaskMessage::Serialize() const {
 Result<TaskBrief> TaskBrief::Parse(std::string_view message) {
   proto::Parser parser;
   const proto::Message root = parser.Parse(message);
-  const TaskBrief brief{root.Count(kBriefSharers), root.Int(kBriefTransformWorks) != 0};
+  const TaskBrief brief{root.Count(kBriefSharers), root.Int(kBriefTransformWorks) != 0,
+                        root.Count(kBriefFirstUnfinished)};
   ARROW_RETURN_NOT_OK(parser.Check("a brief"));
   if (brief.sharers == 0) return Status::Invalid("these bytes are not a brief");
   return brief;
@@ -128,6 +133,7 @@ std::string TaskBrief::Serialize() const {
   return proto::Writer()
       .Int(kBriefSharers, sharers)
       .Int(kBriefTransformWorks, transform_works)
+      .Int(kBriefFirstUnfinished, first_unfinished)
       .Finish();
 }
 

@@ -50,6 +50,8 @@ struct TaskBrief {
   int64_t sharers = 1;
   /// See `Step`.
   bool transform_works = true;
+  /// The number of the first task that has not ended.
+  int64_t first_unfinished = 0;
 
   static Result<TaskBrief> Parse(std::string_view message);
   std::string Serialize() const;

@@ -34,9 +34,15 @@ Status FailedRows::Skip(Test test, const Status& failure) {
   return Status::OK();
 }
 
+void FailedRows::DeferVerdict(bool deferred) {
+  const std::lock_guard lock(mutex_);
+  deferred_ = deferred;
+}
+
 Status FailedRows::CheckNotBroken() {
   if (!max_errors_) return Status::OK();
   const std::lock_guard lock(mutex_);
+  if (deferred_) return Status::OK();
   for (const Record& record : tests_) {
     if (record.passed || record.failed < kRowsOfABrokenTransform) continue;
     return BrokenTransform(record.first_failure);

@@ -34,6 +34,9 @@ class FailedRows {
   void NotePassed(Test test);
   /// Gives the reason to end the job, unless the row may be skipped.
   Status Skip(Test test, const Status& failure);
+  /// Says whether earlier rows are being tried in another process. Those may yet show that the
+  /// transform works, so `CheckNotBroken` passes meanwhile.
+  void DeferVerdict(bool deferred);
   /// Fails while the transform looks broken. A call that is still running may clear it.
   Status CheckNotBroken();
 
@@ -47,6 +50,7 @@ class FailedRows {
   const std::optional<int64_t> max_errors_;
   std::mutex mutex_;
   int64_t count_ = 0;
+  bool deferred_ = false;
   std::array<Record, 2> tests_;
 };
 

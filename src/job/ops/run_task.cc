@@ -44,6 +44,7 @@ Status Exchange(const Assignment& task, Scheduler& calls, ProgressMeter& meter) 
     ARROW_ASSIGN_OR_RAISE(brief, TaskBrief::Parse(message));
   }
   if (brief.transform_works) calls.failed_rows().NotePassed(FailedRows::Test::kFit);
+  calls.failed_rows().DeferVerdict(task.number > brief.first_unfinished);
   calls.ShareLimits(static_cast<int>(std::min<int64_t>(brief.sharers, INT32_MAX)));
   return Status::OK();
 }

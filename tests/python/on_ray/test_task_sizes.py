@@ -8,7 +8,7 @@ import pytest
 
 import pennon
 import pennon.ray as lr
-from on_ray.witness import as_class, doubling, orphans
+from on_ray.witness import as_class, doubling, orphans, wait_until
 from pennon.ray._backlog import Backlog
 from support.tables import judged, numbers
 
@@ -85,3 +85,25 @@ def test_a_refresh_splits_a_fragment_only_if_most_of_it_is_stale(uri, log):
     assert lr.refresh(uri, computed)["y"].rows_computed == 2
     assert len(log.notes("call")) == 3
     assert sorted(judged(uri)["y"]) == list(range(0, 40_000, 2))
+
+
+@pytest.mark.parametrize(("rows", "per_fragment"), [(20_000, 20_000), (300, 150)])
+def test_bad_rows_of_a_later_task_do_not_make_the_transform_look_broken(
+    uri, log, rows, per_fragment
+):
+    numbers(uri, rows, per_fragment)
+    first_bad = rows // 2
+
+    def negate(batch):
+        ids = batch["id"].to_pylist()
+        if ids[0] == 0:
+            wait_until(lambda: len(log.notes("bad")) == 150, 20)
+            time.sleep(0.5)
+        if any(first_bad <= each < first_bad + 150 for each in ids):
+            if len(ids) == 1:
+                log.note("bad")
+            raise ValueError("bad")
+        return {"x": [-each for each in ids]}
+
+    result = lr.update_columns(uri, transform=negate, columns=["x"], on_error="skip", concurrency=2)
+    assert (result.rows_updated, result.rows_failed) == (rows - 150, 150)

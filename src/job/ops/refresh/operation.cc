@@ -234,9 +234,9 @@ Status RefreshOperation::Accept(int64_t task, const Output& output) {
   if (surveys_.empty()) {
     const auto work =
         output.receipts.empty() ? work_.end() : work_.find(output.receipts[0].fragment_id);
-    return tally_.Accept(output, work != work_.end() && work->second.choice
-                                     ? work->second.choice->cleared
-                                     : RowSet());
+    return tally_.Accept(
+        task, output,
+        work != work_.end() && work->second.choice ? work->second.choice->cleared : RowSet());
   }
   if (output.found_stale) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(work_[surveys_[task].fragment.id()].choice, Choice::Parse(output.details));

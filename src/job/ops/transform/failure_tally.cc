@@ -18,12 +18,14 @@ void FailureTally::NoteFailures(const Receipt& receipt) {
   }
 }
 
-Status FailureTally::Accept(const Output& output, const RowSet& cleared) {
+Status FailureTally::Accept(int64_t task, const Output& output, const RowSet& cleared) {
   for (const Receipt& receipt : output.receipts) {
     NoteFailures(receipt);
     NoteValues(receipt, cleared);
     if (receipt.failures.empty()) continue;
-    if (elsewhere_ && !transform_works_ && rows_failed() >= kRowsOfABrokenTransform) {
+    if (task == 0) first_task_has_failures_ = true;
+    if (elsewhere_ && first_task_has_failures_ && !transform_works_ &&
+        rows_failed() >= kRowsOfABrokenTransform) {
       return BrokenTransform(receipt.failures[0].message);
     }
     if (rows_failed() <= spec_.max_errors) continue;

@@ -18,7 +18,7 @@ class FailureTally {
   void NoteValues(const Receipt& receipt, const RowSet& cleared = {});
   void NoteFailures(const Receipt& receipt);
   /// Notes both, and gives the reason to end the job if there is one.
-  Status Accept(const Output& output, const RowSet& cleared = {});
+  Status Accept(int64_t task, const Output& output, const RowSet& cleared = {});
   void ForgetFailures() { failed_.clear(); }
 
   int64_t rows_failed() const { return std::ssize(failed_); }
@@ -31,6 +31,8 @@ class FailureTally {
   /// By their addresses.
   std::set<uint64_t> failed_;
   bool transform_works_ = false;
+  /// Until then the first task may yet show that the transform works.
+  bool first_task_has_failures_ = false;
 };
 
 }  // namespace pennon::job

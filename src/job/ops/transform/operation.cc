@@ -196,8 +196,8 @@ Result<Output> TransformOperation::Run(int64_t /*task*/, TaskContext& context) {
 
 std::string TransformOperation::Export(int64_t task) const { return tasks_.Export(task); }
 
-Status TransformOperation::Accept(int64_t /*task*/, const Output& output) {
-  return tally_.Accept(output);
+Status TransformOperation::Accept(int64_t task, const Output& output) {
+  return tally_.Accept(task, output);
 }
 
 Result<Proposal> TransformOperation::Apply(const JobState& state) {
