@@ -22,7 +22,10 @@ def work(uri, job):
 
     options = {} if job.startswith("plain") else {"job_id": "job"}
     if job.endswith("merge"):
-        source = pa.table({"id": range(399, -1, -1), "x": range(3991, 0, -10)})
+        rows = 400
+        if job == "spilled merge":  # Most of these rows match nothing.
+            rows, options["memory_limit"] = 40_000, 1 << 20
+        source = pa.table({"id": range(rows - 1, -1, -1), "x": range(10 * rows - 9, 0, -10)})
         result = pennon.merge_columns(uri, source, on="id", overwrite=True, **options)
     else:
         options |= {"checkpoint_seconds": 0} if options else {}

@@ -47,12 +47,12 @@ def calls_of(run, job, folder, per_fragment=100):
     return run(folder / "whole", job)["calls"]
 
 
-@pytest.mark.parametrize("job", ["update", "merge"])
-def test_killed_at_fifty_points_and_resumed(tmp_path, run, job, round_):
+@pytest.mark.parametrize("job", ["update", "merge", "spilled merge"])
+def test_killed_at_up_to_fifty_points_and_resumed(tmp_path, run, job, round_):
     calls = calls_of(run, job, tmp_path)
     rng = random.Random(round_)
     outcomes = Counter()
-    for attempt, point in enumerate(rng.sample(range(calls - 5), 50)):
+    for attempt, point in enumerate(rng.sample(range(calls - 5), min(50, calls - 5))):
         uri = tmp_path / str(attempt)
         numbers(uri, ROWS, 100)
         # The number of checkpoints, and so of calls, depends on how the threads interleave.
