@@ -61,6 +61,11 @@ def _parquet_batches(file: SourceFile, names: list[str], size: int) -> Iterator[
 def read_parquet(target: Target, file: SourceFile) -> Part:
     with _parquet(file) as reader:
         schema, rows = reader.schema_arrow, reader.metadata.num_rows
+        int96 = [column.path for column in reader.schema if column.physical_type == "INT96"]
+    for name in set(int96) & set(schema.names) & set(target.fields):
+        if getattr(target.fields[name].type, "unit", "ns") != "ns":  # It holds more years.
+            coarse = schema.field(name).with_type(pa.timestamp("us"))
+            schema = schema.set(schema.get_field_index(name), coarse)
     # Arrow keeps pandas' metadata when it sorts the rows, and nothing shows whether it did.
     for index in (schema.pandas_metadata or {}).get("index_columns", []):
         name = index["name"] if isinstance(index, dict) else None
