@@ -1,6 +1,7 @@
 #include <random>
 
 #include <arrow/filesystem/filesystem.h>
+#include <arrow/memory_pool.h>
 
 #include "base/memory.h"
 #include "base/task.h"

@@ -156,7 +156,7 @@ def test_a_parquet_source_is_read_with_the_same_options(bucket, uri):
     assert judged(uri)["month"] == [6, 7]
     one = f"{folder}/month=7/part.parquet"
     assert pennon.merge_columns(uri, one, overwrite=True, **options).rows_updated == 1
-    with pytest.raises(pennon.InvalidInputError, match="there is no file .*none.parquet"):
+    with pytest.raises(pennon.InvalidInputError, match=r"there is no file .*none\.parquet"):
         pennon.merge_columns(uri, f"{folder}/none.parquet", **options)
 
 

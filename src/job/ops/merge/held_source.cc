@@ -35,7 +35,8 @@ Status HeldSource::Match(const Scratch& scratch, std::span<const table::Fragment
     for (const Place place : places) matched_[place.position] = true;
     Matches& own = matches_[fragment_id];
     own.count += places.size();
-    if ((room_ -= places.byte_size()) < 0) return Status::OK();
+    room_ -= places.byte_size();
+    if (room_ < 0) return Status::OK();
     own.remembered += places.size();
     own.places.push_back(std::move(places));
     return Status::OK();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "job/ops/transform/planning.h"
 #include "job/state/job.h"
 #include "pennon/job_options.h"
 
