@@ -1,5 +1,7 @@
 #include "job/calls/failed_rows.h"
 
+#include <algorithm>
+
 namespace pennon::job {
 
 Status BrokenTransform(std::string_view first_failure) {
@@ -25,13 +27,27 @@ void FailedRows::NotePassed(Test test) {
   tests_[0].passed = tests_[static_cast<size_t>(test)].passed = true;
 }
 
-Status FailedRows::Skip(Test test, const Status& failure) {
+Status FailedRows::Skip(Test test, int64_t fragment_id, const Status& failure) {
   if (!max_errors_) return failure;
   const std::lock_guard lock(mutex_);
   if (++count_ > *max_errors_) return In(failure, "one failure more than max_errors allows");
   Record& record = tests_[static_cast<size_t>(test)];
-  if (record.failed++ == 0) record.first_failure = DescribeFailure(failure);
+  if (record.passed) return Status::OK();
+  ++record.failed;
+  const bool first = record.failed_by_fragment[fragment_id]++ == 0 &&
+                     record.failed_by_fragment.begin()->first == fragment_id;
+  if (first) record.first_failure = DescribeFailure(failure);
   return Status::OK();
+}
+
+void FailedRows::OpenFragment(int64_t id) {
+  const std::lock_guard lock(mutex_);
+  open_fragments_.insert(id);
+}
+
+void FailedRows::CloseFragment(int64_t id) {
+  const std::lock_guard lock(mutex_);
+  open_fragments_.erase(open_fragments_.find(id));
 }
 
 void FailedRows::DeferVerdict(bool deferred) {
@@ -44,10 +60,21 @@ Status FailedRows::CheckNotBroken() {
   const std::lock_guard lock(mutex_);
   if (deferred_) return Status::OK();
   for (const Record& record : tests_) {
-    if (record.passed || record.failed < kRowsOfABrokenTransform) continue;
-    return BrokenTransform(record.first_failure);
+    if (!record.is_suspect()) continue;
+    int64_t leading = 0;
+    for (const auto& [id, rows] : record.failed_by_fragment) {
+      if (!open_fragments_.empty() && id > *open_fragments_.begin()) break;
+      leading += rows;
+      if (leading >= kRowsOfABrokenTransform) return BrokenTransform(record.first_failure);
+    }
   }
   return Status::OK();
+}
+
+bool FailedRows::AwaitsEarlierRows() {
+  if (!max_errors_) return false;
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(tests_, &Record::is_suspect);
 }
 
 }  // namespace pennon::job

@@ -10,8 +10,6 @@
 namespace pennon::job {
 namespace {
 
-using Kind = CallFailure::Kind;
-
 constexpr auto kBetweenTicks = std::chrono::milliseconds(100);
 /// Ctrl-C must act within a second, once no call is running.
 constexpr auto kTimeAfterCancel = std::chrono::milliseconds(500);
@@ -38,10 +36,11 @@ Status CheckShape(const arrow::RecordBatch* values, int64_t rows) {
 }
 
 CallFailure Classify(const Status& failure) {
-  if (failure.IsCancelled() || failure.IsOutOfMemory()) return CallFailure(Kind::kTransform);
-  if (KindOf(failure) == ErrorKind::kTimeout) return CallFailure(Kind::kPassing);
+  if (failure.IsCancelled() || failure.IsOutOfMemory())
+    return CallFailure(CallFailure::Kind::kTransform);
+  if (KindOf(failure) == ErrorKind::kTimeout) return CallFailure(CallFailure::Kind::kPassing);
   const auto* said = dynamic_cast<const CallFailure*>(failure.detail().get());
-  return said ? CallFailure(said->kind, said->retry_after) : CallFailure(Kind::kRow);
+  return said ? CallFailure(said->kind, said->retry_after) : CallFailure(CallFailure::Kind::kRow);
 }
 
 Scheduler::Request PartOf(const Scheduler::Request& whole, Range positions) {
@@ -319,9 +318,12 @@ Scheduler::AttemptPtr Scheduler::NextAttempt(Worker& worker, Time& wake) {
 
 Scheduler::AttemptPtr Scheduler::Begin(Stage stage, std::deque<Request>& queue, Worker& worker) {
   const bool blocks = stage != Stage::kCall || !callable_->asynchronous;
+  const auto next = failed_rows_.AwaitsEarlierRows()
+                        ? std::ranges::min_element(queue, {}, &Request::fragment_id)
+                        : queue.begin();
   auto attempt = std::make_shared<Attempt>(
-      Attempt{stage, std::move(queue.front()), CallClock::now(), blocks ? &worker : nullptr});
-  queue.pop_front();
+      Attempt{stage, std::move(*next), CallClock::now(), blocks ? &worker : nullptr});
+  queue.erase(next);
   attempt->place = running_.insert(running_.end(), attempt);
   ++(stage == Stage::kPrepare ? preparers_ : callers_).busy;
   return attempt;
@@ -418,15 +420,17 @@ std::vector<Scheduler::Request> Scheduler::Settle(Request request, Result<Callee
 
   const Status& failure = values.status();
   const CallFailure fault = Classify(failure);
-  if (!failure_.ok() || fault.kind == Kind::kTransform) {
+  if (!failure_.ok() || fault.kind == CallFailure::Kind::kTransform) {
     fail(failure);
-  } else if (fault.kind == Kind::kPassing) {
+  } else if (fault.kind == CallFailure::Kind::kPassing) {
     Retry(std::move(request), failure, fault.retry_after);
   } else if (count > 1 && failed_rows_.skips()) {
     ++request.inbox->unfinished;
     ++unfinished_;
     return {PartOf(request, {0, count / 2}), PartOf(request, {count / 2, count})};
-  } else if (const Status no = failed_rows_.Skip(FailedRows::Test::kCall, failure); !no.ok()) {
+  } else if (const Status no =
+                 failed_rows_.Skip(FailedRows::Test::kCall, request.fragment_id, failure);
+             !no.ok()) {
     fail(no);
   } else {
     Finish(request, {{request.rows, nullptr, DescribeFailure(failure)}});

@@ -146,6 +146,30 @@ def test_a_broken_transform_ends_the_job_early(uri, result, message, most_calls)
     assert len(calls) <= most_calls
 
 
+@pytest.mark.parametrize("reject", [lambda rows: 1 / 0, lambda rows: ["a"] * rows])
+@pytest.mark.parametrize(("rows", "per_fragment"), [(20_000, 10_000), (2000, 60)])
+def test_bad_rows_that_start_later_fragments_do_not(uri, reject, rows, per_fragment):
+    numbers(uri, rows, per_fragment)
+    bad = range(per_fragment, per_fragment + 300)
+
+    def transform(batch):
+        ids = batch["id"].to_pylist()
+        return {"x": reject(len(ids)) if any(i in bad for i in ids) else ids}
+
+    options = {"columns": ["x"], "read_columns": ["id"], "on_error": "skip", "batch_size": 100}
+    for _ in range(20):  # Which fragment's rows come first is up to the threads.
+        assert pennon.update_columns(uri, transform=transform, **options).rows_failed == 300
+
+
+@pytest.mark.parametrize("per_fragment", [7, 150, 5000])
+def test_a_broken_transform_ends_the_job_early_on_many_fragments(uri, per_fragment):
+    numbers(uri, 100 * per_fragment, per_fragment)
+    calls = []
+    with pytest.raises(pennon.InvalidInputError, match="every row of the first 100"):
+        pennon.add_columns(uri, transform=lambda batch: calls.append(1) or 1 / 0, on_error="skip")
+    assert len(calls) < 1000
+
+
 @pytest.mark.parametrize("reject", [lambda: 1 / 0, lambda: "no number"])
 def test_rejections_that_come_back_before_the_answers_do_not(uri, reject):
     numbers(uri, 600, 300)

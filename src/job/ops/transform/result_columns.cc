@@ -98,7 +98,7 @@ Status ResultColumns::Convert(Computed result, int64_t fragment_id, FailedRows& 
     return AtRows(failure, fragment_id, rows);
   }
   if (rows.size() == 1) {
-    ARROW_RETURN_NOT_OK(failed_rows.Skip(FailedRows::Test::kFit, failure));
+    ARROW_RETURN_NOT_OK(failed_rows.Skip(FailedRows::Test::kFit, fragment_id, failure));
     out.push_back({rows, nullptr, DescribeFailure(failure)});
     return Status::OK();
   }

@@ -41,14 +41,13 @@ class TaskRunner::Thread {
       : runner_(runner), next_(next), context_(context), calls_(context.calls) {}
 
   Status Run() {
+    // The first values give new columns their types. Until then one thread runs, a batch at a time.
+    std::unique_lock alone(runner_.first_batch_, std::defer_lock);
+    if (AwaitsFirstBatch()) alone.lock();
     while (!idle_ || (calls_.failure().ok() && !(out_of_tasks_ && open_.empty()))) {
-      // The first batch gives new columns their types. Until then no other is called.
-      std::unique_lock alone(runner_.first_batch_, std::defer_lock);
-      if (AwaitsFirstBatch()) alone.lock();
-      if (wanted_ && CanStart()) Start();
-      do {
-        Collect(!alone && CanStart());
-      } while (alone && !idle_ && AwaitsFirstBatch());
+      if (alone && !AwaitsFirstBatch()) alone.unlock();
+      if (wanted_ && CanStart() && (idle_ || !alone)) Start();
+      Collect(!alone && CanStart());
     }
     while (!open_.empty()) Close(open_.begin());
     calls_.Collect(*inbox_, false, false);  // The last answers have been examined.
@@ -82,10 +81,18 @@ class TaskRunner::Thread {
            (!out_of_tasks_ || FirstWithRows() != open_.end());
   }
 
+  /// Under a lock, so that no later fragment is open before this one.
+  const FragmentTask* TakeTask() {
+    const std::lock_guard lock(runner_.taking_);
+    const FragmentTask* task = next_();
+    if (task != nullptr) calls_.failed_rows().OpenFragment(task->fragment.id());
+    return task;
+  }
+
   void Start() {
     auto at = FirstWithRows();
     if (at == open_.end()) {
-      const FragmentTask* task = next_();
+      const FragmentTask* task = TakeTask();
       out_of_tasks_ = task == nullptr;
       if (out_of_tasks_) return;
       const int64_t tag = ++opened_;
@@ -139,6 +146,7 @@ class TaskRunner::Thread {
   void Close(OpenRuns::iterator at) {
     FragmentRun& run = *at->second.run;
     if (run.done()) Guard(at, [](FragmentRun& each) { return each.Finish(); });
+    calls_.failed_rows().CloseFragment(run.fragment().id());
     const Status status = context_.deliver(run.Close());
     if (!status.ok()) calls_.Fail(status);
     runner_.held_bytes_ -= at->second.bytes;

@@ -55,6 +55,7 @@ class TaskRunner {
   std::atomic<int64_t> held_bytes_ = 0;
   /// Held while the first batch is computed, alone, to learn the types of new columns.
   std::mutex first_batch_;
+  std::mutex taking_;
   std::mutex mutex_;
   std::optional<ResultColumns> columns_;
 };
