@@ -24,14 +24,24 @@ Parts = Iterator[tuple[str, Any]]
 _STANDARD = os.path.join(sysconfig.get_path("stdlib"), "")
 _INSTALLED = r"/(site|dist)-packages/"
 _QUERYING = {"sql", "query", "execute", "eval", "evaluate", "from_query"}
-_distributions = functools.cache(importlib.metadata.packages_distributions)
+
+
+@functools.cache
+def _providers(package: str) -> list[str]:
+    """The distributions that hold it. `packages_distributions` takes a second to list them all."""
+    names = []
+    for each in importlib.metadata.distributions():
+        paths = each.read_text("top_level.txt") or each.read_text("RECORD") or ""
+        if re.search(rf"\n{re.escape(package)}[/.\s]", f"\n{paths}\n"):
+            names.append(each.name)
+    return names
 
 
 @functools.cache
 def _release(package: str) -> str:
     """Its version and the installer's hashes of its Python files, which tell two builds apart."""
     lines = []
-    for each in map(importlib.metadata.distribution, _distributions()[package]):
+    for each in map(importlib.metadata.distribution, _providers(package)):
         record = (each.read_text("RECORD") or "").splitlines()
         lines += [each.version, *(x for x in record if x.startswith(package) and ".py," in x)]
     return hashlib.sha256("\n".join(sorted(set(lines))).encode()).hexdigest()
@@ -50,7 +60,7 @@ def release_of(module: str, home: str) -> str | None:
         return None
     place = spec.origin or next(iter(spec.submodule_search_locations or ()), "")
     if re.search(_INSTALLED, place):
-        if package != home and package in _distributions():
+        if package != home and _providers(package):
             return "" if package == "pennon" else _release(package)
     elif place in ("built-in", "frozen") or package == "pennon" or place.startswith(_STANDARD):
         return ""
