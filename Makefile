@@ -1,7 +1,7 @@
 # Every target sets up what it needs: system packages, a virtual environment in .venv, and a build.
 
 PYTHON ?= python3
-CLANG ?= clang++-19
+export CLANG ?= clang++-19
 FUZZ_SECONDS ?= 600
 PROPERTY_SECONDS ?= 3600
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.cc)))
@@ -23,7 +23,14 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # The tests that lean most on pyarrow run a second time, beside its oldest release that is supported.
 WITH_OLDEST_PYARROW ?= $(addprefix tests/python/,cli/test_cli_tables.py manual/test_docs.py sources \
                          tables/test_pushdown.py values/test_frames.py) -k 'not every_type'
-CTEST = ctest --output-on-failure -j $(JOBS) --test-dir
+# The tests make millions of small files, which takes half as long in memory.
+SCRATCH ?= $(shell test "$$(df --output=avail -BG /dev/shm | tr -dc 0-9)" -ge 16 && echo /dev/shm || echo /tmp)
+CTEST = TMPDIR=$(SCRATCH) ctest --output-on-failure -j $(JOBS) --test-dir
+PYTEST = TMPDIR=$(SCRATCH) pytest -q -o tmp_path_retention_policy=failed
+# Clang compiles a whole layer without optimisation in a quarter of the time of the usual build.
+SANITIZED = -DPENNON_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_CXX_COMPILER=$(CLANG) -DPENNON_UNITY=LAYER
+# The sanitizers need addresses that are not randomised. QUICK=1 thins the exhaustive tests out.
+SANITIZED_CTEST = $(if $(QUICK),PENNON_QUICK_TESTS=1) setarch -R env $(CTEST)
 
 .PHONY: demo test bench bench-codecs bench-ray lint style tidy format build wheel test-packages \
         test-aarch64 sanitize build-sanitize tsan build-tsan fuzz properties manual downloads clean
@@ -37,9 +44,9 @@ test: build .venv/test.stamp build/minilm build/oldest.stamp
 	$(CONFIGURE) -B build/dev -DPENNON_TESTS=ON
 	$(NINJA) -C build/dev
 	$(CTEST) build/dev
-	pytest -q -n $(JOBS) --ignore tests/python/on_ray
-	PYTHONPATH=$(CURDIR)/build/oldest/site-packages pytest -q -n $(JOBS) $(WITH_OLDEST_PYARROW)
-	scripts/loopback-only.sh pytest -q tests/python/on_ray
+	$(PYTEST) -n $(JOBS) --ignore tests/python/on_ray
+	PYTHONPATH=$(CURDIR)/build/oldest/site-packages $(PYTEST) -n $(JOBS) $(WITH_OLDEST_PYARROW)
+	scripts/loopback-only.sh env $(PYTEST) tests/python/on_ray
 
 # Each round draws fresh histories. A failure ends the run, and prints its smallest form.
 properties: build .venv/test.stamp
@@ -62,15 +69,19 @@ bench-codecs: build
 	$(NINJA) -C build/dev codec_benchmarks
 	build/dev/bench/codec_benchmarks
 
+# QUICK=1 builds wheels without optimisation, which are only for testing and stay out of dist/.
+WHEELS = $(if $(QUICK),build/quick-wheels,dist)
 wheel: .venv/build.stamp .venv/package.stamp
-	scripts/build-wheels.sh
+	scripts/build-wheels.sh $(WHEELS) $(if $(QUICK),None LAYER,Release FOLDER)
 
-# QUICK=1 leaves out the installs of the source distribution and from git.
+# QUICK=1 also takes clang for the C++ package, and leaves out the installs from source.
 test-packages: wheel .venv/test.stamp .venv/lint.stamp build/wheelhouse.stamp
+	scripts/system-packages.sh clang
 	scripts/conda-packages.sh arrow
 	scripts/conda-packages.sh minio
 	scripts/conda-packages.sh python-3.14
-	pytest -q tests/packages $(if $(QUICK),-k 'not from_source')
+	PENNON_WHEELS=$(WHEELS) $(if $(QUICK),CXX=$(CLANG)) \
+	  pytest -q -n $(JOBS) --dist loadfile tests/packages $(if $(QUICK),-k 'not from_source')
 
 test-aarch64: .venv/build.stamp
 	scripts/system-packages.sh test
@@ -84,12 +95,12 @@ test-aarch64: .venv/build.stamp
 
 sanitize: build-sanitize
 	scripts/conda-packages.sh minio
-	$(CTEST) build/asan
+	$(SANITIZED_CTEST) build/asan
 
 build-sanitize: .venv/build.stamp
 	scripts/system-packages.sh test
-	$(CONFIGURE) -B build/asan -DPENNON_TESTS=ON -DPENNON_SANITIZE=address,undefined \
-	  -DCMAKE_BUILD_TYPE=Sanitize
+	scripts/system-packages.sh clang
+	$(CONFIGURE) -B build/asan $(SANITIZED) -DPENNON_SANITIZE=address,undefined
 	$(NINJA) -C build/asan cpp_tests
 
 # The sanitizer cannot see Arrow's own allocator reuse memory, so the system's takes its place.
@@ -97,15 +108,16 @@ tsan: export ARROW_DEFAULT_MEMORY_POOL = system
 tsan: export TSAN_OPTIONS = suppressions=$(CURDIR)/tests/tsan.supp
 tsan: build-tsan
 	setarch -R build/tsan/tests/api_test --gtest_filter='Concurrency.*'
-	setarch -R $(CTEST) build/tsan --tests-regex '^job/' --no-tests=error
+	$(SANITIZED_CTEST) build/tsan --tests-regex '^job/' --no-tests=error
 
 build-tsan: .venv/build.stamp
 	scripts/system-packages.sh test
-	$(CONFIGURE) -B build/tsan -DPENNON_TESTS=ON -DPENNON_SANITIZE=thread -DCMAKE_BUILD_TYPE=Sanitize
+	scripts/system-packages.sh clang
+	$(CONFIGURE) -B build/tsan $(SANITIZED) -DPENNON_SANITIZE=thread
 	$(NINJA) -C build/tsan api_test job_test
 
 fuzz: .venv/build.stamp
-	CLANG=$(CLANG) scripts/system-packages.sh fuzz
+	scripts/system-packages.sh clang
 	$(CONFIGURE) -B build/fuzz -DPENNON_FUZZ=ON -DPENNON_SANITIZE=address,undefined \
 	  -DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_CXX_COMPILER=$(CLANG)
 	$(NINJA) -C build/fuzz $(FUZZ_TARGETS:%=fuzz_%)
@@ -128,8 +140,8 @@ style: build .venv/test.stamp .venv/lint.stamp
 
 tidy: .venv/build.stamp .venv/lint.stamp
 	scripts/system-packages.sh test
-	$(CONFIGURE) -B build/tidy -DPENNON_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
-	python scripts/tidy.py build/tidy
+	$(CONFIGURE) -B build/tidy -DPENNON_TESTS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DPENNON_UNITY=LAYER
+	python scripts/tidy.py build/tidy $(if $(QUICK),--quick)
 
 format: .venv/lint.stamp
 	@clang-format -i $(CXX_FILES)

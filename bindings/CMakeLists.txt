@@ -11,7 +11,7 @@ endif()
 nanobind_add_module(_native STABLE_ABI NB_DOMAIN pennon NB_SUPPRESS_WARNINGS ${keep_symbols} ${sources})
 target_link_libraries(_native PRIVATE pennon_api)
 target_link_options(_native PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
-pennon_unite_by_folder(_native)
+pennon_unite(_native)
 target_precompile_headers(_native PRIVATE <arrow/api.h> <nanobind/nanobind.h>)
 
 set(output "${PROJECT_BINARY_DIR}/python")

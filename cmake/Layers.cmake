@@ -12,12 +12,15 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 reports these falsely inside std::string and std::optional.
   target_compile_options(pennon_settings INTERFACE -Wno-restrict -Wno-maybe-uninitialized
                                                    -Wno-stringop-overflow -Wno-stringop-overread)
+elseif(PENNON_SANITIZE)
+  # Clang reports a deprecation inside GCC 12's std::stable_sort.
+  target_compile_options(pennon_settings INTERFACE -Wno-deprecated-declarations)
 endif()
 if(PENNON_SANITIZE)
   target_compile_definitions(pennon_settings INTERFACE PENNON_SANITIZED)
-  # -Og compiles about as fast as -O0, and the tests run faster. -O1 compiles much more slowly.
+  # Optimising would lengthen the build by more than it shortens the tests.
   target_compile_options(pennon_settings INTERFACE -fsanitize=${PENNON_SANITIZE}
-                                                   -fno-sanitize-recover=all -g1 -Og)
+                                                   -fno-sanitize-recover=all -g1)
   target_link_options(pennon_settings INTERFACE -fsanitize=${PENNON_SANITIZE})
 endif()
 if(PENNON_FUZZ)
@@ -31,9 +34,9 @@ function(pennon_reuse_precompiled_header target)
   endif()
 endfunction()
 
-# With PENNON_UNITY, the target's files of one folder are compiled as one, because most of the time
-# for a small file goes to Arrow's templates. A file with definitions of its own stays apart.
-function(pennon_unite_by_folder target)
+# Compiles the target's files of one folder as one, or all of them, as PENNON_UNITY says. Most of the
+# time for a small file goes to Arrow's templates. A file with definitions of its own stays apart.
+function(pennon_unite target)
   if(NOT PENNON_UNITY)
     return()
   endif()
@@ -47,6 +50,9 @@ function(pennon_unite_by_folder target)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
     string(MAKE_C_IDENTIFIER "${folder}" group)
+    if(PENNON_UNITY STREQUAL LAYER)
+      set(group ${target})
+    endif()
     set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()
@@ -58,7 +64,7 @@ function(pennon_layer name)
   list(TRANSFORM arg_USES PREPEND pennon_)
   add_library(pennon_${name} STATIC ${sources})
   target_link_libraries(pennon_${name} PUBLIC pennon_settings ${arg_USES})
-  pennon_unite_by_folder(pennon_${name})
+  pennon_unite(pennon_${name})
   if(name STREQUAL base)
     target_precompile_headers(pennon_base PRIVATE <arrow/api.h> <arrow/compute/api.h>)
   else()

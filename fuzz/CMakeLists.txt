@@ -16,7 +16,7 @@ if(PENNON_FUZZ)
 endif()
 
 pennon_fuzz_library(fuzzing_support STATIC base mutate_message.cc target.cc validate.cc)
-pennon_unite_by_folder(fuzzing_support)
+pennon_unite(fuzzing_support)
 pennon_fuzz_library(fuzzing_main OBJECT base libfuzzer_main.cc)
 
 # pennon_fuzz_target(NAME LAYER [further sources...])

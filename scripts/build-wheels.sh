@@ -1,7 +1,9 @@
 #!/bin/bash
-# Builds the wheels for Linux with glibc 2.28 or later into dist/: one for Python 3.11, and one for
-# 3.12 and all later releases. It needs Debian's apt, and conda-forge for the compiler.
+# Builds the wheels for Linux with glibc 2.28 or later: one for Python 3.11, and one for 3.12 and all
+# later releases. It needs Debian's apt, and conda-forge for the compiler.
+# Usage: build-wheels.sh FOLDER CMAKE_BUILD_TYPE PENNON_UNITY
 set -eu
+wheels=$1 build_type=$2 unity=$3
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/pennon
 scripts/system-packages.sh wheel
@@ -52,7 +54,8 @@ pyarrow=$(python -c 'import pyarrow; print(pyarrow.__path__[0])')
 
 for version in 3.11 3.12; do
   "$cache/python-$version/bin/python" -m pip wheel --quiet --no-deps -w build/unrepaired . \
-    -C build-dir="build/wheel-$version" \
+    -C build-dir="build/wheel-$version" -C cmake.build-type="$build_type" \
+    -C cmake.define.PENNON_UNITY="$unity" \
     -C cmake.define.CMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache)" \
     -C cmake.define.CMAKE_CXX_STANDARD_LIBRARIES="$libstdcxx" \
     -C cmake.define.CMAKE_INSTALL_RPATH="$toolchain/lib" \
@@ -61,5 +64,5 @@ for version in 3.11 3.12; do
     -C cmake.define.OPENSSL_ROOT_DIR="$toolchain" \
     -C cmake.define.PENNON_NOTICES="$notices" -C cmake.define.PENNON_PYARROW="$pyarrow"
 done
-rm -f dist/pennon-*.whl
-auditwheel repair --only-plat --plat "manylinux_2_28_$(uname -m)" -w dist build/unrepaired/*.whl
+rm -f "$wheels"/pennon-*.whl
+auditwheel repair --only-plat --plat "manylinux_2_28_$(uname -m)" -w "$wheels" build/unrepaired/*.whl

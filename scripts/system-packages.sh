@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the Debian packages that are missing for `build`, `test`, `wheel`, `aarch64` or `fuzz`.
+# Installs the Debian packages that are missing for `build`, `test`, `wheel`, `aarch64` or `clang`.
 set -eu
 
 missing=""
@@ -35,7 +35,7 @@ aarch64)
   need g++-aarch64-linux-gnu command -v aarch64-linux-gnu-g++
   need qemu-user command -v qemu-aarch64
   ;;
-fuzz)
+clang)
   clang=${CLANG:-clang++-19}
   need clang-19 command -v "$clang"
   need libclang-rt-19-dev has_fuzzer "$clang"

@@ -1,8 +1,10 @@
 """Runs clang-tidy on every file of a build, except those that have passed with the same inputs.
 
-Parsing Arrow takes most of the time, so the checks run on each folder as one file, as the build
-unites it. Each file of such a folder is then parsed alone as well, for what its neighbours would
-hide: a missing include, and the findings of the few checks that judge a file as a whole.
+Parsing Arrow takes most of the time, so the checks run on each layer as one file, as the build
+unites it. Each file of a layer is then parsed alone as well, for what its neighbours would hide: a
+missing include, and the findings of the few checks that judge a file as a whole. That takes three
+times as long as the rest, so `--quick` does it only for the files where those checks can find
+something.
 """
 
 import functools
@@ -31,7 +33,7 @@ CHECKS_ALONE = {
     "bugprone-forward-declaration-namespace": r"\b(class|struct|union)\s+\w+;",
     "misc-unused-alias-decls": r"\bnamespace\s+\w+\s*=",
     "misc-unused-using-decls": r"\busing\s+[\w:]*::",
-    "readability-duplicate-include": r"",
+    "readability-duplicate-include": r"(?ms)^(#include [^\n]+)$.*^\1$",
 }
 # These are parsed once for all the files that include the same selection of them.
 SLOW_HEADERS = ["arrow/result.h", "arrow/type.h", "arrow/api.h", "chrono", "gmock/gmock.h"]
@@ -83,11 +85,15 @@ def preloading_flags(file: Path, modules: Path) -> list[str]:
     ]
 
 
+def checks_alone(file: Path) -> list[str]:
+    return [name for name, sign in CHECKS_ALONE.items() if re.search(sign, file.read_text())]
+
+
 def command_of(run: Run, modules: Path) -> list[str]:
     tidy = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(run.file)]
     if not run.alone:
         return [*tidy, "--", *run.flags]
-    checks = [name for name, sign in CHECKS_ALONE.items() if re.search(sign, run.file.read_text())]
+    checks = checks_alone(run.file) or ["readability-duplicate-include"]  # clang-tidy wants one.
     preloading = preloading_flags(run.file, modules)
     return [*tidy, f"--checks=-*,{','.join(checks)}", "--", *run.flags, *preloading]
 
@@ -109,9 +115,10 @@ def check(command: list[str], mark: Path) -> str:
     return ""
 
 
-def main(build: Path) -> int:
+def main(build: Path, quick: bool) -> int:
     CACHE.mkdir(parents=True, exist_ok=True)
     runs = sorted(runs_of(build), key=lambda run: run.alone)
+    runs = [run for run in runs if not (quick and run.alone) or checks_alone(run.file)]
     due = [run for run in runs if not mark_of(run).exists()]
     failures = 0
     jobs = int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL", len(os.sched_getaffinity(0))))
@@ -120,9 +127,9 @@ def main(build: Path) -> int:
         for findings in pool.map(check, commands, [mark_of(run) for run in due]):
             print(findings, end="", flush=True)
             failures += bool(findings)
-    print(f"clang-tidy: {len(runs) - failures} of {len(runs)} folders and files pass")
+    print(f"clang-tidy: {len(runs) - failures} of {len(runs)} layers and files pass")
     return int(failures > 0)
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]).resolve()))
+    sys.exit(main(Path(sys.argv[1]).resolve(), "--quick" in sys.argv))

@@ -21,8 +21,6 @@
 namespace pennon::io {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::string_view kTemporary = ".tmp_";
 
 /// Gives `from` the name `to` unless that is taken. Sets `errno` and returns false otherwise.
@@ -110,7 +108,7 @@ class LocalStore final : public Store {
   Result<std::vector<Entry>> List(const std::string& directory) override {
     std::vector<Entry> entries;
     std::error_code error;
-    for (fs::directory_iterator at(directory, error), end; !error && at != end;
+    for (std::filesystem::directory_iterator at(directory, error), end; !error && at != end;
          at.increment(error)) {
       std::error_code vanished;
       entries.push_back(
@@ -156,7 +154,7 @@ class LocalStore final : public Store {
 
   Status CheckCreateIfAbsent(const std::string& directory) override {
     struct stat status{};
-    fs::path folder = directory;
+    std::filesystem::path folder = directory;
     while (stat(folder.c_str(), &status) != 0) {
       if (!folder.has_relative_path()) return Status::OK();
       folder = folder.parent_path();
@@ -254,8 +252,10 @@ Result<std::string> LocalPathOf(const std::string& uri) {
 
 std::string TemporaryName(const std::string& path) {
   constexpr size_t kLongestTarget = 100;
-  const std::string target = fs::path(path).filename().string().substr(0, kLongestTarget);
-  return fs::path(path).replace_filename(std::string(kTemporary) + target + "_" + RandomUuid());
+  const std::string target =
+      std::filesystem::path(path).filename().string().substr(0, kLongestTarget);
+  return std::filesystem::path(path).replace_filename(std::string(kTemporary) + target + "_" +
+                                                      RandomUuid());
 }
 
 std::string_view TargetOfTemporary(std::string_view name) {
@@ -269,7 +269,7 @@ Result<Location> LocateLocal(const std::string& uri, const StorageOptions& optio
   ARROW_ASSIGN_OR_RAISE(const bool sync, BooleanOption(options, "fsync", true));
   ARROW_ASSIGN_OR_RAISE(const std::string given, LocalPathOf(uri));
   std::error_code error;
-  std::string path = fs::absolute(given, error).lexically_normal();
+  std::string path = std::filesystem::absolute(given, error).lexically_normal();
   if (error) return Status::IOError("cannot resolve ", given, ": ", error.message());
   if (path.size() > 1 && path.ends_with('/')) path.pop_back();
   return Location{std::make_shared<LocalStore>(sync, std::move(traffic)), std::move(path)};

@@ -242,10 +242,7 @@ TEST_P(EachBlobFault, NoCleanupTakesALiveSidecarOrWhatLiesUnderAnotherBase) {
   EXPECT_EQ(std::distance(fs::directory_iterator(path_ + "/data"), {}), 2);
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, EachBlobFault,
-                         ::testing::Values(Fault::kOnce, Fault::kForGood, Fault::kFullDisk,
-                                           Fault::kLostReply, Fault::kLostReplyForGood,
-                                           Fault::kPowerCut));
+INSTANTIATE_TEST_SUITE_P(Each, EachBlobFault, ::testing::ValuesIn(FaultsToTry()));
 
 TEST_F(BlobFaults, AStopAtAnyMomentLeavesNothing) {
   for (const Operation& operation : Operations()) {

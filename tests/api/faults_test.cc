@@ -178,10 +178,7 @@ TEST_P(FaultsTest, AnInterruptedCleanupLeavesEveryVersionWhole) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, FaultsTest,
-                         ::testing::Values(Fault::kOnce, Fault::kForGood, Fault::kFullDisk,
-                                           Fault::kLostReply, Fault::kLostReplyForGood,
-                                           Fault::kPowerCut));
+INSTANTIATE_TEST_SUITE_P(Each, FaultsTest, ::testing::ValuesIn(FaultsToTry()));
 
 }  // namespace
 }  // namespace pennon::testing

@@ -177,10 +177,7 @@ TEST_P(JobFaultsTest, AWriteElsewhere) { ExpectOneCommitOrNone(WriteElsewhere); 
 TEST_P(JobFaultsTest, ACompactionElsewhere) { ExpectOneCommitOrNone(CompactElsewhere); }
 TEST_P(JobFaultsTest, ATrialOnABranch) { ExpectWholeBranches(TryOnABranch); }
 
-INSTANTIATE_TEST_SUITE_P(Each, JobFaultsTest,
-                         ::testing::Values(Fault::kOnce, Fault::kForGood, Fault::kFullDisk,
-                                           Fault::kLostReply, Fault::kLostReplyForGood,
-                                           Fault::kPowerCut));
+INSTANTIATE_TEST_SUITE_P(Each, JobFaultsTest, ::testing::ValuesIn(FaultsToTry()));
 
 }  // namespace
 }  // namespace pennon::testing

@@ -33,7 +33,7 @@ def prefix(tmp_path_factory):
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("Arrow is not installed; `make test-packages` does that with micromamba or conda")
     options = ["-DCMAKE_CXX_COMPILER_LAUNCHER=ccache", "-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON"]
-    build(ROOT, ROOT / "build/cpp", options=options)
+    build(ROOT, ROOT / "build/cpp", options=[*options, "-DPENNON_UNITY=LAYER"])
     folder = tmp_path_factory.mktemp("install")
     run("cmake", "--install", ROOT / "build/cpp", "--prefix", folder / "first")
     return (folder / "first").rename(folder / "moved")

@@ -18,8 +18,10 @@ UNOPTIMISED = [
     "-Ccmake.build-type=None",
     "-Ccmake.version=>=4",  # So pip brings its own, in place of an older one of the system.
     "-Cbuild-dir=build/pip",
+    "-Ccmake.define.PENNON_UNITY=LAYER",
     f"-Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER={Path(__file__).parent / 'cached-compiler.sh'}",
 ]
+WHEELS = ROOT / os.environ.get("PENNON_WHEELS", "dist")
 OLDEST_PYARROW = "pyarrow==19.*"
 # Each library in a wheel, and the folder of its licence.
 BUNDLED = {
@@ -53,7 +55,7 @@ class Environment:
 
 
 def wheel_file(abi):
-    (file,) = (ROOT / "dist").glob(f"pennon-*-{abi}-manylinux_2_28_*.whl")
+    (file,) = WHEELS.glob(f"pennon-*-{abi}-manylinux_2_28_*.whl")
     return file
 
 

@@ -5,6 +5,7 @@
 #include "harness.h"
 #include "sql/functions/registry.h"
 #include "support/extremes.h"
+#include "support/quick.h"
 
 namespace pennon::sql {
 namespace {
@@ -69,6 +70,8 @@ class Sweep : public testing::Test {
     return words[random_() % words.size()];
   }
 
+  bool SkipsPair() { return test::Quick() && random_() % 8 != 0; }
+
   const BatchPtr rows_ = test::Extremes();
   std::vector<std::string> operands_ = {"NULL",
                                         "2",
@@ -98,6 +101,7 @@ std::string Joined(std::initializer_list<std::string_view> words) {
 TEST_F(Sweep, Operators) {
   for (const std::string& a : operands_) {
     for (const std::string& b : operands_) {
+      if (SkipsPair()) continue;
       for (const char* op :
            {"+", "-", "*", "/", "%", "=", "<", "||", "&", "<<", "ILIKE", "IS DISTINCT FROM"}) {
         Check(Joined({a, op, b}));
@@ -129,7 +133,7 @@ TEST_F(Sweep, Operators) {
       Check(Joined({"TRY_CAST(", a, "AS", type, ")"}));
     }
   }
-  EXPECT_GT(bound_, 5'000);
+  EXPECT_GT(bound_, 1'000);
 }
 
 TEST_F(Sweep, Functions) {
@@ -139,13 +143,14 @@ TEST_F(Sweep, Functions) {
       Check(Joined({name, "(", a, ")"}));
       if (function.most_args < 2) continue;
       for (const std::string& b : operands_) {
+        if (SkipsPair()) continue;
         Check(Joined({name, "(", a, ",", b, ")"}));
         if (function.most_args < 3) continue;
         Check(Joined({name, "(", a, ",", b, ",", Pick({"i64", "i8", "s", "'a'", "NULL"}), ")"}));
       }
     }
   }
-  EXPECT_GT(bound_, 5'000);
+  EXPECT_GT(bound_, 1'000);
 }
 
 TEST_F(Sweep, RandomTokens) {

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "io/local_store.h"
+#include "support/quick.h"
 
 namespace pennon::testing {
 
@@ -22,6 +23,12 @@ enum class Fault : uint8_t {
   /// All calls fail from then on, and whatever was not made durable turns to garbage.
   kPowerCut,
 };
+
+inline std::vector<Fault> FaultsToTry() {
+  using enum Fault;
+  if (test::Quick()) return {kOnce, kForGood};
+  return {kOnce, kForGood, kFullDisk, kLostReply, kLostReplyForGood, kPowerCut};
+}
 
 /// Counts the calls of all faulty stores. Thread-safe.
 class Faults {

@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = arrow::fs;
 
-struct Connection {
+struct ArrowConnection {
   std::shared_ptr<fs::FileSystem> files;
   std::string prefix;
 
@@ -31,7 +31,7 @@ struct Connection {
 
 struct Connections {
   std::mutex mutex;
-  std::map<std::string, Connection> by_identity;
+  std::map<std::string, ArrowConnection> by_identity;
 };
 
 /// Arrow's messages quote URLs, whose queries can hold a signature.
@@ -63,7 +63,7 @@ struct Source {
     ++traffic->reads;
     auto result = [&]() -> Answer {
       try {
-        ARROW_ASSIGN_OR_RAISE(const Connection* connection, current.Connect());
+        ARROW_ASSIGN_OR_RAISE(const ArrowConnection* connection, current.Connect());
         return request(*connection->files, connection->PathOf(path));
       } catch (const std::exception& error) {
         // A cloud's SDK throws through Arrow when a reply lacks what it expects.
@@ -80,10 +80,10 @@ struct Source {
     return result;
   }
 
-  Result<const Connection*> Connect() const {
+  Result<const ArrowConnection*> Connect() const {
     auto& connections = PerProcess<Connections>();
     const std::lock_guard lock(connections.mutex);
-    Connection& connection = connections.by_identity[mount.identity];
+    ArrowConnection& connection = connections.by_identity[mount.identity];
     if (!connection.files) {
       ARROW_ASSIGN_OR_RAISE(connection.files, mount.connect(&connection.prefix));
     }

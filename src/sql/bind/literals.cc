@@ -26,7 +26,7 @@ NodePtr Number(std::string_view text) {
   return Constant(arrow::MakeScalar(ParseFloat<double>(text).value_or(0)));
 }
 
-Result<NodePtr> Interval(const std::string& text) {
+Result<NodePtr> IntervalLiteral(const std::string& text) {
   ARROW_ASSIGN_OR_RAISE(const auto length, ParseInterval(text));
   return Constant(std::make_shared<arrow::MonthDayNanoIntervalScalar>(length));
 }
@@ -119,7 +119,7 @@ Result<NodePtr> BindLiteral(const Syntax& literal, arrow::TimeUnit::type unit) {
     case Kind::kBytes:
       return Constant(std::make_shared<arrow::BinaryScalar>(literal.text));
     case Kind::kInterval:
-      return Interval(literal.text);
+      return IntervalLiteral(literal.text);
     case Kind::kTypedLiteral:
       return TypedLiteral(literal.args[0].text, literal.args[1], unit);
     default:

@@ -129,7 +129,7 @@ Result<NodePtr> DatePart(const Nodes& args) {
   return Extract(name, args[1]);
 }
 
-Result<int64_t> InRange(__int128_t ticks) {
+Result<int64_t> CheckedTicks(__int128_t ticks) {
   const Maybe narrow = Narrow<int64_t>(ticks);
   if (!narrow) return TimeOutOfRange();
   return *narrow;
@@ -141,7 +141,7 @@ NodePtr TruncateClock(const NodePtr& timestamp, const ClockPart& part) {
   const NodePtr shared = Shared(timestamp);
   return RowWise<int64_t, int64_t, int64_t>(
       timestamp->type, {shared, ClockTicks(shared)}, [step](int64_t instant, int64_t clock) {
-        return InRange(__int128_t{instant} - FloorRemainder(clock, step));
+        return CheckedTicks(__int128_t{instant} - FloorRemainder(clock, step));
       });
 }
 
@@ -152,7 +152,7 @@ NodePtr TruncateCalendar(const NodePtr& timestamp, const CalendarPart& part) {
     const int64_t days = FloorDivide(ticks, per_day);
     const std::optional<CivilDate> date = DateOf(days);
     const Maybe first = date ? start(days, *date) : Maybe();
-    return first ? InRange(__int128_t{*first} * per_day) : TimeOutOfRange();
+    return first ? CheckedTicks(__int128_t{*first} * per_day) : TimeOutOfRange();
   };
   const NodePtr clock =
       RowWise<int64_t, int64_t>(arrow::timestamp(UnitOf(*type)), {ClockTicks(timestamp)}, truncate);
@@ -192,7 +192,7 @@ Result<NodePtr> ParseAs(const Nodes& args, TimeUnit::type unit) {
   return RowWise<int64_t, Text>(
       type, {text}, [formats, tick = NanosPerTick(*type)](Text value) -> Result<int64_t> {
         for (const DateFormat& format : formats) {
-          if (const auto time = format.Parse(value)) return InRange(FloorDivide(*time, tick));
+          if (const auto time = format.Parse(value)) return CheckedTicks(FloorDivide(*time, tick));
         }
         return Status::Invalid(Quoted(value), " is not a date in this format");
       });

@@ -179,7 +179,7 @@ Result<NodePtr> Truncate(const Nodes& args) {
 }
 
 template <Rounding kRounding, double (*kFunction)(double)>
-Result<NodePtr> Whole(const Nodes& args) {
+Result<NodePtr> RoundedToWhole(const Nodes& args) {
   ARROW_ASSIGN_OR_RAISE(const NodePtr x, NumberArg(args[0]));
   return Is(x, kDecimal) ? RoundDecimal(x, Zero(), kRounding, x->type) : OfOne(x, kFunction);
 }
@@ -229,8 +229,8 @@ constexpr auto kMathFunctions = std::to_array<Function>({
     {"signum sign", 1, 1, Real<Sign>},
     {"round", 1, 2, Round},
     {"trunc", 1, 2, Truncate},
-    {"ceil ceiling", 1, 1, Whole<Rounding::kUp, ::ceil>},
-    {"floor", 1, 1, Whole<Rounding::kDown, ::floor>},
+    {"ceil ceiling", 1, 1, RoundedToWhole<Rounding::kUp, ::ceil>},
+    {"floor", 1, 1, RoundedToWhole<Rounding::kDown, ::floor>},
     {"sqrt", 1, 1, SquareRoot},
     {"cbrt", 1, 1, Real<::cbrt>},
     {"power pow", 2, 2, Power},

@@ -28,7 +28,7 @@ enum Precedence : uint8_t {
 };
 
 constexpr std::string_view kReserved = "and or not in is like ilike between when then else as";
-constexpr std::string_view kIntervalUnits = "year month week day hour minute second";
+constexpr std::string_view kUnitKeywords = "year month week day hour minute second";
 
 Status TooDeep(size_t offset) {
   return At(offset, Status::Invalid("the expression nests more than ", kMaxDepth, " levels deep"));
@@ -326,7 +326,7 @@ class Parser {
     ARROW_RETURN_NOT_OK(Start(node, Kind::kInterval, in_.Peek().text));
     std::string unit = in_.Keyword();
     if (unit.ends_with('s')) unit.pop_back();
-    if (IsOneOf(unit, kIntervalUnits)) node.text.append(" ").append(in_.Take().text);
+    if (IsOneOf(unit, kUnitKeywords)) node.text.append(" ").append(in_.Take().text);
     return Status::OK();
   }
 

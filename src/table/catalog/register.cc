@@ -16,8 +16,8 @@
 namespace pennon::table {
 namespace {
 
-constexpr std::string_view kReaderFlags = "lance.namespace.manifest.reader_feature_flags";
-constexpr std::string_view kWriterFlags = "lance.namespace.manifest.writer_feature_flags";
+constexpr std::string_view kReaderFlagsKey = "lance.namespace.manifest.reader_feature_flags";
+constexpr std::string_view kWriterFlagsKey = "lance.namespace.manifest.writer_feature_flags";
 /// The one known flag: names in ids have `%` and `$` written as `%25` and `%24`.
 constexpr uint64_t kEscapedIds = 1;
 
@@ -51,7 +51,7 @@ std::string Replaced(std::string_view text, char from, std::string_view to) {
 Result<std::optional<Object>> Look(const Snapshot& head, TableId id) {
   if (head.version() == 0) return std::nullopt;
   const std::string name = head.storage().root().name();
-  ARROW_ASSIGN_OR_RAISE(const uint64_t flags, Flags(head, kReaderFlags));
+  ARROW_ASSIGN_OR_RAISE(const uint64_t flags, Flags(head, kReaderFlagsKey));
   if (Setting(head, "table_version_management") == "true") {
     return Status::NotImplemented(name,
                                   " holds the versions of its tables, which Pennon cannot use");
@@ -140,7 +140,7 @@ Result<std::string> Register(const Storage& storage, const TableId& id, const st
       registered = found->location;
       return std::nullopt;
     }
-    ARROW_RETURN_NOT_OK(Flags(head, kWriterFlags));
+    ARROW_RETURN_NOT_OK(Flags(head, kWriterFlagsKey));
     ARROW_RETURN_NOT_OK(CheckParent(head, id));
     const bool exists = head.version() > 0;
     NewTable table{head.schema(), head.manifest().file_version};

@@ -11,7 +11,7 @@ namespace pennon::table {
 namespace {
 
 using std::chrono::microseconds;
-using Clock = std::chrono::steady_clock;
+using std::chrono::steady_clock;
 
 /// Losing a race means that another writer made progress, so patience is cheap.
 constexpr int kMostRaces = 500;
@@ -83,7 +83,7 @@ Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFil
                         const StopCheck& stop) {
   ARROW_RETURN_NOT_OK(CheckSameTable(known));
   for (int race = 0; race < kMostRaces; ++race) {
-    const Clock::time_point start = Clock::now();
+    const steady_clock::time_point start = steady_clock::now();
     ARROW_ASSIGN_OR_RAISE(known, known.Latest());
     // Not `known.CheckWritable()`, which also refuses a schema that this change may repair.
     ARROW_RETURN_NOT_OK(known.storage().root().store->CheckWritable());
@@ -100,7 +100,7 @@ Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFil
       return *std::move(committed);
     }
     // Waiting a random number of attempts' time spreads the rivals out.
-    const auto attempt = std::chrono::duration_cast<microseconds>(Clock::now() - start);
+    const auto attempt = std::chrono::duration_cast<microseconds>(steady_clock::now() - start);
     const microseconds longest = std::min(attempt * std::min(race + 1, 8), microseconds(500'000));
     std::this_thread::sleep_for(microseconds(RandomNumber() % (longest.count() + 1)));
   }

@@ -15,7 +15,7 @@ using proto::Message;
 constexpr std::string_view kFragmentReuse = "__lance_frag_reuse";
 constexpr std::string_view kMemWal = "__lance_mem_wal";
 
-enum IndexField : uint8_t { kUuid = 1, kBitmap = 5, kDetails = 6, kBaseId = 9 };
+enum IndexField : uint8_t { kUuid = 1, kFragmentBitmap = 5, kDetails = 6, kBaseId = 9 };
 
 /// Fragments that a compaction replaced, without remapping the indices.
 struct ReuseGroup {
@@ -79,7 +79,8 @@ Status CheckIndicesAllowRewrite(const Manifest& manifest, const FieldIds& fields
       return Status::NotImplemented(
           "the table has a write-ahead log, whose rows a change of columns would miss");
     }
-    if (DependsOn(index, fields) && proto::Parser().Parse(index.message).Text(kBitmap).empty()) {
+    if (DependsOn(index, fields) &&
+        proto::Parser().Parse(index.message).Text(kFragmentBitmap).empty()) {
       return Status::NotImplemented("the index '", index.name,
                                     "' does not say which fragments it covers, so it would go "
                                     "stale; rebuild or drop it with pylance first");
@@ -89,7 +90,7 @@ Status CheckIndicesAllowRewrite(const Manifest& manifest, const FieldIds& fields
 }
 
 Result<std::optional<RowSet>> StoredCoverage(const Index& index) {
-  const std::string_view bitmap = proto::Parser().Parse(index.message).Text(kBitmap);
+  const std::string_view bitmap = proto::Parser().Parse(index.message).Text(kFragmentBitmap);
   if (bitmap.empty()) return std::nullopt;
   return In(ParseRoaring(AsBytes(bitmap)), "index '", index.name, "'");
 }
@@ -124,8 +125,9 @@ bool SurvivesCompaction(const Manifest& manifest, const Index& index) {
 
 // An empty bitmap must still be written: a missing one would be rebuilt from the index's files.
 void SetCoverage(const RowSet& fragments, Index& index) {
-  const std::string others = proto::Parser().Parse(index.message).Except({kBitmap});
-  index.message = proto::Writer().Raw(others).Text(kBitmap, SerializeRoaring(fragments)).Finish();
+  const std::string others = proto::Parser().Parse(index.message).Except({kFragmentBitmap});
+  index.message =
+      proto::Writer().Raw(others).Text(kFragmentBitmap, SerializeRoaring(fragments)).Finish();
 }
 
 void PutUnderBase(uint32_t base_id, Index& index) {
