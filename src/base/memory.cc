@@ -20,8 +20,10 @@ namespace {
 
 constexpr int64_t kHugePage = 2 << 20;
 /// Smaller allocations are left to the system's allocator. Arrow's default would have each new
-/// thread clear several huge pages, which takes longer than a short read.
-constexpr int64_t kSmallestMapping = 128 << 10;
+/// thread clear several huge pages, which takes longer than a short read. With a higher bound,
+/// cached metadata splits the holes that batches leave in the heap, and it grows with each file
+/// read.
+constexpr int64_t kSmallestMapping = 32 << 10;
 constexpr int64_t kMostIdleBytes = 48 << 20;
 
 /// Four sizes to each doubling, after a page for the slack: round sizes are the common ones.
