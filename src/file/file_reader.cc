@@ -8,10 +8,6 @@ namespace {
 
 constexpr int64_t kNone = -1;
 
-MutableBytes Writable(std::string& text) {
-  return {reinterpret_cast<uint8_t*>(text.data()), text.size()};
-}
-
 }  // namespace
 
 Status ColumnSource::Blame(const Status& status) const {
@@ -48,7 +44,7 @@ Result<std::shared_ptr<const FileReader>> FileReader::Open(const io::Location& l
   auto tail = std::make_shared<Tail>();
   tail->bytes.resize(std::min<int64_t>(file.size(), file.traits().remote ? 64 << 10 : 4 << 10));
   io::ReadPlan plan;
-  plan.Add(file, file.size() - std::ssize(tail->bytes), Writable(tail->bytes));
+  plan.Add(file, file.size() - std::ssize(tail->bytes), AsMutableBytes(tail->bytes));
   ARROW_RETURN_NOT_OK(plan.Run());
   ARROW_ASSIGN_OR_RAISE(tail->footer,
                         In(Footer::Parse(AsBytes(tail->bytes), file.size()), file.name()));
@@ -77,7 +73,7 @@ Result<std::vector<std::string>> FileReader::Read(std::span<const Range> ranges)
       parts[i] = tail_->bytes.substr(ranges[i].begin - tail_start, ranges[i].size());
     } else {
       parts[i].resize(ranges[i].size());
-      plan.Add(*file_, ranges[i].begin, Writable(parts[i]));
+      plan.Add(*file_, ranges[i].begin, AsMutableBytes(parts[i]));
     }
   }
   ARROW_RETURN_NOT_OK(plan.Run());

@@ -58,6 +58,10 @@ class ReadableFile {
   virtual bool ReadIfCached(int64_t /*offset*/, std::span<const Target> /*targets*/) {
     return false;
   }
+
+  /// A hint that several small reads will fall into these bytes, one after another. Where requests
+  /// are slow, the first of them may then fetch all.
+  virtual void ExpectReadsIn(Range /*bytes*/) {}
 };
 
 /// A new file. Not thread-safe. Destroying it before `Close` has succeeded removes it, and after

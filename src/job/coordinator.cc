@@ -47,11 +47,12 @@ Result<Outcome> Coordinator::Run(Operation& operation) {
 
 Status Coordinator::Begin(Operation& operation) {
   operation_ = &operation;
-  if (job_.recorded) ARROW_RETURN_NOT_OK(LookForCommit(job_.head));
+  const bool may_have_past = !job_.is_new || options_.job_outlives_run;
+  if (job_.recorded && may_have_past) ARROW_RETURN_NOT_OK(LookForCommit(job_.head));
   if (outcome_) return Status::OK();
   ARROW_ASSIGN_OR_RAISE(history_,
                         HistoryFromStart(job_.folder, job_.spec, job_.head, operation.watched()));
-  if (options_.checkpoints && job_.folder.named() && !job_.spec.dry_run) {
+  if (options_.checkpoints && job_.folder.named() && may_have_past && !job_.spec.dry_run) {
     ARROW_RETURN_NOT_OK(LoadCheckpoint());
   }
   if (options_.follows_writers) ARROW_RETURN_NOT_OK(history_->AdvanceTo(job_.head));

@@ -90,11 +90,11 @@ Result<JobFolder> JobFolder::Store() const {
   constexpr int kAttempts = 20;
   Result<bool> created = false;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    ARROW_ASSIGN_OR_RAISE(auto rival, named() ? Find(table_, id_) : std::nullopt);
-    if (rival) return *std::move(rival);
     created = io::CreateOnce(place, record_.Serialize());
     if (created.ValueOr(false)) return *this;
     if (!created.ok() && !io::IsNotFound(created.status())) break;
+    ARROW_ASSIGN_OR_RAISE(auto rival, named() ? Find(table_, id_) : std::nullopt);
+    if (rival) return *std::move(rival);
   }
   Prune();
   if (created.status().IsNotImplemented()) return created.status();

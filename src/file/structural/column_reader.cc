@@ -66,10 +66,16 @@ Status ColumnRead::Open(Part& part, io::ReadPlan& plan) const {
     if (part.reader) return Status::OK();
     ARROW_ASSIGN_OR_RAISE(part.layout, Layout::Parse(page.encoding));
     part.buffers.resize(page.buffers.size());
+    // The values follow the index, and other batches of a scan follow this one.
+    if (!page.buffers.empty()) {
+      file.bytes().ExpectReadsIn({std::ranges::min(page.buffers, {}, &Range::begin).begin,
+                                  std::ranges::max(page.buffers, {}, &Range::end).end});
+    }
     bool waits = false;
     for (size_t i = 0; i < page.buffers.size(); ++i) {
       if (!IsIndexBuffer(*part.layout, i)) continue;
       part.buffers[i].Grow(page.buffers[i].size());
+      file.bytes().ExpectReadsIn(page.buffers[i]);  // Several batches may open the page at once.
       plan.Add(file.bytes(), page.buffers[i].begin, part.buffers[i]);
       waits = true;
     }

@@ -1,5 +1,9 @@
 #include "io/object/object_reader.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+
 #include "io/object/wire.h"
 #include "io/remote/traits.h"
 
@@ -7,6 +11,7 @@ namespace pennon::io {
 namespace {
 
 constexpr int64_t kTailBytes = 64 << 10;
+constexpr size_t kMostWindows = 4;
 constexpr int kRangeNotSatisfiable = 416;
 
 int64_t SizeOf(std::span<const Target> targets) {
@@ -90,17 +95,53 @@ bool ObjectReader::ReadIfCached(int64_t offset, std::span<const Target> targets)
 Status ObjectReader::Read(int64_t offset, std::span<const Target> targets) {
   const Range wanted{offset, offset + SizeOf(targets)};
   if (wanted.size() == 0 || ReadIfCached(offset, targets)) return Status::OK();
+  if (const std::shared_ptr<Window> window = WindowAround(wanted)) {
+    const std::lock_guard lock(window->mutex);
+    if (window->bytes.empty()) ARROW_RETURN_NOT_OK(FetchAll(window->range).Value(&window->bytes));
+    Scatter(AsBytes(window->bytes).subspan(offset - window->range.begin), targets);
+    return Status::OK();
+  }
   if (wanted.end != size_ || wanted.size() > kTailBytes) return Fetch(wanted, targets);
 
   // The rest of a small object costs less now than with a request of its own.
   const Range end{size_ <= kRemoteTraits.max_gap ? 0 : wanted.begin, size_};
-  std::string bytes(end.size(), '\0');
-  const Target all{reinterpret_cast<uint8_t*>(bytes.data()), end.size()};
-  ARROW_RETURN_NOT_OK(Fetch(end, {&all, 1}));
+  ARROW_ASSIGN_OR_RAISE(std::string bytes, FetchAll(end));
   Scatter(AsBytes(bytes).last(wanted.size()), targets);
   const std::lock_guard lock(mutex_);
   if (bytes.size() > tail_.size()) tail_ = std::move(bytes);
   return Status::OK();
+}
+
+void ObjectReader::ExpectReadsIn(Range bytes) {
+  if (bytes.size() > kRemoteTraits.max_gap || WindowAround(bytes)) return;
+  const std::lock_guard lock(mutex_);
+  // Neighbours become one window, so that the reads that a plan joins still fall into one.
+  if (!windows_.empty()) {
+    const Range last = windows_.front()->range;
+    const Range both{std::min(last.begin, bytes.begin), std::max(last.end, bytes.end)};
+    if (both.size() <= kRemoteTraits.max_gap) {
+      bytes = both;
+      windows_.pop_front();
+    }
+  }
+  windows_.push_front(std::make_shared<Window>(bytes, getpid()));
+  if (windows_.size() > kMostWindows) windows_.pop_back();
+}
+
+std::shared_ptr<ObjectReader::Window> ObjectReader::WindowAround(Range wanted) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::ranges::find_if(windows_, [&](const auto& window) {
+    return window->range.begin <= wanted.begin && wanted.end <= window->range.end &&
+           window->process == getpid();
+  });
+  return found == windows_.end() ? nullptr : *found;
+}
+
+Result<std::string> ObjectReader::FetchAll(Range range) {
+  std::string bytes(range.size(), '\0');
+  const Target all{AsMutableBytes(bytes).data(), range.size()};
+  ARROW_RETURN_NOT_OK(Fetch(range, {&all, 1}));
+  return bytes;
 }
 
 Status ObjectReader::Fetch(Range wanted, std::span<const Target> targets) {

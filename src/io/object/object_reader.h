@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <mutex>
 
 #include "io/object/client.h"
@@ -23,8 +24,20 @@ class ObjectReader final : public ReadableFile {
   Traits traits() const override;
   Status Read(int64_t offset, std::span<const Target> targets) override;
   bool ReadIfCached(int64_t offset, std::span<const Target> targets) override;
+  void ExpectReadsIn(Range bytes) override;
 
  private:
+  /// A stretch that its first read fetches whole, while other reads in it wait.
+  struct Window {
+    Range range;
+    /// A forked child passes the window by, since it may have been locked at the fork.
+    int process;
+    std::mutex mutex;
+    std::string bytes;
+  };
+
+  std::shared_ptr<Window> WindowAround(Range wanted);
+  Result<std::string> FetchAll(Range range);
   Status FetchTail();
   Status Fetch(Range wanted, std::span<const Target> targets);
 
@@ -32,9 +45,11 @@ class ObjectReader final : public ReadableFile {
   std::string path_;
   std::string name_;
   int64_t size_ = 0;
-  /// Guards `tail_` once the reader is open.
+  /// Guards `tail_` and `windows_` once the reader is open.
   std::mutex mutex_;
   std::string tail_;
+  /// The newest comes first.
+  std::deque<std::shared_ptr<Window>> windows_;
 };
 
 }  // namespace pennon::io

@@ -75,7 +75,7 @@ Result<Job> OpenJob(const table::Snapshot& head, const JobRequest& request, cons
   if (request.id.empty() && !request.shared) return job;
   ARROW_ASSIGN_OR_RAISE(const table::JobFolder stored, job.folder.Store());
   if (stored.record().nonce != job.folder.record().nonce) return Rejoin(stored, head, request);
-  job.recorded = true;
+  job.recorded = job.is_new = true;
   if (request.id.empty() && !request.outlives_driver) return job;
   const Status status = RecordStart(job.folder, start);
   if (status.ok()) return job;

@@ -15,6 +15,8 @@ struct Job {
   table::Snapshot head;
   /// Whether its record is stored. One that has no id, and stays in one process, needs none.
   bool recorded = false;
+  /// Whether this driver has begun it, so that no earlier one has left work or a commit.
+  bool is_new = false;
   /// A job without an id counts as running for as long as the process that made it holds this.
   std::shared_ptr<table::Lease> lease;
 };

@@ -260,6 +260,22 @@ def test_request_counts(bucket):
         assert sum(request.method == "PUT" for request in proxy.requests) == 4
 
 
+def test_a_small_page_is_fetched_once(bucket):
+    ids = np.arange(40_000)
+    rng = np.random.default_rng(0)
+    table = pa.table(
+        {"id": ids, "day": ids % 1000, **{name: rng.random(len(ids)) for name in "xyz"}}
+    )
+    lance.write_dataset(table, bucket.uri, storage_options=bucket.storage_options)
+    with Proxy(bucket) as proxy:
+        opened = pennon.dataset(bucket.uri, storage_options=proxy.storage_options)
+        proxy.requests.clear()
+        batches = opened.to_batches(["id"], batch_size=100)
+        assert pa.Table.from_batches(batches) == table.select(["id"])
+        assert len(proxy.requests) == 2  # The file's tail, and the page with its index.
+        assert opened.to_table() == table
+
+
 @pytest.mark.parametrize("v2_names", [True, False])
 @on_every_store
 def test_the_latest_of_many_versions(bucket, uri, v2_names):
