@@ -1,14 +1,12 @@
 """SQL whose results or intermediate values are far wider than its inputs keeps to memory_limit."""
 
-import subprocess
-import sys
-
 import lance
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
 import pennon
+from support.memory_growth import within
 
 ROWS = 60_000
 WIDTH = 6000
@@ -16,33 +14,11 @@ LIMIT = 64 << 20
 # Python has no option for the limit of a scan.
 SCAN_LIMIT = 512 << 20
 
-MEASURED = """
-import re, sys
-import pennon
-
-def peak():
-    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
-
-uri, call = sys.argv[1:]
-before = peak()
-print(eval(call), peak() - before)
-"""
-
 
 @pytest.fixture
 def words(uri):
     ids = range(ROWS)
     return lance.write_dataset(pa.table({"id": ids, "s": [f"w{i}" for i in ids]}), uri)
-
-
-def within(most, uri, call):
-    """Runs `call` in a new process, checks by how much that grows, and returns the result."""
-    command = [sys.executable, "-c", MEASURED, str(uri), call]
-    outcome = subprocess.run(command, capture_output=True, text=True)
-    assert outcome.returncode == 0, outcome.stderr
-    result, growth = map(int, outcome.stdout.split())
-    assert growth < most
-    return result
 
 
 @pytest.mark.parametrize(

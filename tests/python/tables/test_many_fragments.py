@@ -1,10 +1,12 @@
-"""A table of 100,000 fragments, which all name one file."""
+"""Tables of very many fragments. The 100,000 of the fixture all name one file."""
 
 import lance
+import numpy as np
 import pyarrow as pa
 import pytest
 
 import pennon
+from support.memory_growth import within
 
 FRAGMENTS = 100_000
 
@@ -38,3 +40,12 @@ def test_a_very_large_transaction_is_not_inlined(uri, table):
     assert 20 << 20 < transaction < manifest < 1.1 * transaction
     judge = lance.dataset(uri)
     assert isinstance(judge.read_transaction(judge.version).operation, lance.LanceOperation.Merge)
+
+
+def test_a_scan_does_not_grow_with_the_small_files_that_it_has_read(uri):
+    ids = np.arange(200_000)
+    vectors = pa.FixedSizeListArray.from_arrays(np.ones(256 * len(ids), np.float32), 256)
+    rows = pa.table({"id": ids, "label": ids % 7, "vector": vectors})
+    lance.write_dataset(rows, uri, max_rows_per_file=100)
+    scan = "sum(map(len, pennon.dataset(uri).to_batches()))"
+    assert within(rows.nbytes // 3, uri, scan) == len(rows)
