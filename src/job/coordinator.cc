@@ -14,6 +14,8 @@ namespace {
 
 /// The rounds without calls that follow those of `conflict_retries`.
 constexpr int kSalvageRounds = 2;
+/// How often one try at a commit may find files gone.
+constexpr int kMostLosses = 10;
 /// Leaves a stopped job four days to be resumed before Lance's cleanup takes its newer files.
 constexpr auto kShelterAge = std::chrono::days(3);
 constexpr int64_t kWatchesBetweenShelterings = 60;
@@ -256,13 +258,18 @@ Result<std::optional<table::Change>> Coordinator::Derive(const table::Snapshot& 
   if (outcome_) return std::nullopt;
   ARROW_RETURN_NOT_OK(Follow(head, stop));
   if (!midway && head.version() != planned_version_) ARROW_RETURN_NOT_OK(PlanStep());
-  while (midway || step_.tasks == 0) {
+  for (int losses = 0; midway || step_.tasks == 0; ++losses) {
+    if (losses == kMostLosses) return CommitConflict("the job's new files keep being removed");
     JobState state = State();
     state.mover = &mover;
     state.midway = midway;
     ARROW_ASSIGN_OR_RAISE(Proposal proposal, operation_->Apply(state));
     ARROW_ASSIGN_OR_RAISE(const bool ready, files_.Prepare(proposal.files, outputs_, stop));
     if (!ready) {
+      // Another driver that ends the job removes the files of this one.
+      if (job_.recorded) ARROW_RETURN_NOT_OK(LookForCommit(head));
+      if (outcome_) return std::nullopt;
+      ARROW_RETURN_NOT_OK(mover.Discard());
       if (!midway) ARROW_RETURN_NOT_OK(PlanStep("a cleanup has removed files that the job wrote"));
       continue;
     }

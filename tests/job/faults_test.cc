@@ -39,6 +39,22 @@ Status MoveRows(const std::string& uri) {
   return UpdateColumns(uri, Increment, {"x"}, options).status();
 }
 
+Status MoveRowsOnce(const std::string& uri) {
+  const JobOptions options{.filter = "id % 5 = 0",
+                           .job_id = "job",
+                           .transform_version = "1",
+                           .write_mode = UpdateMode::kRows,
+                           .access = kNoSync};
+  return UpdateColumns(uri, Increment, {"x"}, options).status();
+}
+
+Status RefreshByMovingRows(const std::string& uri) {
+  const BatchFunction copy = [](const BatchPtr& rows) { return rows->RenameColumns({"b"}); };
+  const std::vector<ComputedColumns> b{
+      {.columns = {"b"}, .transform = copy, .version = "1", .options = {.read_columns = {{"x"}}}}};
+  return Refresh(uri, b, {.write_mode = UpdateMode::kRows, .access = kNoSync}).status();
+}
+
 Status RefreshTwoStages(const std::string& uri) {
   const BatchFunction copy = [](const BatchPtr& rows) { return rows->RenameColumns({"b"}); };
   const std::vector<ComputedColumns> computed{
@@ -73,7 +89,7 @@ Status TryOnABranch(const std::string& uri) {
   return main.DeleteBranch("trial");
 }
 
-class JobFaultsTest : public ::testing::TestWithParam<Fault> {
+class JobStoreTest : public ::testing::Test {
  protected:
   using Job = Status (*)(const std::string& uri);
 
@@ -83,6 +99,45 @@ class JobFaultsTest : public ::testing::TestWithParam<Fault> {
     ASSERT_OK(dataset.Delete("id IN (1, 11)"));
   }
 
+  void Reset() {
+    std::filesystem::remove_all(path_);
+    std::filesystem::copy(original_, path_, std::filesystem::copy_options::recursive);
+  }
+
+  int64_t Version() const { return Dataset::Open(path_)->version(); }
+
+  /// Before each call of the store in turn, another driver does the whole job and sweeps up.
+  void ExpectToGiveWayToARival(Job job) {
+    Reset();
+    ASSERT_OK(job(path_));
+    ASSERT_OK_AND_ASSIGN(const auto expected, ReadAll(path_));
+    for (int64_t call = 1; (call == 1 || Faults::Get().fired()) && !HasFailure(); ++call) {
+      SCOPED_TRACE("call " + std::to_string(call));
+      Reset();
+      Faults::Get().Interrupt(call, [&] { ASSERT_OK(job(path_)); });
+      ASSERT_OK(job("faulty://" + path_));
+      ASSERT_OK_AND_ASSIGN(const auto rows, ReadAll(path_));
+      EXPECT_TRUE(rows->Equals(*expected));
+    }
+  }
+
+  const TemporaryDirectory directory_;
+  const std::string original_ = directory_ / "original";
+  const std::string path_ = directory_ / "table";
+};
+
+TEST_F(JobStoreTest, ARivalFinishesATransform) { ExpectToGiveWayToARival(Resumable); }
+TEST_F(JobStoreTest, ARivalFinishesAMerge) { ExpectToGiveWayToARival(NamedMerge); }
+TEST_F(JobStoreTest, ARivalFinishesMovingRows) { ExpectToGiveWayToARival(MoveRowsOnce); }
+
+TEST_F(JobStoreTest, ARivalFinishesARefresh) {
+  ASSERT_OK(RefreshByMovingRows(original_));
+  ASSERT_OK(UpdateColumns(original_, Increment, {"x"}, {.filter = "id = 5", .access = kNoSync}));
+  ExpectToGiveWayToARival(RefreshByMovingRows);
+}
+
+class JobFaultsTest : public JobStoreTest, public ::testing::WithParamInterface<Fault> {
+ protected:
   /// Calls `check` after each failing run, with the rows and the number of data files that a run
   /// without a fault leaves.
   void FailEachCall(Job job,
@@ -154,18 +209,6 @@ class JobFaultsTest : public ::testing::TestWithParam<Fault> {
       }
     });
   }
-
- private:
-  void Reset() {
-    std::filesystem::remove_all(path_);
-    std::filesystem::copy(original_, path_, std::filesystem::copy_options::recursive);
-  }
-
-  int64_t Version() const { return Dataset::Open(path_)->version(); }
-
-  const TemporaryDirectory directory_;
-  const std::string original_ = directory_ / "original";
-  const std::string path_ = directory_ / "table";
 };
 
 TEST_P(JobFaultsTest, ATransformWithAnIdGoesOnAndLandsOnce) { ExpectToLandOnce(Resumable); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fstream>
+#include <functional>
 #include <mutex>
 
 #include "io/local_store.h"
@@ -46,6 +47,12 @@ class Faults {
     state_ = {.fault = fault, .countdown = at};
   }
 
+  /// No call fails, but `rival` runs just before call number `at`.
+  void Interrupt(int64_t at, std::function<void()> rival) {
+    const std::lock_guard lock(mutex_);
+    state_ = {.countdown = at, .rival = std::move(rival)};
+  }
+
   /// Lets all later calls succeed.
   void Heal() {
     const std::lock_guard lock(mutex_);
@@ -61,6 +68,12 @@ class Faults {
   auto Run(Call kind, const Work& call, const Status& lost = Failure()) -> decltype(call()) {
     std::unique_lock lock(mutex_);
     const int64_t left = --state_.countdown;
+    if (left == 0 && state_.rival) {
+      const std::function<void()> rival = state_.rival;
+      lock.unlock();
+      rival();
+      return call();
+    }
     const Fault fault = state_.fault;
     const bool lasts = fault != Fault::kOnce && fault != Fault::kLostReply;
     if (left > 0 || (left < 0 && !lasts) || (fault == Fault::kFullDisk && kind != Call::kWrite)) {
@@ -95,6 +108,7 @@ class Faults {
     int64_t countdown = INT64_MAX;
     bool delete_failed = false;
     std::map<std::string, bool> durable;
+    std::function<void()> rival;
   };
 
   std::mutex mutex_;

@@ -92,6 +92,19 @@ Result<std::map<int64_t, RowMover::Source>> RowMover::SourcesOf(
   return sources;
 }
 
+Status RowMover::DiscardFiles(const Group& group) {
+  for (const table::DataFile& file : group.made->files) {
+    ARROW_RETURN_NOT_OK(table::DiscardDataFile(job_.table(), file, files_));
+  }
+  return Status::OK();
+}
+
+Status RowMover::Discard() {
+  moved_.clear();
+  for (const Group& group : std::exchange(groups_, {})) ARROW_RETURN_NOT_OK(DiscardFiles(group));
+  return Status::OK();
+}
+
 // A group that is written stays although rows of it were deleted since, or a busy deleter could
 // keep the commit waiting.
 Status RowMover::Regroup(const table::Snapshot& head, std::map<int64_t, Source> sources) {
@@ -105,9 +118,7 @@ Status RowMover::Regroup(const table::Snapshot& head, std::map<int64_t, Source> 
   for (Group& group : std::exchange(groups_, {})) {
     if (!group.made) continue;
     if (!std::ranges::all_of(group.sources, stands)) {
-      for (const table::DataFile& file : group.made->files) {
-        ARROW_RETURN_NOT_OK(table::DiscardDataFile(head.storage(), file, files_));
-      }
+      ARROW_RETURN_NOT_OK(DiscardFiles(group));
       continue;
     }
     for (Source& old : group.sources) {

@@ -30,6 +30,9 @@ class RowMover {
   Result<int64_t> Move(const table::Snapshot& head, std::span<const Receipt* const> receipts,
                        table::Update& update);
 
+  /// Makes the next `Move` write all anew, since files of the last one may be lost.
+  Status Discard();
+
   // These three are about the last call of `Move`.
   std::vector<table::DataFile*> data_files();
   const std::vector<table::Update::Moved>& moved() const { return moved_; }
@@ -53,6 +56,7 @@ class RowMover {
 
   Result<std::map<int64_t, Source>> SourcesOf(const table::Snapshot& head,
                                               std::span<const Receipt* const> receipts) const;
+  Status DiscardFiles(const Group& group);
   Status Regroup(const table::Snapshot& head, std::map<int64_t, Source> sources);
   Status Write(const table::Snapshot& head, Group& group) const;
   Status AddToUpdate(const table::Snapshot& head, Group& group, table::Update& update,
