@@ -24,7 +24,7 @@ void StepRunner::Begin(Operation& operation, const Step& step, const table::Snap
   found_stale_ = false;
   running_.clear();
   calls_.failed_rows().SetCount(step.rows_failed);
-  if (step.transform_works) calls_.failed_rows().NotePassed(FailedRows::Test::kFit);
+  if (step.transform_works) calls_.failed_rows().NoteTransformWorks();
   meter_.Add(step.progress);
 }
 

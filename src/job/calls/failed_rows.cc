@@ -22,32 +22,9 @@ void FailedRows::SetCount(int64_t rows) {
   count_ = rows;
 }
 
-void FailedRows::NotePassed(Test test) {
+void FailedRows::NoteTransformWorks() {
   const std::lock_guard lock(mutex_);
-  tests_[0].passed = tests_[static_cast<size_t>(test)].passed = true;
-}
-
-Status FailedRows::Skip(Test test, int64_t fragment_id, const Status& failure) {
-  if (!max_errors_) return failure;
-  const std::lock_guard lock(mutex_);
-  if (++count_ > *max_errors_) return In(failure, "one failure more than max_errors allows");
-  Record& record = tests_[static_cast<size_t>(test)];
-  if (record.passed) return Status::OK();
-  ++record.failed;
-  const bool first = record.failed_by_fragment[fragment_id]++ == 0 &&
-                     record.failed_by_fragment.begin()->first == fragment_id;
-  if (first) record.first_failure = DescribeFailure(failure);
-  return Status::OK();
-}
-
-void FailedRows::OpenFragment(int64_t id) {
-  const std::lock_guard lock(mutex_);
-  open_fragments_.insert(id);
-}
-
-void FailedRows::CloseFragment(int64_t id) {
-  const std::lock_guard lock(mutex_);
-  open_fragments_.erase(open_fragments_.find(id));
+  works_ = true;
 }
 
 void FailedRows::DeferVerdict(bool deferred) {
@@ -55,26 +32,48 @@ void FailedRows::DeferVerdict(bool deferred) {
   deferred_ = deferred;
 }
 
-Status FailedRows::CheckNotBroken() {
-  if (!max_errors_) return Status::OK();
+void FailedRows::OpenTask(int64_t fragment_id, int64_t end) {
   const std::lock_guard lock(mutex_);
-  if (deferred_) return Status::OK();
-  for (const Record& record : tests_) {
-    if (!record.is_suspect()) continue;
-    int64_t leading = 0;
-    for (const auto& [id, rows] : record.failed_by_fragment) {
-      if (!open_fragments_.empty() && id > *open_fragments_.begin()) break;
-      leading += rows;
-      if (leading >= kRowsOfABrokenTransform) return BrokenTransform(record.first_failure);
+  open_ends_.emplace(fragment_id, end);
+}
+
+void FailedRows::CloseTask(int64_t fragment_id, int64_t end) {
+  const std::lock_guard lock(mutex_);
+  open_ends_.erase(open_ends_.find({fragment_id, end}));
+}
+
+void FailedRows::NoteSubmitted(int64_t fragment_id, const RowSet& rows) {
+  if (!max_errors_) return;
+  const std::lock_guard lock(mutex_);
+  for (const Range run : rows.ranges()) {
+    for (Place place{fragment_id, run.begin}; place.second < run.end; ++place.second) {
+      const bool full = std::ssize(first_rows_) == kRowsOfABrokenTransform;
+      if (full && place > first_rows_.rbegin()->first) return;
+      if (first_rows_.try_emplace(place).second && full) {
+        first_rows_.erase(std::prev(first_rows_.end()));
+      }
     }
   }
+}
+
+Status FailedRows::Skip(int64_t fragment_id, int64_t row, const Status& failure) {
+  if (!max_errors_) return failure;
+  const std::lock_guard lock(mutex_);
+  if (++count_ > *max_errors_) return In(failure, "one failure more than max_errors allows");
+  const auto found = first_rows_.find({fragment_id, row});
+  if (found != first_rows_.end()) found->second = DescribeFailure(failure);
   return Status::OK();
 }
 
-bool FailedRows::AwaitsEarlierRows() {
-  if (!max_errors_) return false;
+Status FailedRows::CheckNotBroken() {
+  if (!max_errors_) return Status::OK();
   const std::lock_guard lock(mutex_);
-  return std::ranges::any_of(tests_, &Record::is_suspect);
+  if (works_ || deferred_ || std::ssize(first_rows_) < kRowsOfABrokenTransform) return Status::OK();
+  const bool earlier_may_come =
+      !open_ends_.empty() && *open_ends_.begin() <= first_rows_.rbegin()->first;
+  const auto has_failed = [](const auto& row) { return row.second.has_value(); };
+  if (earlier_may_come || !std::ranges::all_of(first_rows_, has_failed)) return Status::OK();
+  return BrokenTransform(*first_rows_.begin()->second);
 }
 
 }  // namespace pennon::job

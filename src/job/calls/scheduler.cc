@@ -233,6 +233,7 @@ void Scheduler::StartWorkers() {
 }
 
 void Scheduler::Submit(Request request) {
+  failed_rows_.NoteSubmitted(request.fragment_id, request.rows);
   std::vector<Request> parts;
   for (int64_t row = 0; callable_->per_row && row < request.rows.size(); ++row) {
     parts.push_back(PartOf(request, {row, row + 1}));
@@ -249,6 +250,7 @@ void Scheduler::Submit(Request request) {
 }
 
 void Scheduler::CallHere(Request request) {
+  failed_rows_.NoteSubmitted(request.fragment_id, request.rows);
   const Callee::Instance instance = *callable_->make();
   Lock lock(*mutex_);
   ++request.inbox->unfinished;
@@ -268,7 +270,6 @@ void Scheduler::CallHere(Request request) {
     costs_.seconds += std::chrono::duration<double>(CallClock::now() - began).count();
     std::vector<Request> halves = Settle(std::move(next), thrown.ok() ? std::move(values) : thrown);
     std::move(halves.rbegin(), halves.rend(), std::back_inserter(stack));
-    if (const Status verdict = failed_rows_.CheckNotBroken(); !verdict.ok()) FailLocked(verdict);
   }
 }
 
@@ -288,7 +289,6 @@ bool Scheduler::Work(Lock& lock, Worker& worker, Time deadline) {
 }
 
 Scheduler::AttemptPtr Scheduler::NextAttempt(Worker& worker, Time& wake) {
-  if (on_probation_ && worker.prepares == callable_->prepares) return nullptr;
   if (worker.prepares) {
     const int64_t ahead = std::ssize(callers_.queue) + preparers_.busy;
     const bool can =
@@ -318,9 +318,12 @@ Scheduler::AttemptPtr Scheduler::NextAttempt(Worker& worker, Time& wake) {
 
 Scheduler::AttemptPtr Scheduler::Begin(Stage stage, std::deque<Request>& queue, Worker& worker) {
   const bool blocks = stage != Stage::kCall || !callable_->asynchronous;
-  const auto next = failed_rows_.AwaitsEarlierRows()
-                        ? std::ranges::min_element(queue, {}, &Request::fragment_id)
-                        : queue.begin();
+  // Until a call succeeds, the halves of the first batch go first, to show a broken transform soon.
+  const auto place = [](const Request& each) {
+    return std::pair(each.fragment_id, each.rows.bounds().begin);
+  };
+  const bool in_order = failed_rows_.skips() && !answered_ && !callable_->per_row;
+  const auto next = in_order ? std::ranges::min_element(queue, {}, place) : queue.begin();
   auto attempt = std::make_shared<Attempt>(
       Attempt{stage, std::move(*next), CallClock::now(), blocks ? &worker : nullptr});
   queue.erase(next);
@@ -408,7 +411,7 @@ std::vector<Scheduler::Request> Scheduler::Settle(Request request, Result<Callee
       fail(shape);
       return {};
     }
-    failed_rows_.NotePassed(FailedRows::Test::kCall);
+    answered_ = true;
     std::vector<Computed> answers = {{request.rows.Slice(0, answered), *std::move(values)}};
     if (answered < count) {
       Request rest = PartOf(request, {answered, count});
@@ -429,12 +432,12 @@ std::vector<Scheduler::Request> Scheduler::Settle(Request request, Result<Callee
     ++unfinished_;
     return {PartOf(request, {0, count / 2}), PartOf(request, {count / 2, count})};
   } else if (const Status no =
-                 failed_rows_.Skip(FailedRows::Test::kCall, request.fragment_id, failure);
+                 failed_rows_.Skip(request.fragment_id, request.rows.bounds().begin, failure);
              !no.ok()) {
     fail(no);
   } else {
     Finish(request, {{request.rows, nullptr, DescribeFailure(failure)}});
-    JudgeTransform();
+    if (const Status verdict = failed_rows_.CheckNotBroken(); !verdict.ok()) FailLocked(verdict);
   }
   return {};
 }
@@ -460,7 +463,6 @@ void Scheduler::Retry(Request request, const Status& failure, double retry_after
 
 void Scheduler::Finish(const Request& request, std::vector<Computed> answers) {
   for (Computed& each : answers) request.inbox->answers.push_back({request.tag, std::move(each)});
-  unexamined_ += std::ssize(answers);
   --request.inbox->unfinished;
   --unfinished_;
   mail_.notify_all();
@@ -475,22 +477,15 @@ void Scheduler::PutFirst(std::vector<Request> requests) {
 
 Scheduler::Mail Scheduler::Collect(Inbox& inbox, bool wait, bool or_demand) {
   Lock lock(*mutex_);
-  unexamined_ -= std::exchange(inbox.collected, 0);
-  JudgeTransform();
   mail_.wait_for(lock, kBetweenTicks, [&] {
     if (!wait || !inbox.answers.empty()) return true;
     return or_demand && failure_.ok() ? WantsMore() : inbox.unfinished == 0;
   });
-  inbox.collected = std::ssize(inbox.answers);
   return {std::exchange(inbox.answers, {}), inbox.unfinished == 0, WantsMore()};
 }
 
 void Scheduler::JudgeTransform() {
-  const Status verdict = failed_rows_.CheckNotBroken();
-  if (std::exchange(on_probation_, !verdict.ok()) && verdict.ok())
-    first_crew().changed.notify_all();
-  const bool has_prepared = callable_->prepares && !callers_.queue.empty();
-  if (on_probation_ && running_.empty() && unexamined_ == 0 && !has_prepared) FailLocked(verdict);
+  if (const Status verdict = failed_rows_.CheckNotBroken(); !verdict.ok()) Fail(verdict);
 }
 
 void Scheduler::Fail(const Status& cause) {

@@ -44,8 +44,6 @@ class Scheduler {
   struct Inbox {
     std::vector<Answer> answers;
     int64_t unfinished = 0;
-    /// The answers that the last `Collect` gave.
-    int64_t collected = 0;
   };
 
   /// Some rows on their way through the transform.
@@ -98,9 +96,11 @@ class Scheduler {
     bool wants_more = false;
   };
   /// With `wait`, it first waits for an answer, for a tenth of a second at most. That ends early if
-  /// none can come; or, with `or_demand`, if more is wanted. Call it again once the answers have
-  /// been examined, also after the last.
+  /// none can come; or, with `or_demand`, if more is wanted.
   Mail Collect(Inbox& inbox, bool wait, bool or_demand);
+  /// Fails the job if its transform is broken. Call it after answers were fitted into their
+  /// columns, and after a task has ended.
+  void JudgeTransform();
 
   /// Records why the job must end, unless it has a reason already. No call starts after that.
   void Fail(const Status& cause);
@@ -146,8 +146,6 @@ class Scheduler {
   void Retry(Request request, const Status& failure, double retry_after);
   void Finish(const Request& request, std::vector<Computed> answers);
   void PutFirst(std::vector<Request> requests);
-  /// Rejections come back faster than answers, so the verdict waits for all that has been started.
-  void JudgeTransform();
   void FailLocked(const Status& cause);
   void Abandon(Lock& lock, const AttemptPtr& attempt, const Status& reason);
   void EnforceTimeout(Lock& lock);
@@ -178,10 +176,8 @@ class Scheduler {
   /// These keep their places among the calls, so that a service in trouble gets fewer.
   std::multimap<Time, Request> backing_off_;
   int64_t unfinished_ = 0;
-  /// The answers that no task has yet tried to fit into their columns.
-  int64_t unexamined_ = 0;
-  /// Set while no request starts because the transform looks broken.
-  bool on_probation_ = false;
+  /// Whether any call has given values.
+  bool answered_ = false;
   std::condition_variable mail_;
   std::condition_variable tasks_ended_;
   Costs costs_;

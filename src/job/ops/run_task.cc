@@ -43,7 +43,7 @@ Status Exchange(const Assignment& task, Scheduler& calls, ProgressMeter& meter) 
     ARROW_ASSIGN_OR_RAISE(const std::string message, task.check_in(note.Serialize()));
     ARROW_ASSIGN_OR_RAISE(brief, TaskBrief::Parse(message));
   }
-  if (brief.transform_works) calls.failed_rows().NotePassed(FailedRows::Test::kFit);
+  if (brief.transform_works) calls.failed_rows().NoteTransformWorks();
   calls.failed_rows().DeferVerdict(task.number > brief.first_unfinished);
   calls.ShareLimits(static_cast<int>(std::min<int64_t>(brief.sharers, INT32_MAX)));
   return Status::OK();

@@ -161,6 +161,35 @@ def test_bad_rows_that_start_later_fragments_do_not(uri, reject, rows, per_fragm
         assert pennon.update_columns(uri, transform=transform, **options).rows_failed == 300
 
 
+@pytest.mark.parametrize("concurrency", [1, 2, 8])
+def test_bad_rows_that_start_a_later_batch_do_not(uri, concurrency):
+    numbers(uri, 3000, 3000)
+
+    def transform(batch):
+        return {"x": [1 // (not 1023 <= i < 1224) for i in batch["id"].to_pylist()]}
+
+    options = {"columns": ["x"], "on_error": "skip", "concurrency": concurrency}
+    assert pennon.update_columns(uri, transform=transform, **options).rows_failed == 201
+
+
+@pytest.mark.parametrize("sql", [False, True])
+@pytest.mark.parametrize("bad", [99, 100])
+def test_the_first_100_rows_alone_decide(uri, sql, bad):
+    numbers(uri, 4000, 60)
+
+    def transform(batch):
+        return {"x": [1 // (i >= bad) for i in batch["id"].to_pylist()]}
+
+    given = {"x": f"1 / CAST(id >= {bad} AS bigint)"} if sql else transform
+    for _ in range(10):
+        try:
+            result = pennon.update_columns(uri, transform=given, columns=["x"], on_error="skip")
+            outcome = result.rows_failed
+        except pennon.InvalidInputError as error:
+            outcome = "every row of the first 100" in str(error) and "broken"
+        assert outcome == {99: 99, 100: "broken"}[bad]
+
+
 @pytest.mark.parametrize("per_fragment", [7, 150, 5000])
 def test_a_broken_transform_ends_the_job_early_on_many_fragments(uri, per_fragment):
     numbers(uri, 100 * per_fragment, per_fragment)

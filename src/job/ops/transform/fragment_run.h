@@ -19,6 +19,7 @@ class FragmentRun {
               std::shared_ptr<Scheduler::Inbox> inbox, int64_t tag);
 
   const table::FragmentEntry& fragment() const { return task_.fragment; }
+  Range rows() const { return task_.rows; }
 
   /// Does all of a task that calls no transform.
   Status Begin();

@@ -83,7 +83,6 @@ Status ResultColumns::Convert(Computed result, int64_t fragment_id, FailedRows& 
   }
   Result<arrow::ArrayVector> arrays = file::Conform(*result.values, forms_);
   if (arrays.ok()) {
-    failed_rows.NotePassed(FailedRows::Test::kFit);
     out.push_back({rows, arrow::RecordBatch::Make(schema_, rows.size(), *std::move(arrays))});
     return Status::OK();
   }
@@ -98,7 +97,7 @@ Status ResultColumns::Convert(Computed result, int64_t fragment_id, FailedRows& 
     return AtRows(failure, fragment_id, rows);
   }
   if (rows.size() == 1) {
-    ARROW_RETURN_NOT_OK(failed_rows.Skip(FailedRows::Test::kFit, fragment_id, failure));
+    ARROW_RETURN_NOT_OK(failed_rows.Skip(fragment_id, rows.bounds().begin, failure));
     out.push_back({rows, nullptr, DescribeFailure(failure)});
     return Status::OK();
   }

@@ -50,7 +50,7 @@ class TaskRunner::Thread {
       Collect(!alone && CanStart());
     }
     while (!open_.empty()) Close(open_.begin());
-    calls_.Collect(*inbox_, false, false);  // The last answers have been examined.
+    calls_.JudgeTransform();
     return calls_.failure();
   }
 
@@ -81,11 +81,11 @@ class TaskRunner::Thread {
            (!out_of_tasks_ || FirstWithRows() != open_.end());
   }
 
-  /// Under a lock, so that no later fragment is open before this one.
+  /// Under a lock, so that no later task is open before this one.
   const FragmentTask* TakeTask() {
     const std::lock_guard lock(runner_.taking_);
     const FragmentTask* task = next_();
-    if (task != nullptr) calls_.failed_rows().OpenFragment(task->fragment.id());
+    if (task != nullptr) calls_.failed_rows().OpenTask(task->fragment.id(), task->rows.end);
     return task;
   }
 
@@ -130,6 +130,7 @@ class TaskRunner::Thread {
       runner_.held_bytes_ += bytes - std::exchange(at->second.bytes, bytes);
       if (at->second.run->done()) Close(at);
     }
+    calls_.JudgeTransform();
   }
 
   /// A failure ends the job, unless other writers have replaced the files that the task reads.
@@ -146,7 +147,7 @@ class TaskRunner::Thread {
   void Close(OpenRuns::iterator at) {
     FragmentRun& run = *at->second.run;
     if (run.done()) Guard(at, [](FragmentRun& each) { return each.Finish(); });
-    calls_.failed_rows().CloseFragment(run.fragment().id());
+    calls_.failed_rows().CloseTask(run.fragment().id(), run.rows().end);
     const Status status = context_.deliver(run.Close());
     if (!status.ok()) calls_.Fail(status);
     runner_.held_bytes_ -= at->second.bytes;
