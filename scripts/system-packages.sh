@@ -39,7 +39,7 @@ clang)
   clang=${CLANG:-clang++-19}
   need clang-19 command -v "$clang"
   need libclang-rt-19-dev has_fuzzer "$clang"
-  need llvm-19 test -x "$("$clang" -print-prog-name=llvm-symbolizer 2>/dev/null)"
+  need llvm-19 command -v "llvm-symbolizer${clang##*clang++}"
   ;;
 esac
 
