@@ -133,7 +133,7 @@ TEST_F(Sweep, Operators) {
       Check(Joined({"TRY_CAST(", a, "AS", type, ")"}));
     }
   }
-  EXPECT_GT(bound_, 1'000);
+  EXPECT_GT(bound_, test::Quick() ? 1'000 : 5'000);
 }
 
 TEST_F(Sweep, Functions) {
@@ -150,7 +150,7 @@ TEST_F(Sweep, Functions) {
       }
     }
   }
-  EXPECT_GT(bound_, 1'000);
+  EXPECT_GT(bound_, test::Quick() ? 1'000 : 5'000);
 }
 
 TEST_F(Sweep, RandomTokens) {
