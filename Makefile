@@ -23,11 +23,11 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 # The tests that lean most on pyarrow run a second time, beside its oldest release that is supported.
 WITH_OLDEST_PYARROW ?= $(addprefix tests/python/,cli/test_cli_tables.py manual/test_docs.py sources \
                          tables/test_pushdown.py values/test_frames.py) -k 'not every_type'
-# The tests make millions of small files, which takes half as long in memory.
+# The tests make many small files, which is faster in memory.
 SCRATCH ?= $(shell test "$$(df --output=avail -BG /dev/shm | tr -dc 0-9)" -ge 16 && echo /dev/shm || echo /tmp)
 CTEST = TMPDIR=$(SCRATCH) ctest --output-on-failure -j $(JOBS) --test-dir
 PYTEST = TMPDIR=$(SCRATCH) pytest -q -o tmp_path_retention_policy=failed
-# Clang compiles a whole layer without optimisation in a quarter of the time of the usual build.
+# Clang compiles a whole layer without optimisation much faster than the usual build does.
 SANITIZED = -DPENNON_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_CXX_COMPILER=$(CLANG) -DPENNON_UNITY=LAYER
 # The sanitizers need addresses that are not randomised. QUICK=1 thins the exhaustive tests out.
 SANITIZED_CTEST = $(if $(QUICK),PENNON_QUICK_TESTS=1) setarch -R env $(CTEST)

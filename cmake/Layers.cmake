@@ -18,7 +18,7 @@ elseif(PENNON_SANITIZE)
 endif()
 if(PENNON_SANITIZE)
   target_compile_definitions(pennon_settings INTERFACE PENNON_SANITIZED)
-  # Optimising would lengthen the build by more than it shortens the tests.
+  # Without optimisation the tests run more slowly, but the build is much shorter.
   target_compile_options(pennon_settings INTERFACE -fsanitize=${PENNON_SANITIZE}
                                                    -fno-sanitize-recover=all -g1)
   target_link_options(pennon_settings INTERFACE -fsanitize=${PENNON_SANITIZE})

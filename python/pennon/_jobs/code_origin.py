@@ -28,7 +28,7 @@ _QUERYING = {"sql", "query", "execute", "eval", "evaluate", "from_query"}
 
 @functools.cache
 def _providers(package: str) -> list[str]:
-    """The distributions that hold it. `packages_distributions` takes a second to list them all."""
+    """The distributions that hold it. `packages_distributions` is slow: it lists every file."""
     names = []
     for each in importlib.metadata.distributions():
         paths = each.read_text("top_level.txt") or each.read_text("RECORD") or ""
