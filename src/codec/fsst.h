@@ -14,6 +14,7 @@ namespace pennon::codec {
 
 namespace fsst {
 class Matcher;
+class WideEncoder;
 }  // namespace fsst
 
 /// Immutable and thread-safe.
@@ -61,6 +62,8 @@ class FsstEncoder {
 
  private:
   std::shared_ptr<const fsst::Matcher> matcher_;
+  /// Set if it can do the work of the matcher.
+  std::shared_ptr<const fsst::WideEncoder> wide_;
   double ratio_ = 1;
 };
 

@@ -5,6 +5,7 @@
 
 #include "codec/fsst.h"
 #include "codec/fsst_matcher.h"
+#include "codec/fsst_wide_encoder.h"
 
 namespace pennon::codec {
 namespace {
@@ -123,6 +124,7 @@ double FsstEncoder::ratio() const { return ratio_; }
 void FsstEncoder::Encode(const uint8_t* bytes, const int64_t* offsets, int64_t count, uint8_t* out,
                          int64_t* ends) const {
   if (count == 0) return;
+  if (wide_) return wide_->Encode(bytes, offsets, count, out, ends);
   Dispatch([=, &matcher = *matcher_](auto) PENNON_KERNEL {
     Block block;
     std::span<const int64_t> pending(offsets + 1, count);

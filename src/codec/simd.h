@@ -76,7 +76,8 @@ struct Portable {
 #if defined(__x86_64__)
 #define PENNON_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define PENNON_AVX512 \
-  __attribute__((target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2")))
+  __attribute__((     \
+      target("avx2,bmi,bmi2,popcnt,avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,gfni")))
 
 /// The same steps as `Portable`.
 struct Avx2 {
