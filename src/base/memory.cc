@@ -62,6 +62,10 @@ class RecyclingPool final : public arrow::MemoryPool {
   }
 
   Status Reallocate(int64_t old_size, int64_t size, int64_t alignment, uint8_t** data) override {
+    if (std::min(old_size, size) >= kSmallestMapping && Suits(*data, size)) {
+      stats_.DidReallocateBytes(old_size, size);
+      return Status::OK();
+    }
     uint8_t* moved = nullptr;
     ARROW_RETURN_NOT_OK(Allocate(size, alignment, &moved));
     std::memcpy(moved, *data, std::min(old_size, size));
@@ -98,12 +102,19 @@ class RecyclingPool final : public arrow::MemoryPool {
     int64_t size;
   };
 
-  /// An idle mapping will do even if it is up to twice too large.
+  /// A mapping will do even if it is up to twice too large.
+  static bool WillDo(int64_t mapped, int64_t size) { return size <= mapped && mapped <= 2 * size; }
+
+  bool Suits(uint8_t* in_use, int64_t size) {
+    const std::lock_guard lock(mutex_);
+    return size <= kLargestMapping && WillDo(in_use_.at(in_use), size);
+  }
+
   uint8_t* Take(int64_t size) {
     const std::lock_guard lock(mutex_);
     auto best = idle_.end();
     for (auto each = idle_.begin(); each != idle_.end(); ++each) {
-      if (each->size < size || each->size > 2 * size) continue;
+      if (!WillDo(each->size, size)) continue;
       if (best == idle_.end() || each->size < best->size) best = each;
     }
     Mapping taken{nullptr, size};

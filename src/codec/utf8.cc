@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "codec/simd.h"
 
@@ -56,10 +57,14 @@ bool AllValidUtf8(const uint8_t* bytes, const int64_t* offsets, int64_t count) {
   const int64_t end = offsets[count];
   return Dispatch([=](auto) PENNON_KERNEL {
     bool ascii = true;
+    bool follows_ascii = true;
     for (int64_t at = begin; at < end; at += kBytesAtOnce) {
       const int64_t stop = std::min(at + kBytesAtOnce, end);
       const int64_t context = std::max(at - kContext, begin);
-      if (IsAscii(bytes + at, stop - at) && IsAscii(bytes + context, at - context)) continue;
+      // A fixed size lets the compiler unroll the loop.
+      const bool plain = stop - at == kBytesAtOnce ? IsAscii(bytes + at, kBytesAtOnce)
+                                                   : IsAscii(bytes + at, stop - at);
+      if (std::exchange(follows_ascii, plain) && plain) continue;
       ascii = false;
       const int64_t first = std::min(context + kContext, stop);
       if (!FitsContext(bytes + first, stop - first)) return false;

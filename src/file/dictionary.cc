@@ -109,11 +109,12 @@ bool MayHaveFewDistinct(const Values& values, int64_t max_items) {
     value = values[static_cast<int64_t>(random()) % values.count];
     __builtin_prefetch(value.data());
   }
-  // Equal keys may pass for equal values in an estimate.
+  // In an estimate, values may pass for equal if they have the same size and start.
+  constexpr size_t kTellingBytes = 128;
   std::vector<uint64_t> keys(std::bit_ceil(4 * sample.size()));
   std::vector<uint32_t> seen(keys.size());
   for (const Bytes value : sample) {
-    const uint64_t key = KeyOf(value);
+    const uint64_t key = KeyOf(value.first(std::min(value.size(), kTellingBytes))) + value.size();
     size_t place = PlaceOf(key, keys.size());
     while (seen[place] > 0 && keys[place] != key) place = (place + 1) & (keys.size() - 1);
     keys[place] = key;

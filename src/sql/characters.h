@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -76,14 +75,6 @@ inline int32_t CodePointOf(std::string_view text) {
   int32_t code = static_cast<uint8_t>(bytes[0]) & (bytes.size() == 1 ? 0x7F : 0x7F >> bytes.size());
   for (const char byte : bytes.substr(1)) code = code << 6 | (byte & 0x3F);
   return code;
-}
-
-/// The same as `text.find(part)`, but quicker if the first byte of `part` is common.
-inline size_t Find(std::string_view text, std::string_view part) {
-  if (part.empty()) return 0;
-  if (text.size() < part.size()) return std::string_view::npos;
-  const void* found = memmem(text.data(), text.size(), part.data(), part.size());
-  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
 }
 
 /// Whether `word` is one of `words`, which single spaces separate.

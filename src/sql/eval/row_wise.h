@@ -6,6 +6,7 @@
 // to give null, or a `Result` to fail.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <limits>
@@ -108,6 +109,9 @@ class ValueWriter {
 
   Status Append(const T& value) {
     if constexpr (kText) {
+      if (builder_.value_data_length() + std::ssize(value) > builder_.value_data_capacity()) {
+        ARROW_RETURN_NOT_OK(ReserveForRest(std::ssize(value)));
+      }
       ARROW_RETURN_NOT_OK(builder_.Append(value));
       if (builder_.value_data_length() > std::numeric_limits<int32_t>::max() &&
           !arrow::is_large_binary_like(type_->id())) {
@@ -145,6 +149,16 @@ class ValueWriter {
   }
 
  private:
+  /// Once a sixteenth of the rows tell how long strings are, this makes room for all at once.
+  /// Doubling would copy them, and touch twice as much memory.
+  Status ReserveForRest(int64_t next_size) {
+    constexpr int64_t kMostGuessed = 256 << 20;
+    const int64_t done = builder_.length();
+    if (done < 64 || 16 * done < rows_.length()) return Status::OK();
+    const int64_t rest = (builder_.value_data_length() / done + 1) * (rows_.length() - done);
+    return builder_.ReserveData(next_size + std::min(rest + rest / 8, kMostGuessed));
+  }
+
   static auto MakeBuilder(const arrow::DataType& type, arrow::MemoryPool* pool) {
     if constexpr (kText) {
       return arrow::LargeBinaryBuilder(pool);

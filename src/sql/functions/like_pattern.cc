@@ -1,5 +1,6 @@
 #include "sql/functions/like_pattern.h"
 
+#include "codec/search.h"
 #include "sql/characters.h"
 
 namespace pennon::sql {
@@ -48,7 +49,7 @@ bool LikePattern::TakePrefix(const Piece& piece, std::string_view& text) {
 
 bool LikePattern::TakeFirst(const Piece& piece, std::string_view& text) {
   while (true) {
-    const size_t start = Find(text, piece.runs.front().literal);
+    const size_t start = codec::Find(text, piece.runs.front().literal);
     if (start == std::string_view::npos) return false;
     text.remove_prefix(start);
     if (std::string_view rest = text; TakePrefix(piece, rest)) {

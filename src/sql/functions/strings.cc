@@ -8,6 +8,7 @@
 
 #include <arrow/util/utf8.h>
 
+#include "codec/search.h"
 #include "sql/characters.h"
 #include "sql/eval/cast.h"
 #include "sql/eval/row_wise.h"
@@ -155,7 +156,7 @@ Result<NodePtr> Replace(const Nodes& args) {
       [out = std::string()](Text text, Text from, Text to) mutable -> Text {
         if (from.empty()) return text;
         out.clear();
-        for (size_t at = Find(text, from); at != Text::npos; at = Find(text, from)) {
+        for (size_t at = codec::Find(text, from); at != Text::npos; at = codec::Find(text, from)) {
           out.append(text.substr(0, at)).append(to);
           text.remove_prefix(at + from.size());
         }
@@ -181,7 +182,7 @@ Result<NodePtr> Translate(const Nodes& args) {
 
 Result<NodePtr> Position(const Nodes& args) {
   const auto position = [](Text text, Text part) {
-    const size_t at = Find(text, part);
+    const size_t at = codec::Find(text, part);
     return at == Text::npos ? 0 : CountCharacters(text.substr(0, at)) + 1;
   };
   ARROW_ASSIGN_OR_RAISE(const NodePtr wide,
@@ -201,7 +202,8 @@ Result<NodePtr> EndsWith(const Nodes& args) {
 
 Result<NodePtr> Contains(const Nodes& args) {
   return OfArguments<bool, Text, Text>(
-      args, [](Text text, Text part) { return Find(text, part) != Text::npos; }, arrow::boolean());
+      args, [](Text text, Text part) { return codec::Find(text, part) != Text::npos; },
+      arrow::boolean());
 }
 
 Result<NodePtr> CodePoint(const Nodes& args) {

@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include "codec/search.h"
 #include "sql/characters.h"
 #include "sql/eval/cast.h"
 #include "sql/eval/logic.h"
@@ -98,7 +99,7 @@ Status ForEachPart(Text text, std::optional<Text> separator, const Add& add) {
     return Status::OK();
   }
   if (text.empty()) return Status::OK();
-  for (size_t at = 0; !separator->empty() && (at = Find(text, *separator)) != Text::npos;) {
+  for (size_t at = 0; !separator->empty() && (at = codec::Find(text, *separator)) != Text::npos;) {
     ARROW_RETURN_NOT_OK(add(text.substr(0, at)));
     text.remove_prefix(at + separator->size());
   }
