@@ -75,16 +75,25 @@ Result<std::optional<std::string>> ReadIfPresent(const Location& place) {
   return content;
 }
 
+Status BesideAbortingUploads(const Location& start, const std::function<Status()>& work) {
+  const auto abort_uploads = [&] {
+    // It takes a permission of its own, and a bucket's life-cycle rule does the same.
+    ARROW_UNUSED(start.store->AbortUploads(start.path));
+    return Status::OK();
+  };
+  return Overlap(*start.store, {work, abort_uploads});
+}
+
 Status DeleteTree(const Location& directory) {
-  ARROW_ASSIGN_OR_RAISE(const auto entries, directory.store->ListTree(directory.path));
-  std::vector<Location> files;
-  files.reserve(entries.size());
-  for (const TreeEntry& entry : entries) files.push_back(directory / entry.path);
-  ARROW_RETURN_NOT_OK(DeleteAll(files));
-  PruneTree(directory);
-  // It takes a permission of its own, and a bucket's life-cycle rule does the same.
-  ARROW_UNUSED(directory.store->AbortUploads((directory / "").path));
-  return Status::OK();
+  return BesideAbortingUploads(directory / "", [&] {
+    ARROW_ASSIGN_OR_RAISE(const auto entries, directory.store->ListTree(directory.path));
+    std::vector<Location> files;
+    files.reserve(entries.size());
+    for (const TreeEntry& entry : entries) files.push_back(directory / entry.path);
+    ARROW_RETURN_NOT_OK(DeleteAll(files));
+    PruneTree(directory);
+    return Status::OK();
+  });
 }
 
 Status DeleteSpentTemporaries(const Location& directory) {

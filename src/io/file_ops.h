@@ -19,6 +19,9 @@ Status CheckCreateOnce(const Location& directory);
 /// Nothing if there is no such file.
 Result<std::optional<std::string>> ReadIfPresent(const Location& place);
 
+/// Does `work`, and meanwhile discards the unfinished uploads whose paths begin with `start`.
+Status BesideAbortingUploads(const Location& start, const std::function<Status()>& work);
+
 /// Removes all that is in and below a directory which nobody needs, unfinished uploads too.
 Status DeleteTree(const Location& directory);
 

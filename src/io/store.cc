@@ -61,6 +61,14 @@ Status Store::DeleteMany(std::span<const std::string> paths) {
   return status;
 }
 
+Status Overlap(const Store& store, std::initializer_list<std::function<Status()>> parts) {
+  const Threads threads = store.traits().remote ? Threads::kWaiting : Threads::kNone;
+  std::vector<Task> tasks;
+  for (const auto& part : parts) tasks.emplace_back(threads, part);
+  for (Task& task : tasks) ARROW_RETURN_NOT_OK(task.Wait());
+  return Status::OK();
+}
+
 Status Store::Link(const std::string& from, const std::string& to) {
   ARROW_ASSIGN_OR_RAISE(const auto source, Open(from, std::nullopt));
   ARROW_ASSIGN_OR_RAISE(const auto copy, Create(to));

@@ -143,6 +143,12 @@ class Store {
   /// Refuses a store on which `CreateIfAbsent` cannot work, or could overwrite a file. It may write
   /// and delete a file in `directory`, once in a process.
   virtual Status CheckCreateIfAbsent(const std::string& /*directory*/) { return Status::OK(); }
+  /// Makes that check, and creates an empty file under a name that nobody else uses. A server is
+  /// tested on that very file, which saves two requests. After a failure the file may exist.
+  virtual Status CheckAndTouch(const std::string& directory, const std::string& path) {
+    ARROW_RETURN_NOT_OK(CheckCreateIfAbsent(directory));
+    return Replace(path, {}, false);
+  }
   /// How long to wait before a retry, counted from 0, of a request that the store does not repeat
   /// by itself. Nothing once the store's options allow no more.
   virtual std::optional<std::chrono::milliseconds> PauseBefore(
@@ -163,5 +169,9 @@ class Store {
   /// Removes a directory if there is one and it is empty.
   virtual void Prune(const std::string& /*directory*/) {}
 };
+
+/// Does parts that do not depend on each other: at once if the store is remote, and else in their
+/// order. Returns the first failure in that order, after which later parts may not have been done.
+Status Overlap(const Store& store, std::initializer_list<std::function<Status()>> parts);
 
 }  // namespace pennon::io

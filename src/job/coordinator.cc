@@ -178,7 +178,10 @@ void Coordinator::CommitFinished(const StopCheck& stop) {
 }
 
 Status Coordinator::LookForCommit(const table::Snapshot& head) {
-  ARROW_ASSIGN_OR_RAISE(const std::optional<CommitRecord> commit, FindCommit(job_.folder, head));
+  // No intent can have landed while the table is still at the version that this driver began on.
+  const bool unchanged = job_.is_new && head.version() == job_.folder.record().version;
+  ARROW_ASSIGN_OR_RAISE(const std::optional<CommitRecord> commit,
+                        unchanged ? ReadResult(job_.folder) : FindCommit(job_.folder, head));
   if (!commit) return Status::OK();
   // It does what that driver left undone, or else the next call will.
   if (!job_.spec.dry_run) ARROW_UNUSED(Conclude(job_.folder, *commit));
@@ -245,9 +248,9 @@ Result<bool> Coordinator::TryCommit(const StopCheck& stop) {
   // Without a commit of its own, this run cannot rule out that another driver's is about to land.
   if (announced_ && (!committed || !job_.folder.named())) WithdrawIntent(job_.folder, run_);
   // Failures no longer count: the next call of the job, or a cleanup, does what is left.
-  ARROW_UNUSED(options_.commit_period
-                   ? Dissolve(job_.folder, files_.committed())
-                   : Conclude(job_.folder, record, committed ? &files_.committed() : nullptr));
+  const OwnCommits own{head, files_.committed()};
+  ARROW_UNUSED(options_.commit_period ? Dissolve(job_.folder, own)
+                                      : Conclude(job_.folder, record, committed ? &own : nullptr));
   return true;
 }
 
@@ -275,7 +278,10 @@ Result<std::optional<table::Change>> Coordinator::Derive(const table::Snapshot& 
     }
     std::optional<table::Change> change = std::exchange(proposal.change, std::nullopt);
     proposal_ = std::move(proposal);
-    if (change && job_.recorded) change->announce = std::bind_front(&Coordinator::Announce, this);
+    if (change && job_.recorded) {
+      change->announce = std::bind_front(&Coordinator::Announce, this);
+      change->confirm = [this] { return CheckStillOpen(job_.folder); };
+    }
     if (change && change->properties.empty() && !options_.note.operation.empty()) {
       change->properties = NoteFor(options_.note, job_.spec).ToProperties();
     }
@@ -296,7 +302,7 @@ Status Coordinator::Announce(const std::string& transaction_file) {
     intent.new_column = job_.spec.targets[0].name;
   }
   announced_ = true;
-  return intent.Announce(job_.folder);
+  return intent.Record(job_.folder);
 }
 
 CommitRecord Coordinator::RecordOf(int64_t version) {
@@ -324,7 +330,8 @@ Result<Outcome> Coordinator::WindUp(const Status& failure) {
   if (announced_) WithdrawIntent(folder, run_);
   if (!folder.named() && !options_.job_outlives_run) {
     if (!job_.recorded) files_.DiscardUncommitted(outputs_);
-    if (job_.recorded) ARROW_UNUSED(Abort(folder, &files_.committed()));
+    const OwnCommits own{job_.head, files_.committed()};
+    if (job_.recorded) ARROW_UNUSED(Abort(folder, &own));
     return failure;
   }
   // A driver that commits the job pulls its files from under the others.

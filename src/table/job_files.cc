@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "base/task.h"
 #include "file/blob/extents.h"
+#include "io/file_ops.h"
 
 namespace pennon::table {
 namespace {
@@ -200,7 +201,16 @@ Result<FileListing> ListDataFiles(const Storage& table, const std::string& prefi
   return listing;
 }
 
-Status DeleteDataFiles(const Storage& table, const std::string& prefix, const FileListing& files,
+Result<FileListing> SweepUploadsAndList(const Storage& table, const std::string& prefix,
+                                        std::optional<uint32_t> base_id) {
+  ARROW_ASSIGN_OR_RAISE(const io::Location data, table.Directory(base_id, kDataDirectory));
+  FileListing files;
+  ARROW_RETURN_NOT_OK(io::BesideAbortingUploads(
+      data / prefix, [&] { return ListDataFiles(table, prefix, base_id).Value(&files); }));
+  return files;
+}
+
+Status DeleteDataFiles(const Storage& table, const FileListing& files,
                        std::optional<uint32_t> base_id) {
   ARROW_ASSIGN_OR_RAISE(const io::Location data, table.Directory(base_id, kDataDirectory));
   std::vector<io::Location> parts;
@@ -210,8 +220,6 @@ Status DeleteDataFiles(const Storage& table, const std::string& prefix, const Fi
   ARROW_RETURN_NOT_OK(io::DeleteAll(parts));
   for (const auto& [name, entries] : files)
     data.store->Prune(file::SidecarFolder(data / name).path);
-  // It takes a permission of its own, and a bucket's life-cycle rule does the same.
-  ARROW_UNUSED(data.store->AbortUploads((data / prefix).path));
   return Status::OK();
 }
 

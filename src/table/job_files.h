@@ -42,9 +42,12 @@ Result<FileNames> RenewFiles(const JobFolder& job, std::span<DataFile* const> fi
 using FileListing = std::map<std::string, std::vector<io::TreeEntry>>;
 Result<FileListing> ListDataFiles(const Storage& table, const std::string& prefix,
                                   std::optional<uint32_t> base_id = {});
+/// The same for a prefix under which nobody may write any more. It also discards the unfinished
+/// uploads there, which no listing shows.
+Result<FileListing> SweepUploadsAndList(const Storage& table, const std::string& prefix,
+                                        std::optional<uint32_t> base_id = {});
 
-/// Removes the listed files, and the unfinished uploads whose names begin with `prefix`.
-Status DeleteDataFiles(const Storage& table, const std::string& prefix, const FileListing& files,
+Status DeleteDataFiles(const Storage& table, const FileListing& files,
                        std::optional<uint32_t> base_id = {});
 /// Removes files that their writer has just described, with no listing.
 Status DeleteDataFiles(const Storage& table, std::span<DataFile* const> files);

@@ -6,7 +6,6 @@
 
 #include "base/periodic.h"
 #include "base/process.h"
-#include "io/file_ops.h"
 #include "table/catalog/managed.h"
 
 namespace pennon::table {
@@ -31,18 +30,17 @@ bool ParseNumber(std::string_view text, int64_t& number) {
 
 Result<std::unique_ptr<Lease>> Lease::Take(const Snapshot& snapshot, const std::string& job_id) {
   const io::Location& root = snapshot.storage().root();
-  // Long work starts here, and should not be done for a commit that will be refused.
-  // The check's file lies where it is swept: by a cleanup in a bucket, and by a job's end on a
-  // disk.
-  const io::Location scratch = root / (snapshot.storage().remote() ? kLeases : kVersionsDirectory);
-  if (!IsManaged(snapshot.storage())) ARROW_RETURN_NOT_OK(io::CheckCreateOnce(scratch));
   const std::string name =
       arrow::internal::JoinToString(kFormat, "-", snapshot.version(), "-",
                                     Clock::to_time_t(Clock::now()), "-", ProcessTag(), "-", job_id);
   std::unique_ptr<Lease> lease(new Lease(root, root / kLeases / name));
+  // Long work starts here, and should not be done for a commit that will be refused.
+  Status status =
+      IsManaged(snapshot.storage())
+          ? Touch(lease->file_)
+          : root.store->CheckAndTouch((root / kVersionsDirectory).path, lease->file_.path);
   // Each lease that ends prunes the folders, perhaps just as they are being made.
   constexpr int kAttempts = 20;
-  Status status = Touch(lease->file_);
   for (int i = 1; i < kAttempts && io::IsNotFound(status); ++i) status = Touch(lease->file_);
   ARROW_RETURN_NOT_OK(status);
   return lease;

@@ -27,6 +27,21 @@ Status NamedMerge(const std::string& uri) {
   return MergeColumns(uri, *Labels(), {options}).status();
 }
 
+Status HeldMerge(const std::string& uri) {
+  const StagedOptions options{.on = {"id"}, .overwrite = true, .access = kNoSync};
+  return MergeColumns(uri, *Labels(), {options}).status();
+}
+
+/// It begins to hold its source, and needs a record only once that turns out too large.
+Status SpilledMerge(const std::string& uri) {
+  const auto source = *(*Rows(5, 300)->SelectColumns({0, 0}))->RenameColumns({"id", "x"});
+  arrow::RecordBatchVector batches;  // Each is charged a few kilobytes.
+  for (int64_t row = 0; row < source->num_rows(); ++row) batches.push_back(source->Slice(row, 1));
+  const StagedOptions options{
+      .on = {"id"}, .overwrite = true, .memory_limit = 1 << 20, .access = kNoSync};
+  return MergeColumns(uri, **arrow::RecordBatchReader::Make(batches), {options}).status();
+}
+
 Status TransformElsewhere(const std::string& uri) {
   const JobOptions options{
       .filter = "id < 15", .executor = FromBytes(Increment), .access = kNoSync};
@@ -115,7 +130,7 @@ class JobStoreTest : public ::testing::Test {
       SCOPED_TRACE("call " + std::to_string(call));
       Reset();
       Faults::Get().Interrupt(call, [&] { ASSERT_OK(job(path_)); });
-      ASSERT_OK(job("faulty://" + path_));
+      ASSERT_OK(job(scheme_ + path_));
       ASSERT_OK_AND_ASSIGN(const auto rows, ReadAll(path_));
       EXPECT_TRUE(rows->Equals(*expected));
     }
@@ -124,11 +139,17 @@ class JobStoreTest : public ::testing::Test {
   const TemporaryDirectory directory_;
   const std::string original_ = directory_ / "original";
   const std::string path_ = directory_ / "table";
+  std::string scheme_ = "faulty://";
 };
 
 TEST_F(JobStoreTest, ARivalFinishesATransform) { ExpectToGiveWayToARival(Resumable); }
 TEST_F(JobStoreTest, ARivalFinishesAMerge) { ExpectToGiveWayToARival(NamedMerge); }
 TEST_F(JobStoreTest, ARivalFinishesMovingRows) { ExpectToGiveWayToARival(MoveRowsOnce); }
+
+TEST_F(JobStoreTest, ARivalFinishesATransformOnARemoteStore) {
+  scheme_ = "faulty-remote://";
+  ExpectToGiveWayToARival(Resumable);
+}
 
 TEST_F(JobStoreTest, ARivalFinishesARefresh) {
   ASSERT_OK(RefreshByMovingRows(original_));
@@ -152,7 +173,7 @@ class JobFaultsTest : public JobStoreTest, public ::testing::WithParamInterface<
       SCOPED_TRACE("call " + std::to_string(call));
       Reset();
       Faults::Get().Arm(GetParam(), call);
-      const Status status = job("faulty://" + path_);
+      const Status status = job(scheme_ + path_);
       Faults::Get().LoseUnsyncedWrites();
       failures += status.ok() ? 0 : 1;
       EXPECT_TRUE(!status.ok() || Version() == last_version);
@@ -213,6 +234,8 @@ class JobFaultsTest : public JobStoreTest, public ::testing::WithParamInterface<
 
 TEST_P(JobFaultsTest, ATransformWithAnIdGoesOnAndLandsOnce) { ExpectToLandOnce(Resumable); }
 TEST_P(JobFaultsTest, AMergeWithAnIdLandsOnce) { ExpectToLandOnce(NamedMerge); }
+TEST_P(JobFaultsTest, AMergeThatHoldsItsSource) { ExpectOneCommitOrNone(HeldMerge); }
+TEST_P(JobFaultsTest, AMergeThatSpills) { ExpectOneCommitOrNone(SpilledMerge); }
 TEST_P(JobFaultsTest, ATransformElsewhere) { ExpectOneCommitOrNone(TransformElsewhere); }
 TEST_P(JobFaultsTest, AnUpdateThatMovesRows) { ExpectOneCommitOrNone(MoveRows); }
 TEST_P(JobFaultsTest, ARefreshGoesOn) { ExpectToGoOn(RefreshTwoStages); }
@@ -221,6 +244,18 @@ TEST_P(JobFaultsTest, ACompactionElsewhere) { ExpectOneCommitOrNone(CompactElsew
 TEST_P(JobFaultsTest, ATrialOnABranch) { ExpectWholeBranches(TryOnABranch); }
 
 INSTANTIATE_TEST_SUITE_P(Each, JobFaultsTest, ::testing::ValuesIn(FaultsToTry()));
+
+class RemoteJobFaultsTest : public JobFaultsTest {
+ protected:
+  RemoteJobFaultsTest() { scheme_ = "faulty-remote://"; }
+};
+
+TEST_P(RemoteJobFaultsTest, ATransformWithAnIdLandsOnce) { ExpectToLandOnce(Resumable); }
+TEST_P(RemoteJobFaultsTest, AMergeWithAnIdLandsOnce) { ExpectToLandOnce(NamedMerge); }
+
+// A fault that lasts would only make the test wait for retries.
+INSTANTIATE_TEST_SUITE_P(Passing, RemoteJobFaultsTest,
+                         ::testing::Values(Fault::kOnce, Fault::kLostReply));
 
 }  // namespace
 }  // namespace pennon::testing

@@ -1,4 +1,5 @@
-// A local store, under `faulty://`, whose calls fail as a test says.
+// A local store, under `faulty://`, whose calls fail as a test says. Under `faulty-remote://` it
+// passes for an object store, to which Pennon sends several requests at once.
 #pragma once
 
 #include <fstream>
@@ -6,6 +7,7 @@
 #include <mutex>
 
 #include "io/local_store.h"
+#include "io/remote/traits.h"
 #include "support/quick.h"
 
 namespace pennon::testing {
@@ -117,20 +119,26 @@ class Faults {
 
 class FaultyStore final : public io::Store {
  public:
-  explicit FaultyStore(std::shared_ptr<io::Store> real) : real_(std::move(real)) {}
+  FaultyStore(std::shared_ptr<io::Store> real, std::string scheme)
+      : real_(std::move(real)), scheme_(std::move(scheme)) {}
 
   static void Register() {
-    io::RegisterScheme("faulty",
-                       [](const std::string& uri, const StorageOptions& options,
-                          std::shared_ptr<io::Traffic> traffic) -> Result<io::Location> {
-                         ARROW_ASSIGN_OR_RAISE(io::Location real,
-                                               io::LocateLocal(uri, options, std::move(traffic)));
-                         return io::Location{std::make_shared<FaultyStore>(real.store), real.path};
-                       });
+    for (const std::string scheme : {"faulty", "faulty-remote"}) {
+      io::RegisterScheme(scheme,
+                         [scheme](const std::string& uri, const StorageOptions& options,
+                                  std::shared_ptr<io::Traffic> traffic) -> Result<io::Location> {
+                           ARROW_ASSIGN_OR_RAISE(io::Location real,
+                                                 io::LocateLocal(uri, options, std::move(traffic)));
+                           return io::Location{std::make_shared<FaultyStore>(real.store, scheme),
+                                               real.path};
+                         });
+    }
   }
 
-  std::string Name(const std::string& path) const override { return "faulty://" + path; }
-  io::Traits traits() const override { return real_->traits(); }
+  std::string Name(const std::string& path) const override { return scheme_ + "://" + path; }
+  io::Traits traits() const override {
+    return scheme_ == "faulty" ? real_->traits() : io::kRemoteTraits;
+  }
 
   Result<std::shared_ptr<io::ReadableFile>> Open(const std::string& path,
                                                  std::optional<int64_t> size) override {
@@ -206,6 +214,7 @@ class FaultyStore final : public io::Store {
   };
 
   std::shared_ptr<io::Store> real_;
+  const std::string scheme_;
 };
 
 }  // namespace pennon::testing

@@ -77,6 +77,14 @@ TEST_F(ScanBudget, ASlowConsumerHoldsMemoryAtTheBudget) {
   Consume(32 * kMegabyte);
 }
 
+TEST_F(ScanBudget, SharesThatOthersHaveLeftRaiseTheBudget) {
+  ASSERT_NO_FATAL_FAILURE(Write(24, "none"));
+  plan_.batch_bytes = 2 * kMegabyte;
+  plan_.ahead_bytes = 4 * kMegabyte;
+  plan_.ahead_shares = [] { return 8; };
+  EXPECT_LE(Consume(2 * plan_.ahead_bytes), 8 * plan_.ahead_bytes + plan_.batch_bytes);
+}
+
 TEST_F(ScanBudget, AlsoWhereRowsAreFarLargerThanTheirStoredBytes) {
   ASSERT_NO_FATAL_FAILURE(Write(24, "zstd"));
   plan_.batch_bytes = 4 * kMegabyte;

@@ -103,6 +103,23 @@ size_t BlobExtents::Add(io::Location location, Blob blob) {
   return blobs_.size() - 1;
 }
 
+void BlobExtents::TrustSmallBlobs() {
+  // A damaged descriptor must not make the reader set much memory aside.
+  constexpr int64_t kSmall = 4 << 20;
+  std::unordered_map<const Object*, int64_t> ends;
+  for (const Blob& blob : blobs_) {
+    const auto& [object, bytes] = blob.extent;
+    const bool trusted = !blob.external && bytes.size() <= kSmall;
+    ends[object] = trusted ? std::max(ends[object], bytes.end) : INT64_MAX;
+  }
+  std::erase_if(unmeasured_, [&](const auto& each) {
+    Object& object = *each.first;
+    if (!object.location.store->traits().remote || ends[&object] == INT64_MAX) return false;
+    object.file = io::OpenLazily(object.location, ends[&object]);
+    return true;
+  });
+}
+
 Status BlobExtents::Measure() {
   const bool remote = std::ranges::any_of(
       unmeasured_, [](const auto& each) { return each.first->location.store->traits().remote; });

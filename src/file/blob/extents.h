@@ -48,6 +48,9 @@ class BlobExtents {
   /// An empty range is the whole object.
   size_t AddExternal(io::Location location, Range bytes, int64_t row);
 
+  /// For blobs that are read at once. It spares `Measure` the request for each remote sidecar whose
+  /// blobs are all small. If such a sidecar is missing or too short, the read then fails.
+  void TrustSmallBlobs();
   /// Learns the sizes of the objects, in parallel, and checks that each blob lies inside its own.
   Status Measure();
 

@@ -107,6 +107,7 @@ class Read final : public FieldRead {
       ARROW_RETURN_NOT_OK(extents.Add(source, *blob, row_numbers_[leaf.row_of(slot)]));
       slots.push_back(slot);
     }
+    extents.TrustSmallBlobs();
     ARROW_RETURN_NOT_OK(extents.Measure());
 
     // One row may be as large as the objects that it has just been checked against.

@@ -13,8 +13,7 @@ namespace {
 
 constexpr int64_t kFirstNames = 256;
 constexpr int kNotImplemented = 501;
-/// Fewer files are deleted as quickly one by one.
-constexpr size_t kFewestDeletesAtOnce = 8;
+constexpr size_t kFewestDeletesAtOnce = 3;
 constexpr size_t kMostDeletesAtOnce = 1000;
 
 /// The URLs of the buckets that were seen to honour the condition of a PUT.
@@ -126,38 +125,46 @@ class ObjectStore final : public Store {
 
   Status CheckCreateIfAbsent(const std::string& directory) override {
     ARROW_RETURN_NOT_OK(CheckWritable());
-    const std::string url = client_->url();
-    auto& known = PerProcess<ConditionalBuckets>();
-    if (known.Contains(url)) return Status::OK();
-
-    // The second PUT must be refused. The third is for a cleanup that came between the two.
-    constexpr int kPuts = 3;
+    if (IsKnownToRefuse()) return Status::OK();
     const std::string path =
         TemporaryName(directory + (directory.ends_with('/') ? "" : "/") + std::string(kProbe));
-    Reply reply;
     bool written = false;
+    Status status = CheckRefusesSecondPut(path, written);
+    // Without the right to delete, the file stays for a cleanup.
+    if (written) client_->Send({"DELETE", path});
+    return status;
+  }
+
+  Status CheckAndTouch(const std::string& /*directory*/, const std::string& path) override {
+    ARROW_RETURN_NOT_OK(CheckTarget(path));
+    bool written = false;
+    return IsKnownToRefuse() ? Replace(path, {}, false) : CheckRefusesSecondPut(path, written);
+  }
+
+ private:
+  bool IsKnownToRefuse() const { return PerProcess<ConditionalBuckets>().Contains(client_->url()); }
+
+  /// Sets `written` if an empty object may lie at `path` afterwards.
+  Status CheckRefusesSecondPut(const std::string& path, bool& written) const {
+    // The third is for a cleanup that came between the first two.
+    constexpr int kPuts = 3;
+    Reply reply;
     for (int put = 0; put < kPuts && (put == 0 || reply.ok()); ++put) {
       reply = client_->Send(PutIfAbsent(path, {}));
       written = written || reply.ok() || reply.doubtful || reply.meaning == Meaning::kTaken;
     }
-    // Without the right to delete, the file stays for a cleanup.
-    if (written) client_->Send({"DELETE", path});
-
     if (reply.ok() || reply.status == kNotImplemented) {
       return Status::NotImplemented(
-          "the server of ", url, reply.ok() ? " ignores" : " does not implement", " ",
+          "the server of ", client_->url(), reply.ok() ? " ignores" : " does not implement", " ",
           dialect().features().if_absent_header,
           ", so writers could overwrite each other's commits. Pennon writes tables "
           "only to a server that has conditional writes, through no proxy that drops the header");
     }
-    if (reply.meaning != Meaning::kTaken) {
-      return client_->Failure("write", path, reply);
-    }
-    known.Add(url);
+    if (reply.meaning != Meaning::kTaken) return client_->Failure("write", path, reply);
+    PerProcess<ConditionalBuckets>().Add(client_->url());
     return Status::OK();
   }
 
- private:
   Request PutIfAbsent(const std::string& path, Bytes bytes) const {
     const Dialect::Features features = dialect().features();
     Headers headers = features.object_headers;

@@ -61,12 +61,13 @@ Status SweepBases(const table::JobFolder& job, std::span<const uint32_t> bases,
                   const Result<Outcome>& outcome) {
   if (!outcome.ok() && KindOf(outcome.status()) == ErrorKind::kCommitUnknown) return Status::OK();
   for (const uint32_t base : bases) {
-    ARROW_ASSIGN_OR_RAISE(auto files, table::ListDataFiles(job.table(), job.file_prefix(), base));
+    ARROW_ASSIGN_OR_RAISE(auto files,
+                          table::SweepUploadsAndList(job.table(), job.file_prefix(), base));
     if (outcome.ok()) {
       ARROW_ASSIGN_OR_RAISE(const auto committed, table::CommittedFiles(job, outcome->snapshot));
       for (const std::string& name : committed) files.erase(name);
     }
-    ARROW_RETURN_NOT_OK(table::DeleteDataFiles(job.table(), job.file_prefix(), files, base));
+    ARROW_RETURN_NOT_OK(table::DeleteDataFiles(job.table(), files, base));
   }
   return Status::OK();
 }

@@ -9,8 +9,7 @@ Status FileKeeper::Shelter(std::chrono::hours age, int64_t max_bytes, const Stop
   ARROW_ASSIGN_OR_RAISE(auto files, table::ListUnsheltered(job_.folder, job_.head, age));
   std::erase_if(files, [&](const io::TreeEntry& file) { return file.status.size > max_bytes; });
   if (files.empty()) return Status::OK();
-  if (!job_.recorded) ARROW_RETURN_NOT_OK(job_.folder.Store());
-  job_.recorded = true;
+  ARROW_RETURN_NOT_OK(job_.EnsureRecorded());
   Log(LogLevel::kInfo, "job '", job_.folder.id(), "': putting ", files.size(),
       " files out of the reach of Lance's cleanup");
   return table::ShelterFiles(job_.folder, files, stop);

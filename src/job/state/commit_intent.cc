@@ -51,10 +51,13 @@ std::string CommitIntent::Serialize() const {
   return out.Text(kIntentSignature, signature).Finish();
 }
 
-Status CommitIntent::Announce(const table::JobFolder& job) const {
+Status CommitIntent::Record(const table::JobFolder& job) const {
   const io::Location place = IntentLocation(job, run);
-  ARROW_RETURN_NOT_OK(In(place.store->Replace(place.path, AsBytes(Serialize()), true),
-                         "cannot write a checkpoint"));
+  return In(place.store->Replace(place.path, AsBytes(Serialize()), true),
+            "cannot write a checkpoint");
+}
+
+Status CheckStillOpen(const table::JobFolder& job) {
   ARROW_ASSIGN_OR_RAISE(const auto ended, job.Recheck());
   return ended ? CommitConflict("another driver has ended the job '", job.id(), "'") : Status::OK();
 }
@@ -95,12 +98,18 @@ Result<Fate> FateOf(const CommitIntent& intent, const table::JobFolder& job,
   return fragment.Signature(intent.fields) == intent.signature ? Fate::kLost : Fate::kUnknown;
 }
 
+Result<std::optional<CommitRecord>> ReadResult(const table::JobFolder& job) {
+  ARROW_ASSIGN_OR_RAISE(const auto recorded, job.Recheck());
+  if (!recorded) return std::nullopt;
+  return In(CommitRecord::Parse(*recorded), job.home().root().name());
+}
+
 Result<std::optional<CommitRecord>> FindCommit(const table::JobFolder& job,
                                                const table::Snapshot& head) {
   // In this order, since the result is recorded before the intents are removed.
   ARROW_ASSIGN_OR_RAISE(const auto intents, ReadIntents(job));
-  ARROW_ASSIGN_OR_RAISE(const auto recorded, job.Recheck());
-  if (recorded) return In(CommitRecord::Parse(*recorded), job.home().root().name());
+  ARROW_ASSIGN_OR_RAISE(auto recorded, ReadResult(job));
+  if (recorded) return recorded;
   const CommitIntent* doubtful = nullptr;
   for (const CommitIntent& intent : intents) {
     if (!intent.commit) continue;

@@ -26,9 +26,11 @@ struct CommitIntent {
   static Result<CommitIntent> Parse(std::string_view message);
   std::string Serialize() const;
 
-  /// Records it. A conflict if the job has ended or was aborted.
-  Status Announce(const table::JobFolder& job) const;
+  Status Record(const table::JobFolder& job) const;
 };
+
+/// The look that follows the record of an intent. A conflict if the job has ended or was aborted.
+Status CheckStillOpen(const table::JobFolder& job);
 
 /// For a commit that surely has not landed, and will not.
 void WithdrawIntent(const table::JobFolder& job, const std::string& run);
@@ -46,6 +48,9 @@ enum class Fate : uint8_t {
 
 Result<Fate> FateOf(const CommitIntent& intent, const table::JobFolder& job,
                     const table::Snapshot& head);
+
+/// The result that a driver has recorded at the job's end; and a conflict if the job was aborted.
+Result<std::optional<CommitRecord>> ReadResult(const table::JobFolder& job);
 
 /// The job's last commit, if any driver has made it in `head` or before; `kCommitUnknown` if the
 /// versions that would tell are gone; and a conflict if the job was aborted.

@@ -1,5 +1,7 @@
 #include "job/state/ending.h"
 
+#include <algorithm>
+
 #include "io/file_ops.h"
 #include "job/state/commit_intent.h"
 #include "job/state/job.h"
@@ -20,10 +22,13 @@ Result<table::Snapshot> ShutOut(const table::Snapshot& head) {
 
 /// Makes sure that no intent can land any more, and removes the transactions of those that lost.
 /// Gives false if one may have landed in a version that is gone.
-Result<bool> SettleIntents(const table::JobFolder& job) {
+Result<bool> SettleIntents(const table::JobFolder& job, const OwnCommits* own) {
   ARROW_ASSIGN_OR_RAISE(const auto intents, ReadIntents(job));
   if (intents.empty()) return true;
-  ARROW_ASSIGN_OR_RAISE(table::Snapshot head, table::Snapshot::OpenLatestOrEmpty(job.table()));
+  const int64_t last = std::ranges::max(intents, {}, &CommitIntent::version).version;
+  const bool seen = own != nullptr && last <= own->head.version();
+  ARROW_ASSIGN_OR_RAISE(table::Snapshot head,
+                        seen ? own->head : table::Snapshot::OpenLatestOrEmpty(job.table()));
   bool settled = true;
   for (const CommitIntent& intent : intents) {
     if (intent.version > head.version() && head.version() > 0) {
@@ -68,18 +73,22 @@ Status SpareNamedFiles(const table::JobFolder& job, table::FileListing& files) {
 }
 
 /// For a job that no driver will find open again.
-Status SweepFiles(const table::JobFolder& job, const table::FileNames* committed,
+Status SweepFiles(const table::JobFolder& job, const OwnCommits* own,
                   bool others_committed = false) {
-  ARROW_ASSIGN_OR_RAISE(const bool settled, SettleIntents(job));
+  bool settled = false;
+  table::FileListing files;
+  ARROW_RETURN_NOT_OK(io::Overlap(
+      *job.table().root().store,
+      {[&] { return SettleIntents(job, own).Value(&settled); },
+       [&] { return table::SweepUploadsAndList(job.table(), job.file_prefix()).Value(&files); }}));
   if (settled) {
-    ARROW_ASSIGN_OR_RAISE(auto files, table::ListDataFiles(job.table(), job.file_prefix()));
-    if (committed != nullptr) {
-      for (const std::string& name : *committed) files.erase(name);
+    if (own != nullptr) {
+      for (const std::string& name : own->files) files.erase(name);
     }
-    if ((committed == nullptr || others_committed) && !files.empty()) {
+    if ((own == nullptr || others_committed) && !files.empty()) {
       ARROW_RETURN_NOT_OK(SpareNamedFiles(job, files));
     }
-    ARROW_RETURN_NOT_OK(table::DeleteDataFiles(job.table(), job.file_prefix(), files));
+    ARROW_RETURN_NOT_OK(table::DeleteDataFiles(job.table(), files));
   }
   return job.DeleteFiles();
 }
@@ -89,9 +98,8 @@ Status Twice(const std::function<Status()>& work) { return work().ok() ? Status:
 
 }  // namespace
 
-Status Conclude(const table::JobFolder& job, const CommitRecord& commit,
-                const table::FileNames* committed) {
-  if (!job.named()) return Abort(job, committed);
+Status Conclude(const table::JobFolder& job, const CommitRecord& commit, const OwnCommits* own) {
+  if (!job.named()) return Abort(job, own);
   if (job.record().result) {
     // The folder goes last, so an empty one shows that all is done.
     const io::Location& home = job.home().root();
@@ -103,21 +111,21 @@ Status Conclude(const table::JobFolder& job, const CommitRecord& commit,
       if (!record.result) record.result = commit.Serialize();
       return Status::OK();
     }));
-    return SweepFiles(job, committed);
+    return SweepFiles(job, own);
   });
 }
 
-Status Abort(const table::JobFolder& job, const table::FileNames* committed) {
+Status Abort(const table::JobFolder& job, const OwnCommits* own) {
   return Twice([&] {
     ARROW_RETURN_NOT_OK(job.DeleteRecord());
-    return SweepFiles(job, committed);
+    return SweepFiles(job, own);
   });
 }
 
-Status Dissolve(const table::JobFolder& job, const table::FileNames& committed) {
+Status Dissolve(const table::JobFolder& job, const OwnCommits& own) {
   return Twice([&] {
     ARROW_RETURN_NOT_OK(job.DeleteRecord());
-    return SweepFiles(job, &committed, job.named());
+    return SweepFiles(job, &own, job.named());
   });
 }
 
@@ -134,9 +142,9 @@ Status DiscardRun(const table::JobFolder& job, const std::string& run,
                   const table::FileNames& committed) {
   return Twice([&] {
     const std::string prefix = job.file_prefix() + run + "-";
-    ARROW_ASSIGN_OR_RAISE(auto files, table::ListDataFiles(job.table(), prefix));
+    ARROW_ASSIGN_OR_RAISE(auto files, table::SweepUploadsAndList(job.table(), prefix));
     for (const std::string& name : committed) files.erase(name);
-    ARROW_RETURN_NOT_OK(table::DeleteDataFiles(job.table(), prefix, files));
+    ARROW_RETURN_NOT_OK(table::DeleteDataFiles(job.table(), files));
     return io::DeleteTree(job.home().root() / table::kDataDirectory / run);
   });
 }

@@ -6,18 +6,25 @@
 
 namespace pennon::job {
 
+/// What a driver knows of the commits that it has made.
+struct OwnCommits {
+  /// The latest version that it has seen.
+  const table::Snapshot& head;
+  const table::FileNames& files;
+};
+
 // Each of these two removes every file of the job that no version names. A caller that has made all
-// the job's commits itself passes the files of those as `committed`, which spares reading versions.
+// the job's commits itself passes them as `own`, which spares reading versions.
 
 /// For a job that has committed. One with an id keeps its record, which gets the result.
 Status Conclude(const table::JobFolder& job, const CommitRecord& commit,
-                const table::FileNames* committed = nullptr);
+                const OwnCommits* own = nullptr);
 
 /// Removes the job. If a driver may be committing it just now, this commits an empty version first.
-Status Abort(const table::JobFolder& job, const table::FileNames* committed = nullptr);
+Status Abort(const table::JobFolder& job, const OwnCommits* own = nullptr);
 
 /// The same for a job that other drivers may have made commits for too.
-Status Dissolve(const table::JobFolder& job, const table::FileNames& committed);
+Status Dissolve(const table::JobFolder& job, const OwnCommits& own);
 
 /// The same for the job that has this id, even if its record is damaged.
 Status AbortById(const table::Storage& storage, const std::string& id);

@@ -53,6 +53,13 @@ Result<Job> Rejoin(table::JobFolder folder, const table::Snapshot& head,
 
 }  // namespace
 
+Status Job::EnsureRecorded() {
+  if (recorded || spec.dry_run) return Status::OK();
+  ARROW_RETURN_NOT_OK(folder.Store());
+  recorded = is_new = true;
+  return Status::OK();
+}
+
 Result<Job> OpenJob(const table::Snapshot& head, const JobRequest& request, const PlanSpec& plan) {
   ARROW_ASSIGN_OR_RAISE(const auto earlier, FindEarlier(head.storage(), request));
   if (earlier) return Rejoin(*earlier, head, request);

@@ -19,6 +19,9 @@ struct Job {
   bool is_new = false;
   /// A job without an id counts as running for as long as the process that made it holds this.
   std::shared_ptr<table::Lease> lease;
+
+  /// Stores the record if it has none yet. Call it before anything is written into its folder.
+  Status EnsureRecorded();
 };
 
 struct JobRequest {
@@ -27,7 +30,8 @@ struct JobRequest {
   std::string id;
   Arguments arguments;
   VersionRef read_version;
-  /// Whether tasks write into its folder, or run in other processes. Either takes a record.
+  /// Whether tasks write into its folder, or run in other processes. Either takes a record, which
+  /// a job that only turns out to need it gets from `Job::EnsureRecorded`.
   bool shared = false;
   /// Whether a later driver may commit it although it has no id.
   bool outlives_driver = false;

@@ -31,6 +31,15 @@ Status CheckSameTable(const Snapshot& known) {
   return CommitConflict("the table was deleted and made anew meanwhile");
 }
 
+/// The latest version, unless `known` is of another table that once had this place.
+Result<Snapshot> LatestOfSameTable(const Snapshot& known) {
+  Snapshot latest;
+  ARROW_RETURN_NOT_OK(io::Overlap(
+      *known.storage().root().store,
+      {[&] { return CheckSameTable(known); }, [&] { return known.Latest().Value(&latest); }}));
+  return latest;
+}
+
 Status CheckPresent(io::UncommittedFiles& files) {
   ARROW_ASSIGN_OR_RAISE(const auto missing, files.FindMissing());
   if (missing.empty()) return Status::OK();
@@ -63,7 +72,9 @@ Result<std::optional<Snapshot>> TryCommit(const Snapshot& head, int64_t version,
   // Older writers look only for the file, and newer ones prefer the inline copy.
   const io::Location record = storage.root() / kTransactionsDirectory / manifest.transaction_file;
   files.Track(record);
-  ARROW_RETURN_NOT_OK(record.WriteAll(manifest.transaction));
+  ARROW_RETURN_NOT_OK(
+      io::Overlap(*record.store, {[&] { return change.confirm ? change.confirm() : Status::OK(); },
+                                  [&] { return record.WriteAll(manifest.transaction); }}));
   const std::string content = manifest.Serialize();
   files.Release();
   const Result<bool> landed =
@@ -81,10 +92,9 @@ Result<std::optional<Snapshot>> TryCommit(const Snapshot& head, int64_t version,
 
 Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFiles& files,
                         const StopCheck& stop) {
-  ARROW_RETURN_NOT_OK(CheckSameTable(known));
   for (int race = 0; race < kMostRaces; ++race) {
     const steady_clock::time_point start = steady_clock::now();
-    ARROW_ASSIGN_OR_RAISE(known, known.Latest());
+    ARROW_ASSIGN_OR_RAISE(known, race == 0 ? LatestOfSameTable(known) : known.Latest());
     // Not `known.CheckWritable()`, which also refuses a schema that this change may repair.
     ARROW_RETURN_NOT_OK(known.storage().root().store->CheckWritable());
     ARROW_RETURN_NOT_OK(known.manifest().CheckWritable());

@@ -19,6 +19,8 @@ struct Change {
   file::Metadata properties;
   /// Told the name of the transaction's file before anything is written. A failure ends the commit.
   std::function<Status(const std::string&)> announce;
+  /// Asked after that, perhaps on another thread, whether the version may still be published.
+  std::function<Status()> confirm;
 };
 
 /// Works out the change on top of `head`, says why there can be none, or gives nothing if no commit

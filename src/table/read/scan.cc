@@ -86,7 +86,7 @@ Scan::Scan(ScanPlan plan)
     : plan_(std::move(plan)),
       selections_(plan_.storage.remote() ? kRemoteTasks : 2 * Cores(), INT64_MAX),
       units_(plan_.storage.remote() ? std::max(plan_.ahead_units, kRemoteTasks) : plan_.ahead_units,
-             plan_.ahead_bytes) {
+             INT64_MAX) {
   // Without a filter, the manifest tells which fragments lie before the offset.
   for (; !plan_.filter && next_fragment_ < plan_.fragments.size(); ++next_fragment_) {
     const std::optional<int64_t> live = plan_.fragments[next_fragment_].live_rows();
@@ -164,6 +164,12 @@ int64_t Scan::UnitRows(int64_t row_bytes) const {
                                   : rows - rows % *plan_.batch_rows;
 }
 
+bool Scan::HasRoomForUnit(int64_t bytes) const {
+  const int shares = plan_.ahead_shares ? plan_.ahead_shares() : 1;
+  return units_.empty() ||
+         (units_.HasRoom(0) && (units_.bytes() + bytes) / shares <= plan_.ahead_bytes);
+}
+
 Status Scan::QueueUnits() {
   while (true) {
     ARROW_RETURN_NOT_OK(plan_.stop.Poll());
@@ -180,7 +186,7 @@ Status Scan::QueueUnits() {
         const int64_t max_bytes = std::min(plan_.batch_bytes, slack * std::max(guess, kUnitBytes));
         // A unit is charged all that it may take. Only a single row passes `max_bytes`.
         const int64_t bytes = std::max(guess, max_bytes);
-        if (!units_.HasRoom(bytes)) return Status::OK();
+        if (!HasRoomForUnit(bytes)) return Status::OK();
         Unit next{selected_.fragment, selected_.rows.From(next_selected_, rows), max_bytes};
         next_selected_ = next.rows.bounds().end;
         selected_rows_ -= rows;

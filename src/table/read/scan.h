@@ -29,6 +29,8 @@ struct ScanPlan {
   int64_t batch_bytes = 128 << 20;
   /// Bounds on what is read ahead. One unit is always allowed.
   int64_t ahead_bytes = 256 << 20;
+  /// If set, it says how many times `ahead_bytes` the scan may use just now. It must not fall.
+  std::function<int()> ahead_shares;
   int ahead_units = 2 * Cores();
   StopCheck stop;
   /// Needed only for `_rowoffset`.
@@ -77,6 +79,7 @@ class Scan {
   Result<std::shared_ptr<arrow::RecordBatch>> Read(const FragmentReader& reader, const RowSet& rows,
                                                    int64_t max_bytes);
   int64_t UnitRows(int64_t row_bytes) const;
+  bool HasRoomForUnit(int64_t bytes) const;
   Threads threads() const { return plan_.storage.remote() ? Threads::kWaiting : Threads::kCompute; }
 
   ScanPlan plan_;

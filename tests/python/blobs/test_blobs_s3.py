@@ -143,6 +143,23 @@ def test_neighbours_in_a_pack_are_read_together(bucket, proxy, way):
     assert read == blobs
     assert len(sidecar_requests(proxy, "GET")) <= 12
     assert len(proxy.requests) <= 32
+    if way != "read_blobs":
+        assert sidecar_requests(proxy, "HEAD") == []
+
+
+@on_every_store
+@pytest.mark.parametrize("left", [None, 0, 699, 1399])
+def test_a_sidecar_that_is_gone_or_cut_short_is_named(bucket, left):
+    access = {"storage_options": bucket.storage_options}
+    lance.write_dataset(numbered([content(1, 700), content(2, 700)], field()), bucket.uri, **access)
+    (key,) = (key for key in bucket.objects() if key.endswith(".blob"))
+    if left is None:
+        bucket.delete(key)
+    else:
+        bucket.put(key, bucket.get(key)[:left])
+    error = pennon.StorageError if left is None else pennon.CorruptDataError
+    with pytest.raises(error, match=key):
+        images(bucket.uri, engine=pennon, **access)
 
 
 @on_every_store
@@ -243,6 +260,7 @@ def test_failed_maintenance_leaves_nothing(bucket, proxy, photos, change, how):
         return None
 
     proxy.fault = fault
+    proxy.requests.clear()
     run = {
         "append": lambda: pennon.write_dataset(data, table, mode="append"),
         "cast": lambda: table.alter_columns({"path": "s.n", "data_type": pa.int8()}),
@@ -250,6 +268,6 @@ def test_failed_maintenance_leaves_nothing(bucket, proxy, photos, change, how):
     }[change]
     with pytest.raises(KeyboardInterrupt if how == "interrupt" else pennon.StorageError):
         run()
-    assert sidecar_requests(proxy, "DELETE")
+    assert sidecar_requests(proxy, "PUT")
     assert (bucket.objects(), photos.objects()) == before
     assert bucket.uploads() == []

@@ -250,8 +250,10 @@ def test_a_server_is_checked_once_and_only_for_writes(bucket, proxy):
     assert {request.method for request in proxy.requests} <= {"GET", "HEAD"}
     for call, _ in WRITES.values():
         run(call, bucket, proxy)
-    probes = [request.method for request in proxy.requests if "probe" in request.path]
-    assert probes == ["PUT", "PUT", "DELETE"]
+    checks = [each for each in proxy.requests if is_conditional(each) and not is_commit(each)]
+    first, second = (each.path for each in checks if each.headers["content-length"] == "0")
+    assert first == second
+    assert first.split("/", 2)[2] not in bucket.objects()
 
 
 def test_a_check_that_fails_is_made_again(bucket, proxy):

@@ -253,11 +253,48 @@ def test_request_counts(bucket):
         assert count(lambda: opened.take([50_000])) <= 3
         assert count(lambda: opened.take(range(0, rows, 400))) <= 4 * (1 + 2 * 3)
         update = {"transform": {"x": "x + 1"}, "filter": "id < 10", **options}
-        # Only the first job checks the server, with two PUTs and a DELETE.
-        assert count(lambda: pennon.update_columns(bucket.uri, **update)) <= 33
+        # Only the first job checks the server, by writing its lease a second time.
+        assert count(lambda: pennon.update_columns(bucket.uri, **update)) <= 31
         assert count(lambda: pennon.update_columns(bucket.uri, **update)) <= 30
         # The lease, the data file, the transaction and the manifest.
         assert sum(request.method == "PUT" for request in proxy.requests) == 4
+
+
+def bookkeeping(proxy):
+    """The requests for anything but the bytes of data files."""
+    return [each for each in proxy.requests if "/data/" not in each.path]
+
+
+def test_a_job_with_an_id_keeps_its_record_with_few_requests(bucket):
+    numbers(bucket.uri, 10, 10, storage_options=bucket.storage_options)
+    with Proxy(bucket) as proxy:
+        for name in "yz":  # The first also checks the server.
+            proxy.requests.clear()
+            pennon.add_columns(
+                bucket.uri,
+                transform={name: "x"},
+                job_id=name,
+                storage_options=proxy.storage_options,
+            )
+    assert len(bookkeeping(proxy)) <= 25
+    # It reads no version but the one that it began on.
+    reads = [each.path for each in proxy.requests if each.method == "GET"]
+    assert sum(path.endswith(".manifest") for path in reads) == 1
+    left = [key.split("/_pennon/")[1] for key in bucket.objects() if "/_pennon/" in key]
+    assert sorted(left) == ["jobs/y/job", "jobs/z/job"]
+
+
+@pytest.mark.parametrize(("memory_limit", "spills"), [(1 << 30, False), (1 << 20, True)])
+def test_a_merge_has_a_record_only_before_it_spills(bucket, memory_limit, spills):
+    numbers(bucket.uri, 3000, 1000, storage_options=bucket.storage_options)
+    source = pa.table({"id": range(2999, -1, -1), "noise": noise(3000, 1000)})
+    with Proxy(bucket) as proxy:
+        access = {"storage_options": proxy.storage_options}
+        pennon.merge_columns(bucket.uri, source, on="id", memory_limit=memory_limit, **access)
+    own = [each for each in proxy.requests if "/_pennon/jobs/" in each.path]
+    assert [(each.method, each.path[-4:]) for each in own[:1]] == [("PUT", "/job")] * spills
+    assert theirs(bucket).to_table()["noise"].to_pylist() == source["noise"].to_pylist()[::-1]
+    assert not [key for key in bucket.objects() if "/_pennon/" in key]
 
 
 def test_a_small_page_is_fetched_once(bucket):

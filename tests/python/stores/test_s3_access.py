@@ -173,7 +173,7 @@ def test_everything_is_encrypted_if_asked(bucket):
         for request in proxy.requests
         if request.method in ("PUT", "POST") and "uploadId" not in request.query
     ]
-    assert [request.method for request in starts] == ["PUT", "PUT", "PUT", "POST", "PUT", "PUT"]
+    assert [request.method for request in starts] == ["PUT", "PUT", "POST", "PUT", "PUT"]
     for request in starts:
         assert request.headers["x-amz-server-side-encryption-aws-kms-key-id"] == "test-key"
 

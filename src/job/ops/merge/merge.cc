@@ -14,7 +14,7 @@ using PartsOf = std::function<Result<std::vector<std::string>>(const Staged::Ptr
 
 Result<Outcome> RunMerge(const table::Snapshot& head, const arrow::Schema& schema,
                          const PartsOf& write_parts, const MergeOptions& options,
-                         MergePurpose purpose, const SoleWriter* sole) {
+                         MergePurpose purpose, SoleWriter* sole) {
   if (options.concurrency.value_or(1) < 1) return Status::Invalid("concurrency must be positive");
   if (options.conflict_retries < 0) return Status::Invalid("conflict_retries cannot be negative");
   ARROW_ASSIGN_OR_RAISE(Job job, OpenMergeJob(head, schema, options.job, false, options.dry_run));
@@ -38,6 +38,13 @@ Result<Outcome> RunMerge(const table::Snapshot& head, const arrow::Schema& schem
     Job& running = coordinator.job();
     StepRunner& runner = coordinator.runner();
     ARROW_RETURN_NOT_OK(SetUpdateMode(options.write_mode, running.head.schema(), running.spec));
+    if (sole != nullptr && !options.executor && running.spec.join == Join::kKey &&
+        !options.dry_run) {
+      sole->may_hold = true;
+      sole->before_spill = [&running] { return running.EnsureRecorded(); };
+    } else {
+      ARROW_RETURN_NOT_OK(running.EnsureRecorded());
+    }
     ARROW_ASSIGN_OR_RAISE(
         const auto parts,
         write_parts(std::make_shared<Staged>(running, coordinator.run()), runner));
@@ -63,8 +70,7 @@ Result<Outcome> Merge(const table::Snapshot& head, const arrow::Schema& schema,
 
 Result<Outcome> Merge(const table::Snapshot& head, arrow::RecordBatchReader& source,
                       const MergeOptions& options, const MergePurpose& purpose) {
-  SoleWriter sole{
-      .head = head, .batches_last = options.batches_last, .may_hold = !options.executor};
+  SoleWriter sole{.head = head, .batches_last = options.batches_last};
   const auto write = [&](const Staged::Ptr& job,
                          StepRunner& runner) -> Result<std::vector<std::string>> {
     const auto next = [&]() -> Result<BatchPtr> {

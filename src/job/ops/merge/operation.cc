@@ -138,10 +138,14 @@ Step MergeOperation::StepOf(std::vector<MergeTask> tasks) {
       {"spill keys", "match keys", "sort the source's values", "align fragments"});
   tasks_ = std::move(tasks);
   results_.assign(tasks_.size(), {});
+  const bool remote = folder_.table().remote();
+  // Against a held source, matching only reads keys, and so needs a small part of a task's memory.
+  const bool light = settings_.held && tasks_[0].mode == MergeTask::Mode::kMatch;
+  const int most = spec_.memory().merge_tasks() * (light ? 2 : 1);
   return {.tasks = std::ssize(tasks_),
           .purpose = kPurposes[static_cast<size_t>(tasks_[0].mode)],
-          .width = std::min(spec_.memory().merge_tasks(),
-                            settings_.concurrency.value_or(std::max(Cores(), 2)))};
+          .width =
+              std::min(most, settings_.concurrency.value_or(remote ? most : std::max(Cores(), 2)))};
 }
 
 Result<Output> MergeOperation::Run(int64_t task, TaskContext& context) {

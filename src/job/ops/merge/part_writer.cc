@@ -28,8 +28,7 @@ class PartWriter {
              const AddressesOfOffsets& addresses_of, SoleWriter* sole, bool hash_only)
       : hash_only_(hash_only),
         sole_(sole),
-        holding_(sole != nullptr && sole->may_hold && scratch.spec().join == Join::kKey &&
-                 !scratch.spec().dry_run),
+        holding_(sole != nullptr && sole->may_hold),
         scratch_(scratch),
         spec_(scratch.spec()),
         key_fields_(std::move(key_fields)),
@@ -128,6 +127,7 @@ class PartWriter {
     kept_bytes_ = 0;
     arrow::RecordBatchVector keys = std::exchange(kept_keys_, {});
     arrow::RecordBatchVector values = std::exchange(kept_, {});
+    ARROW_RETURN_NOT_OK(sole_->before_spill());
     ARROW_RETURN_NOT_OK(IndexTable());
     for (size_t i = 0; i < values.size(); ++i) {
       ARROW_RETURN_NOT_OK(scratch_.stop().Poll());

@@ -152,7 +152,7 @@ Result<Job> OpenMergeJob(const table::Snapshot& head, const arrow::Schema& schem
                      .id = options.job_id,
                      .arguments = CommonArguments(options.read_version, options.blobs),
                      .read_version = options.read_version,
-                     .shared = true,
+                     .shared = staged,
                      .outlives_driver = staged,
                      .dry_run = dry_run};
   request.arguments.insert({{"on", Spell(options.on)},

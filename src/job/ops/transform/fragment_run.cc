@@ -91,6 +91,7 @@ table::ScanPlan FragmentRun::PlanScan() const {
       .batch_rows = context_.spec.batch_size,
       .batch_bytes = memory_.batch,
       .ahead_bytes = memory_.read_ahead,
+      .ahead_shares = [&runner = runner_] { return runner.read_ahead_shares(); },
       .ahead_units = static_cast<int>(CeilDiv(Cores(), runner_.threads())),
       .stop = context_.stop};
 }

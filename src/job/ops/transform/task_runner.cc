@@ -38,7 +38,12 @@ bool IsAboutStaleFiles(const Status& failure, const table::Storage& storage,
 class TaskRunner::Thread {
  public:
   Thread(TaskRunner& runner, const NextTask& next, TaskContext& context)
-      : runner_(runner), next_(next), context_(context), calls_(context.calls) {}
+      : runner_(runner), next_(next), context_(context), calls_(context.calls) {
+    ++runner_.running_;
+  }
+  Thread(const Thread&) = delete;
+  Thread& operator=(const Thread&) = delete;
+  ~Thread() { --runner_.running_; }
 
   Status Run() {
     // The first values give new columns their types. Until then one thread runs, a batch at a time.
@@ -81,10 +86,10 @@ class TaskRunner::Thread {
            (!out_of_tasks_ || FirstWithRows() != open_.end());
   }
 
-  /// Under a lock, so that no later task is open before this one.
   const FragmentTask* TakeTask() {
     const std::lock_guard lock(runner_.taking_);
     const FragmentTask* task = next_();
+    runner_.all_taken_ = task == nullptr;
     if (task != nullptr) calls_.failed_rows().OpenTask(task->fragment.id(), task->rows.end);
     return task;
   }
@@ -178,6 +183,10 @@ Status TaskRunner::Run(const NextTask& next, TaskContext& context) {
 MemoryBudget::TransformShares TaskRunner::memory(const TaskContext& context) const {
   const int batches = Scheduler::BatchesInFlight(context.calls.callable(), context.calls.limits());
   return context.spec.memory().ForTransform(threads(), batches);
+}
+
+int TaskRunner::read_ahead_shares() const {
+  return all_taken_ ? std::max(1, threads() / std::max<int>(running_, 1)) : 1;
 }
 
 const ResultColumns* TaskRunner::columns(const Spec& spec) {

@@ -39,6 +39,9 @@ class TaskRunner {
   Duplicates* duplicates() const { return settings_.duplicates.get(); }
   int threads() const { return settings_.threads; }
   MemoryBudget::TransformShares memory(const TaskContext& context) const;
+  /// How many threads' shares of read-ahead each may use. The threads that find no more tasks leave
+  /// theirs to the others, so that the last fragments keep as many requests under way as the first.
+  int read_ahead_shares() const;
 
   /// Null while the spec has no targets and no results have given them.
   const ResultColumns* columns(const Spec& spec);
@@ -53,9 +56,14 @@ class TaskRunner {
   const Settings settings_;
   /// The inputs and answers that all open fragments hold.
   std::atomic<int64_t> held_bytes_ = 0;
+  /// The threads in `Run`, and whether the last of them to look for a task found none.
+  std::atomic<int> running_ = 0;
+  std::atomic<bool> all_taken_ = false;
   /// Held while the first batch is computed, alone, to learn the types of new columns.
   std::mutex first_batch_;
+  /// Held while a task is taken and opened, so that no later task is open before it.
   std::mutex taking_;
+  /// Guards `columns_`.
   std::mutex mutex_;
   std::optional<ResultColumns> columns_;
 };
