@@ -1,13 +1,17 @@
 """Moving the same bytes as a workload, and doing nothing else."""
 
+import http.client
 import os
+import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from engines import THREADS
+from engines import REMOTE_THREADS, THREADS
 
 STEP = 1 << 20
+REQUEST_BYTES = 8 << 20
 
 
 def _each_file(uri: Path, move: Callable[[Path], object]) -> None:
@@ -40,3 +44,39 @@ def read_with_sidecars(uri: Path) -> None:
                     pass
 
     _each_file(uri, read)
+
+
+def move_objects(port: int, reads: dict[str, int], writes: dict[str, int]) -> float:
+    """The seconds that it takes to get and to put that many bytes at those paths of a server.
+
+    No request waits for another, and none is signed. Each part of a write is an object of its own.
+    """
+    own = threading.local()
+    content = memoryview(os.urandom(REQUEST_BYTES))
+
+    def send(method: str, path: str, begin: int, size: int) -> None:
+        if not hasattr(own, "connection"):
+            own.connection = http.client.HTTPConnection("127.0.0.1", port)
+            own.buffer = bytearray(STEP)
+        if method == "GET":
+            own.connection.request(
+                method, path, headers={"range": f"bytes={begin}-{begin + size - 1}"}
+            )
+        else:
+            own.connection.request(method, f"{path}.{begin}", content[:size])
+        reply = own.connection.getresponse()
+        if reply.status >= 300:
+            raise OSError(f"{method} {path}: {reply.read()}")
+        while reply.readinto(own.buffer):
+            pass
+
+    requests = [
+        (method, path, begin, min(REQUEST_BYTES, size - begin))
+        for method, sizes in (("GET", reads), ("PUT", writes))
+        for path, size in sizes.items()
+        for begin in range(0, size, REQUEST_BYTES)
+    ]
+    start = time.perf_counter()
+    with ThreadPoolExecutor(2 * REMOTE_THREADS) as pool:
+        list(pool.map(send, *zip(*requests, strict=True)))
+    return time.perf_counter() - start

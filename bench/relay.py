@@ -1,5 +1,7 @@
 """A loopback relay before an HTTP server, which counts requests and bytes and can delay them."""
 
+import fcntl
+import os
 import re
 import socket
 import socketserver
@@ -8,7 +10,8 @@ import time
 from contextlib import suppress
 
 _REQUEST = re.compile(rb"(GET|HEAD|PUT|POST|DELETE) /")
-_STEP = 1 << 20
+_PEEK = 8
+_STEP = 1 << 19
 
 
 class Relay(socketserver.ThreadingTCPServer):
@@ -22,6 +25,7 @@ class Relay(socketserver.ThreadingTCPServer):
         self.endpoint = f"http://127.0.0.1:{self.server_address[1]}"
         self.requests = 0
         self.bytes = 0
+        self.bytes_received = 0
         self._port, self._delay = port, delay
         self._lock = threading.Lock()
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -39,16 +43,24 @@ class Relay(socketserver.ThreadingTCPServer):
             replies.join()
 
     def _pass(self, source: socket.socket, target: socket.socket, asks: bool) -> None:
+        """Splices the bytes, so that the relay takes little of the cores from what it measures."""
         target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        buffer = memoryview(bytearray(_STEP))
+        outlet, inlet = os.pipe()
         with suppress(OSError):
-            while size := source.recv_into(buffer):
-                begins = asks and _REQUEST.match(buffer[:size]) is not None
+            fcntl.fcntl(inlet, fcntl.F_SETPIPE_SZ, _STEP)
+        with suppress(OSError):
+            while start := source.recv(_PEEK, socket.MSG_PEEK):
+                begins = asks and _REQUEST.match(start) is not None
+                size = os.splice(source.fileno(), inlet, _STEP)
                 with self._lock:
                     self.requests += begins
                     self.bytes += size
+                    self.bytes_received += 0 if asks else size
                 if begins:
                     time.sleep(self._delay)
-                target.sendall(buffer[:size])
+                while size:
+                    size -= os.splice(outlet, target.fileno(), size)
+        os.close(outlet)
+        os.close(inlet)
         with suppress(OSError):
             target.shutdown(socket.SHUT_WR)

@@ -1,16 +1,23 @@
 """Workloads on MinIO, and how well a job hides a store behind a transform that waits."""
 
+import json
+import os
 import runpy
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import pyarrow as pa
 
+import floors
 import tables
 from engines import BATCH_SIZE
 from measure import measure
@@ -48,33 +55,78 @@ def fresh_copy(name: str, directory: Path, bucket: Any) -> str:
     return f"s3://{bucket.name}/{name}.lance"
 
 
+@dataclass(frozen=True, order=True)
+class Run:
+    seconds: float
+    requests: int
+    bytes: int
+    bytes_received: int
+
+
+def run(name: str, side: str, way: str, directory: Path, bucket: Any) -> Run:
+    uri = fresh_copy(WORKLOADS[name].table, directory, bucket)
+    with Relay(bucket.server.port, DELAY) as relay:
+        # pylance is slower if it hashes what it sends, as it does by default.
+        options = {"aws_endpoint": relay.endpoint, "aws_unsigned_payload": "true"}
+        done = measure(name, side, uri, way=way, storage_options=bucket.storage_options | options)
+    return Run(done.seconds, relay.requests, relay.bytes, relay.bytes_received)
+
+
+def floor(name: str, ours: Run, directory: Path, bucket: Any, rounds: int) -> float:
+    """The median time to read as many bytes as `ours`, and to write what the last run wrote."""
+    table = WORKLOADS[name].table
+    left = ours.bytes_received
+    reads, writes = {}, {}
+    for key, size in bucket.objects().items():
+        if not key.startswith(f"{table}.lance/data/"):
+            continue
+        if (directory / key).exists():
+            reads[f"/{bucket.name}/{key}"] = min(size, left)
+            left -= min(size, left)
+        else:
+            writes[f"/{bucket.name}/{key}"] = size
+    anyone = {"Effect": "Allow", "Principal": "*", "Action": ["s3:GetObject", "s3:PutObject"]}
+    policy = {
+        "Version": "2012-10-17",
+        "Statement": [anyone | {"Resource": f"arn:aws:s3:::{bucket.name}/*"}],
+    }
+    bucket.server.call("PUT", f"/{bucket.name}", {"policy": ""}, json.dumps(policy).encode())
+    times = []
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        for _ in range(rounds):
+            fresh_copy(table, directory, bucket)
+            os.sync()
+            with Relay(bucket.server.port, DELAY) as relay:
+                port = relay.server_address[1]
+                times.append(pool.submit(floors.move_objects, port, reads, writes).result())
+    bucket.server.call("DELETE", f"/{bucket.name}", {"policy": ""})
+    return median(times)
+
+
 def remote(directory: Path, rounds: int) -> None:
     columns = [f"{s} {what}" for what in ("requests", "MB", "ms") for s in ("pylance", "Pennon")]
     report = Report(
-        "On MinIO, at 30 ms a request", "Workload", "pylance's fastest way", *columns, "Ratio"
+        "On MinIO, at 30 ms a request",
+        *("Workload", "pylance's fastest way", *columns, "Floor", "Ratio"),
     )
     with new_bucket(directory) as bucket:
-
-        def run(name: str, side: str, way: str = "") -> tuple[float, int, int]:
-            uri = fresh_copy(WORKLOADS[name].table, directory, bucket)
-            with Relay(bucket.server.port, DELAY) as relay:
-                options = bucket.storage_options | {"aws_endpoint": relay.endpoint}
-                seconds = measure(name, side, uri, way=way, storage_options=options).seconds
-            return seconds, relay.requests, relay.bytes
-
         for name in NAMES:
-            tried = {way: run(name, "pylance", way) for way in WORKLOADS[name].ways}
-            way = min(tried, key=tried.__getitem__)
-            runs = [[tried[way], *(run(name, "pylance", way) for _ in range(rounds - 1))]]
-            runs.append([run(name, "pennon") for _ in range(rounds)])
-            theirs, ours = (sorted(each)[rounds // 2] for each in runs)
+            once = partial(run, name, directory=directory, bucket=bucket)
+            tried = {way: once("pylance", way).seconds for way in WORKLOADS[name].ways}
+            # One run can take twice as long as the next, so it rules out only far slower ways.
+            ways = [way for way in tried if tried[way] < 2 * min(tried.values())]
+            sides = [*(("pylance", way) for way in ways), ("pennon", "")]
+            runs = [[once(*side) for side in sides] for _ in range(rounds)]
+            *peers, ours = (sorted(each)[rounds // 2] for each in zip(*runs, strict=True))
+            theirs, way = min(zip(peers, ways, strict=True))
+            least = None if name == "take" else floor(name, ours, directory, bucket, rounds)
             report.row(
                 name,
                 way,
-                *(str(each[1]) for each in (theirs, ours)),
-                *(megabytes(each[2]) for each in (theirs, ours)),
-                *(milliseconds(each[0]) for each in (theirs, ours)),
-                f"{theirs[0] / ours[0]:.1f}",
+                *(str(each.requests) for each in (theirs, ours)),
+                *(megabytes(each.bytes) for each in (theirs, ours)),
+                *(milliseconds(each) for each in (theirs.seconds, ours.seconds, least)),
+                f"{theirs.seconds / ours.seconds:.1f}",
             )
 
 
