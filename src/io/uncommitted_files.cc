@@ -18,9 +18,13 @@ std::vector<Location> Below(const std::map<std::string, Location>& files, std::s
 }  // namespace
 
 UncommittedFiles::~UncommittedFiles() {
-  if (!owned_) return;
+  if (owned_) DiscardAll();
+}
+
+void UncommittedFiles::DiscardAll() {
+  const std::lock_guard lock(mutex_);
   // A file that cannot be deleted is an orphan for a later cleanup.
-  ARROW_UNUSED(DeleteAll(Below(files_, "")));
+  ARROW_UNUSED(DeleteAll(Below(std::exchange(files_, {}), "")));
   for (; !directories_.empty(); directories_.pop_back()) {
     directories_.back().store->Prune(directories_.back().path);
   }

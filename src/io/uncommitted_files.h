@@ -30,6 +30,8 @@ class UncommittedFiles {
   /// Removes one tracked file now; or a tracked directory, with the tracked files in it.
   void Discard(const Location& file);
   void DiscardDirectory(const Location& directory);
+  /// Removes all that is tracked now, as the destructor would.
+  void DiscardAll();
 
   /// Call before anything that may make a version or a checkpoint name the files.
   void Release() { owned_ = false; }

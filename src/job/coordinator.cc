@@ -329,10 +329,15 @@ Result<Outcome> Coordinator::WindUp(const Status& failure) {
   }
   if (announced_) WithdrawIntent(folder, run_);
   if (!folder.named() && !options_.job_outlives_run) {
-    if (!job_.recorded) files_.DiscardUncommitted(outputs_);
+    if (!job_.recorded) {
+      files_.DiscardUncommitted(outputs_);
+      return failure;
+    }
+    // An abort pulls the job's files from under it, and then is the cause to report.
+    const Status open = io::IsNotFound(failure) ? folder.Recheck().status() : Status::OK();
     const OwnCommits own{job_.head, files_.committed()};
-    if (job_.recorded) ARROW_UNUSED(Abort(folder, &own));
-    return failure;
+    ARROW_UNUSED(Abort(folder, &own));
+    return IsKind(open, ErrorKind::kCommitConflict) ? open : failure;
   }
   // A driver that commits the job pulls its files from under the others.
   const Result<table::Snapshot> head = job_.head.Latest();

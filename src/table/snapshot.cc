@@ -83,10 +83,14 @@ Result<Snapshot> Snapshot::Open(const Storage& storage, const VersionRef& versio
     ARROW_ASSIGN_OR_RAISE(const Branch wanted, own.Sibling(both->first));
     return Open(wanted.folder(), both->second ? VersionRef(*both->second) : VersionRef());
   }
+  if (!std::holds_alternative<int64_t>(version)) {
+    ARROW_ASSIGN_OR_RAISE(Snapshot latest, OpenLatestOrEmpty(storage));
+    if (latest.version() == 0) return NoTable(storage);
+    return latest;
+  }
   ARROW_ASSIGN_OR_RAISE(VersionList list, ListLatestVersions(storage));
   if (list.versions.empty()) return NoTable(storage);
-  int64_t number = list.versions.back();
-  if (const auto* given = std::get_if<int64_t>(&version)) number = *given;
+  const int64_t number = std::get<int64_t>(version);
   if (!std::ranges::binary_search(list.versions, number)) {
     ARROW_ASSIGN_OR_RAISE(list, ListVersions(storage));
     if (list.versions.empty()) return NoTable(storage);
@@ -161,12 +165,17 @@ Result<Operation> Snapshot::PeekOperation(int64_t version) const {
 }
 
 Result<Snapshot> Snapshot::Latest() const {
-  ARROW_ASSIGN_OR_RAISE(const VersionList list, ListLatestVersions(storage_));
-  if (list.versions.empty() && version() > 0) return NoTable(storage_);
-  if (list.versions.empty() || (list.versions.back() == version() && list.naming == naming_)) {
-    return *this;
+  // A cleanup may remove the listed version before it is read. Then there is a newer one.
+  for (int64_t tried = 0;;) {
+    ARROW_ASSIGN_OR_RAISE(const VersionList list, ListLatestVersions(storage_));
+    if (list.versions.empty() && version() > 0) return NoTable(storage_);
+    if (list.versions.empty() || (list.versions.back() == version() && list.naming == naming_)) {
+      return *this;
+    }
+    const int64_t newest = list.versions.back();
+    Result<Snapshot> latest = Snapshot(storage_, list.naming, {}).At(newest);
+    if (!io::IsNotFound(latest.status()) || newest <= std::exchange(tried, newest)) return latest;
   }
-  return Snapshot(storage_, list.naming, {}).At(list.versions.back());
 }
 
 Result<std::optional<Transaction>> Snapshot::ReadTransaction() const {

@@ -143,7 +143,10 @@ TEST_P(FaultsTest, TheTableIsTheOldVersionOrTheNewOne) {
         ++failures;
         EXPECT_THAT(status, FailsWith(unknown ? ErrorKind::kCommitUnknown : ErrorKind::kStorage,
                                       "injected"));
-        EXPECT_TRUE(!unknown || GetParam() == Fault::kLostReplyForGood);
+        // Only a store that has stopped answering leaves a commit unconfirmed.
+        using enum Fault;
+        EXPECT_TRUE(!unknown || GetParam() == kForGood || GetParam() == kLostReplyForGood ||
+                    GetParam() == kPowerCut);
       }
       ASSERT_EQ(version, old_version + int{status.ok() || unknown});
       if (version > 0) {

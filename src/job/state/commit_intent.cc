@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "job/state/checkpoint.h"
+#include "table/commit/succession.h"
 
 namespace pennon::job {
 namespace {
@@ -84,9 +85,13 @@ Result<Fate> FateOf(const CommitIntent& intent, const table::JobFolder& job,
   ARROW_ASSIGN_OR_RAISE(const auto made, intent.version == head.version()
                                              ? std::optional(head)
                                              : head.AtIfPresent(intent.version));
+  if (made && made->manifest().transaction_file != intent.transaction_file) return Fate::kLost;
+  if (made && made->version() == head.version()) return Fate::kLanded;
   if (made) {
-    return made->manifest().transaction_file == intent.transaction_file ? Fate::kLanded
-                                                                        : Fate::kLost;
+    // Its driver may have died before it could look at this.
+    const auto inherits = [&](const table::Snapshot& later) { return NamesFilesOf(later, job); };
+    ARROW_ASSIGN_OR_RAISE(const auto succession, table::SuccessionOf(*made, inherits));
+    if (succession == table::Succession::kInLine) return Fate::kLanded;
   }
   if (NamesFilesOf(head, job)) return Fate::kLanded;
   if (!intent.new_column.empty()) {

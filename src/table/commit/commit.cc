@@ -6,6 +6,7 @@
 #include "io/file_ops.h"
 #include "table/catalog/managed.h"
 #include "table/commit/invariants.h"
+#include "table/commit/succession.h"
 
 namespace pennon::table {
 namespace {
@@ -88,6 +89,31 @@ Result<std::optional<Snapshot>> TryCommit(const Snapshot& head, int64_t version,
   return std::nullopt;
 }
 
+/// Takes a version back unless the table's history runs through it.
+Status CheckInLine(const Snapshot& parent, const Snapshot& made, io::UncommittedFiles& files) {
+  const Inherits inherits = std::bind_front(NamesNewFiles, parent, made);
+  Result<Succession> succession = SuccessionOf(made, inherits);
+  if (!succession.ok()) succession = SuccessionOf(made, inherits);
+  if (!succession.ok()) {
+    return CommitUnknown("version ", made.version(), " was written, but could not be confirmed: ",
+                         succession.status().message());
+  }
+  if (*succession == Succession::kInLine) return Status::OK();
+  // It is not the latest, so nothing rests on it. If it stayed, it would pass for a commit.
+  const io::Location manifest = ManifestLocation(made.storage(), made.naming(), made.version());
+  const bool removed = manifest.store->Delete(manifest.path).ok();
+  if (*succession == Succession::kUnknown || !removed) {
+    return CommitUnknown(
+        "other writers and a cleanup came past while version ", made.version(),
+        " was being committed, so it cannot be told whether the latest version has "
+        "its changes");
+  }
+  // Trying again is not safe: a cleanup that saw the manifest may be about to remove its files.
+  files.Reclaim();
+  return CommitConflict("other writers and a cleanup overtook the commit of version ",
+                        made.version());
+}
+
 }  // namespace
 
 Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFiles& files,
@@ -106,6 +132,7 @@ Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFil
     ARROW_ASSIGN_OR_RAISE(auto committed,
                           TryCommit(known, known.version() + 1, *std::move(change), files));
     if (committed) {
+      ARROW_RETURN_NOT_OK(CheckInLine(known, *committed, files));
       WriteHint(*committed);
       return *std::move(committed);
     }

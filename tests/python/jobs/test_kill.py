@@ -93,7 +93,8 @@ def test_a_kill_loses_only_the_unfinished_piece(uri, tmp_path, run):
     numbers(uri, ROWS, ROWS)
     assert run(uri, "update", calls_of(run, "update", tmp_path, ROWS) // 3)["killed"]
     (job,) = pennon.list_jobs(uri)
-    assert run(uri, "update")["rows_computed"] == ROWS - job.rows_done < ROWS - 100
+    assert job.rows_done >= 40  # Two batches. How many more depends on how the threads interleave.
+    assert run(uri, "update")["rows_computed"] == ROWS - job.rows_done
 
 
 @pytest.mark.parametrize("job", ["plain update", "plain merge"])

@@ -3,6 +3,7 @@
 #include "base/stopwatch.h"
 #include "job/ops/merge/align.h"
 #include "job/ops/merge/match.h"
+#include "job/stale_files.h"
 #include "job/task_messages.h"
 
 namespace pennon::job {
@@ -35,6 +36,41 @@ std::string SerializeSource(const KeySource& source) {
   for (const SpillRange& range : source.ranges) out.Sub(kKeyRanges, range.Serialize());
   for (const table::FragmentEntry& entry : source.fragments) out.Sub(kKeyFragments, entry.bytes());
   return out.Finish();
+}
+
+Result<Output> Attempt(const MergeTask& task, TaskContext& context, HeldSource* held) {
+  using Mode = MergeTask::Mode;
+  const auto& [mode, source, table, partitions, values, edits] = task;
+  const Stopwatch watch;
+  Scratch scratch(context.spec, context.folder, context.run + "/", context.stop, context.files);
+  Output output;
+  MergeDetails details;
+  if (mode == Mode::kAlign) {
+    const auto& entry = table.fragments[0];
+    ARROW_ASSIGN_OR_RAISE(Aligned aligned,
+                          held ? held->Align(scratch, context.ForTable(), entry, edits)
+                               : Align(scratch, context.ForTable(), entry, edits, source.ranges));
+    context.meter.Add(
+        {.rows_scanned = entry.physical_rows(), .rows_updated = aligned.receipt.rows_updated});
+    output.receipts.push_back(std::move(aligned.receipt));
+    details.matched = aligned.matched;
+  } else if (held != nullptr) {
+    ARROW_RETURN_NOT_OK(held->Match(scratch, table.fragments));
+  } else if (mode == Mode::kRoute) {
+    ARROW_ASSIGN_OR_RAISE(Routed routed, RouteRun(scratch, values, source.ranges));
+    details = {.runs = std::move(routed.runs), .matched = routed.matched};
+  } else {
+    ARROW_ASSIGN_OR_RAISE(
+        details.spills,
+        mode == Mode::kMatch
+            ? MatchKeys(scratch, source, table)
+            : SpillKeys(scratch, table.fragments.empty() ? source : table, partitions));
+  }
+  output.details = details.Serialize();
+  JobResult costs;
+  (mode == Mode::kAlign ? costs.seconds.write : costs.seconds.plan) = watch.Elapsed();
+  context.meter.AddCosts(costs);
+  return output;
 }
 
 }  // namespace
@@ -82,36 +118,10 @@ std::string MergeTask::Serialize() const {
 }
 
 Result<Output> MergeTask::Execute(TaskContext& context, HeldSource* held) const {
-  const Stopwatch watch;
-  Scratch scratch(context.spec, context.folder, context.run + "/", context.stop, context.files);
-  Output output;
-  MergeDetails details;
-  if (mode == Mode::kAlign) {
-    const table::FragmentEntry& entry = table.fragments[0];
-    ARROW_ASSIGN_OR_RAISE(Aligned aligned,
-                          held ? held->Align(scratch, context.ForTable(), entry, edits)
-                               : Align(scratch, context.ForTable(), entry, edits, source.ranges));
-    context.meter.Add(
-        {.rows_scanned = entry.physical_rows(), .rows_updated = aligned.receipt.rows_updated});
-    output.receipts.push_back(std::move(aligned.receipt));
-    details.matched = aligned.matched;
-  } else if (held != nullptr) {
-    ARROW_RETURN_NOT_OK(held->Match(scratch, table.fragments));
-  } else if (mode == Mode::kRoute) {
-    ARROW_ASSIGN_OR_RAISE(Routed routed, RouteRun(scratch, values, source.ranges));
-    details = {.runs = std::move(routed.runs), .matched = routed.matched};
-  } else {
-    ARROW_ASSIGN_OR_RAISE(
-        details.spills,
-        mode == Mode::kMatch
-            ? MatchKeys(scratch, source, table)
-            : SpillKeys(scratch, table.fragments.empty() ? source : table, partitions));
-  }
-  output.details = details.Serialize();
-  JobResult costs;
-  (mode == Mode::kAlign ? costs.seconds.write : costs.seconds.plan) = watch.Elapsed();
-  context.meter.AddCosts(costs);
-  return output;
+  Result<Output> output = Attempt(*this, context, held);
+  if (!IsAboutStaleFiles(output.status(), context.folder.table(), table.fragments)) return output;
+  context.files.DiscardAll();
+  return Output{.found_stale = true};
 }
 
 Result<Output> RunMergeTask(std::string_view task, TaskContext& context) {

@@ -40,7 +40,8 @@ struct MergeTask {
   static Result<MergeTask> Parse(std::string_view message);
   std::string Serialize() const;
 
-  /// With a `held` source, it matches the fragments in `table` to that, or aligns one from it.
+  /// With a `held` source, it matches the fragments in `table` to that, or aligns one from it. If
+  /// those have gone by right, after a compaction and a cleanup, its output only says so.
   Result<Output> Execute(TaskContext& context, HeldSource* held = nullptr) const;
 };
 

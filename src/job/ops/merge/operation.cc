@@ -43,6 +43,11 @@ Status MergeOperation::Follow(const table::History& history, const StopCheck& st
 
 Result<Step> MergeOperation::Plan(const JobState& state) {
   if (!round_) return BeginRound(state);
+  if (std::exchange(found_stale_, false)) {
+    std::string reason = "other writers replaced and cleaned up files that the merge was reading";
+    if (state.patience != Patience::kRedo) return OutOfRounds(reason);
+    return Redo(state, std::move(reason));
+  }
   if (!aligning_ && settings_.held) {
     round_->matched = settings_.held->CountMatched();
     return PlanAlignment(state, {});
@@ -65,9 +70,12 @@ Result<Step> MergeOperation::Plan(const JobState& state) {
     if (spec_.needs_every_row() || settings_.require_full_coverage) return OutOfRounds(starved_);
     return Step();
   }
-  const std::string reason = std::exchange(starved_, "");
+  return Redo(state, std::exchange(starved_, ""));
+}
+
+Result<Step> MergeOperation::Redo(const JobState& state, std::string reason) {
   ARROW_ASSIGN_OR_RAISE(Step step, BeginRound(state));
-  step.redo_reason = reason;
+  step.redo_reason = std::move(reason);
   return step;
 }
 
@@ -154,6 +162,7 @@ Result<Output> MergeOperation::Run(int64_t task, TaskContext& context) {
 
 Status MergeOperation::Accept(int64_t task, const Output& output) {
   ARROW_ASSIGN_OR_RAISE(results_[task], MergeDetails::Parse(output.details));
+  found_stale_ = found_stale_ || output.found_stale;
   if (aligning_) placed_[tasks_[task].table.fragments[0].id()] = results_[task].matched;
   return Status::OK();
 }

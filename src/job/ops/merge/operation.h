@@ -55,6 +55,7 @@ class MergeOperation final : public Operation {
   MergeOperation(const Job& job, Settings settings);
 
   Result<Step> BeginRound(const JobState& state);
+  Result<Step> Redo(const JobState& state, std::string reason);
   Result<Step> PlanAlignment(const JobState& state, std::span<const job::Run> routed);
   Status CheckFragmentsExist(const JobState& state,
                              const std::map<int64_t, std::vector<SpillRange>>& routes) const;
@@ -78,6 +79,8 @@ class MergeOperation final : public Operation {
 
   std::optional<Round> round_;
   bool aligning_ = false;
+  /// Set if a task of the last step found that a cleanup had removed files of the round's version.
+  bool found_stale_ = false;
   std::vector<MergeTask> tasks_;
   std::vector<MergeDetails> results_;
   /// The live rows that were found values for, by their fragments.

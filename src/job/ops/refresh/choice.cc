@@ -7,6 +7,7 @@
 #include "base/task.h"
 #include "job/ops/transform/task_runner.h"
 #include "job/output/fragment_writer.h"
+#include "job/stale_files.h"
 #include "job/task_messages.h"
 
 namespace pennon::job {
@@ -190,7 +191,7 @@ std::string SurveyTask::Serialize() const {
 Result<Output> SurveyTask::Run(const table::BoundDefinition& bound, const table::FieldIds& watched,
                                int tasks, TaskContext& context) const {
   Result<Output> output = TryRun(bound, watched, tasks, context);
-  if (!IsAboutStaleFiles(output.status(), context.folder.table(), fragment)) return output;
+  if (!IsAboutStaleFiles(output.status(), context.folder.table(), {&fragment, 1})) return output;
   return Output{.found_stale = true};
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/task.h"
 #include "job/ops/transform/fragment_run.h"
+#include "job/stale_files.h"
 #include "job/state/checkpoint.h"
 #include "table/computed/stamp.h"
 #include "table/schema/target_columns.h"
@@ -23,16 +24,6 @@ Result<std::shared_ptr<arrow::Schema>> AsDefined(const arrow::Schema& results,
 }
 
 }  // namespace
-
-bool IsAboutStaleFiles(const Status& failure, const table::Storage& storage,
-                       const table::FragmentEntry& entry) {
-  if (!io::IsNotFound(failure)) return false;
-  const Result<table::Snapshot> head = table::Snapshot::Open(storage, {});
-  if (!head.ok()) return false;
-  const table::FragmentEntry* now = head->manifest().FindFragment(entry.id());
-  const Result<table::Fragment> fragment = now ? now->Parse() : Status::Invalid("it is gone");
-  return !fragment.ok() || fragment->Serialize() != entry.Parse()->Serialize();
-}
 
 /// One call of `Run`: it starts batches while the scheduler wants them, and hands out the answers.
 class TaskRunner::Thread {
@@ -144,7 +135,7 @@ class TaskRunner::Thread {
     FragmentRun& run = *at->second.run;
     const Status status = CatchOutOfMemory([&] { return action(run); });
     if (status.ok()) return;
-    const bool stale = IsAboutStaleFiles(status, context_.folder.table(), run.fragment());
+    const bool stale = IsAboutStaleFiles(status, context_.folder.table(), {&run.fragment(), 1});
     if (!stale) calls_.Fail(status);
     run.GiveUp(stale);
   }

@@ -68,8 +68,4 @@ class TaskRunner {
   std::optional<ResultColumns> columns_;
 };
 
-/// Whether `failure` comes from files of a fragment that other writers have replaced since.
-bool IsAboutStaleFiles(const Status& failure, const table::Storage& storage,
-                       const table::FragmentEntry& entry);
-
 }  // namespace pennon::job

@@ -1,0 +1,29 @@
+// Creating a manifest proves only that its name was free. If other writers make two versions while
+// a commit is under way, and a cleanup removes the first of them, the name is free again. The
+// commit then lands behind the latest version, which knows nothing of it.
+#pragma once
+
+#include <functional>
+
+#include "table/snapshot.h"
+
+namespace pennon::table {
+
+enum class Succession : uint8_t {
+  /// The version is the latest, or the later ones were built on it.
+  kInLine,
+  /// A later version was there first.
+  kBehind,
+  kUnknown,
+};
+
+/// Whether a later version has something that it can only have got from the one in question.
+using Inherits = std::function<Result<bool>(const Snapshot& later)>;
+
+/// For a version whose manifest has been created. If it is still the latest, this costs a listing.
+Result<Succession> SuccessionOf(const Snapshot& made, const Inherits& inherits);
+
+/// Whether `later`, or its transaction, names a file that `made` has added to `parent`.
+Result<bool> NamesNewFiles(const Snapshot& parent, const Snapshot& made, const Snapshot& later);
+
+}  // namespace pennon::table
