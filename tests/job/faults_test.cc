@@ -235,7 +235,12 @@ class JobFaultsTest : public JobStoreTest, public ::testing::WithParamInterface<
 TEST_P(JobFaultsTest, ATransformWithAnIdGoesOnAndLandsOnce) { ExpectToLandOnce(Resumable); }
 TEST_P(JobFaultsTest, AMergeWithAnIdLandsOnce) { ExpectToLandOnce(NamedMerge); }
 TEST_P(JobFaultsTest, AMergeThatHoldsItsSource) { ExpectOneCommitOrNone(HeldMerge); }
-TEST_P(JobFaultsTest, AMergeThatSpills) { ExpectOneCommitOrNone(SpilledMerge); }
+
+TEST_P(JobFaultsTest, AMergeThatSpills) {
+  if (test::Quick()) GTEST_SKIP() << "its many runs are too slow under a sanitizer";
+  ExpectOneCommitOrNone(SpilledMerge);
+}
+
 TEST_P(JobFaultsTest, ATransformElsewhere) { ExpectOneCommitOrNone(TransformElsewhere); }
 TEST_P(JobFaultsTest, AnUpdateThatMovesRows) { ExpectOneCommitOrNone(MoveRows); }
 TEST_P(JobFaultsTest, ARefreshGoesOn) { ExpectToGoOn(RefreshTwoStages); }
