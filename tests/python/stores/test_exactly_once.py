@@ -13,7 +13,7 @@ import pytest
 
 import pennon
 from support.buckets import on_every_store
-from support.http_proxy import Proxy
+from support.commits import four_rows_behind_a_proxy, is_commit, theirs
 from support.namespace_servers import MANAGED, rest_catalog, storage_properties
 from support.tables import judged, noise, numbers
 
@@ -36,19 +36,13 @@ WRITES = {
 
 @pytest.fixture
 def proxy(bucket):
-    numbers(bucket.uri, 4, 2, storage_options=bucket.storage_options)
-    with Proxy(bucket) as proxy:
-        proxy.storage_options |= {"client_max_retries": "0"}
+    with four_rows_behind_a_proxy(bucket) as proxy:
         yield proxy
 
 
 def run(call, bucket, proxy):
     more = {"storage_options": proxy.storage_options}
     return eval(f"pennon.{call}", {"pennon": pennon, "uri": bucket.uri, "more": more})
-
-
-def theirs(bucket):
-    return lance.dataset(bucket.uri, storage_options=bucket.storage_options)
 
 
 def state(bucket):
@@ -58,10 +52,6 @@ def state(bucket):
 
 def is_conditional(request):
     return "if-none-match" in request.headers
-
-
-def is_commit(request):
-    return request.method == "PUT" and request.path.endswith(".manifest")
 
 
 def repeat(request):

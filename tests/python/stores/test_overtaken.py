@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 import pennon
+from support.commits import four_rows_behind_a_proxy, is_commit, theirs
 from support.http_proxy import Proxy
 from support.tables import noise, numbers
 
@@ -44,14 +45,8 @@ BEFORE = [0, 10, 20, 30]
 
 @pytest.fixture
 def proxy(bucket):
-    numbers(bucket.uri, 4, 2, storage_options=bucket.storage_options)
-    with Proxy(bucket) as proxy:
-        proxy.storage_options |= {"client_max_retries": "0"}
+    with four_rows_behind_a_proxy(bucket) as proxy:
         yield proxy
-
-
-def theirs(bucket):
-    return lance.dataset(bucket.uri, storage_options=bucket.storage_options)
 
 
 def values(bucket):
@@ -70,10 +65,6 @@ def compact(bucket):
 
 def clean_up(bucket):
     theirs(bucket).cleanup_old_versions(timedelta(0), error_if_tagged_old_versions=False)
-
-
-def is_commit(request):
-    return request.method == "PUT" and request.path.endswith(".manifest")
 
 
 def once_before(proxy, matches, *actions):
