@@ -8,8 +8,12 @@
 #include <new>
 #include <unordered_map>
 
+#include <arrow/array/data.h>
 #include <arrow/buffer.h>
 #include <arrow/memory_pool.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/byte_size.h>
 
 #include "base/bytes.h"
@@ -154,6 +158,33 @@ class BlockBuffer final : public arrow::MutableBuffer {
   PoolBlock block_;
 };
 
+template <typename Offset>
+int64_t BytesOfStrings(const arrow::ArrayData& strings, int64_t first, int64_t count) {
+  const auto* offsets = strings.GetValues<Offset>(1, first);
+  return count * int64_t{sizeof(Offset)} + offsets[count] - offsets[0];
+}
+
+/// The common types are counted here, since Arrow's way takes longer than a small batch's work.
+int64_t BytesOfRows(const arrow::ArrayData& data, int64_t skipped, int64_t count) {
+  using arrow::Type;
+  if (count == 0) return 0;
+  const Type::type id = data.type->id();
+  const int64_t first = data.offset + skipped;
+  const int64_t validity = data.buffers[0] ? CeilDiv(count, 8) : 0;
+  if (arrow::is_primitive(id) || arrow::is_fixed_size_binary(id)) {
+    return validity + CeilDiv(count * data.type->bit_width(), 8);
+  }
+  if (arrow::is_binary_like(id)) return validity + BytesOfStrings<int32_t>(data, first, count);
+  if (arrow::is_large_binary_like(id))
+    return validity + BytesOfStrings<int64_t>(data, first, count);
+  if (id == Type::FIXED_SIZE_LIST) {
+    const int64_t items = static_cast<const arrow::FixedSizeListType&>(*data.type).list_size();
+    return validity + BytesOfRows(*data.child_data[0], first * items, count * items);
+  }
+  const auto referenced = arrow::util::ReferencedBufferSize(*data.Slice(skipped, count));
+  return referenced.ok() ? *referenced : arrow::util::TotalBufferSize(data);
+}
+
 }  // namespace
 
 arrow::MemoryPool* Pool() {
@@ -167,8 +198,9 @@ arrow::MemoryPool* Pool() {
 }
 
 int64_t BytesOf(const arrow::RecordBatch& batch) {
-  const arrow::Result<int64_t> referenced = arrow::util::ReferencedBufferSize(batch);
-  return referenced.ok() ? *referenced : arrow::util::TotalBufferSize(batch);
+  int64_t bytes = 0;
+  for (const auto& column : batch.column_data()) bytes += BytesOfRows(*column, 0, column->length);
+  return bytes;
 }
 
 PoolBlock::PoolBlock(int64_t capacity) : capacity_(capacity) {

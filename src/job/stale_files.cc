@@ -17,4 +17,11 @@ bool IsAboutStaleFiles(const Status& failure, const table::Storage& storage,
   });
 }
 
+Result<Output> UnlessStale(Result<Output> output, std::span<const table::FragmentEntry> entries,
+                           TaskContext& context) {
+  if (!IsAboutStaleFiles(output.status(), context.folder.table(), entries)) return output;
+  context.files.DiscardAll();
+  return Output{.found_stale = true};
+}
+
 }  // namespace pennon::job

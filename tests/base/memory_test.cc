@@ -1,7 +1,9 @@
 #include "base/memory.h"
 
 #include <arrow/memory_pool.h>
+#include <arrow/util/byte_size.h>
 
+#include "support/json_rows.h"
 #include "support/status.h"
 
 namespace pennon {
@@ -23,6 +25,27 @@ TEST(Pool, ReallocationKeepsTheBytesAndTheCount) {
   }
   Pool()->Free(data, size);
   EXPECT_EQ(Pool()->bytes_allocated(), before);
+}
+
+TEST(BytesOf, CountsOnlyTheRowsOfASlice) {
+  const auto pairs = arrow::fixed_size_list(arrow::utf8(), 2);
+  for (const test::TestColumn& column : std::vector<test::TestColumn>{
+           {"", arrow::null(), "[null, null, null, null]"},
+           {"", arrow::boolean(), "[true, null, false, true]"},
+           {"", arrow::int64(), "[1, 2, null, 4]"},
+           {"", arrow::decimal128(5, 1), R"(["1.0", "2.0", "3.0", "4.0"])"},
+           {"", arrow::utf8(), R"(["first", "a longer one", null, "last of all"])"},
+           {"", arrow::large_binary(), R"(["first", "a longer one", "", "last of all"])"},
+           {"", pairs, R"([["a", "bb"], ["ccc", null], ["ddddd", ""], ["e", "ffffffff"]])"},
+           {"", arrow::fixed_size_list(arrow::list(arrow::int8()), 1),
+            "[[[1]], [[2, 3, 4]], [[]], [[5, 6]]]"},
+           {"", arrow::list(arrow::float32()), "[[1], [2, 3], null, [4, 5, 6]]"}}) {
+    const test::BatchPtr rows = test::MakeRows({column});
+    for (const test::BatchPtr& slice : {rows, rows->Slice(1, 2), rows->Slice(3)}) {
+      ASSERT_OK_AND_ASSIGN(const int64_t referenced, arrow::util::ReferencedBufferSize(*slice));
+      EXPECT_EQ(BytesOf(*slice), referenced) << slice->ToString();
+    }
+  }
 }
 
 }  // namespace

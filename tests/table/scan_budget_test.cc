@@ -16,8 +16,8 @@ constexpr int64_t kBatchRows = 2048;
 
 class ScanBudget : public ::testing::Test {
  protected:
-  /// Writes a batch of 1,000-byte strings again and again, each as a fragment.
-  void Write(int batches, const std::string& compression) {
+  /// Writes a batch of 1,000-byte strings again and again.
+  void Write(int batches, const std::string& compression, int64_t fragment_rows = kBatchRows) {
     const auto settings = arrow::key_value_metadata({"lance-encoding:compression"}, {compression});
     rows_ = test::SampleRows({arrow::field("text", arrow::utf8(), settings)}, kBatchRows,
                              {.distinct = 1 << 30, .padding = 1000});
@@ -26,7 +26,7 @@ class ScanBudget : public ::testing::Test {
     ASSERT_OK_AND_ASSIGN(const auto data,
                          arrow::RecordBatchReader::Make(arrow::RecordBatchVector(batches, rows_)));
     ASSERT_OK_AND_ASSIGN(const Snapshot table,
-                         WriteTable(storage, *data, {.max_rows_per_file = kBatchRows}));
+                         WriteTable(storage, *data, {.max_rows_per_file = fragment_rows}));
     plan_ = {table.storage(), table.manifest().fragments};
     ASSERT_OK_AND_ASSIGN(plan_.projection, Projection::Of(table.schema(), {}));
     // Only bytes are to hold the scan back.
@@ -65,6 +65,18 @@ class ScanBudget : public ::testing::Test {
   ScanPlan plan_;
   int64_t total_ = 0;
 };
+
+TEST_F(ScanBudget, WideRowsComeInShortBatchesOnlyIfThatIsAllowed) {
+  constexpr int64_t kRows = 8 * kBatchRows;
+  ASSERT_NO_FATAL_FAILURE(Write(8, "none", kRows));
+  const auto first_batch_rows = [&] { return Scan(plan_).Next().ValueOrDie()->rows.size(); };
+  plan_.batch_rows = kRows;
+  EXPECT_EQ(first_batch_rows(), kRows);
+  plan_.allows_short_batches = true;
+  EXPECT_LT(first_batch_rows(), kRows / 2);
+  plan_.batch_rows = 10;
+  EXPECT_EQ(first_batch_rows(), 10);
+}
 
 TEST_F(ScanBudget, ASlowConsumerHoldsMemoryAtTheBudget) {
   ASSERT_NO_FATAL_FAILURE(Write(24, "none"));

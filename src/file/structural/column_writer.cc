@@ -236,20 +236,25 @@ Status ColumnWriter::Extend(int64_t rows) {
   if (used >= sink_.page_bytes()) return Flush();
   // Doubling all the way would touch twice the memory.
   if (8 * used >= sink_.page_bytes() && !std::exchange(segment_.sized, true)) {
-    segment_.fresh.ReserveLike(segment_.fresh, double(sink_.page_bytes()) / double(used));
+    ReservePage(segment_.fresh, used);
   }
   return Status::OK();
+}
+
+// Every page asks for the most that one can hold, so each fits the buffers that the last has freed.
+void ColumnWriter::ReservePage(const Leaf& model, int64_t used) {
+  segment_.fresh.ReserveLike(model, 1.25 * double(sink_.page_bytes()) / double(used));
 }
 
 Status ColumnWriter::Flush(int64_t skipped) {
   const int64_t next = segment_.rows.end + skipped;
   const int64_t bytes = segment_.kept_bytes + segment_.fresh.memory();
-  const bool filled = room() <= 0;
+  const int64_t used = sink_.page_bytes() - room();
   auto full = std::make_shared<Segment>(
       std::exchange(segment_, Segment{.rows = {next, next}, .fresh = Leaf(shape_)}));
   if (full->rows.size() == 0) return Status::OK();
-  segment_.sized = filled && bytes < 2 * sink_.page_bytes();
-  if (segment_.sized) segment_.fresh.ReserveLike(full->fresh);
+  segment_.sized = used >= sink_.page_bytes() && bytes < 2 * sink_.page_bytes();
+  if (segment_.sized) ReservePage(full->fresh, used);
   return Submit(bytes,
                 [this, full](const EmitPage& emit) { return Encode(std::move(*full), emit); });
 }

@@ -51,6 +51,8 @@ class ColumnWriter {
   int64_t MostToRead(const ColumnSource& source, int64_t rows) const;
   /// Takes in `rows` that have just been added to the segment, and submits it if it is full.
   Status Extend(int64_t rows);
+  /// Makes room for a page of rows like those of `model`, which fill `used` bytes of a page.
+  void ReservePage(const Leaf& model, int64_t used);
   /// Submits the segment. The next one starts after a further `skipped` rows.
   Status Flush(int64_t skipped = 0);
   Status Submit(int64_t bytes, std::function<Status(const EmitPage&)> make);

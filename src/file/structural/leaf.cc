@@ -6,7 +6,7 @@ namespace pennon::file::structural {
 
 void Leaf::ReserveLike(const Leaf& other, double times) {
   const auto reserve = [times](auto& own, const auto& model) {
-    own.Reserve(static_cast<int64_t>(1.125 * times * double(model.size())));
+    own.Reserve(static_cast<int64_t>(times * double(model.size())));
   };
   reserve(rep, other.rep);
   reserve(def, other.def);

@@ -34,8 +34,8 @@ struct Leaf {
     return rep.byte_size() + def.byte_size() + values.memory() + dictionary.memory();
   }
 
-  /// Makes room for a little more than `times` what `other` holds.
-  void ReserveLike(const Leaf& other, double times = 1);
+  /// Makes room for `times` what `other` holds.
+  void ReserveLike(const Leaf& other, double times);
 
   /// Adds entries, but neither their rows nor their values. Null stands for levels of 0.
   void AppendLevels(const Level* reps, const Level* defs, int64_t count);

@@ -93,6 +93,25 @@ Selection SelectFixed(const ValueType& type, const Values& values, bool has_leve
   return selection;
 }
 
+/// It goes in slices, since room for the worst case of a whole page is four times what text needs.
+void EncodeInSlices(const codec::FsstEncoder& fsst, const Values& values, Values& encoded) {
+  constexpr int64_t kSliceBytes = 256 << 10;
+  const int64_t size = values.bytes.size();
+  encoded.bytes.Reserve(std::llround(fsst.ratio() * double(size)) +
+                        codec::FsstEncoder::MaxEncodedSize(std::min(size, kSliceBytes)));
+  encoded.offsets.Expect(values.count);
+  while (encoded.count < values.count) {
+    const int64_t* first = &values.offsets[encoded.count];
+    const int64_t* last = std::lower_bound(first, &values.offsets.back(), *first + kSliceBytes);
+    encoded.bytes.Expect(codec::FsstEncoder::MaxEncodedSize(*last - *first));
+    const std::span ends(encoded.offsets.Grow(last - first), last - first);
+    fsst.Encode(values.bytes.data(), first, last - first, encoded.bytes.end(), ends.data());
+    for (int64_t& end : ends) end += encoded.bytes.size();
+    encoded.bytes.Grow(ends.back() - encoded.bytes.size());
+    encoded.count += last - first;
+  }
+}
+
 void TryFsst(const ValueType& type, const Values& values, const Hints& hints,
              Selection& selection) {
   constexpr int64_t kFewestBytes = 16 << 10;
@@ -104,12 +123,7 @@ void TryFsst(const ValueType& type, const Values& values, const Hints& hints,
   const auto fsst =
       codec::FsstEncoder::Train(values.bytes.data(), values.offsets.data(), values.count);
   if (!hints.fsst && fsst.ratio() > kWorthDecoding) return;
-  Values& encoded = selection.recoded.emplace(type);
-  encoded.bytes.Expect(codec::FsstEncoder::MaxEncodedSize(values.bytes.size()));
-  fsst.Encode(values.bytes.data(), values.offsets.data(), values.count, encoded.bytes.data(),
-              encoded.offsets.Grow(values.count));
-  encoded.bytes.Grow(encoded.offsets.back());
-  encoded.count = values.count;
+  EncodeInSlices(fsst, values, selection.recoded.emplace(type));
   selection.encoding.scheme = Scheme::kFsst;
   selection.encoding.symbols = fsst.table();
 }

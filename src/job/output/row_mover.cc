@@ -58,8 +58,9 @@ Status SetUpdateMode(UpdateMode mode, const file::Schema& schema, Spec& spec) {
 
 Result<bool> ShouldMoveRows(const Spec& spec, const table::Storage& storage,
                             const table::Fragment& fragment, int64_t rows) {
-  // Moving changes the order of rows and leaves holes, so it must save much.
-  constexpr int64_t kLeastSaving = 8;
+  // Moving changes the order of rows and leaves holes, so it must save much. A compaction that
+  // fills the holes also rewrites the other columns; where those are small, half as much will do.
+  constexpr int64_t kLeastSaving = 4;
   constexpr double kCostOfAMove = 4 << 10;
   if (spec.update_mode != UpdateMode::kAuto) return spec.update_mode == UpdateMode::kRows;
   if (rows == 0 || rows * kLeastSaving > fragment.physical_rows) return false;
@@ -67,7 +68,8 @@ Result<bool> ShouldMoveRows(const Spec& spec, const table::Storage& storage,
   ARROW_ASSIGN_OR_RAISE(const int64_t others,
                         StoredRowBytes(storage, fragment, spec.other_columns));
   const double moving = double(rows) * double(targets + others) + kCostOfAMove;
-  return kLeastSaving * moving < double(fragment.physical_rows) * double(targets);
+  const int64_t saving = kLeastSaving * (4 * others <= targets ? 1 : 2);
+  return double(saving) * moving < double(fragment.physical_rows) * double(targets);
 }
 
 RowMover::RowMover(const Spec& spec, const table::JobFolder& job, const std::string& run,

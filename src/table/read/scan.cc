@@ -160,8 +160,8 @@ int64_t Scan::UnitRows(int64_t row_bytes) const {
   const int64_t usual = plan_.storage.remote() ? kMostRemoteUnitRows : kMostUnitRows;
   const int64_t rows = std::clamp<int64_t>(kUnitBytes / cost, 1, std::min(most, usual));
   if (!plan_.batch_rows) return rows;
-  return rows < *plan_.batch_rows ? std::min(most, *plan_.batch_rows)
-                                  : rows - rows % *plan_.batch_rows;
+  if (rows >= *plan_.batch_rows) return rows - rows % *plan_.batch_rows;
+  return plan_.allows_short_batches ? rows : std::min(most, *plan_.batch_rows);
 }
 
 bool Scan::HasRoomForUnit(int64_t bytes) const {

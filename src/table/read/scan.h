@@ -26,6 +26,8 @@ struct ScanPlan {
   /// Batches have this many rows, unless they end a fragment or would pass `batch_bytes`. By
   /// default they are as long as suits the reading.
   std::optional<int64_t> batch_rows;
+  /// Makes `batch_rows` only a ceiling, so that wide rows come in batches that fit a core's cache.
+  bool allows_short_batches = false;
   int64_t batch_bytes = 128 << 20;
   /// Bounds on what is read ahead. One unit is always allowed.
   int64_t ahead_bytes = 256 << 20;

@@ -46,7 +46,8 @@ Result<std::vector<file::Field>> NewFields(const file::Schema& table, file::Vers
         [&](const file::Field& field) { untyped = untyped || field.logical_type == "null"; });
     if (untyped && !declared) {
       return Status::Invalid("the type of the new column '", top.name,
-                             "' cannot be told from nulls; give it in output_schema");
+                             "' cannot be told from nulls; give it in a transform's output_schema, "
+                             "or in the schema of a merge's source");
     }
   }
   if (AddsToAColumn(table, schema)) {

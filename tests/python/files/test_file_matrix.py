@@ -121,3 +121,18 @@ def test_settings_and_the_encodings_that_they_give(
     check_reads("pylance", tmp_path / "whole.lance", unsliced(table), rng)
     for chosen in (encodings(tmp_path / "whole.lance"), theirs):
         assert all(any(word in each for each in chosen) for word in expected), chosen
+
+
+@pytest.mark.parametrize("version", ["2.1", "2.2"])
+def test_an_uneven_page_of_compressed_text(tmp_path, version):
+    """Its parts shrink very differently, and one value is far longer than the others together."""
+    rng = seeded(version)
+    prose = [f"the quick brown fox number {i}" for i in range(20_000)]
+    noise = ["".join(map(chr, rng.integers(0x4E00, 0x9FFF, 40))) for _ in range(4000)]
+    texts = [*prose, *[""] * 5000, "lazy dog " * 150_000, *noise, *[None, ""] * 2500]
+    field = pa.field("text", pa.string(), metadata={"lance-encoding:compression": "fsst"})
+    table = pa.table([texts], pa.schema([field]))
+    write("pennon", tmp_path / "text.lance", table, version)
+    assert all("fsst" in each for each in encodings(tmp_path / "text.lance"))
+    for engine in ENGINES:
+        check_reads(engine, tmp_path / "text.lance", table, rng)

@@ -9,7 +9,7 @@ import pytest
 import pennon
 from support import blobs, incrementing
 from support.rivals import append, assert_no_orphans, by_id, compact, rewrite
-from support.tables import VERSIONS, judged, numbers
+from support.tables import VERSIONS, judged, noise, numbers
 
 ROWS, WIDTH = 20_000, 64
 
@@ -95,22 +95,36 @@ def test_moved_rows_keep_all_else(uri, version, stable):
 
 
 def test_auto_decides_for_each_fragment_and_counts_blobs(uri, tmp_path):
-    noise = np.random.default_rng(0).integers(0, 2**62, 40_000)
-    pennon.write_dataset({"id": range(40_000), "x": noise}, uri, max_rows_per_file=20_000)
+    xs = np.random.default_rng(0).integers(0, 2**62, 40_000)
+    pennon.write_dataset({"id": range(40_000), "x": xs}, uri, max_rows_per_file=20_000)
     result = pennon.update_columns(
         uri, transform={"x": "0"}, filter="id <= 20000", write_mode="auto"
     )
     assert (result.rows_updated, result.rows_moved) == (20_001, 1)
-    assert by_id(uri, "x") == {i: noise[i] * (i > 20_000) for i in range(40_000)}
+    assert by_id(uri, "x") == {i: xs[i] * (i > 20_000) for i in range(40_000)}
 
     heavy = tmp_path / "heavy.lance"
     schema = pa.schema([("id", pa.int64()), ("x", pa.int64()), pennon.blob_field("image")])
     images = pennon.blob_array([bytes(5000)] * 8000)
-    pennon.write_dataset(
-        {"id": range(8000), "x": noise[:8000], "image": images}, heavy, schema=schema
-    )
+    pennon.write_dataset({"id": range(8000), "x": xs[:8000], "image": images}, heavy, schema=schema)
     options = {"transform": {"x": "0"}, "filter": "id % 1000 = 0", "write_mode": "auto"}
     assert pennon.update_columns(heavy, **options).rows_moved == 0
+
+
+@pytest.mark.parametrize(
+    ("share", "other_bytes", "moves"),
+    [(5, 0, True), (3, 0, False), (6, 100, False), (20, 100, True)],
+)
+def test_auto_moves_more_rows_where_the_other_columns_are_small(uri, share, other_bytes, moves):
+    values = np.random.default_rng(0).random((ROWS, WIDTH), np.float32)
+    rows = {"id": range(ROWS), "v": vectors(values), "other": noise(ROWS, other_bytes)}
+    pennon.write_dataset(rows, uri)
+    changed = ROWS // share
+    source = {"id": range(changed), "v": vectors(-values[:changed])}
+    result = pennon.merge_columns(uri, source, on="id", overwrite=True, write_mode="auto")
+    assert result.rows_moved == changed * moves
+    values[:changed] *= -1
+    assert lance.dataset(uri).to_table().sort_by("id")["v"].combine_chunks() == vectors(values)
 
 
 def test_blobs_move_with_their_rows_and_outlive_their_old_files(uri, outside):

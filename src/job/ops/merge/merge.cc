@@ -40,7 +40,6 @@ Result<Outcome> RunMerge(const table::Snapshot& head, const arrow::Schema& schem
     ARROW_RETURN_NOT_OK(SetUpdateMode(options.write_mode, running.head.schema(), running.spec));
     if (sole != nullptr && !options.executor && running.spec.join == Join::kKey &&
         !options.dry_run) {
-      sole->may_hold = true;
       sole->before_spill = [&running] { return running.EnsureRecorded(); };
     } else {
       ARROW_RETURN_NOT_OK(running.EnsureRecorded());

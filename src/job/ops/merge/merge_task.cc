@@ -118,10 +118,7 @@ std::string MergeTask::Serialize() const {
 }
 
 Result<Output> MergeTask::Execute(TaskContext& context, HeldSource* held) const {
-  Result<Output> output = Attempt(*this, context, held);
-  if (!IsAboutStaleFiles(output.status(), context.folder.table(), table.fragments)) return output;
-  context.files.DiscardAll();
-  return Output{.found_stale = true};
+  return UnlessStale(Attempt(*this, context, held), table.fragments, context);
 }
 
 Result<Output> RunMergeTask(std::string_view task, TaskContext& context) {

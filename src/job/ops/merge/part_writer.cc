@@ -28,7 +28,7 @@ class PartWriter {
              const AddressesOfOffsets& addresses_of, SoleWriter* sole, bool hash_only)
       : hash_only_(hash_only),
         sole_(sole),
-        holding_(sole != nullptr && sole->may_hold),
+        holding_(sole != nullptr && sole->before_spill),
         scratch_(scratch),
         spec_(scratch.spec()),
         key_fields_(std::move(key_fields)),

@@ -13,9 +13,8 @@ struct SoleWriter {
   table::Snapshot head;
   /// Whether each batch keeps its values when the next is read, so that it need not be copied.
   bool batches_last = false;
-  /// Whether the rows have keys, and the job's tasks run in this process too.
-  bool may_hold = false;
-  /// Called before rows that were held go to the job's folder after all.
+  /// Called before rows that were held go to the job's folder after all. Rows are held only if it
+  /// is set, which takes rows with keys, and tasks that run in this process too.
   std::function<Status()> before_spill;
   /// Set by `WritePart` if the rows stay in memory. The part then has no runs.
   std::shared_ptr<HeldSource> held;

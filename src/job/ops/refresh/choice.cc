@@ -190,9 +190,7 @@ std::string SurveyTask::Serialize() const {
 
 Result<Output> SurveyTask::Run(const table::BoundDefinition& bound, const table::FieldIds& watched,
                                int tasks, TaskContext& context) const {
-  Result<Output> output = TryRun(bound, watched, tasks, context);
-  if (!IsAboutStaleFiles(output.status(), context.folder.table(), {&fragment, 1})) return output;
-  return Output{.found_stale = true};
+  return UnlessStale(TryRun(bound, watched, tasks, context), {&fragment, 1}, context);
 }
 
 Result<Output> SurveyTask::TryRun(const table::BoundDefinition& bound,

@@ -89,6 +89,7 @@ table::ScanPlan FragmentRun::PlanScan() const {
       .excluded = chosen_ ? chosen_->Minus(task_.answered).Complement(task_.rows) : task_.answered,
       .limit = task_.mode == Mode::kFirstBatch ? context_.spec.batch_size.value_or(1) : INT64_MAX,
       .batch_rows = context_.spec.batch_size,
+      .allows_short_batches = bound_.computation.has_value(),
       .batch_bytes = memory_.batch,
       .ahead_bytes = memory_.read_ahead,
       .ahead_shares = [&runner = runner_] { return runner.read_ahead_shares(); },
@@ -115,8 +116,13 @@ Status FragmentRun::StartBatch() {
     Submit(std::move(put_off_.extract(put_off_.begin()).mapped()));
     return Status::OK();
   }
+  // The batch is let go before the next is read, so that its memory can serve that read.
+  ARROW_RETURN_NOT_OK(Start(*std::exchange(next_, std::nullopt)));
+  return ReadNext();
+}
+
+Status FragmentRun::Start(const table::ScanBatch& batch) {
   const Stopwatch watch;
-  const table::ScanBatch batch = *std::exchange(next_, std::nullopt);
   if (stamper_) ARROW_RETURN_NOT_OK(stamper_->NoteInputs(batch, memory_.batch));
   RowSet wanted = batch.rows;
   ARROW_ASSIGN_OR_RAISE(std::vector<Computed> ready, AnswerWithoutCalls(batch, wanted));
@@ -128,7 +134,7 @@ Status FragmentRun::StartBatch() {
     ARROW_ASSIGN_OR_RAISE(table::ScanBatch rest, Narrowed(batch, std::move(wanted)));
     Submit(std::move(rest));
   }
-  return ReadNext();
+  return Status::OK();
 }
 
 Result<std::vector<Computed>> FragmentRun::AnswerWithoutCalls(const table::ScanBatch& batch,

@@ -48,6 +48,7 @@ class FragmentRun {
   /// Also finds the matching rows, if that takes their number.
   Result<bool> DecideToMoveRows(const table::Fragment& fragment);
   Status ReadNext();
+  Status Start(const table::ScanBatch& batch);
   /// The answers for those of `wanted` that need no call. It takes their rows out of `wanted`.
   Result<std::vector<Computed>> AnswerWithoutCalls(const table::ScanBatch& batch, RowSet& wanted);
   void Submit(table::ScanBatch batch);
