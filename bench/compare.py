@@ -1,25 +1,41 @@
 """The workloads on disk, beside pylance's fastest way to do each."""
 
+import math
 import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import geometric_mean, median
+from typing import NamedTuple
 
 import lance
 import pyarrow as pa
 
 import tables
+from engines import BATCH_SIZE
 from measure import Run, measure
 from report import Report, megabytes, milliseconds
 from workloads import WORKLOADS
 
+BATCH_SIZES = (1024, BATCH_SIZE, 65536)
+TRIES = 2
 # A way that takes this many times as long as another is not tried again.
-CLEARLY_SLOWER = 1.5
+CLEARLY_SLOWER = 2.5
 
 
-def run_once(name: str, side: str, way: str, directory: Path, keep: bool = False) -> Run:
+class Way(NamedTuple):
+    """How pylance does a workload."""
+
+    name: str
+    batch_size: int = BATCH_SIZE
+
+    def __str__(self) -> str:
+        size = f"{self.batch_size} rows" * (self.batch_size != BATCH_SIZE)
+        return ", ".join(filter(None, (self.name, size)))
+
+
+def run_once(name: str, side: str, way: Way, directory: Path, keep: bool = False) -> Run:
     """On a fresh hard-linked copy, `run.table`."""
     workload, copy, read = WORKLOADS[name], directory / "run.table", directory / "run.read"
     shutil.rmtree(copy, ignore_errors=True)
@@ -27,7 +43,15 @@ def run_once(name: str, side: str, way: str, directory: Path, keep: bool = False
     if not workload.from_memory or side.startswith("floor"):
         tables.link(directory / f"{workload.table}.lance", copy)
     rows = directory / f"{workload.table}.arrow"
-    return measure(name, side, copy, way=way, rows=rows, keep=read if keep else None)
+    return measure(
+        name,
+        side,
+        copy,
+        way=way.name,
+        batch_size=way.batch_size,
+        rows=rows,
+        keep=read if keep else None,
+    )
 
 
 def outcome(directory: Path) -> tuple[pa.Table, int]:
@@ -47,17 +71,24 @@ def are_equal(ours: pa.Table, theirs: pa.Table) -> bool:
     return bool(ours == theirs or ours.sort_by(order) == theirs.sort_by(order))
 
 
-def fastest_way(name: str, directory: Path) -> str:
-    ways = WORKLOADS[name].ways
-    times: dict[str, float] = {}
-    for _ in range(2):
-        for way in ways if len(ways) > 1 else ():
-            seconds = run_once(name, "pylance", way, directory).seconds
-            times[way] = min(seconds, times.get(way, seconds))
-        ways = tuple(
-            w for w in ways if not times or times[w] < CLEARLY_SLOWER * min(times.values())
-        )
-    return min(ways, key=lambda way: times.get(way, 0))
+def fastest(name: str, ways: Sequence[Way], directory: Path) -> Way:
+    times = dict.fromkeys(ways, math.inf)
+    for _ in range(TRIES if len(ways) > 1 else 0):
+        for way in ways:
+            times[way] = min(times[way], run_once(name, "pylance", way, directory).seconds)
+        ways = [way for way in ways if times[way] < CLEARLY_SLOWER * min(times.values())]
+    return min(ways, key=times.__getitem__)
+
+
+def fastest_way(name: str, directory: Path) -> Way:
+    """It finds the way first, and then that way's batch size."""
+    workload = WORKLOADS[name]
+    ways = [Way(each) for each in workload.ways]
+    run_once(name, "pylance", ways[0], directory)  # Or the first way would meet a cold page cache.
+    way = fastest(name, ways, directory)
+    if not workload.batched or way.name == "update":
+        return way
+    return fastest(name, [Way(way.name, size) for size in BATCH_SIZES], directory)
 
 
 def compare(names: Sequence[str], directory: Path, rounds: int) -> dict[str, float]:
@@ -99,7 +130,7 @@ def compare(names: Sequence[str], directory: Path, rounds: int) -> dict[str, flo
             ratio = seconds["pylance synced"] / seconds["pennon synced"]
             cells += [*(milliseconds(seconds[side]) for side in sides[-2:]), f"{ratio:.1f}"]
         ratios[name] = ratio
-        speed.row(name, way, *cells, *[""] * (7 - len(cells)))
+        speed.row(name, str(way), *cells, *[""] * (7 - len(cells)))
         memory = (megabytes(median(run.memory for run in runs[side])) for side in sides[:2])
         sizes.append([name, *memory, *(f"{size / 1e6:.2f}" if size else "" for size in written)])
     means = geometric_mean(unsynced), geometric_mean(ratios.values())

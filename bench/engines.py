@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 BATCH_SIZE = 8192
-BLOB_BATCH_SIZE = 256
+# A batch of blobs has this many times fewer rows.
+BLOB_BATCH_DIVISOR = 32
 THREADS = 2
 # pylance waits for each fragment's requests on the thread that works on it.
 REMOTE_THREADS = 32
@@ -28,12 +29,13 @@ class Update:
     """The same as `function`, where pylance's `update` can say it."""
     blobs: bool = False
 
-    @property
-    def batch_size(self) -> int:
-        return BLOB_BATCH_SIZE if self.blobs else BATCH_SIZE
+    def batch_size(self, usual: int) -> int:
+        return usual // BLOB_BATCH_DIVISOR if self.blobs else usual
 
 
 class Pennon:
+    batch_size = BATCH_SIZE
+
     def __init__(self, storage_options: dict[str, str], sync: bool) -> None:
         import pennon
 
@@ -54,7 +56,7 @@ class Pennon:
             read_columns=[job.reads],
             filter=job.filter,
             write_mode="auto" if job.filter else "columns",
-            batch_size=job.batch_size,
+            batch_size=job.batch_size(BATCH_SIZE),
             concurrency=THREADS,
             progress=False,
             **self.storage,
@@ -82,18 +84,29 @@ class Pennon:
 class Pylance:
     """`way` names one of the ways in which a pylance user can do a job. See `workloads.py`."""
 
-    def __init__(self, storage_options: dict[str, str], way: str) -> None:
+    def __init__(
+        self, storage_options: dict[str, str], way: str, batch_size: int = BATCH_SIZE
+    ) -> None:
         import lance
 
         self.api = lance
         self.way = way
+        self.batch_size = batch_size
         self.storage: dict[str, Any] = {"storage_options": storage_options or None}
 
     def open(self, uri: str) -> Any:
         return self.api.dataset(uri, **self.storage)
 
     def write(self, table: pa.Table, uri: str) -> None:
-        self.api.write_dataset(table, uri)
+        if self.way == "write_dataset":
+            self.api.write_dataset(table, uri)
+            return
+        size = -(-len(table) // THREADS)
+        shares = [table.slice(first, size) for first in range(0, len(table), size)]
+        with ThreadPoolExecutor(THREADS) as pool:
+            made = pool.map(lambda rows: self.api.fragment.write_fragments(rows, uri), shares)
+        overwrite = self.api.LanceOperation.Overwrite(table.schema, [*chain.from_iterable(made)])
+        self.api.LanceDataset.commit(uri, overwrite)
 
     def update(self, uri: str, job: Update) -> None:
         table = self.open(uri)
@@ -106,13 +119,15 @@ class Pylance:
 
     def _upsert(self, table: Any, job: Update) -> None:
         whole = self.way == "upsert of rows"
-        rows = table.to_table(None if whole else ["id", job.reads], filter=job.filter)
+        columns = None if whole else ["id", job.reads]
+        rows = table.to_table(columns, filter=job.filter, batch_size=self.batch_size)
         values = pa.Table.from_batches(map(job.function, rows.to_batches()))[job.column]
         if whole:
             rows = rows.set_column(rows.column_names.index(job.column), job.column, values)
         else:
             rows = pa.table({"id": rows["id"], job.column: values})
-        table.merge_insert("id").when_matched_update_all().execute(rows)
+        mode = "rewrite_columns" if self.way == "upsert in place" else "auto"
+        table.merge_insert("id").when_matched_update_all().write_mode(mode).execute(rows)
 
     def _rewrite_fragments(self, table: Any, job: Update) -> None:
         schema = pa.schema([("_rowaddr", pa.uint64()), table.schema.field(job.column)])
@@ -122,7 +137,7 @@ class Pylance:
                 columns=[job.reads],
                 filter=job.filter,
                 with_row_address=True,
-                batch_size=job.batch_size,
+                batch_size=job.batch_size(self.batch_size),
                 blob_handling="all_binary" if job.blobs else None,
             )
             batches = (batch for batch in scan.to_batches() if len(batch))
@@ -150,9 +165,11 @@ class Pylance:
     def add(self, uri: str, transform: Function | dict[str, str], reads: list[str] | None) -> None:
         table = self.open(uri)
         if self.way == "add_columns":
-            table.add_columns(transform, reads, batch_size=BATCH_SIZE)
+            table.add_columns(transform, reads, batch_size=self.batch_size)
         else:
-            self._add_by_fragment(table, lambda f: f.merge_columns(transform, reads, BATCH_SIZE))
+            self._add_by_fragment(
+                table, lambda f: f.merge_columns(transform, reads, self.batch_size)
+            )
 
     def merge(self, uri: str, rows: pa.Table, on: str) -> None:
         table = self.open(uri)
@@ -160,16 +177,20 @@ class Pylance:
             table.merge(rows, on)
             return
         places = pc.index_in(table.to_table([on])[on], rows[on])
-        values = rows.drop_columns([on]).take(places)
+        values = rows.drop_columns([on])
         if self.way == "index_in":
-            table.add_columns(values.to_reader(), batch_size=8 * BATCH_SIZE)
+            table.add_columns(values.take(places).to_reader(), batch_size=self.batch_size)
             return
+        whole = values.combine_chunks().to_batches()[0]
         sizes = [fragment.count_rows() for fragment in table.get_fragments()]
         starts = [0, *accumulate(sizes)]
 
         def add(fragment: Any) -> Any:
-            own = values.slice(starts[fragment.fragment_id], sizes[fragment.fragment_id])
-            return fragment.merge_columns(own.to_reader(), batch_size=8 * BATCH_SIZE)
+            own = places.slice(starts[fragment.fragment_id], sizes[fragment.fragment_id])
+            firsts = range(0, len(own), self.batch_size)
+            batches = (whole.take(own.slice(i, self.batch_size).combine_chunks()) for i in firsts)
+            reader = pa.RecordBatchReader.from_batches(values.schema, batches)
+            return fragment.merge_columns(reader, batch_size=self.batch_size)
 
         self._add_by_fragment(table, add)
 
@@ -193,8 +214,8 @@ class Pylance:
 Engine = Pennon | Pylance
 
 
-def engine_for(side: str, way: str, storage_options: dict[str, str]) -> Engine:
-    """The storage options are empty on disk."""
+def engine_for(side: str, way: str, batch_size: int, storage_options: dict[str, str]) -> Engine:
+    """The way and the batch size are pylance's. The storage options are empty on disk."""
     if side.startswith("pylance"):
-        return Pylance(storage_options, way)
+        return Pylance(storage_options, way, batch_size)
     return Pennon(storage_options, side.endswith("synced"))

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from engines import engine_for
+from engines import BATCH_SIZE, engine_for
 from workloads import WORKLOADS, Batches
 
 
@@ -30,12 +30,15 @@ def measure(
     uri: str | Path,
     *,
     way: str = "",
+    batch_size: int = BATCH_SIZE,
     rows: Path | None = None,
     keep: Path | None = None,
     storage_options: dict[str, str] | None = None,
 ) -> Run:
     """`rows` is the table as an Arrow file. What the workload reads is saved to `keep`."""
-    arguments = json.dumps([name, side, way, uri, rows, keep, storage_options or {}], default=str)
+    arguments = json.dumps(
+        [name, side, way, batch_size, uri, rows, keep, storage_options or {}], default=str
+    )
     # No workload needs NumPy's threads, which spin for a while after it is imported.
     settings = {"OPENBLAS_NUM_THREADS": "1", "AWS_EC2_METADATA_DISABLED": "true"}
     os.sync()
@@ -50,7 +53,14 @@ def resident(key: str) -> int:
 
 
 def _main(
-    name: str, side: str, way: str, uri: str, rows: str, keep: str | None, options: dict[str, str]
+    name: str,
+    side: str,
+    way: str,
+    batch_size: int,
+    uri: str,
+    rows: str,
+    keep: str | None,
+    options: dict[str, str],
 ) -> None:
     workload = WORKLOADS[name]
     run: Callable[..., Batches | None]
@@ -58,7 +68,7 @@ def _main(
         assert workload.floor is not None
         run = partial(workload.floor, Path(uri))
     else:
-        run = partial(workload.run, engine_for(side, way, options), uri)
+        run = partial(workload.run, engine_for(side, way, batch_size, options), uri)
         if workload.from_memory:
             run = partial(run, pa.ipc.open_file(pa.OSFile(rows)).read_all())
         if workload.source:

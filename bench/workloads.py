@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import floors
-from engines import BATCH_SIZE, Engine, Update
+from engines import Engine, Update
 from tables import DIMENSIONS, WEEK, shuffled_labels, shuffled_vectors
 
 Batches = Iterable[pa.RecordBatch | pa.Table]
@@ -28,6 +28,8 @@ class Workload:
     """Whether `run` is also given the table's rows."""
     source: Callable[[], pa.Table] | None = None
     """Makes other rows that `run` is given."""
+    batched: bool = True
+    """Whether a batch size can matter."""
 
 
 def matrix(batch: pa.RecordBatch) -> np.ndarray:
@@ -75,10 +77,8 @@ def measure_text(batch: pa.RecordBatch) -> pa.RecordBatch:
 
 
 def update(table: str, job: Update, floor: Callable[[Path], None] | None = None) -> Workload:
-    ways = [
-        "by fragment",
-        *(["upsert of the column", "upsert of rows"] if job.filter else ["stream"]),
-    ]
+    upserts = ["upsert of the column", "upsert of rows", "upsert in place"]
+    ways = ["by fragment", *(upserts if job.filter else ["stream"])]
     ways += ["update"] * bool(job.sql)
     return Workload(table, lambda engine, uri: engine.update(uri, job), tuple(ways), floor)
 
@@ -106,7 +106,7 @@ def count_like(engine: Engine, uri: str) -> Batches:
 
 
 def scan(engine: Engine, uri: str, **options: object) -> Batches:
-    yield from engine.open(uri).to_batches(batch_size=BATCH_SIZE, **options)
+    yield from engine.open(uri).to_batches(batch_size=engine.batch_size, **options)
 
 
 def take(engine: Engine, uri: str) -> Batches:
@@ -115,8 +115,15 @@ def take(engine: Engine, uri: str) -> Batches:
         yield table.take(rows)
 
 
-def write(engine: Engine, uri: str, rows: pa.Table) -> None:
-    engine.write(rows, uri)
+def write(table: str, floor: Callable[[Path], None] | None = None) -> Workload:
+    return Workload(
+        table,
+        lambda engine, uri, rows: engine.write(rows, uri),
+        ("write_dataset", "by fragment"),
+        floor,
+        from_memory=True,
+        batched=False,
+    )
 
 
 def add_nulls(engine: Engine, uri: str) -> None:
@@ -147,11 +154,15 @@ WORKLOADS = {
     ),
     "add_sql": add("events", SQL, None),
     "sql_text": add("docs", TEXT_SQL, None),
-    "many_fragments": Workload("shards", add_nulls),
+    "many_fragments": Workload("shards", add_nulls, batched=False),
     "merge_int": merge("events", shuffled_labels, "id"),
     "merge_uuid": merge("keyed", shuffled_vectors, "key"),
     "compact": Workload(
-        "drips", lambda engine, uri: engine.compact(uri), ("reencode", "try_binary_copy"), COPY
+        "drips",
+        lambda engine, uri: engine.compact(uri),
+        ("reencode", "try_binary_copy"),
+        COPY,
+        batched=False,
     ),
     "scan_events": Workload("events", scan),
     "scan_vectors": Workload("vectors", scan, floor=floors.stream),
@@ -161,17 +172,17 @@ WORKLOADS = {
     "filter": Workload(
         "events", partial(scan, columns=["id", "text"], filter=f"{WEEK} AND label = 3")
     ),
-    "like_docs": Workload("docs", count_like),
-    "take": Workload("events", take),
-    "take_docs": Workload("docs", take),
+    "like_docs": Workload("docs", count_like, batched=False),
+    "take": Workload("events", take, batched=False),
+    "take_docs": Workload("docs", take, batched=False),
     "wide": Workload("wide", partial(scan, columns=["c2500"])),
-    "write_events": Workload("events", write, from_memory=True),
-    "write_vectors": Workload("vectors", write, floor=partial(COPY, read=False), from_memory=True),
-    "write_docs": Workload("docs", write, from_memory=True),
-    "write_nested": Workload("nested", write, from_memory=True),
-    "flights_write": Workload("flights", write, from_memory=True),
+    "write_events": write("events"),
+    "write_vectors": write("vectors", partial(COPY, read=False)),
+    "write_docs": write("docs"),
+    "write_nested": write("nested"),
+    "flights_write": write("flights"),
     "flights_scan": Workload("flights", scan),
-    "flights_take": Workload("flights", take),
+    "flights_take": Workload("flights", take, batched=False),
     "flights_update": Workload(
         "flights",
         lambda engine, uri: engine.update(
