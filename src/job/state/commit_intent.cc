@@ -124,8 +124,8 @@ Result<std::optional<CommitRecord>> FindCommit(const table::JobFolder& job,
   }
   if (doubtful == nullptr) return std::nullopt;
   return CommitUnknown("the job '", job.id(), "' may have committed version ", doubtful->version,
-                       ", which a cleanup has removed. Look at the table, and abort the job to "
-                       "free its id");
+                       ", of which a cleanup or another writer has left no trace. Look at the "
+                       "table, and abort the job to free its id");
 }
 
 bool NamesFilesOf(const table::Snapshot& version, const table::JobFolder& job) {

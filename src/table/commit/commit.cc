@@ -7,6 +7,7 @@
 #include "table/catalog/managed.h"
 #include "table/commit/invariants.h"
 #include "table/commit/succession.h"
+#include "table/commit/traces.h"
 
 namespace pennon::table {
 namespace {
@@ -60,7 +61,7 @@ void WriteHint(const Snapshot& snapshot) {
 Result<std::optional<Snapshot>> TryCommit(const Snapshot& head, int64_t version, Change change,
                                           io::UncommittedFiles& files) {
   const Storage& storage = head.storage();
-  const Transaction transaction{head.version(), RandomUuid(), std::move(change.properties),
+  const Transaction transaction{head.version(), UuidOfSuccessor(head), std::move(change.properties),
                                 change.operation, std::move(change.body)};
   Manifest& manifest = change.manifest;
   manifest.version = version;
@@ -89,7 +90,8 @@ Result<std::optional<Snapshot>> TryCommit(const Snapshot& head, int64_t version,
   return std::nullopt;
 }
 
-/// Takes a version back unless the table's history runs through it.
+/// Fails unless the table's history runs through the version, and takes it back if it surely does
+/// not.
 Status CheckInLine(const Snapshot& parent, const Snapshot& made, io::UncommittedFiles& files) {
   const Inherits inherits = std::bind_front(NamesNewFiles, parent, made);
   Result<Succession> succession = SuccessionOf(made, inherits);
@@ -99,14 +101,12 @@ Status CheckInLine(const Snapshot& parent, const Snapshot& made, io::Uncommitted
                          succession.status().message());
   }
   if (*succession == Succession::kInLine) return Status::OK();
-  // It is not the latest, so nothing rests on it. If it stayed, it would pass for a commit.
+  // A version in doubt stays, since removing a good one would free its number for a slow writer.
   const io::Location manifest = ManifestLocation(made.storage(), made.naming(), made.version());
-  const bool removed = manifest.store->Delete(manifest.path).ok();
-  if (*succession == Succession::kUnknown || !removed) {
-    return CommitUnknown(
-        "other writers and a cleanup came past while version ", made.version(),
-        " was being committed, so it cannot be told whether the latest version has "
-        "its changes");
+  if (*succession == Succession::kUnknown || !manifest.store->Delete(manifest.path).ok()) {
+    return CommitUnknown("version ", made.version(),
+                         " was written, but its changes do not show in the next. Another writer "
+                         "has replaced them at once, or has overtaken the commit with a cleanup");
   }
   // Trying again is not safe: a cleanup that saw the manifest may be about to remove its files.
   files.Reclaim();

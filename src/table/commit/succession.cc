@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/random.h"
+#include "file/row_hashes.h"
 #include "table/catalog/managed.h"
-#include "table/refs.h"
+#include "table/commit/traces.h"
 
 namespace pennon::table {
 namespace {
@@ -18,42 +20,40 @@ Result<std::optional<std::chrono::system_clock::time_point>> StoredAt(const Snap
   return status->modified;
 }
 
-/// A cleanup that removes a version also removes the one before it, unless a ref keeps that.
-Result<bool> MayHaveBeenCleanedUp(const Snapshot& made) {
-  const int64_t parent = made.version() - 1;
-  if (parent == 0) return false;  // Only the times can tell then.
-  ARROW_ASSIGN_OR_RAISE(const auto stored, StoredAt(made, parent));
-  if (!stored) return true;
-  ARROW_ASSIGN_OR_RAISE(const Branch branch, Branch::Of(made));
-  for (const auto list : {ListTags, ListBranches}) {
-    ARROW_ASSIGN_OR_RAISE(const Refs refs, list(branch.table));
-    for (const auto& [name, ref] : refs) {
-      if (ref.version == parent && ref.branch == branch.name) return true;
-    }
-  }
-  return false;
+/// As long as the last group of a UUID.
+std::string MarkOf(const Snapshot& version) {
+  return file::SpellHash(file::HashOf(version.manifest().transaction_file)).substr(0, 12);
+}
+
+/// Whether a transaction was made on this version, or would have left nothing of it anyway.
+bool VouchesFor(const Transaction& transaction, const Snapshot& version) {
+  return transaction.uuid.ends_with(MarkOf(version)) ||
+         transaction.operation == Operation::kOverwrite ||
+         transaction.operation == Operation::kRestore;
 }
 
 Result<Succession> SuccessionBefore(const Snapshot& made, const Snapshot& later,
                                     const Inherits& inherits) {
   ARROW_ASSIGN_OR_RAISE(const bool inherited, inherits(later));
   if (inherited) return Succession::kInLine;
+  // A gap before or after the version shows that a cleanup has been here.
+  bool plausible = false;
+  ARROW_ASSIGN_OR_RAISE(const auto transaction, later.ReadTransaction());
+  if (transaction && later.version() == made.version() + 1) {
+    if (VouchesFor(*transaction, made)) return Succession::kInLine;
+    ARROW_ASSIGN_OR_RAISE(const auto parent,
+                          made.version() > 1
+                              ? made.AtIfPresent(made.version() - 1)
+                              : std::optional(Snapshot(made.storage(), made.naming(), {})));
+    if (parent)
+      ARROW_RETURN_NOT_OK(KeepsChanges(*parent, made, later, *transaction).Value(&plausible));
+  }
   ARROW_ASSIGN_OR_RAISE(const auto own_time, StoredAt(made, made.version()));
   ARROW_ASSIGN_OR_RAISE(const auto later_time, StoredAt(made, later.version()));
-  const bool younger = own_time && later_time && *later_time < *own_time;
-  ARROW_ASSIGN_OR_RAISE(const bool cleaned_up, MayHaveBeenCleanedUp(made));
-  if (cleaned_up) return younger ? Succession::kBehind : Succession::kUnknown;
-  // A cleanup may be on its way to the parent.
-  return younger ? Succession::kUnknown : Succession::kInLine;
-}
-
-Result<Fragment> FragmentOrNone(const Snapshot& version, int64_t id) {
-  const FragmentEntry* entry = version.manifest().FindFragment(id);
-  return entry != nullptr ? entry->Parse() : Fragment();
-}
-
-bool HasFile(const Fragment& fragment, const std::string& path) {
-  return std::ranges::find(fragment.files, path, &DataFile::path) != fragment.files.end();
+  const bool came_first = own_time && later_time && *later_time < *own_time;
+  // Neither the contents nor the store's clock decide alone.
+  if (plausible != came_first) return plausible ? Succession::kInLine : Succession::kBehind;
+  return Succession::kUnknown;
 }
 
 }  // namespace
@@ -75,28 +75,10 @@ Result<Succession> SuccessionOf(const Snapshot& made, const Inherits& inherits) 
   return SuccessionBefore(made, latest, inherits);
 }
 
-Result<bool> NamesNewFiles(const Snapshot& parent, const Snapshot& made, const Snapshot& later) {
-  // A later version that has kept none of the first few has hardly kept any.
-  constexpr int kMostFragments = 64;
-  int changed = 0;
-  for (const FragmentEntry& entry : made.manifest().fragments) {
-    const FragmentEntry* old = parent.manifest().FindFragment(entry.id());
-    if (old != nullptr && old->bytes() == entry.bytes()) continue;
-    if (++changed > kMostFragments) break;
-    ARROW_ASSIGN_OR_RAISE(const Fragment before, FragmentOrNone(parent, entry.id()));
-    ARROW_ASSIGN_OR_RAISE(const Fragment own, entry.Parse());
-    ARROW_ASSIGN_OR_RAISE(const Fragment after, FragmentOrNone(later, entry.id()));
-    if (own.deletions && own.deletions != before.deletions && own.deletions == after.deletions) {
-      return true;
-    }
-    for (const DataFile& file : own.files) {
-      if (HasFile(before, file.path)) continue;
-      // A compaction's transaction lists the files that it replaces.
-      const bool replaced = later.manifest().transaction.find(file.path) != std::string::npos;
-      if (replaced || HasFile(after, file.path)) return true;
-    }
-  }
-  return false;
+std::string UuidOfSuccessor(const Snapshot& parent) {
+  const std::string mark = MarkOf(parent);
+  std::string uuid = RandomUuid();
+  return uuid.replace(uuid.size() - mark.size(), mark.size(), mark);
 }
 
 }  // namespace pennon::table

@@ -10,7 +10,7 @@
 namespace pennon::table {
 
 enum class Succession : uint8_t {
-  /// The version is the latest, or the later ones were built on it.
+  /// The version is the latest, or the later ones are as if they were built on it.
   kInLine,
   /// A later version was there first.
   kBehind,
@@ -23,7 +23,8 @@ using Inherits = std::function<Result<bool>(const Snapshot& later)>;
 /// For a version whose manifest has been created. If it is still the latest, this costs a listing.
 Result<Succession> SuccessionOf(const Snapshot& made, const Inherits& inherits);
 
-/// Whether `later`, or its transaction, names a file that `made` has added to `parent`.
-Result<bool> NamesNewFiles(const Snapshot& parent, const Snapshot& made, const Snapshot& later);
+/// A new UUID for a transaction on `parent`. Its last group is a hash of the parent's transaction,
+/// so that Pennon's commits prove what they were built on.
+std::string UuidOfSuccessor(const Snapshot& parent);
 
 }  // namespace pennon::table

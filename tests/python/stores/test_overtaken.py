@@ -85,16 +85,98 @@ def after_the_commit(proxy):
     return lambda request: not is_commit(request) and any(map(is_commit, proxy.requests))
 
 
-@pytest.mark.parametrize("tagged", [False, True])
-@pytest.mark.parametrize("rival", [append_twice, compact])
+def versions(bucket):
+    return [each["version"] for each in theirs(bucket).versions()]
+
+
+def remove_version_2(bucket):
+    theirs(bucket).cleanup_old_versions(versions=[2])
+
+
+def move_row_0(bucket):
+    theirs(bucket).update({"text": "'moved'"}, "id = 0")
+    theirs(bucket).update_config({"key": "value"})
+
+
+def configure_and_move_row_0(bucket):
+    theirs(bucket).update_config({"key": "value"})
+    theirs(bucket).update({"text": "'moved'"}, "id = 0")
+
+
+def clean_up_but_for_a_tag(bucket):
+    theirs(bucket).tags.create("kept", 1)
+    clean_up(bucket)
+
+
+OVERTAKEN = (pennon.CommitConflictError, pennon.CommitUnknownError)
+
+
+@pytest.mark.parametrize("cleanup", [clean_up, clean_up_but_for_a_tag, remove_version_2])
+@pytest.mark.parametrize("rival", [append_twice, compact, move_row_0, configure_and_move_row_0])
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_commit_behind_the_latest_version_is_no_success(bucket, proxy, change, rival, tagged):
-    if tagged:
-        theirs(bucket).tags.create("kept", 1)
-    once_before(proxy, is_commit, lambda: rival(bucket), lambda: clean_up(bucket))
-    with pytest.raises((pennon.CommitConflictError, pennon.CommitUnknownError), match="cleanup"):
+def test_a_commit_behind_the_latest_version_is_no_success(bucket, proxy, change, rival, cleanup):
+    once_before(proxy, is_commit, lambda: rival(bucket), lambda: cleanup(bucket))
+    with pytest.raises(OVERTAKEN, match="cleanup") as raised:
         CHANGES[change][0](bucket.uri, storage_options=proxy.storage_options)
-    assert [each["version"] for each in theirs(bucket).versions()] == [1] * tagged + [3]
+    in_doubt = raised.type is pennon.CommitUnknownError
+    assert versions(bucket) == [1] * (cleanup is not clean_up) + [2] * in_doubt + [3]
+    assert values(bucket) == BEFORE
+
+
+class StoppedClock(Proxy):
+    """Every object seems to be of the same second, so only contents can tell which came first."""
+
+    def forward(self, handler, request):
+        status, body, headers = super().forward(handler, request)
+        return status, body, headers | {"last-modified": "Thu, 01 Jan 2026 00:00:00 GMT"}
+
+
+def configure(table):
+    table.update_config({"key": "value"})
+
+
+def move(where):
+    return lambda table: table.update({"text": "'moved'"}, where)
+
+
+def delete(where):
+    return lambda table: table.delete(where)
+
+
+# The rows of a table in fragments of four, those that Pennon deletes, and a rival's two commits.
+# They take the same rows out of their places, or nearly so.
+LOOKALIKES = {
+    "more rows move": (8, "id = 0", [configure, move("id < 2")]),
+    "a fragment moves": (8, "id < 4", [configure, move("id < 4")]),
+    "move, delete": (8, "id = 0", [move("id < 3"), delete("id = 1")]),
+    "delete, move": (8, "id = 0", [delete("id = 1"), move("id = 0")]),
+    "move, add": (8, "id = 0", [move("id < 2"), lambda table: table.add_columns({"y": "x"})]),
+    "move, append": (8, "id = 0", [move("id < 2"), lambda table: table.insert(pa.table(NEW))]),
+    "all but the last": (280, "id % 4 = 0", [delete("id % 2 = 0 and id < 276"), configure]),
+}
+
+
+@pytest.mark.parametrize("case", LOOKALIKES)
+def test_nor_is_a_delete_whose_rows_only_seem_to_be_gone(bucket, case):
+    rows, where, rivals = LOOKALIKES[case]
+    numbers(bucket.uri, rows, 4, storage_options=bucket.storage_options)
+    commits = [lambda rival=rival: rival(theirs(bucket)) for rival in rivals]
+    with StoppedClock(bucket) as proxy:
+        once_before(proxy, is_commit, *commits, lambda: remove_version_2(bucket))
+        with pytest.raises(pennon.CommitUnknownError, match="do not show in the next"):
+            pennon.dataset(bucket.uri, storage_options=proxy.storage_options).delete(where)
+    assert theirs(bucket).count_rows(where) > 0
+
+
+def test_nor_is_a_new_table_behind_one_that_others_have_made(bucket):
+    def create():
+        numbers(bucket.uri, 4, 2, storage_options=bucket.storage_options)
+
+    with Proxy(bucket) as proxy:
+        actions = [create, lambda: append_twice(bucket), lambda: clean_up(bucket)]
+        once_before(proxy, is_commit, *actions)
+        with pytest.raises(OVERTAKEN, match="cleanup"):
+            pennon.write_dataset(NEW, bucket.uri, storage_options=proxy.storage_options)
     assert values(bucket) == BEFORE
 
 
@@ -114,7 +196,7 @@ def test_a_job_whose_driver_was_cut_off_behind_the_latest_version_is_not_replaye
     proxy.fault = lambda request: 403 if cut_off(request) else overtake(request)
     with pytest.raises(pennon.CommitUnknownError, match="could not be confirmed"):
         job(bucket.uri, storage_options=proxy.storage_options)
-    assert [each["version"] for each in theirs(bucket).versions()] == [2, 3]
+    assert versions(bucket) == [2, 3]
     result = job(bucket.uri, storage_options=bucket.storage_options)
     assert (result.replayed, result.version, values(bucket)) == (False, 4, CHANGES["job"][1])
 
@@ -126,8 +208,53 @@ def test_a_commit_that_others_build_on_at_once_is_a_success(bucket, proxy, chang
     struck = once_before(proxy, after_the_commit(proxy), lambda: rival(bucket))
     call(bucket.uri, storage_options=proxy.storage_options)
     assert struck
-    assert [each["version"] for each in theirs(bucket).versions()] == [1, 2, 3, 4]
+    assert versions(bucket) == [1, 2, 3, 4]
     assert values(bucket) == expected
+
+
+def pennons_update(bucket):
+    pennon.update_columns(bucket.uri, transform={"x": "7"}, storage_options=bucket.storage_options)
+
+
+def with_a_null_column(uri, **more):
+    pennon.dataset(uri, **more).add_columns(pa.field("new", pa.int32()))
+
+
+def renamed(uri, **more):
+    pennon.dataset(uri, **more).alter_columns({"path": "text", "name": "words"})
+
+
+CALLS = {name: call for name, (call, _) in CHANGES.items()}
+CALLS |= {"null column": with_a_null_column, "rename": renamed}
+CALLS["whole fragment"] = lambda uri, **more: pennon.dataset(uri, **more).delete("id < 2")
+NEXT = {
+    "append": lambda bucket: theirs(bucket).insert(pa.table({"id": [100]})),
+    "delete": lambda bucket: theirs(bucket).delete("id = 2"),
+    "drop": lambda bucket: theirs(bucket).drop_columns(["x"]),
+    "restore": lambda bucket: theirs(bucket).checkout_version(1).restore(),
+    "overwrite": lambda bucket: theirs(bucket).insert(pa.table(NEW), mode="overwrite"),
+    "Pennon's update": pennons_update,
+}
+
+
+@pytest.mark.parametrize("following", NEXT)
+@pytest.mark.parametrize("change", [name for name in CALLS if name not in ("drop", "merge")])
+def test_so_is_one_whose_files_the_next_version_lacks(bucket, change, following):
+    numbers(bucket.uri, 5, 5 if change == "delete" else 2, storage_options=bucket.storage_options)
+    theirs(bucket).tags.create("parent", 1)
+    with Proxy(bucket) as proxy:
+        struck = once_before(proxy, after_the_commit(proxy), lambda: NEXT[following](bucket))
+        CALLS[change](bucket.uri, storage_options=proxy.storage_options)
+    assert struck
+    assert versions(bucket) == [1, 2, 3]
+
+
+def test_a_version_in_doubt_stays(bucket, proxy):
+    once_before(proxy, after_the_commit(proxy), lambda: theirs(bucket).delete("id = 4"))
+    with pytest.raises(pennon.CommitUnknownError, match="replaced them at once"):
+        CALLS["append"](bucket.uri, storage_options=proxy.storage_options)
+    assert versions(bucket) == [1, 2, 3]
+    assert theirs(bucket).checkout_version(2).to_table()["x"].to_pylist() == CHANGES["append"][1]
 
 
 @pytest.mark.parametrize("change", ["append", "delete", "update", "job", "merge"])

@@ -1,12 +1,12 @@
 """Object stores behind a proxy that fails requests and loses replies."""
 
-import lance
 import pyarrow as pa
 import pytest
 
 import pennon
 from pennon.file import LanceFileWriter
 from support.buckets import on_every_store
+from support.commits import is_commit, theirs
 from support.http_proxy import Proxy
 from support.tables import assert_same, noise, numbers
 
@@ -22,14 +22,6 @@ def table(bucket, proxy):
     numbers(bucket.uri, storage_options=bucket.storage_options)
     options = proxy.storage_options | {"client_max_retries": "2"}
     return pennon.dataset(bucket.uri, storage_options=options)
-
-
-def theirs(bucket):
-    return lance.dataset(bucket.uri, storage_options=bucket.storage_options)
-
-
-def is_commit(request):
-    return request.method == "PUT" and request.path.endswith(".manifest")
 
 
 def assert_added_once(bucket):
