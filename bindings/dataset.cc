@@ -33,6 +33,7 @@ void BindDatasetOptions(nb::module_& module) {
       .def_rw("enable_stable_row_ids", &WriteOptions::enable_stable_row_ids)
       .def_rw("initial_bases", &WriteOptions::initial_bases)
       .def_rw("target_bases", &WriteOptions::target_bases)
+      .def_rw("data_in_memory", &WriteOptions::data_in_memory)
       .def_rw("blobs", &WriteOptions::blobs)
       .def_rw("access", &WriteOptions::access);
 

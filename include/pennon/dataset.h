@@ -34,7 +34,8 @@ class PENNON_EXPORT Dataset {
   /// The name of the branch that a serialized Manifest message is on, such as another library's.
   static arrow::Result<std::string> BranchOfManifest(std::string_view message);
 
-  /// Reads `data` on the calling thread, and is done with each batch before it takes the next.
+  /// Reads `data` on the calling thread. Without `data_in_memory`, it is done with each batch
+  /// before it takes the next.
   static arrow::Result<Dataset> Write(const std::string& uri, arrow::RecordBatchReader& data,
                                       const WriteOptions& options = {});
 

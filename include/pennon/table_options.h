@@ -76,6 +76,9 @@ struct WriteOptions {
   /// The names or paths of the bases that take the new data files in turn. By default those go into
   /// the table's own folder.
   std::vector<std::string> target_bases;
+  /// Promises that all the data stays in memory, unchanged, during the write, as an `arrow::Table`
+  /// does. The write is then faster, and adds less memory.
+  bool data_in_memory = false;
 };
 
 /// Some rows, in any order and perhaps repeatedly. Each must be live.

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 
 #include <bit>
+#include <cstddef>
+#include <cstdlib>
 #include <deque>
 #include <mutex>
 #include <new>
@@ -52,15 +54,27 @@ uint8_t* Map(int64_t size) {
   return start + head;
 }
 
+/// `posix_memalign` is several times slower than `malloc`, whose threads keep blocks of their own.
+uint8_t* AllocateSmall(int64_t size, int64_t alignment) {
+  alignment = std::max<int64_t>(alignment, alignof(std::max_align_t));
+  auto* block = static_cast<uint8_t*>(std::malloc(size + alignment));
+  if (block == nullptr) return nullptr;
+  // The block's own alignment leaves room for its address before the start.
+  uint8_t* start = block + alignment - reinterpret_cast<uintptr_t>(block) % alignment;
+  Store(start - sizeof(uint8_t*), block);
+  return start;
+}
+
+void FreeSmall(const uint8_t* start) { std::free(Load<uint8_t*>(start - sizeof(uint8_t*))); }
+
 class RecyclingPool final : public arrow::MemoryPool {
  public:
   Status Allocate(int64_t size, int64_t alignment, uint8_t** out) override {
-    if (size < kSmallestMapping) {
-      ARROW_RETURN_NOT_OK(small_->Allocate(size, alignment, out));
-    } else {
-      *out = size > kLargestMapping ? nullptr : Take(MappingSize(size));
-      if (*out == nullptr) return Status::OutOfMemory("cannot allocate ", size, " bytes");
-    }
+    if (size < 0) return Status::Invalid("cannot allocate ", size, " bytes");
+    *out = size < kSmallestMapping  ? AllocateSmall(size, alignment)
+           : size > kLargestMapping ? nullptr
+                                    : Take(MappingSize(size));
+    if (*out == nullptr) return Status::OutOfMemory("cannot allocate ", size, " bytes");
     stats_.DidAllocateBytes(size);
     return Status::OK();
   }
@@ -77,9 +91,9 @@ class RecyclingPool final : public arrow::MemoryPool {
     return Status::OK();
   }
 
-  void Free(uint8_t* data, int64_t size, int64_t alignment) override {
+  void Free(uint8_t* data, int64_t size, int64_t /*alignment*/) override {
     stats_.DidFreeBytes(size);
-    if (size < kSmallestMapping) return small_->Free(data, size, alignment);
+    if (size < kSmallestMapping) return FreeSmall(data);
     const std::lock_guard lock(mutex_);
     idle_.push_front({data, in_use_.extract(data).mapped()});
     idle_bytes_ += idle_.front().size;
@@ -141,7 +155,6 @@ class RecyclingPool final : public arrow::MemoryPool {
     }
   }
 
-  arrow::MemoryPool* small_ = arrow::system_memory_pool();
   arrow::internal::MemoryPoolStats stats_;
   ForkSafeMutex mutex_;
   std::deque<Mapping> idle_;  // The most recently freed, and so the warmest, comes first.

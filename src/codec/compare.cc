@@ -64,7 +64,15 @@ void MaskStrings(const char* bytes, const Offset* offsets, int64_t count, Order 
       const uint64_t key = SortKey(Load<uint64_t>(text.data()), std::ssize(text));
       return is_long && key == bound ? holds(text, constant) : holds(key, bound);
     };
-    MaskWhere(count, test, mask);
+    // Without the two rare cases, the loop has no branch.
+    const auto test_key = [=](int64_t i) PENNON_KERNEL {
+      return holds(SortKey(Load<uint64_t>(bytes + offsets[i]), offsets[i + 1] - offsets[i]), bound);
+    };
+    const int64_t loadable = std::upper_bound(offsets, offsets + count, last_word) - offsets;
+    const int64_t quick = is_long ? 0 : loadable / 64 * 64;
+    MaskWhere(quick, test_key, mask);
+    MaskWhere(
+        count - quick, [=](int64_t i) PENNON_KERNEL { return test(quick + i); }, mask + quick / 64);
   });
 }
 

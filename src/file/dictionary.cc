@@ -38,6 +38,23 @@ class Numbering {
     }
   }
 
+  /// Numbers the values from `first` on, up to one that is new, long or out of its first place.
+  /// Returns that one's index, or `count`. With no call in it, this loop stays in registers.
+  template <typename ValueAt>
+  int64_t NumberKnown(ValueAt value_at, int64_t first, int64_t count, uint32_t* numbers) const {
+    const Slot* slots = slots_.data();
+    const size_t size = slots_.size();
+    for (; first < count; ++first) {
+      const Bytes value = value_at(first);
+      if (value.size() > sizeof(uint64_t)) break;
+      const uint64_t key = KeyOf(value);
+      const Slot& slot = slots[PlaceOf(key, size)];
+      if (slot.key != key || slot.size != value.size()) break;
+      numbers[first] = slot.number;
+    }
+    return first;
+  }
+
   Values& items() { return items_; }
 
  private:
@@ -45,7 +62,7 @@ class Numbering {
 
   struct Slot {
     uint64_t key = 0;
-    uint32_t size = 0;
+    uint32_t size = kFree;
     uint32_t number = kFree;
   };
 
@@ -75,7 +92,7 @@ std::optional<Dictionary> BuildDictionary(const ValueType& type, const Values& v
   PoolVector<uint32_t> indices(values.count);
   const auto number_all = [&numbering, max_items, count = values.count,
                            to = indices.data()](auto value_at) {
-    for (int64_t i = 0; i < count; ++i) {
+    for (int64_t i = 0; (i = numbering.NumberKnown(value_at, i, count, to)) < count; ++i) {
       to[i] = numbering.Add(value_at(i));
       if (to[i] >= max_items) return false;
     }

@@ -22,7 +22,7 @@ class FieldWriter {
   virtual ~FieldWriter() = default;
 
   /// `values` holds exactly one value of the field's type for each of `rows`, which come after all
-  /// earlier ones. Its buffers are not used after the call.
+  /// earlier ones. Its buffers are not used after the call, unless the options say that they stay.
   virtual Status Write(const RowSet& rows, const std::shared_ptr<arrow::Array>& values) = 0;
 
   /// Appends `rows` of another file's loaded `columns`, which have `source_rows` rows, as the rows

@@ -18,7 +18,7 @@ class FileWriter {
   ~FileWriter() { sink_.Abandon(); }
 
   /// `rows` come after all earlier ones. `values` has a conforming array for each of `inputs()`,
-  /// whose buffers are not used after the call.
+  /// whose buffers are not used after the call, unless the options say that they stay.
   Status Write(const RowSet& rows, const arrow::ArrayVector& values);
 
   /// Appends `rows` of one field from other files' loaded `columns`, which have `source_rows` rows,

@@ -25,6 +25,9 @@ struct WriterOptions {
   int64_t page_bytes = 4 << 20;
   /// Whether a file of the same name gives way once this one is whole.
   bool replace = false;
+  /// Promises that the arrays to write stay in memory, unchanged, until the file is finished. The
+  /// writer may then read them after the call that gives them.
+  bool values_stay = false;
   StopCheck stop;
 
   BlobOptions blobs;

@@ -5,6 +5,9 @@
 #include <arrow/util/bitmap_ops.h>
 #include <arrow/util/hashing.h>  // Includes xxHash.
 
+#include "codec/simd.h"
+#include "codec/xxh3_avx2.h"
+
 namespace pennon::file {
 namespace {
 
@@ -61,7 +64,10 @@ Result<Hashes> HashLists(const arrow::Array& values) {
 
 }  // namespace
 
-uint64_t HashOf(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()) | 1; }
+uint64_t HashOf(std::string_view bytes) {
+  const bool wide = codec::ActiveSimd().load(std::memory_order_relaxed) >= codec::Simd::kAvx2;
+  return (wide ? codec::Xxh3WithAvx2 : XXH3_64bits)(bytes.data(), bytes.size()) | 1;
+}
 
 uint64_t HashOf(std::span<const uint64_t> parts) {
   return HashOf({reinterpret_cast<const char*>(parts.data()), parts.size_bytes()});

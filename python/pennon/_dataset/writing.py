@@ -11,7 +11,7 @@ from pennon._arguments import refuse_unknown, to_schema, write_options
 from pennon._place import Place
 from pennon._sources import Source, Target, is_files, read_files
 from pennon._values.blobs import DatasetBasePath
-from pennon._values.streams import has_arrow_types, to_stream
+from pennon._values.streams import has_arrow_types, is_in_memory, to_stream
 from pennon.errors import InvalidInputError
 
 _Resolve = Callable[[], tuple[str, _native.Access]]
@@ -72,4 +72,5 @@ def write_rows(
     location, access = resolve()
     stream = stream or to_stream(data, target=_schema_at(location, access))
     settings.access = access
+    settings.data_in_memory = is_in_memory(data)
     return _native.Dataset.write(location, *stream, settings), access

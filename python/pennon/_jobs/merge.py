@@ -22,8 +22,7 @@ from pennon._jobs.progress import Progress, reporting
 from pennon._place import PlaceOptions, UriOrDataset, is_open_table, take_place, to_place
 from pennon._results import JobResult, to_result
 from pennon._sources import Files, Source, Target, is_files, read_files
-from pennon._values.arrays import is_instance
-from pennon._values.streams import to_stream
+from pennon._values.streams import is_in_memory, to_stream
 from pennon.errors import InvalidInputError
 
 _ROW_KEYS = ("_rowid", "_rowaddr", "_rowoffset")
@@ -146,9 +145,7 @@ def open_source(
 ) -> Stream:
     """Takes what `find_source` gives, and tells `settings` whether its batches must be copied."""
     share = settings.job.memory_limit // 4
-    # A generator may fill the same NumPy array for each batch.
-    whole = pa.Table | pa.RecordBatch | Mapping | Source | _native.Dataset
-    settings.batches_last = isinstance(source, whole) or is_instance(source, "pandas", "DataFrame")
+    settings.batches_last = is_in_memory(source) or isinstance(source, Source | _native.Dataset)
     if isinstance(source, Source):
         own, batches = source.schema, source.batches()
     elif isinstance(table := getattr(source, "_native", source), _native.Dataset):

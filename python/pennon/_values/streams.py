@@ -106,6 +106,12 @@ def has_arrow_types(data: Any) -> bool:
     return hasattr(data, "__arrow_c_stream__") and not is_pandas
 
 
+def is_in_memory(data: Any) -> bool:
+    """Whether all the rows exist at once. A generator may fill the same array for each batch."""
+    whole = pa.Table | pa.RecordBatch | Mapping
+    return isinstance(data, whole) or is_instance(data, "pandas", "DataFrame")
+
+
 def to_stream(
     data: Any, schema: pa.Schema | None = None, target: pa.Schema | None = None
 ) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:

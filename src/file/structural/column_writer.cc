@@ -41,9 +41,9 @@ ColumnWriter::ColumnWriter(const Shape& shape, const Hints& hints, const ColumnS
       index_(sink.AddColumn()),
       segment_{.fresh = Leaf(shape)} {}
 
-Status ColumnWriter::Write(const RowSet& rows, const arrow::ArrayData& values) {
+Status ColumnWriter::Write(const RowSet& rows, const DataPtr& values) {
   for (int64_t done = 0; done < rows.size();) {
-    const Range slots{done, done + CountFitting(values, done)};
+    const Range slots{done, done + CountFitting(*values, done)};
     const RowSet piece = rows.Slice(done, slots.size());
     ARROW_RETURN_NOT_OK(piece.ranges().size() == 1 ? WriteRun(piece.bounds(), values, slots)
                                                    : WriteScattered(piece, values, slots));
@@ -120,22 +120,33 @@ int64_t ColumnWriter::CountFitting(const arrow::ArrayData& values, int64_t first
   return count;
 }
 
-Status ColumnWriter::WriteRun(Range rows, const arrow::ArrayData& values, Range slots) {
+// The thread that encodes borrowed rows copies them too, into memory that is still in its cache.
+bool ColumnWriter::MayBorrow(const arrow::ArrayData& values) const {
+  constexpr int64_t kFewestRows = 256;  // Holding a shorter array costs more than copying it.
+  return sink_.options().values_stay && values.length >= kFewestRows && old_ == nullptr &&
+         !shape_.dictionary && segment_.fresh.rows == 0;
+}
+
+Status ColumnWriter::WriteRun(Range rows, const DataPtr& values, Range slots) {
   ARROW_RETURN_NOT_OK(SkipTo(rows.begin));
   if (shape_.layers.size() == 1 && rows.size() * shape_.type.width >= kWorthAPage &&
       StoresVectorsPlainly(shape_.type, hints_)) {
-    if (const auto bytes = VectorBytes(shape_.type, values, slots)) {
+    if (const auto bytes = VectorBytes(shape_.type, *values, slots)) {
       ARROW_RETURN_NOT_OK(Flush(rows.size()));
       auto view = std::make_shared<arrow::Buffer>(bytes->data(), std::ssize(*bytes));
       return sink_.Write(index_, WritePlain(shape_, rows.size(), std::move(view)));
     }
   }
-  ARROW_RETURN_NOT_OK(In(Shred(values, slots, segment_.fresh), name_));
+  if (MayBorrow(*values)) {
+    segment_.borrowed.push_back({values, slots});
+    segment_.borrowed_bytes += ShreddedBytes(shape_, *values, slots);
+  } else {
+    ARROW_RETURN_NOT_OK(In(Shred(*values, slots, segment_.fresh), name_));
+  }
   return Extend(rows.size());
 }
 
-Status ColumnWriter::WriteScattered(const RowSet& rows, const arrow::ArrayData& values,
-                                    Range slots) {
+Status ColumnWriter::WriteScattered(const RowSet& rows, const DataPtr& values, Range slots) {
   // Indices mean nothing apart from their leaf's dictionary.
   if (shape_.dictionary) {
     for (const Range run : rows.ranges()) {
@@ -145,7 +156,7 @@ Status ColumnWriter::WriteScattered(const RowSet& rows, const arrow::ArrayData& 
     return Status::OK();
   }
   Leaf shredded(shape_);
-  ARROW_RETURN_NOT_OK(In(Shred(values, slots, shredded), name_));
+  ARROW_RETURN_NOT_OK(In(Shred(*values, slots, shredded), name_));
   Position from;
   for (const Range run : rows.ranges()) {
     ARROW_RETURN_NOT_OK(SkipTo(run.begin));
@@ -226,8 +237,7 @@ Status ColumnWriter::KeepTo(int64_t row, const Page& page) {
 }
 
 int64_t ColumnWriter::room() const {
-  return sink_.page_bytes() - std::max(segment_.kept_bytes + segment_.fresh.memory(),
-                                       segment_.rows.size() * kLeastRowBytes);
+  return sink_.page_bytes() - std::max(segment_.bytes(), segment_.rows.size() * kLeastRowBytes);
 }
 
 Status ColumnWriter::Extend(int64_t rows) {
@@ -248,7 +258,7 @@ void ColumnWriter::ReservePage(const Leaf& model, int64_t used) {
 
 Status ColumnWriter::Flush(int64_t skipped) {
   const int64_t next = segment_.rows.end + skipped;
-  const int64_t bytes = segment_.kept_bytes + segment_.fresh.memory();
+  const int64_t bytes = segment_.bytes();
   const int64_t used = sink_.page_bytes() - room();
   auto full = std::make_shared<Segment>(
       std::exchange(segment_, Segment{.rows = {next, next}, .fresh = Leaf(shape_)}));
@@ -267,6 +277,7 @@ Status ColumnWriter::Submit(int64_t bytes, std::function<Status(const EmitPage&)
 }
 
 Status ColumnWriter::Encode(Segment segment, const EmitPage& emit) const {
+  if (!segment.borrowed.empty()) ARROW_RETURN_NOT_OK(ShredBorrowed(segment).Value(&segment.fresh));
   if (segment.kept.empty()) {
     return EncodePages(std::move(segment.fresh), hints_, sink_.version(), emit);
   }
@@ -285,6 +296,20 @@ Status ColumnWriter::Encode(Segment segment, const EmitPage& emit) const {
     rows = {rows.end, std::min(segment.rows.end, rows.end + 2 * rows.size())};
   }
   return Status::OK();
+}
+
+Result<Leaf> ColumnWriter::ShredBorrowed(const Segment& segment) const {
+  Leaf leaf(shape_);
+  for (const auto& [array, slots] : segment.borrowed) {
+    if (leaf.rows == segment.borrowed[0].slots.size() * shape_.stride()) {
+      const int64_t first_bytes = std::max<int64_t>(leaf.memory(), 1);
+      leaf.ReserveLike(leaf, 1.25 * double(segment.bytes()) / double(first_bytes));
+    }
+    ARROW_RETURN_NOT_OK(Shred(*array, slots, leaf));
+  }
+  Position from;
+  leaf.AppendRows(segment.fresh, from, segment.fresh.rows);
+  return leaf;
 }
 
 Status ColumnWriter::BlameValues(const Status& refusal, Leaf fresh) const {

@@ -11,20 +11,30 @@ namespace pennon::file::structural {
 /// its methods are those of `FieldWriter`.
 class ColumnWriter {
  public:
+  using DataPtr = std::shared_ptr<arrow::ArrayData>;
+
   /// Without `old`, gaps are null. With it, the shape has no dictionary and a stride of 1, and its
   /// file has the sink's version.
   ColumnWriter(const Shape& shape, const Hints& hints, const ColumnSource* old,
                const RowSet& deleted, PageSink& sink, std::string name);
 
-  Status Write(const RowSet& rows, const arrow::ArrayData& values);
+  Status Write(const RowSet& rows, const DataPtr& values);
   /// `source` is like `old`, and is not used after the call.
   Status Carry(const ColumnSource& source, const RowSet& rows, int64_t first);
   Status Finish(int64_t rows);
 
  private:
+  struct ArraySlice {
+    DataPtr array;
+    Range slots;
+  };
+
   /// Consecutive rows that will be encoded together.
   struct Segment {
     Range rows;
+    /// The first ones may still lie in the caller's arrays, if those stay. None is kept then.
+    std::vector<ArraySlice> borrowed;
+    int64_t borrowed_bytes = 0;
     /// Those that come from the old column.
     RowSet kept;
     int64_t kept_bytes = 0;
@@ -32,12 +42,15 @@ class ColumnWriter {
     Leaf fresh;
     /// Whether `fresh` has been given room for a whole page.
     bool sized = false;
+
+    int64_t bytes() const { return borrowed_bytes + kept_bytes + fresh.memory(); }
   };
 
   /// How many of `values` from `first` fit the segment; at least one.
   int64_t CountFitting(const arrow::ArrayData& values, int64_t first) const;
-  Status WriteRun(Range rows, const arrow::ArrayData& values, Range slots);
-  Status WriteScattered(const RowSet& rows, const arrow::ArrayData& values, Range slots);
+  bool MayBorrow(const arrow::ArrayData& values) const;
+  Status WriteRun(Range rows, const DataPtr& values, Range slots);
+  Status WriteScattered(const RowSet& rows, const DataPtr& values, Range slots);
 
   Status CarryDecoded(const ColumnSource& source, const RowSet& rows, int64_t row_bytes);
 
@@ -59,6 +72,7 @@ class ColumnWriter {
 
   /// Runs on any thread.
   Status Encode(Segment segment, const EmitPage& emit) const;
+  Result<Leaf> ShredBorrowed(const Segment& segment) const;
   Result<Leaf> Merge(const Segment& segment, Range rows, Position& from) const;
   /// Kept rows are checked only once merged. If the fresh ones pass alone, the old file is damaged.
   Status BlameValues(const Status& refusal, Leaf fresh) const;

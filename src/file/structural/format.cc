@@ -142,7 +142,7 @@ class StructuralWriter final : public FieldWriter {
 
   Status Write(const RowSet& rows, const std::shared_ptr<arrow::Array>& values) override {
     ARROW_RETURN_NOT_OK(labels_.Admit(*values));
-    for (ColumnWriter& column : columns_) ARROW_RETURN_NOT_OK(column.Write(rows, *values->data()));
+    for (ColumnWriter& column : columns_) ARROW_RETURN_NOT_OK(column.Write(rows, values->data()));
     return Status::OK();
   }
 

@@ -128,6 +128,15 @@ void TryFsst(const ValueType& type, const Values& values, const Hints& hints,
   selection.encoding.symbols = fsst.table();
 }
 
+Bytes LongestOf(const Values& strings) {
+  Range longest;
+  for (int64_t i = 0; i < strings.count; ++i) {
+    const Range bytes{strings.offsets[i], strings.offsets[i + 1]};
+    if (bytes.size() > longest.size()) longest = bytes;
+  }
+  return Bytes(strings.bytes).subspan(longest.begin, longest.size());
+}
+
 Result<Selection> SelectVariable(const ValueType& type, const Values& values, const Hints& hints) {
   constexpr int64_t kLongForChunk = 8 << 10;
   constexpr int64_t kLongForZstd = 32 << 10;
@@ -136,12 +145,8 @@ Result<Selection> SelectVariable(const ValueType& type, const Values& values, co
   const int64_t plain_bytes = values.bytes.size() + type.offset_width * values.count;
   if (auto indices = TryDictionary(type, values, plain_bytes, hints)) return *std::move(indices);
 
-  int64_t longest = 0;
-  for (int64_t i = 1; i < values.count; ++i) {
-    if (values[i].size() > values[longest].size()) longest = i;
-  }
-  const Bytes sample =
-      values[longest].first(std::min<size_t>(values[longest].size(), kLongForZstd));
+  const Bytes longest = LongestOf(values);
+  const Bytes sample = longest.first(std::min<size_t>(longest.size(), kLongForZstd));
   selection.full_zip =
       hints.full_zip == Choice::kAuto
           ? values.bytes.size() >= kWideValue * values.count || std::ssize(sample) > kLongForChunk

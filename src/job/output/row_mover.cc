@@ -59,16 +59,19 @@ Status SetUpdateMode(UpdateMode mode, const file::Schema& schema, Spec& spec) {
 Result<bool> ShouldMoveRows(const Spec& spec, const table::Storage& storage,
                             const table::Fragment& fragment, int64_t rows) {
   // Moving changes the order of rows and leaves holes, so it must save much. A compaction that
-  // fills the holes also rewrites the other columns; where those are small, half as much will do.
-  constexpr int64_t kLeastSaving = 4;
+  // fills the holes also rewrites the other columns, so less will do where those are small.
+  constexpr int64_t kLeastSaving = 8;
+  constexpr int64_t kLeastSavingIfOthersAreSmall = 4;
+  constexpr double kSmallShare = 0.25;
   constexpr double kCostOfAMove = 4 << 10;
   if (spec.update_mode != UpdateMode::kAuto) return spec.update_mode == UpdateMode::kRows;
-  if (rows == 0 || rows * kLeastSaving > fragment.physical_rows) return false;
+  if (rows == 0 || rows * kLeastSavingIfOthersAreSmall > fragment.physical_rows) return false;
   ARROW_ASSIGN_OR_RAISE(const int64_t targets, StoredRowBytes(storage, fragment, spec.targets));
   ARROW_ASSIGN_OR_RAISE(const int64_t others,
                         StoredRowBytes(storage, fragment, spec.other_columns));
   const double moving = double(rows) * double(targets + others) + kCostOfAMove;
-  const int64_t saving = kLeastSaving * (4 * others <= targets ? 1 : 2);
+  const bool others_are_small = double(others) <= kSmallShare * double(targets);
+  const int64_t saving = others_are_small ? kLeastSavingIfOthersAreSmall : kLeastSaving;
   return double(saving) * moving < double(fragment.physical_rows) * double(targets);
 }
 

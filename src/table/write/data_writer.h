@@ -32,7 +32,7 @@ class DataWriter {
                                       const DataSettings& settings, io::UncommittedFiles& files);
 
   /// `rows` come after all earlier ones. `values` has a row for each, and the fields by name; they
-  /// are cast safely, and not used after the call.
+  /// are cast safely, and not used after the call, unless the options say that they stay.
   Status Write(const RowSet& rows, const arrow::RecordBatch& values);
 
   /// Appends `rows` of another fragment, copying encoded bytes where it can.
