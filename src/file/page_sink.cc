@@ -171,7 +171,8 @@ Result<int64_t> PageSink::Finish(const Descriptor& descriptor) {
   for (const Range place : global_buffers_) AppendTableEntry(place, tables);
   ARROW_RETURN_NOT_OK(Append(AsBytes(tables + footer.Serialize())));
   ARROW_RETURN_NOT_OK(Flush());
-  ARROW_RETURN_NOT_OK(file_->Close());
+  ARROW_RETURN_NOT_OK(options_.sync_group ? file_->CloseInto(*options_.sync_group)
+                                          : file_->Close());
   return size();
 }
 

@@ -28,6 +28,8 @@ struct WriterOptions {
   /// Promises that the arrays to write stay in memory, unchanged, until the file is finished. The
   /// writer may then read them after the call that gives them.
   bool values_stay = false;
+  /// With one, the file is sure to be durable only once that group has been synced.
+  io::SyncGroup* sync_group = nullptr;
   StopCheck stop;
 
   BlobOptions blobs;

@@ -13,6 +13,7 @@
 #include <arrow/util/io_util.h>
 
 #include "base/cgroup.h"
+#include "io/sync_group.h"
 
 namespace pennon::io {
 namespace {
@@ -140,7 +141,16 @@ class LocalWritableFile final : public WritableFile {
     return Status::OK();
   }
 
+  Status CloseInto(SyncGroup& group) override {
+    if (sync_ != Sync::kContentAndName || size_ > kLargestInAGroup) return Close();
+    ARROW_RETURN_NOT_OK(group.Add(path_, std::move(file_)));
+    closed_ = true;
+    return Status::OK();
+  }
+
  private:
+  /// The sync of a larger file is mostly the writing of its bytes.
+  static constexpr int64_t kLargestInAGroup = 1 << 20;
   static constexpr int64_t kWriteBackStep = 16 << 20;
 
   /// Starts write-back as the file grows, so that the final sync is short.

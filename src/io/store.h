@@ -14,6 +14,8 @@
 
 namespace pennon::io {
 
+class SyncGroup;
+
 /// Whether the failure says that a file is not there.
 bool IsNotFound(const Status& status);
 Status NotFound(std::string_view name);
@@ -79,6 +81,8 @@ class WritableFile {
   virtual Status AppendFrom(ReadableFile& source, Range bytes);
   /// Makes the file and its name durable.
   virtual Status Close() = 0;
+  /// The same, but it may leave that to the group.
+  virtual Status CloseInto(SyncGroup& /*group*/) { return Close(); }
 };
 
 struct Entry {

@@ -133,8 +133,7 @@ Status Coordinator::Advance() {
     status = runner_.Run();
     over = true;
   }
-  runner_.HandOver(outputs_);
-  ARROW_RETURN_NOT_OK(status);
+  ARROW_RETURN_NOT_OK(status & runner_.HandOver(outputs_));
   // A commit beside the step may have failed after its last task.
   if (options_.commit_period) ARROW_RETURN_NOT_OK(runner_.failure());
   ARROW_RETURN_NOT_OK(runner_.Report());
@@ -147,8 +146,7 @@ Status Coordinator::Advance() {
 
 Status Coordinator::Advance(std::span<const std::string> results) {
   const Status status = runner_.Import(results);
-  runner_.HandOver(outputs_);
-  ARROW_RETURN_NOT_OK(status);
+  ARROW_RETURN_NOT_OK(status & runner_.HandOver(outputs_));
   return PlanStep();
 }
 
@@ -168,7 +166,7 @@ void Coordinator::Watch(const StopCheck& stop) {
 // After any other failure, the same work is proposed again at the next period.
 void Coordinator::CommitFinished(const StopCheck& stop) {
   if (!runner_.failure().ok()) return;
-  runner_.HandOver(outputs_);
+  if (const Status synced = runner_.HandOver(outputs_); !synced.ok()) return runner_.Fail(synced);
   const Status status = CatchOutOfMemory([&] { return CommitProposal(true, stop).status(); });
   if (may_have_landed_ || IsKind(status, ErrorKind::kCommitConflict)) {
     runner_.Fail(status);

@@ -71,12 +71,17 @@ struct TaskContext {
   std::function<Status(Output)> deliver;
   /// The files of the task. They pass to the job if it succeeds, and are removed if it fails.
   io::UncommittedFiles files;
+  /// Set if no record will name the files, and whoever takes the task's output syncs this first.
+  io::SyncGroup* sync_group = nullptr;
 
   /// For files of the job's targets in the table's data directory.
   table::DataSettings ForTable() const {
     return {.storage = folder.table(),
             .fields = spec.targets,
-            .options = {.version = spec.file_version, .stop = stop, .blobs = spec.blobs},
+            .options = {.version = spec.file_version,
+                        .sync_group = sync_group,
+                        .stop = stop,
+                        .blobs = spec.blobs},
             .prefix = folder.file_prefix() + run + "-"};
   }
 };

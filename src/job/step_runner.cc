@@ -70,6 +70,7 @@ Status StepRunner::RunHere(int64_t task) {
   TaskContext context{job_.spec, job_.folder, run_, calls_, meter_, stop(), [&](Output output) {
                         return Accept(task, std::move(output));
                       }};
+  if (!job_.folder.named()) context.sync_group = &unsynced_;
   Result<Output> output = CatchOutOfMemory([&] { return operation_->Run(task, context); });
   if (output.ok()) context.files.Release();
   const Status status = output.ok() ? Accept(task, *std::move(output)) : output.status();
@@ -140,9 +141,11 @@ Status StepRunner::Accept(int64_t task, Output output) {
   return status;
 }
 
-void StepRunner::HandOver(OutputSet& outputs) {
-  const std::lock_guard lock(mutex_);
+Status StepRunner::HandOver(OutputSet& outputs) {
+  std::unique_lock lock(mutex_);
   for (Output& output : std::exchange(arrived_, {})) outputs.Add(std::move(output));
+  lock.unlock();
+  return unsynced_.Sync();
 }
 
 Status StepRunner::Tick() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/stopwatch.h"
+#include "io/sync_group.h"
 #include "job/operation.h"
 #include "job/state/job.h"
 #include "job/task_messages.h"
@@ -35,8 +36,9 @@ class StepRunner {
   TaskSet Export() const;
   Status Import(std::span<const std::string> results);
 
-  /// Moves the outputs that have arrived to `outputs`. Any thread may call it.
-  void HandOver(OutputSet& outputs);
+  /// Moves the outputs that have arrived to `outputs`, and makes their files durable. After a
+  /// failure they must not be committed. Any thread may call it.
+  Status HandOver(OutputSet& outputs);
 
   /// Whether a task of the current step found that other writers have replaced its files.
   bool found_stale() const { return found_stale_; }
@@ -68,6 +70,7 @@ class StepRunner {
   ProgressMeter meter_;
   const std::thread::id own_thread_ = std::this_thread::get_id();
   Stopwatch reported_;
+  io::SyncGroup unsynced_;
 
   Operation* operation_ = nullptr;
   Step step_;

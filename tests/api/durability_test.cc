@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <mutex>
 
 #include "support/tables.h"
@@ -19,8 +20,15 @@ void Record(const std::string& event) {
   if (events != nullptr) events->push_back(event);
 }
 
+/// If it is not negative, so many syncs succeed before one fails.
+std::atomic<int> syncs_until_fault = -1;
+
 int Sync(int fd) {
   Record(std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(fd)));
+  if (syncs_until_fault-- == 0) {
+    errno = EIO;
+    return -1;
+  }
   return static_cast<int>(syscall(SYS_fsync, fd));
 }
 
@@ -38,14 +46,29 @@ namespace {
 
 using ::testing::Contains;
 
-TEST(Durability, EverythingIsSyncedBeforeTheManifestIsLinkedAndThatAfterwards) {
+/// More than are synced together.
+constexpr int kFragments = 70;
+
+Status Update(const std::string& path) { return UpdateColumns(path, Increment, {"x"}).status(); }
+Status Append(const std::string& path) {
+  return Write(path, Rows(0, kFragments), WriteMode::kAppend, 1, {}).status();
+}
+
+class Durability : public ::testing::TestWithParam<Status (*)(const std::string&)> {
+ protected:
+  void SetUp() override { ASSERT_OK(Write(path, Rows(0, kFragments), WriteMode::kCreate, 1)); }
+
   const TemporaryDirectory directory;
   const std::string path = std::filesystem::weakly_canonical(directory / "table");
-  ASSERT_OK(Write(path, Rows(0, 30), WriteMode::kCreate));
+};
+
+INSTANTIATE_TEST_SUITE_P(Writes, Durability, ::testing::Values(Update, Append));
+
+TEST_P(Durability, EverythingIsSyncedBeforeTheManifestIsLinkedAndThatAfterwards) {
   const auto old_files = FilesIn(path);
   std::vector<std::string> seen;
   events = &seen;
-  const auto result = UpdateColumns(path, Increment, {"x"});
+  const Status result = GetParam()(path);
   events = nullptr;
   ASSERT_OK(result);
 
@@ -64,7 +87,20 @@ TEST(Durability, EverythingIsSyncedBeforeTheManifestIsLinkedAndThatAfterwards) {
                 Contains(std::filesystem::path(file).parent_path()))
         << file;
   }
-  EXPECT_EQ(new_files, 4);  // One for each fragment, and the transaction.
+  EXPECT_EQ(new_files, kFragments + 1);  // With the transaction.
+  EXPECT_EQ(std::ranges::count(before, path + "/data"), 2);
+}
+
+TEST_P(Durability, NothingIsCommittedOrLeftAfterASyncHasFailed) {
+  const auto old_files = FilesIn(path);
+  // Among the first files, and among the last.
+  for (const int successes : {10, kFragments}) {
+    syncs_until_fault = successes;
+    const Status result = GetParam()(path);
+    syncs_until_fault = -1;
+    EXPECT_THAT(result.message(), ::testing::HasSubstr("cannot sync " + path + "/data/"));
+    EXPECT_EQ(FilesIn(path), old_files);
+  }
 }
 
 }  // namespace

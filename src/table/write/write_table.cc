@@ -8,6 +8,7 @@
 #include "file/formats.h"
 #include "file/refused_row.h"
 #include "io/file_ops.h"
+#include "io/sync_group.h"
 #include "sql/column_path.h"
 #include "table/catalog/managed.h"
 #include "table/commit/history.h"
@@ -96,6 +97,8 @@ Result<std::vector<Fragment>> WriteFragments(DataSettings settings, arrow::Recor
                                              const FragmentPlacement& placement,
                                              io::UncommittedFiles& files) {
   std::vector<Fragment> fragments;
+  io::SyncGroup own_group;
+  if (settings.options.sync_group == nullptr) settings.options.sync_group = &own_group;
   std::optional<DataWriter> writer;
   int64_t written = 0;
   const auto finish = [&] {
@@ -127,6 +130,7 @@ Result<std::vector<Fragment>> WriteFragments(DataSettings settings, arrow::Recor
     }
   }
   if (writer) ARROW_RETURN_NOT_OK(finish());
+  ARROW_RETURN_NOT_OK(own_group.Sync());
   return fragments;
 }
 
