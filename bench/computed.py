@@ -19,12 +19,12 @@ import pyarrow.compute as pc
 
 import pennon
 import tables
-from engines import BATCH_SIZE, THREADS, Function
+from engines import THREADS, Function
 from report import Report, milliseconds
 from workloads import measure_text, reduce
 
 UNSYNCED: dict[str, Any] = {"storage_options": {"fsync": "false"}, "progress": False}
-CALLS: dict[str, Any] = {"batch_size": BATCH_SIZE, "concurrency": THREADS}
+CALLS: dict[str, Any] = {"concurrency": THREADS}
 
 
 def negate(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -61,7 +61,7 @@ def _refresh(case: Case, uri: str, version: str = "1", **options: Any) -> None:
 
 
 def _scan(case: Case, uri: str) -> None:
-    for _ in pennon.dataset(uri).to_batches([case.reads, case.column], batch_size=BATCH_SIZE):
+    for _ in pennon.dataset(uri).to_batches([case.reads, case.column]):
         pass
 
 

@@ -34,7 +34,9 @@ class Update:
 
 
 class Pennon:
-    batch_size = BATCH_SIZE
+    """It has its default batch sizes, except for blobs."""
+
+    batch_size = None
 
     def __init__(self, storage_options: dict[str, str], sync: bool) -> None:
         import pennon
@@ -56,7 +58,7 @@ class Pennon:
             read_columns=[job.reads],
             filter=job.filter,
             write_mode="auto" if job.filter else "columns",
-            batch_size=job.batch_size(BATCH_SIZE),
+            batch_size=job.batch_size(BATCH_SIZE) if job.blobs else None,
             concurrency=THREADS,
             progress=False,
             **self.storage,
@@ -67,7 +69,6 @@ class Pennon:
             uri,
             transform=transform,
             read_columns=reads,
-            batch_size=BATCH_SIZE,
             concurrency=THREADS,
             job_id="bench" if "aws_endpoint" in self.storage["storage_options"] else None,
             progress=False,
