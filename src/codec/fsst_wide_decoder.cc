@@ -74,6 +74,9 @@ PENNON_AVX512 bool DecodeWide(const Planes& planes, const uint8_t* bytes, const 
     alignas(64) std::array<uint64_t, 8> kept;
     std::array<int64_t, 8> places;
     _mm512_store_si512(kept.data(), _mm512_maskz_shuffle_epi8(present, to_bits, sizes));
+    // A block gives about two cache lines of text, and a batch's text does not fit a core's cache.
+    for (const int64_t ahead : {1024, 1088}) __builtin_prefetch(out + start + ahead, 1);
+    __builtin_prefetch(bytes + first + 1024);
     __m512i symbols[8];
     LookUpSymbols(planes, codes, literals, symbols);
     for (int i = 0; i < 8; ++i) {

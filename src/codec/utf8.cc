@@ -51,6 +51,17 @@ bool EdgesAreValid(const uint8_t* text, int64_t size) {
 
 }  // namespace
 
+bool AllAscii(Bytes text) {
+  constexpr int64_t kVector = 64;
+  const uint8_t* bytes = text.data();
+  const int64_t size = std::ssize(text);
+  if (size < kVector) return IsAscii(bytes, size);
+  return Dispatch([=](auto) PENNON_KERNEL {
+    // The last vector overlaps the others, which is quicker than a loop over the odd bytes.
+    return IsAscii(bytes, size / kVector * kVector) && IsAscii(bytes + size - kVector, kVector);
+  });
+}
+
 bool AllValidUtf8(const uint8_t* bytes, const int64_t* offsets, int64_t count) {
   if (count == 0) return true;
   const int64_t begin = offsets[0];

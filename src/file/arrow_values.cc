@@ -240,7 +240,7 @@ Result<DataPtr> ToArrow(const TypePtr& type, Values values, BufferPtr validity) 
   if (id == arrow::Type::NA) return ArrayData::Make(type, values.count, {nullptr}, values.count);
   if (id == arrow::Type::STRUCT) return PackedToArrow(type, values, std::move(validity));
   if (!values.variable()) return FixedToArrow(type, values, 0, values.count, std::move(validity));
-  if (arrow::is_string(id) &&
+  if (arrow::is_string(id) && values.ascii_bytes < values.bytes.size() &&
       !codec::AllValidUtf8(values.bytes.data(), values.offsets.data(), values.count)) {
     return Corrupt("a string is not valid UTF-8");
   }

@@ -5,6 +5,7 @@
 #include <arrow/util/checked_cast.h>
 
 #include "codec/gather.h"
+#include "codec/utf8.h"
 
 namespace pennon::file {
 namespace {
@@ -74,6 +75,12 @@ int64_t Values::memory() const {
   int64_t total = bytes.size() + offsets.byte_size();
   for (const ItemValidity& depth : items) total += depth.valid.size();
   return total;
+}
+
+void Values::NoteAscii(int64_t start) {
+  if (ascii_bytes == start && codec::AllAscii(Bytes(bytes).subspan(start))) {
+    ascii_bytes = bytes.size();
+  }
 }
 
 void Values::Push(Bytes value) {

@@ -77,6 +77,8 @@ struct Values {
   PoolVector<int64_t> offsets;
   /// One for each dimension of a vector.
   std::vector<ItemValidity> items;
+  /// So many of the first `bytes` are known to be ASCII, and need no check as UTF-8.
+  int64_t ascii_bytes = 0;
 
   bool variable() const { return !offsets.empty(); }
   int64_t Start(int64_t slot) const { return variable() ? offsets[slot] : slot * width; }
@@ -97,6 +99,9 @@ struct Values {
     offsets.Push(bytes.size());
     ++count;
   }
+  /// Extends `ascii_bytes` over the text that has just been added from `start`, if it can. That is
+  /// far cheaper while the text is in the cache than later.
+  void NoteAscii(int64_t start);
   void Push(Bytes value);
   /// Adds zeros or empty strings.
   void AppendBlank(int64_t slots);

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <arrow/buffer.h>
 #include <arrow/memory_pool.h>
 #include <arrow/util/byte_size.h>
 
@@ -25,6 +26,15 @@ TEST(Pool, ReallocationKeepsTheBytesAndTheCount) {
   }
   Pool()->Free(data, size);
   EXPECT_EQ(Pool()->bytes_allocated(), before);
+}
+
+TEST(Pool, AlignsSmallBlocks) {
+  for (const int64_t alignment : {8, 64, 512}) {
+    for (int64_t size = 0; size < 300; size += 7) {
+      ASSERT_OK_AND_ASSIGN(const auto buffer, arrow::AllocateBuffer(size, alignment, Pool()));
+      EXPECT_EQ(buffer->address() % alignment, 0);
+    }
+  }
 }
 
 TEST(BytesOf, CountsOnlyTheRowsOfASlice) {

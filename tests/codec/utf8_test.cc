@@ -47,6 +47,18 @@ TEST_P(Utf8, ACharacterIsWholeOrRefusedAtEveryPosition) {
   }
 }
 
+TEST_P(Utf8, OneHighByteAnywhereIsNotAscii) {
+  for (size_t size = 0; size < 200; ++size) {
+    std::vector<uint8_t> text(size, 0x7F);
+    ASSERT_TRUE(AllAscii(text));
+    for (uint8_t& byte : text) {
+      byte = 0x80;
+      ASSERT_FALSE(AllAscii(text)) << &byte - text.data() << " of " << size;
+      byte = 0;
+    }
+  }
+}
+
 TEST_P(Utf8, AgreesWithArrowOnRandomText) {
   for (int round = 0; round < 2000; ++round) {
     std::vector<std::string> texts(Below(6));

@@ -194,6 +194,7 @@ Status ValueDecoder::DecodeStrings(Bytes buffer, int64_t count, const RowSet& wa
       out.bytes.Append(buffer.data() + offsets[0], stored);
     }
     out.count += strings;
+    if (type_.text) out.NoteAscii(start);
     ARROW_RETURN_NOT_OK(workspace.allowance.Spend(out.bytes.size() - start));
   }
   return Status::OK();
@@ -201,9 +202,11 @@ Status ValueDecoder::DecodeStrings(Bytes buffer, int64_t count, const RowSet& wa
 
 Status ValueDecoder::DecodeValue(Bytes stored, Values& out, Workspace& workspace) const {
   if (out.variable()) {
+    const int64_t start = out.bytes.size();
     ARROW_RETURN_NOT_OK(parts_.empty() ? AppendString(stored, out.bytes, workspace)
                                        : AppendParts(stored, out.bytes, workspace));
     out.EndValue();
+    if (type_.text) out.NoteAscii(start);
     return Status::OK();
   }
   ARROW_RETURN_NOT_OK(workspace.allowance.Spend(type_.cost()));

@@ -6,6 +6,7 @@
 
 #include <arrow/compute/api.h>
 
+#include "codec/utf8.h"
 #include "sql/characters.h"
 #include "sql/eval/row_wise.h"
 
@@ -32,7 +33,7 @@ bool AllAscii(const Datum& texts) {
   constexpr size_t kBlock = 4096;  // Stops soon after the first other byte.
   const Text bytes = BytesOf(texts);
   for (size_t begin = 0; begin < bytes.size(); begin += kBlock) {
-    if (!IsAscii(bytes.substr(begin, kBlock))) return false;
+    if (!codec::AllAscii(AsBytes(bytes.substr(begin, kBlock)))) return false;
   }
   return true;
 }

@@ -8,12 +8,18 @@ namespace {
 constexpr int64_t kWindowRows = 1 << 16;
 constexpr int64_t kRemoteWindowRows = 1 << 19;
 /// Small enough to stay in a core's cache for its consumer, and large enough to hide a hand-over.
-constexpr int64_t kUnitBytes = 4 << 20;
+constexpr int64_t kLocalUnitBytes = 2 << 20;
+/// Enough for a request of the largest size.
+constexpr int64_t kRemoteUnitBytes = 8 << 20;
 constexpr int64_t kMostUnitRows = 1 << 15;
 constexpr int64_t kMostRemoteUnitRows = 1 << 16;
 /// About what a chunk of narrow values holds.
 constexpr int64_t kChunkBytes = 4 << 10;
 constexpr int kRemoteTasks = 16;
+
+int64_t UnitBytes(const ScanPlan& plan) {
+  return plan.storage.remote() ? kRemoteUnitBytes : kLocalUnitBytes;
+}
 
 /// A value that the first thread to need it makes.
 template <typename T>
@@ -52,7 +58,7 @@ class Scan::OpenFragment {
       const auto open = [&](size_t step) {
         return Open(step_readers_[step], plan_.filter->steps()[step].inputs);
       };
-      const int64_t max_bytes = std::min(4 * kUnitBytes, plan_.batch_bytes);
+      const int64_t max_bytes = std::min(4 * UnitBytes(plan_), plan_.batch_bytes);
       ARROW_ASSIGN_OR_RAISE(rows, plan_.filter->Match(std::move(rows), open, max_bytes));
     }
     // Opening also checks that a fragment that claims no rows has none.
@@ -158,7 +164,7 @@ int64_t Scan::UnitRows(int64_t row_bytes) const {
   const int64_t cost =
       std::max(row_bytes, std::min(std::min(row_bytes, kChunkBytes) * spread, kChunkBytes));
   const int64_t usual = plan_.storage.remote() ? kMostRemoteUnitRows : kMostUnitRows;
-  const int64_t rows = std::clamp<int64_t>(kUnitBytes / cost, 1, std::min(most, usual));
+  const int64_t rows = std::clamp<int64_t>(UnitBytes(plan_) / cost, 1, std::min(most, usual));
   if (!plan_.batch_rows) return rows;
   if (rows >= *plan_.batch_rows) return rows - rows % *plan_.batch_rows;
   return plan_.allows_short_batches ? rows : std::min(most, *plan_.batch_rows);
@@ -183,7 +189,8 @@ Status Scan::QueueUnits() {
         const int64_t guess = rows * row_bytes;
         // Less room for a wrong guess lets more requests be under way.
         const int64_t slack = plan_.storage.remote() ? 2 : 4;
-        const int64_t max_bytes = std::min(plan_.batch_bytes, slack * std::max(guess, kUnitBytes));
+        const int64_t max_bytes =
+            std::min(plan_.batch_bytes, slack * std::max(guess, UnitBytes(plan_)));
         // A unit is charged all that it may take. Only a single row passes `max_bytes`.
         const int64_t bytes = std::max(guess, max_bytes);
         if (!HasRoomForUnit(bytes)) return Status::OK();

@@ -81,3 +81,15 @@ def test_damage_is_reported_or_harmless(sound, uri, kind, round_):
         names_a_missing_file = kind == "manifest" and "No such file" in str(error)
         if not names_a_missing_file:
             assert isinstance(error, pennon.CorruptDataError | pennon.UnsupportedError)
+
+
+@pytest.mark.parametrize("size", [20, 2000], ids=["short", "long"])
+@pytest.mark.parametrize("row", [0, 500, 999])
+def test_one_byte_that_is_no_text_shows_among_ascii(tmp_path, size, row):
+    field = pa.field("text", pa.string(), metadata={"lance-encoding:compression": "none"})
+    texts = [f"<{i}>".ljust(size, ".") for i in range(1000)]
+    lance.write_dataset(pa.table([texts], pa.schema([field])), tmp_path)
+    (file,) = tmp_path.glob("data/*")
+    file.write_bytes(file.read_bytes().replace(b"<%d>." % row, b"<%d>\xff" % row))
+    with pytest.raises(pennon.CorruptDataError, match="not valid UTF-8"):
+        pennon.dataset(tmp_path).to_table()
