@@ -117,7 +117,7 @@ def compare(names: Sequence[str], directory: Path, rounds: int) -> dict[str, flo
         sides = ["pylance", "pennon", *["floor"] * bool(workload.floor)]
         sides += ["pylance synced", "pennon synced"] * any(written)
         runs = defaultdict(list)
-        for round_ in range(rounds):
+        for round_ in range(2 * rounds - 1):
             for side in sides[:: -1 if round_ % 2 else 1]:
                 runs[side].append(run_once(name, side, way, directory))
         seconds = {side: median(run.seconds for run in runs[side]) for side in sides}

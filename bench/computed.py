@@ -73,20 +73,17 @@ WAYS: dict[str, Callable[[Case, str], object]] = {
 }
 
 
-def _seconds(name: str, way: str, table: Path, rounds: int) -> float:
-    """It leaves the last round's table at `_copy_beside(table)`."""
-    runs = []
-    for _ in range(rounds):
-        tables.link(table, copy := _copy_beside(table))
-        os.sync()
-        command = [sys.executable, __file__, name, way, str(copy)]
-        settings = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-        runs.append(float(subprocess.check_output(command, env=settings)))
-    return median(runs)
+def _run_once(name: str, way: str, table: Path) -> float:
+    tables.link(table, copy := table.with_name("computed.table"))
+    os.sync()
+    command = [sys.executable, __file__, name, way, str(copy)]
+    return float(subprocess.check_output(command, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}))
 
 
-def _copy_beside(table: Path) -> Path:
-    return table.with_name("computed.table")
+def _seconds(name: str, ways: tuple[str, ...], table: Path, rounds: int) -> list[float]:
+    """The ways take turns, so that the machine's slow spells fall on all alike."""
+    runs = [[_run_once(name, way, table) for way in ways] for _ in range(rounds)]
+    return [median(each) for each in zip(*runs, strict=True)]
 
 
 def _table_for(name: str, directory: Path) -> Path:
@@ -104,11 +101,11 @@ def refresh(directory: Path, rounds: int) -> None:
     rounds = 2 * rounds + 1
     header = ("Stale", "Workload", "Refresh ms", "Beside", "ms", "Ratio")
     report = Report("Refresh", *header)
-    seconds = _seconds("shards", "refresh", _refreshed("shards", directory), rounds)
+    (seconds,) = _seconds("shards", ("refresh",), _refreshed("shards", directory), rounds)
     report.row("nothing", "shards", milliseconds(seconds), "", "", "")
 
     def beside(stale: str, name: str, ways: tuple[str, str], table: Path) -> None:
-        ours, plain = (_seconds(name, way, table, rounds) for way in ways)
+        ours, plain = _seconds(name, ways, table, rounds)
         figures = (milliseconds(ours), ways[1], milliseconds(plain), f"{ours / plain:.2f}")
         report.row(stale, name, *figures)
 

@@ -35,6 +35,19 @@ def stream(uri: Path, read: bool = True, write_share: float = 0) -> None:
     _each_file(uri, move)
 
 
+def write(uri: Path, size: int) -> None:
+    """Writes so many bytes in all, with a file for each thread."""
+
+    def fill(number: int) -> None:
+        buffer = bytearray(STEP)
+        with (uri / f"{number}.copy").open("wb", 0) as target:
+            for _ in range(size // THREADS // STEP):
+                target.write(buffer)
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(fill, range(THREADS)))
+
+
 def read_with_sidecars(uri: Path) -> None:
     def read(file: Path) -> None:
         buffer = bytearray(STEP)

@@ -94,10 +94,11 @@ def add(
     return Workload(table, lambda engine, uri: engine.add(uri, transform, reads), ways, floor)
 
 
-def merge(table: str, source: Callable[[], pa.Table], on: str) -> Workload:
+def merge(table: str, source: Callable[[], pa.Table], on: str, new_bytes: int) -> Workload:
     ways = ("index_in, by fragment", "index_in", "merge")
+    floor = partial(floors.write, size=new_bytes)
     return Workload(
-        table, lambda engine, uri, rows: engine.merge(uri, rows, on), ways, source=source
+        table, lambda engine, uri, rows: engine.merge(uri, rows, on), ways, floor, source=source
     )
 
 
@@ -155,8 +156,8 @@ WORKLOADS = {
     "add_sql": add("events", SQL, None),
     "sql_text": add("docs", TEXT_SQL, None),
     "many_fragments": Workload("shards", add_nulls, batched=False),
-    "merge_int": merge("events", shuffled_labels, "id"),
-    "merge_uuid": merge("keyed", shuffled_vectors, "key"),
+    "merge_int": merge("events", shuffled_labels, "id", 36_000_000),
+    "merge_uuid": merge("keyed", shuffled_vectors, "key", 512_000_000),
     "compact": Workload(
         "drips",
         lambda engine, uri: engine.compact(uri),
