@@ -90,8 +90,8 @@ Result<Fate> FateOf(const CommitIntent& intent, const table::JobFolder& job,
   if (made) {
     // Its driver may have died before it could look at this.
     const auto inherits = [&](const table::Snapshot& later) { return NamesFilesOf(later, job); };
-    ARROW_ASSIGN_OR_RAISE(const auto succession, table::SuccessionOf(*made, inherits));
-    if (succession == table::Succession::kInLine) return Fate::kLanded;
+    ARROW_ASSIGN_OR_RAISE(const bool in_line, table::IsInLine(*made, inherits));
+    if (in_line) return Fate::kLanded;
   }
   if (NamesFilesOf(head, job)) return Fate::kLanded;
   if (!intent.new_column.empty()) {

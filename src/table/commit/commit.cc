@@ -90,28 +90,20 @@ Result<std::optional<Snapshot>> TryCommit(const Snapshot& head, int64_t version,
   return std::nullopt;
 }
 
-/// Fails unless the table's history runs through the version, and takes it back if it surely does
-/// not.
-Status CheckInLine(const Snapshot& parent, const Snapshot& made, io::UncommittedFiles& files) {
+/// Fails unless the table's history runs through the version. A version in doubt stays, since
+/// removing a good one would free its number for a slow writer.
+Status CheckInLine(const Snapshot& parent, const Snapshot& made) {
   const Inherits inherits = std::bind_front(NamesNewFiles, parent, made);
-  Result<Succession> succession = SuccessionOf(made, inherits);
-  if (!succession.ok()) succession = SuccessionOf(made, inherits);
-  if (!succession.ok()) {
-    return CommitUnknown("version ", made.version(), " was written, but could not be confirmed: ",
-                         succession.status().message());
-  }
-  if (*succession == Succession::kInLine) return Status::OK();
-  // A version in doubt stays, since removing a good one would free its number for a slow writer.
-  const io::Location manifest = ManifestLocation(made.storage(), made.naming(), made.version());
-  if (*succession == Succession::kUnknown || !manifest.store->Delete(manifest.path).ok()) {
+  Result<bool> in_line = IsInLine(made, inherits);
+  if (!in_line.ok()) in_line = IsInLine(made, inherits);
+  if (!in_line.ok()) {
     return CommitUnknown("version ", made.version(),
-                         " was written, but its changes do not show in the next. Another writer "
-                         "has replaced them at once, or has overtaken the commit with a cleanup");
+                         " was written, but could not be confirmed: ", in_line.status().message());
   }
-  // Trying again is not safe: a cleanup that saw the manifest may be about to remove its files.
-  files.Reclaim();
-  return CommitConflict("other writers and a cleanup overtook the commit of version ",
-                        made.version());
+  if (*in_line) return Status::OK();
+  return CommitUnknown("version ", made.version(),
+                       " was written, but its changes do not show in the next. Another writer "
+                       "has replaced them at once, or has overtaken the commit with a cleanup");
 }
 
 }  // namespace
@@ -132,7 +124,7 @@ Result<Snapshot> Commit(Snapshot known, const Derive& derive, io::UncommittedFil
     ARROW_ASSIGN_OR_RAISE(auto committed,
                           TryCommit(known, known.version() + 1, *std::move(change), files));
     if (committed) {
-      ARROW_RETURN_NOT_OK(CheckInLine(known, *committed, files));
+      ARROW_RETURN_NOT_OK(CheckInLine(known, *committed));
       WriteHint(*committed);
       return *std::move(committed);
     }

@@ -25,43 +25,39 @@ std::string MarkOf(const Snapshot& version) {
   return file::SpellHash(file::HashOf(version.manifest().transaction_file)).substr(0, 12);
 }
 
-/// Whether a transaction was made on this version, or would have left nothing of it anyway.
-bool VouchesFor(const Transaction& transaction, const Snapshot& version) {
-  return transaction.uuid.ends_with(MarkOf(version)) ||
-         transaction.operation == Operation::kOverwrite ||
-         transaction.operation == Operation::kRestore;
+/// For the very next version. It goes by contents, which a rival's version could match by chance.
+Result<bool> SeemsBuiltOn(const Snapshot& made, const Snapshot& next,
+                          const Transaction& transaction) {
+  ARROW_ASSIGN_OR_RAISE(const auto parent,
+                        made.version() > 1
+                            ? made.AtIfPresent(made.version() - 1)
+                            : std::optional(Snapshot(made.storage(), made.naming(), {})));
+  if (!parent) return false;  // A cleanup has been here.
+  // These leave nothing of any version before them.
+  if (transaction.operation == Operation::kOverwrite) return true;
+  if (transaction.operation == Operation::kRestore) return true;
+  return KeepsChanges(*parent, made, next, transaction);
 }
 
-Result<Succession> SuccessionBefore(const Snapshot& made, const Snapshot& later,
-                                    const Inherits& inherits) {
+Result<bool> LeadsTo(const Snapshot& made, const Snapshot& later, const Inherits& inherits) {
   ARROW_ASSIGN_OR_RAISE(const bool inherited, inherits(later));
-  if (inherited) return Succession::kInLine;
-  // A gap before or after the version shows that a cleanup has been here.
-  bool plausible = false;
+  if (inherited) return true;
   ARROW_ASSIGN_OR_RAISE(const auto transaction, later.ReadTransaction());
-  if (transaction && later.version() == made.version() + 1) {
-    if (VouchesFor(*transaction, made)) return Succession::kInLine;
-    ARROW_ASSIGN_OR_RAISE(const auto parent,
-                          made.version() > 1
-                              ? made.AtIfPresent(made.version() - 1)
-                              : std::optional(Snapshot(made.storage(), made.naming(), {})));
-    if (parent)
-      ARROW_RETURN_NOT_OK(KeepsChanges(*parent, made, later, *transaction).Value(&plausible));
-  }
+  if (!transaction || later.version() != made.version() + 1) return false;
+  if (transaction->uuid.ends_with(MarkOf(made))) return true;
+  ARROW_ASSIGN_OR_RAISE(const bool plausible, SeemsBuiltOn(made, later, *transaction));
+  if (!plausible) return false;
   ARROW_ASSIGN_OR_RAISE(const auto own_time, StoredAt(made, made.version()));
   ARROW_ASSIGN_OR_RAISE(const auto later_time, StoredAt(made, later.version()));
-  const bool came_first = own_time && later_time && *later_time < *own_time;
-  // Neither the contents nor the store's clock decide alone.
-  if (plausible != came_first) return plausible ? Succession::kInLine : Succession::kBehind;
-  return Succession::kUnknown;
+  return !own_time || !later_time || *own_time <= *later_time;
 }
 
 }  // namespace
 
-Result<Succession> SuccessionOf(const Snapshot& made, const Inherits& inherits) {
-  if (IsManaged(made.storage())) return Succession::kInLine;  // Its catalog orders the versions.
+Result<bool> IsInLine(const Snapshot& made, const Inherits& inherits) {
+  if (IsManaged(made.storage())) return true;  // Its catalog orders the versions.
   ARROW_ASSIGN_OR_RAISE(VersionList list, ListLatestVersions(made.storage()));
-  if (list.versions.empty() || list.versions.back() <= made.version()) return Succession::kInLine;
+  if (list.versions.empty() || list.versions.back() <= made.version()) return true;
   if (list.versions.front() > made.version()) {
     ARROW_ASSIGN_OR_RAISE(list, ListVersions(made.storage()));
   }
@@ -69,10 +65,10 @@ Result<Succession> SuccessionOf(const Snapshot& made, const Inherits& inherits) 
   for (auto next = std::ranges::upper_bound(list.versions, made.version());
        next != list.versions.end(); ++next) {
     ARROW_ASSIGN_OR_RAISE(const auto later, made.AtIfPresent(*next));
-    if (later) return SuccessionBefore(made, *later, inherits);
+    if (later) return LeadsTo(made, *later, inherits);
   }
   ARROW_ASSIGN_OR_RAISE(const Snapshot latest, made.Latest());
-  return SuccessionBefore(made, latest, inherits);
+  return LeadsTo(made, latest, inherits);
 }
 
 std::string UuidOfSuccessor(const Snapshot& parent) {

@@ -9,19 +9,13 @@
 
 namespace pennon::table {
 
-enum class Succession : uint8_t {
-  /// The version is the latest, or the later ones are as if they were built on it.
-  kInLine,
-  /// A later version was there first.
-  kBehind,
-  kUnknown,
-};
-
 /// Whether a later version has something that it can only have got from the one in question.
 using Inherits = std::function<Result<bool>(const Snapshot& later)>;
 
-/// For a version whose manifest has been created. If it is still the latest, this costs a listing.
-Result<Succession> SuccessionOf(const Snapshot& made, const Inherits& inherits);
+/// Whether a version whose manifest has been created is the latest, or the later ones are as if
+/// they were built on it. The first costs a listing. False proves nothing: the version may have
+/// landed, been cleaned up, and been created again by a repeated request.
+Result<bool> IsInLine(const Snapshot& made, const Inherits& inherits);
 
 /// A new UUID for a transaction on `parent`. Its last group is a hash of the parent's transaction,
 /// so that Pennon's commits prove what they were built on.

@@ -42,6 +42,7 @@ std::set<std::vector<std::string>> FactsOf(const Manifest& manifest) {
   for (const file::Field& column : manifest.schema.fields) {
     column.ForEach([&](const file::Field& field) {
       const std::string id = std::to_string(field.id);
+      facts.insert({id});
       facts.insert({id, field.name, field.logical_type, field.nullable ? "nullable" : ""});
       add(id, field.metadata);
     });

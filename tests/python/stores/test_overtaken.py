@@ -108,18 +108,14 @@ def clean_up_but_for_a_tag(bucket):
     clean_up(bucket)
 
 
-OVERTAKEN = (pennon.CommitConflictError, pennon.CommitUnknownError)
-
-
 @pytest.mark.parametrize("cleanup", [clean_up, clean_up_but_for_a_tag, remove_version_2])
 @pytest.mark.parametrize("rival", [append_twice, compact, move_row_0, configure_and_move_row_0])
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_commit_behind_the_latest_version_is_no_success(bucket, proxy, change, rival, cleanup):
     once_before(proxy, is_commit, lambda: rival(bucket), lambda: cleanup(bucket))
-    with pytest.raises(OVERTAKEN, match="cleanup") as raised:
+    with pytest.raises(pennon.CommitUnknownError, match="cleanup"):
         CHANGES[change][0](bucket.uri, storage_options=proxy.storage_options)
-    in_doubt = raised.type is pennon.CommitUnknownError
-    assert versions(bucket) == [1] * (cleanup is not clean_up) + [2] * in_doubt + [3]
+    assert versions(bucket) == [1] * (cleanup is not clean_up) + [2, 3]
     assert values(bucket) == BEFORE
 
 
@@ -175,16 +171,60 @@ def test_nor_is_a_new_table_behind_one_that_others_have_made(bucket):
     with Proxy(bucket) as proxy:
         actions = [create, lambda: append_twice(bucket), lambda: clean_up(bucket)]
         once_before(proxy, is_commit, *actions)
-        with pytest.raises(OVERTAKEN, match="cleanup"):
+        with pytest.raises(pennon.CommitUnknownError, match="cleanup"):
             pennon.write_dataset(NEW, bucket.uri, storage_options=proxy.storage_options)
     assert values(bucket) == BEFORE
 
 
-def test_a_job_that_is_known_to_be_overtaken_resumes(bucket, proxy):
-    # The store's times have whole seconds.
-    actions = [lambda: append_twice(bucket), lambda: clean_up(bucket), lambda: time.sleep(1.1)]
+@pytest.mark.parametrize("altered", [{"name": "renamed"}, {"nullable": False}], ids=str)
+def test_nor_is_the_drop_of_a_column_that_lives_on_altered(bucket, altered):
+    numbers(bucket.uri, 4, 2, storage_options=bucket.storage_options)
+    actions = [
+        lambda: theirs(bucket).alter_columns({"path": "x", **altered}),
+        lambda: configure(theirs(bucket)),
+        lambda: remove_version_2(bucket),
+    ]
+    with StoppedClock(bucket) as proxy:
+        once_before(proxy, is_commit, *actions)
+        with pytest.raises(pennon.CommitUnknownError, match="do not show in the next"):
+            CALLS["drop"](bucket.uri, storage_options=proxy.storage_options)
+    assert altered.get("name", "x") in theirs(bucket).schema.names
+
+
+@pytest.mark.parametrize("cleanup", [clean_up, remove_version_2])
+@pytest.mark.parametrize("rival", ["restore", "overwrite"])
+def test_nor_is_a_commit_behind_an_earlier_restore_or_overwrite(bucket, proxy, rival, cleanup):
+    actions = [
+        lambda: configure(theirs(bucket)),
+        lambda: NEXT[rival](bucket),
+        lambda: cleanup(bucket),
+        lambda: time.sleep(1.1),  # The store's times have whole seconds.
+    ]
     once_before(proxy, is_commit, *actions)
-    with pytest.raises(pennon.CommitConflictError, match="overtook"):
+    with pytest.raises(pennon.CommitUnknownError, match="cleanup"):
+        CALLS["append"](bucket.uri, storage_options=proxy.storage_options)
+
+
+def test_a_commit_that_landed_and_is_sent_again_after_a_cleanup_is_no_conflict(bucket, proxy):
+    def rewrite_and_clean_up():
+        theirs(bucket).update({"text": "'moved'"})
+        configure(theirs(bucket))
+        clean_up(bucket)
+        time.sleep(1.1)
+
+    once_before(proxy, after_the_commit(proxy), rewrite_and_clean_up)
+    overtake = proxy.fault
+    proxy.fail_once(is_commit, "lose")
+    lose = proxy.fault
+    proxy.fault = lambda request: lose(request) or overtake(request)
+    with pytest.raises(pennon.CommitUnknownError, match="cleanup"):
+        update(bucket.uri, storage_options=proxy.storage_options)
+    assert values(bucket) == CHANGES["update"][1]
+
+
+def test_a_job_that_was_overtaken_resumes(bucket, proxy):
+    once_before(proxy, is_commit, lambda: append_twice(bucket), lambda: clean_up(bucket))
+    with pytest.raises(pennon.CommitUnknownError, match="cleanup"):
         job(bucket.uri, storage_options=proxy.storage_options)
     result = job(bucket.uri, storage_options=bucket.storage_options)
     assert (result.replayed, result.version, values(bucket)) == (False, 4, CHANGES["job"][1])
