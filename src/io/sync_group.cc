@@ -1,8 +1,10 @@
 #include "io/sync_group.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <filesystem>
 #include <set>
 
@@ -10,32 +12,47 @@
 #include "io/local_file.h"
 
 namespace pennon::io {
+namespace {
+
+/// The files that wait in all the groups of this process.
+std::atomic<size_t> open_files = 0;
+
+size_t MostOpenFiles() {
+  constexpr size_t kMost = 64;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return std::min<size_t>(kMost, limit.rlim_cur / 16);
+}
+
+}  // namespace
+
+SyncGroup::~SyncGroup() { open_files -= waiting_.size(); }
 
 Status SyncGroup::Add(std::string path, arrow::internal::FileDescriptor file) {
-  constexpr size_t kMostOpenFiles = 64;
   sync_file_range(file.fd(), 0, 0, SYNC_FILE_RANGE_WRITE);
   std::unique_lock lock(mutex_);
   waiting_.push_back({std::move(path), std::move(file)});
-  if (waiting_.size() < kMostOpenFiles) return failure_;
+  if (++open_files < MostOpenFiles()) return failure_;
   lock.unlock();
   return Sync();
 }
 
 Status SyncGroup::Sync() {
   const std::lock_guard lock(mutex_);
-  failure_ &= CatchOutOfMemory([&] { return SyncAll(std::exchange(waiting_, {})); });
+  failure_ &= CatchOutOfMemory([&] { return SyncWaiting(); });
+  open_files -= std::exchange(waiting_, {}).size();
   return failure_;
 }
 
-Status SyncGroup::SyncAll(std::vector<File> files) {
+Status SyncGroup::SyncWaiting() {
   constexpr int kAtOnce = 8;
-  ARROW_RETURN_NOT_OK(ParallelFor(Threads::kWaiting, std::ssize(files), kAtOnce, [&](int64_t i) {
-    auto& [path, descriptor] = files[i];
+  ARROW_RETURN_NOT_OK(ParallelFor(Threads::kWaiting, std::ssize(waiting_), kAtOnce, [&](int64_t i) {
+    auto& [path, descriptor] = waiting_[i];
     if (fdatasync(descriptor.fd()) != 0) return SystemError("sync", path);
     return close(descriptor.Detach()) == 0 ? Status::OK() : SystemError("close", path);
   }));
   std::set<std::filesystem::path> folders;
-  for (const File& file : files) {
+  for (const File& file : waiting_) {
     if (!folders.insert(std::filesystem::path(file.path).parent_path()).second) continue;
     // A folder that is gone held only files that have been discarded since.
     if (Status status = SyncParent(file.path); !status.ok() && !IsNotFound(status)) return status;

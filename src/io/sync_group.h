@@ -13,6 +13,11 @@ namespace pennon::io {
 /// system calls. Nothing durable may name such a file until `Sync` has succeeded. Thread-safe.
 class SyncGroup {
  public:
+  SyncGroup() = default;
+  SyncGroup(const SyncGroup&) = delete;
+  SyncGroup& operator=(const SyncGroup&) = delete;
+  ~SyncGroup();
+
   /// Takes a file that is whole. It stays open until it is synced, so that no write error is lost.
   Status Add(std::string path, arrow::internal::FileDescriptor file);
 
@@ -26,7 +31,7 @@ class SyncGroup {
     arrow::internal::FileDescriptor descriptor;
   };
 
-  static Status SyncAll(std::vector<File> files);
+  Status SyncWaiting();
 
   std::mutex mutex_;
   std::vector<File> waiting_;

@@ -1,6 +1,8 @@
-"""Eight processes, half of them pylance, commit 400 times to one table."""
+"""Eight processes, half of them pylance, commit 400 times to one table; and threads write many."""
 
 import multiprocessing
+import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import lance
@@ -65,3 +67,22 @@ def assert_nothing_acknowledged_is_lost(uri, storage):
         table = engine.dataset(uri, **storage)
         assert table.version == 1 + WRITERS * COMMITS
         assert sorted(zip(*table.to_table().to_pydict().values(), strict=True)) == expected
+
+
+MANY_SMALL_FILES = """
+import resource, sys
+from concurrent.futures import ThreadPoolExecutor
+import pennon
+
+def write(name):
+    uri = f"{sys.argv[1]}/{name}"
+    pennon.write_dataset({"x": range(100)}, uri, max_rows_per_file=1)
+    return pennon.update_columns(uri, transform={"x": "x + 1"}).rows_updated
+
+resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+print(sum(ThreadPoolExecutor(3).map(write, "abc")))
+"""
+
+
+def test_writers_of_small_files_keep_few_of_them_open(tmp_path):
+    assert subprocess.check_output([sys.executable, "-c", MANY_SMALL_FILES, tmp_path]) == b"300\n"
