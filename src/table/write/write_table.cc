@@ -91,6 +91,20 @@ Result<NewTable> PlanTable(const Snapshot& start, bool append, const arrow::Sche
   return table;
 }
 
+bool NeedsConversion(const arrow::Schema& given, std::span<const file::Field> fields) {
+  return std::ranges::any_of(fields, [&](const file::Field& field) {
+    const auto column = given.GetFieldByName(field.name);
+    return column && !column->type()->Equals(field.type);
+  });
+}
+
+/// A converted copy can be far larger than its rows, as when a dictionary is decoded.
+int64_t RowsToConvertAtOnce(const arrow::RecordBatch& batch) {
+  constexpr int64_t kBytes = 16 << 20;
+  const int64_t row_bytes = BytesOf(batch) / std::max<int64_t>(batch.num_rows(), 1) + 1;
+  return std::clamp<int64_t>(kBytes / row_bytes, 256, 8192);
+}
+
 }  // namespace
 
 Result<std::vector<Fragment>> WriteFragments(DataSettings settings, arrow::RecordBatchReader& data,
@@ -111,6 +125,9 @@ Result<std::vector<Fragment>> WriteFragments(DataSettings settings, arrow::Recor
     ARROW_RETURN_NOT_OK(settings.options.stop.Poll());
     ARROW_ASSIGN_OR_RAISE(const auto batch, data.Next());
     if (!batch) break;
+    const bool converts = NeedsConversion(*batch->schema(), settings.fields);
+    const int64_t most = converts ? RowsToConvertAtOnce(*batch) : batch->num_rows();
+    if (converts) settings.options.values_stay = false;  // Borrowing would keep the copies alive.
     for (int64_t done = 0; done < batch->num_rows();) {
       if (!writer) {
         const std::vector<uint32_t>& bases = placement.bases;
@@ -118,7 +135,7 @@ Result<std::vector<Fragment>> WriteFragments(DataSettings settings, arrow::Recor
         ARROW_ASSIGN_OR_RAISE(writer, DataWriter::Create(settings, files));
       }
       const int64_t first = writer->rows();
-      const int64_t count = std::min(batch->num_rows() - done, placement.most_rows - first);
+      const int64_t count = std::min({batch->num_rows() - done, placement.most_rows - first, most});
       const Status status =
           writer->Write(RowSet({first, first + count}), *batch->Slice(done, count));
       ARROW_RETURN_NOT_OK(file::InRowsOf(status, "the data", RowSet({written, written + count})));

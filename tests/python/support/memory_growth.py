@@ -4,6 +4,7 @@ import sys
 MEASURED = """
 import re, sys
 import pennon
+import pyarrow as pa
 
 def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10

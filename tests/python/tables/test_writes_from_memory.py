@@ -7,6 +7,7 @@ import pytest
 
 import pennon
 from support.arrays import make_array, seeded, types_of
+from support.memory_growth import within
 from support.tables import assert_same
 
 
@@ -43,3 +44,10 @@ def test_borrowed_text_is_checked_too(uri):
     text = pa.array([b"fine"] * 999 + [b"\xff"]).view(pa.string())
     with pytest.raises(pennon.InvalidInputError, match=r"column 'text'.*UTF-8"):
         pennon.write_dataset({"text": text}, uri)
+
+
+def test_one_large_chunk_is_converted_a_slice_at_a_time(uri):
+    """Its 200,000 rows share one label, which makes 400 MB of text."""
+    labels = "pa.DictionaryArray.from_arrays(pa.repeat(0, 200_000), ['x' * 2000])"
+    write = f"pennon.write_dataset({{'x': {labels}}}, uri, pa.schema({{'x': pa.string()}}))"
+    assert within(250 << 20, uri, f"{write}.count_rows()") == 200_000
