@@ -59,13 +59,13 @@ uint8_t* AllocateSmall(int64_t size, int64_t alignment) {
   alignment = std::max<int64_t>(alignment, alignof(std::max_align_t));
   auto* block = static_cast<uint8_t*>(std::malloc(size + alignment));
   if (block == nullptr) return nullptr;
-  // The block's own alignment leaves room for its address before the start.
-  uint8_t* start = block + alignment - reinterpret_cast<uintptr_t>(block) % alignment;
-  Store(start - sizeof(uint8_t*), block);
-  return start;
+  // The block's own alignment makes the padding long enough to hold its own length.
+  const size_t padding = alignment - reinterpret_cast<uintptr_t>(block) % alignment;
+  Store(block + padding - sizeof(size_t), padding);
+  return block + padding;
 }
 
-void FreeSmall(const uint8_t* start) { std::free(Load<uint8_t*>(start - sizeof(uint8_t*))); }
+void FreeSmall(uint8_t* start) { std::free(start - Load<size_t>(start - sizeof(size_t))); }
 
 class RecyclingPool final : public arrow::MemoryPool {
  public:
@@ -188,8 +188,9 @@ int64_t BytesOfRows(const arrow::ArrayData& data, int64_t skipped, int64_t count
     return validity + CeilDiv(count * data.type->bit_width(), 8);
   }
   if (arrow::is_binary_like(id)) return validity + BytesOfStrings<int32_t>(data, first, count);
-  if (arrow::is_large_binary_like(id))
+  if (arrow::is_large_binary_like(id)) {
     return validity + BytesOfStrings<int64_t>(data, first, count);
+  }
   if (id == Type::FIXED_SIZE_LIST) {
     const int64_t items = static_cast<const arrow::FixedSizeListType&>(*data.type).list_size();
     return validity + BytesOfRows(*data.child_data[0], first * items, count * items);
