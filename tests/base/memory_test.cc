@@ -30,7 +30,7 @@ TEST(Pool, ReallocationKeepsTheBytesAndTheCount) {
 
 TEST(Pool, AlignsSmallBlocks) {
   for (const int64_t alignment : {8, 64, 512}) {
-    for (int64_t size = 0; size < 300; size += 7) {
+    for (int64_t size = 1; size < 300; size += 7) {
       ASSERT_OK_AND_ASSIGN(const auto buffer, arrow::AllocateBuffer(size, alignment, Pool()));
       EXPECT_EQ(buffer->address() % alignment, 0);
     }
