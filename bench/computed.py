@@ -20,6 +20,7 @@ import pyarrow.compute as pc
 import pennon
 import tables
 from engines import THREADS, Function
+from measure import warm_free_memory
 from report import Report, milliseconds
 from workloads import measure_text, reduce
 
@@ -120,6 +121,7 @@ def refresh(directory: Path, rounds: int) -> None:
 if __name__ == "__main__":
     # The first conversion imports pandas, which is no part of a refresh.
     pa.array([0.0]).to_numpy()
+    warm_free_memory()
     start = time.perf_counter()
     WAYS[sys.argv[2]](CASES[sys.argv[1]], sys.argv[3])
     print(time.perf_counter() - start)

@@ -1,6 +1,7 @@
 """Runs one workload once, in a fresh process."""
 
 import json
+import mmap
 import os
 import re
 import subprocess
@@ -11,10 +12,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from engines import BATCH_SIZE, engine_for
 from workloads import WORKLOADS, Batches
+
+WARMED_BYTES = 2 << 30
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ def measure(
     )
     # No workload needs NumPy's threads, which spin for a while after it is imported.
     settings = {"OPENBLAS_NUM_THREADS": "1", "AWS_EC2_METADATA_DISABLED": "true"}
+    settings["LANCE_LOG"] = "error"  # pylance warns of each table that it creates.
     os.sync()
     output = subprocess.check_output(
         [sys.executable, __file__, arguments], env=os.environ | settings
@@ -50,6 +55,17 @@ def measure(
 
 def resident(key: str) -> int:
     return 1024 * int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def warm_free_memory() -> None:
+    """Touches more memory than a run needs, and frees it.
+
+    The host of a virtual machine may take back free pages. Their first use is then so slow that the
+    times would mostly show which side needs more memory.
+    """
+    with mmap.mmap(-1, WARMED_BYTES, mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        np.frombuffer(memory, np.uint8)[:: mmap.PAGESIZE] = 1
 
 
 def _main(
@@ -75,6 +91,7 @@ def _main(
             run = partial(run, workload.source())
     # The first conversion imports pandas, which is neither engine's time.
     pa.array([0.0]).to_numpy()
+    warm_free_memory()
 
     Path("/proc/self/clear_refs").write_text("5")
     before = resident("VmRSS")
