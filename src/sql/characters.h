@@ -20,12 +20,6 @@ inline std::string LowerAscii(std::string_view text) {
   return lower;
 }
 
-inline bool IsAscii(std::string_view text) {
-  uint8_t bits = 0;
-  for (const char c : text) bits |= static_cast<uint8_t>(c);
-  return bits < 0x80;
-}
-
 inline std::string_view TrimSpace(std::string_view text) {
   while (!text.empty() && IsSpace(text.front())) text.remove_prefix(1);
   while (!text.empty() && IsSpace(text.back())) text.remove_suffix(1);

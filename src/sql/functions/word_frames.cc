@@ -1,5 +1,6 @@
 #include "sql/functions/word_frames.h"
 
+#include "codec/utf8.h"
 #include "sql/characters.h"
 #include "sql/eval/row_wise.h"
 #include "sql/functions/character_classes.h"
@@ -44,7 +45,7 @@ std::string FramedReplacement(Text replacement) {
 Result<Text> FirstNonAsciiWordCharacter(const Datum& texts, const Rows& rows) {
   ARROW_ASSIGN_OR_RAISE(const auto reader, ValueReader<Text>::Of(texts, rows));
   for (int64_t row = 0; row < rows.length(); ++row) {
-    if (!reader.IsValid(row) || IsAscii(reader[row])) continue;
+    if (!reader.IsValid(row) || codec::AllAscii(AsBytes(reader[row]))) continue;
     for (Text rest = reader[row]; !rest.empty();) {
       const Text character = TakeCharacter(rest);
       if (character.size() > 1 && IsWordCharacter(character)) return character;
