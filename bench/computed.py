@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 import pennon
 import tables
 from engines import THREADS, Function
-from measure import warm_free_memory
+from measure import warm_up
 from report import Report, milliseconds
 from workloads import measure_text, reduce
 
@@ -119,9 +119,7 @@ def refresh(directory: Path, rounds: int) -> None:
 
 
 if __name__ == "__main__":
-    # The first conversion imports pandas, which is no part of a refresh.
-    pa.array([0.0]).to_numpy()
-    warm_free_memory()
+    warm_up()
     start = time.perf_counter()
     WAYS[sys.argv[2]](CASES[sys.argv[1]], sys.argv[3])
     print(time.perf_counter() - start)

@@ -57,12 +57,11 @@ def resident(key: str) -> int:
     return 1024 * int(re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
-def warm_free_memory() -> None:
-    """Touches more memory than a run needs, and frees it.
-
-    The host of a virtual machine may take back free pages. Their first use is then so slow that the
-    times would mostly show which side needs more memory.
-    """
+def warm_up() -> None:
+    """Pays the costs of a fresh process that are neither engine's."""
+    pa.array([0.0]).to_numpy()  # The first conversion imports pandas.
+    # The host of a virtual machine may take back free pages. Their first use is then so slow that
+    # the times would mostly show which side needs more memory.
     with mmap.mmap(-1, WARMED_BYTES, mmap.MAP_PRIVATE) as memory:
         memory.madvise(mmap.MADV_HUGEPAGE)
         np.frombuffer(memory, np.uint8)[:: mmap.PAGESIZE] = 1
@@ -89,9 +88,7 @@ def _main(
             run = partial(run, pa.ipc.open_file(pa.OSFile(rows)).read_all())
         if workload.source:
             run = partial(run, workload.source())
-    # The first conversion imports pandas, which is neither engine's time.
-    pa.array([0.0]).to_numpy()
-    warm_free_memory()
+    warm_up()
 
     Path("/proc/self/clear_refs").write_text("5")
     before = resident("VmRSS")
