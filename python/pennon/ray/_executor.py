@@ -17,6 +17,7 @@ from pennon.ray._check_in import STOP, Briefing
 from pennon.ray._errors import unwrapped
 from pennon.ray._pools import Actors, Pool, Ref, Tasks
 from pennon.ray._request import Request
+from pennon.ray._room_maker import RoomMaker
 from pennon.ray._worker import Site
 
 _SECONDS_BETWEEN_TICKS = 0.1
@@ -57,7 +58,8 @@ class Executor:
         self._is_watched = is_watched
         self._pools: dict[Request, Pool] = {}
         self._briefing = Briefing()
-        self._neighbours: list[Self] | None = None
+        self._neighbours: list[Self] = []
+        self._keeps_workers = False
 
     def __enter__(self) -> Self:
         return self
@@ -65,16 +67,16 @@ class Executor:
     def __exit__(self, *exception: object) -> None:
         self._close()
 
-    def keep_workers_beside(self, neighbours: list[Self]) -> None:
-        """Keeps its workers up between task sets, unless one of `neighbours` finds no room."""
-        self._neighbours = neighbours
+    def share_cluster_with(self, neighbours: list[Self], keep_workers: bool) -> None:
+        """When one of these executors finds no room, the others give up their idle workers.
 
-    def _make_room(self) -> None:
-        if any(pool.holds_resources() for pool in self._pools.values()):
-            return
-        for neighbour in () if self._request.fits_now() else self._neighbours or ():
-            for pool in neighbour._pools.values():
-                pool.release_idle()
+        With `keep_workers`, this one's workers stay up between task sets until then.
+        """
+        self._neighbours, self._keeps_workers = neighbours, keep_workers
+
+    def _other_pools(self) -> list[Pool]:
+        others = (each for each in self._neighbours if each is not self)
+        return [pool for each in others for pool in each._pools.values()]
 
     def count_workers(self) -> int:
         """The engine asks this, to split fragments that are too few."""
@@ -84,8 +86,6 @@ class Executor:
     def __call__(self, tasks: _native.TaskSet) -> None:
         with unwrapped():
             room = self._request.room()  # Before a filter is probed in vain.
-            if self._neighbours:
-                self._make_room()
             pool = self._pool_for(tasks)
             most = sys.maxsize
             if tasks.share_limits:  # The shares would not add up if the number could grow.
@@ -93,11 +93,37 @@ class Executor:
             watched = tasks.share_limits or (tasks.transforms and self._is_watched())
             self._briefing.begin_task_set()
             try:
-                keep = tasks.more_calls_follow or self._neighbours is not None
-                _run(pool, tasks, self._briefing, watched, most, keep)
+                self._run(pool, tasks, watched, most)
             except BaseException as error:
                 self._stop(pool, patient=tasks.keeps_answers and isinstance(error, Exception))
                 raise
+
+    def _run(self, pool: Pool, tasks: _native.TaskSet, watched: bool, most: int) -> None:
+        briefing, keep_workers = self._briefing, self._keeps_workers or tasks.more_calls_follow
+        room_maker = RoomMaker(self._request, pool, self._other_pools())
+        job, backlog = ray.put(tasks.job), Backlog(tasks.tasks)
+        missing = len(backlog)
+        next_tick = 0.0
+        while missing:
+            pool.start(job, backlog, briefing.line(tasks.brief(min(most, missing))), most)
+            if not backlog and not keep_workers:
+                pool.release_idle()
+            done = _wait_for_some(list(pool.running))
+            for ref in done:
+                for result in pool.finish(ref, backlog):
+                    tasks.accept(result)
+                    missing -= 1
+            notes = None
+            if time.monotonic() >= next_tick:
+                if watched or room_maker.needs_news():
+                    notes = briefing.exchange(tasks.brief(min(most, missing)))
+                for note in filter(None, notes or ()):
+                    tasks.note(note)
+                tasks.tick()
+                next_tick = time.monotonic() + _SECONDS_BETWEEN_TICKS
+            room_maker.observe(heard_of_a_task=bool(done or notes))
+        if not keep_workers:
+            pool.release_idle()
 
     def _pool_for(self, tasks: _native.TaskSet) -> Pool:
         # Actors that are up may hold every CPU, and have nothing else to do.
@@ -141,34 +167,10 @@ def _ask_to_stop(busy: list[Ref], briefing: Briefing, patient: bool) -> None:
             warned = True
 
 
-def _run(
-    pool: Pool,
-    tasks: _native.TaskSet,
-    briefing: Briefing,
-    watched: bool,
-    most: int,
-    keep_workers: bool,
-) -> None:
-    job, backlog = ray.put(tasks.job), Backlog(tasks.tasks)
-    missing = len(backlog)
-    next_tick = 0.0
-    while missing:
-        pool.start(job, backlog, briefing.line(tasks.brief(min(most, missing))), most)
-        if not backlog and not keep_workers:
-            pool.release_idle()
-        refs = list(pool.running)
-        done, _ = ray.wait(refs, timeout=_SECONDS_BETWEEN_TICKS)
-        if done and len(refs) > 1:
-            done, _ = ray.wait(refs, num_returns=len(refs), timeout=0)
-        for ref in done:
-            for result in pool.finish(ref, backlog):
-                tasks.accept(result)
-                missing -= 1
-        if time.monotonic() >= next_tick:
-            notes = briefing.exchange(tasks.brief(min(most, missing))) if watched else None
-            for note in filter(None, notes or ()):
-                tasks.note(note)
-            tasks.tick()
-            next_tick = time.monotonic() + _SECONDS_BETWEEN_TICKS
-    if not keep_workers:
-        pool.release_idle()
+def _wait_for_some(refs: list[Ref]) -> list[Ref]:
+    """Waits at most a tick for one of `refs`, and gives all that are done by then."""
+    done: list[Ref]
+    done, _ = ray.wait(refs, timeout=_SECONDS_BETWEEN_TICKS)
+    if done and len(refs) > 1:
+        done, _ = ray.wait(refs, num_returns=len(refs), timeout=0)
+    return done

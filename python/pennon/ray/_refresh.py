@@ -49,8 +49,7 @@ class Refresher(local.Refresher):
 
     def _start(self, executor: Executor) -> Executor:
         self._executors.append(self._open.enter_context(executor))
-        if self._keep_loaded:
-            executor.keep_workers_beside(self._executors)
+        executor.share_cluster_with(self._executors, self._keep_loaded)
         return executor
 
     def _send_to_ray(self, stage: Stage, request: Request, site: Site) -> None:
