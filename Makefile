@@ -25,8 +25,10 @@ WITH_OLDEST_PYARROW ?= $(addprefix tests/python/,cli/test_cli_tables.py manual/t
                          tables/test_pushdown.py values/test_frames.py) -k 'not every_type'
 # The tests make many small files, which is faster in memory.
 SCRATCH ?= $(shell test "$$(df --output=avail -BG /dev/shm | tr -dc 0-9)" -ge 16 && echo /dev/shm || echo /tmp)
-CTEST = TMPDIR=$(SCRATCH) ctest --output-on-failure -j $(JOBS) --test-dir
-PYTEST = TMPDIR=$(SCRATCH) pytest -q -o tmp_path_retention_policy=failed
+# One test that takes longer counts as hung, and fails. 0 sets no limit.
+TEST_SECONDS ?= 0
+CTEST = TMPDIR=$(SCRATCH) ctest --output-on-failure --timeout $(TEST_SECONDS) -j $(JOBS) --test-dir
+PYTEST = TMPDIR=$(SCRATCH) pytest -q -o tmp_path_retention_policy=failed -o faulthandler_timeout=$(TEST_SECONDS)
 # Clang compiles a whole layer without optimisation much faster than the usual build does.
 SANITIZED = -DPENNON_TESTS=ON -DCMAKE_BUILD_TYPE=Sanitize -DCMAKE_CXX_COMPILER=$(CLANG) -DPENNON_UNITY=LAYER
 # The sanitizers need addresses that are not randomised. QUICK=1 thins the exhaustive tests out.
@@ -81,7 +83,8 @@ test-packages: wheel .venv/test.stamp .venv/lint.stamp build/wheelhouse.stamp
 	scripts/conda-packages.sh minio
 	scripts/conda-packages.sh python-3.14
 	PENNON_WHEELS=$(WHEELS) $(if $(QUICK),CXX=$(CLANG)) \
-	  pytest -q -n $(JOBS) --dist loadfile tests/packages $(if $(QUICK),-k 'not from_source')
+	  pytest -q -o faulthandler_timeout=$(TEST_SECONDS) -n $(JOBS) --dist loadfile tests/packages \
+	  $(if $(QUICK),-k 'not from_source')
 
 test-aarch64: .venv/build.stamp
 	scripts/system-packages.sh test
