@@ -100,7 +100,7 @@ class Executor:
 
     def _run(self, pool: Pool, tasks: _native.TaskSet, watched: bool, most: int) -> None:
         briefing, keep_workers = self._briefing, self._keeps_workers or tasks.more_calls_follow
-        room_maker = RoomMaker(self._request, pool, self._other_pools())
+        room_maker = RoomMaker(pool, self._other_pools())
         job, backlog = ray.put(tasks.job), Backlog(tasks.tasks)
         missing = len(backlog)
         next_tick = 0.0
@@ -124,6 +124,8 @@ class Executor:
             room_maker.observe(heard_of_a_task=bool(done or notes))
         if not keep_workers:
             pool.release_idle()
+        elif not tasks.more_calls_follow:
+            pool.release_unused()
 
     def _pool_for(self, tasks: _native.TaskSet) -> Pool:
         # Actors that are up may hold every CPU, and have nothing else to do.

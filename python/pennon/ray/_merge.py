@@ -71,7 +71,7 @@ class _Call:
         refuse_unknown(options, MergeOptions)
         rest = dict(options)
         place = take_place(uri, rest)
-        self._request = Request(rest.pop("ray_remote_args", None), rest.pop("concurrency", None))
+        self.request = Request(rest.pop("ray_remote_args", None), rest.pop("concurrency", None))
         self._progress = rest.get("progress")
         self.settings = merge_options(on, right_on, overwrite, rest)
         self.uri, self.settings.job.access = place.resolve()
@@ -90,21 +90,21 @@ class _Call:
             blocks = rows.iter_batches(batch_size=None, batch_format=None)
             return self.from_here(schema, _blocks.to_batches(blocks, ignored))
         sink = _blocks.Sink(_write_part, self.site, schema, ignored, batch_size)
-        return self._run(schema, lambda job: sink.run(job, rows, self._request))
+        return self._run(schema, lambda job: sink.run(job, rows, self.request))
 
     def from_here(self, schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> JobResult:
         if self.settings.dry_run:
             return merge.merge_here(self.uri, (schema, batches), self.settings, self._progress)
 
         def write_parts(job: bytes) -> list[bytes]:
-            self._request.room()
+            self.request.room()
             return [_write_part(job, schema, batches, self.settings.job.access)]
 
         return self._run(schema, write_parts)
 
     def _run(self, schema: pa.Schema, write_parts: Callable[[bytes], list[bytes]]) -> JobResult:
         with (
-            Executor(self.site, self._request) as executor,
+            Executor(self.site, self.request) as executor,
             reporting(self._progress, "Merging") as report,
         ):
             return to_result(
@@ -112,23 +112,23 @@ class _Call:
             )
 
 
-def _on_cluster(source: Any, access: _native.Access) -> "tuple[ray.data.Dataset, pa.Schema] | None":
+def _on_cluster(
+    source: Any, access: _native.Access, placement: RemoteArgs
+) -> "tuple[ray.data.Dataset, pa.Schema] | None":
     """What `find_source` gives, as a Ray dataset, if workers can read it."""
     if not (isinstance(source, Source | _native.Dataset | Dataset) or is_ray_dataset(source)):
         return None
-    import ray.data
-
     from pennon.ray import _source
 
     if is_ray_dataset(source):
         return source, _schema_of(source)
     if isinstance(source, Source):
-        return _source.rows_of(source), source.schema
+        return _source.rows_of(source, placement), source.schema
     if isinstance(source, _native.Dataset):
         stores = {name: getattr(access, name) for name in ("storage_options", "base_store_params")}
         source = Dataset(source, Place(source.uri, **stores), access)
     # Blobs come as bytes, and the table's own schema keeps them blobs.
-    return ray.data.read_datasource(_source.LanceSource(source, {}, None, False)), source.schema
+    return _source.read(_source.LanceSource(source, {}, None, False), placement), source.schema
 
 
 def merge_columns(
@@ -151,7 +151,7 @@ def merge_columns(
     on_driver = isinstance(source, Files) and any(
         p.file.storage_options is None for p in found.parts
     )
-    if not on_driver and (remote := _on_cluster(found, job.access)):
+    if not on_driver and (remote := _on_cluster(found, job.access, call.request.placement())):
         return call.from_cluster(*remote)
     return call.from_here(*open_source(found, call.settings))
 

@@ -1,6 +1,7 @@
 """The two ways in which Ray runs the engine's tasks: as its own tasks, or on actors."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -24,6 +25,7 @@ def kill_unfinished(tasks: list[Ref]) -> None:
 
 
 class Pool(Protocol):
+    request: Request
     running: dict[Ref, Any]
     """What to wait for."""
 
@@ -42,6 +44,9 @@ class Pool(Protocol):
     def release_idle(self) -> None:
         """Ends the workers that have no task. `start` makes new ones when they are needed."""
 
+    def release_unused(self) -> None:
+        """Ends only those that have never had a task, and so hold no model."""
+
     def close(self) -> None:
         """Stops whatever still runs, by force."""
 
@@ -51,15 +56,15 @@ class Tasks:
 
     def __init__(self, request: Request, site: _worker.Site, transform: Ref | None) -> None:
         self.running: dict[Ref, Any] = {}
-        self._request = request
+        self.request = request
         self._arguments = site, transform
         options = request.options | request.call_options | {"max_retries": request.retries}
         self._function = ray.remote(**options)(_worker.run_bundle)
 
     def start(self, job: Ref, backlog: Backlog, line: Line, most: int) -> None:
         # Those that wait keep the workers fed, and make an autoscaler add nodes.
-        room = self._request.room()
-        while backlog and len(self.running) < min(most, self._request.concurrency or 2 * room + 2):
+        room = self.request.room()
+        while backlog and len(self.running) < min(most, self.request.concurrency or 2 * room + 2):
             bundle = backlog.take()
             self.running[self._function.remote(*self._arguments, job, bundle, line)] = bundle
 
@@ -75,6 +80,9 @@ class Tasks:
     def release_idle(self) -> None:
         """Ray takes a task's resources back by itself."""
 
+    def release_unused(self) -> None:
+        """The same holds here."""
+
     def close(self) -> None:
         kill_unfinished(list(self.running))
 
@@ -86,6 +94,7 @@ class _Actor:
     failed_starts: int
     """Both count the actors whose place it has taken."""
     bundle: list[bytes] = field(default_factory=list)
+    is_used: bool = False
 
 
 class Actors:
@@ -94,7 +103,7 @@ class Actors:
 
     def __init__(self, request: Request, site: _worker.Site, transform: Ref | None) -> None:
         self.running: dict[Ref, Any] = {}
-        self._request = request
+        self.request = request
         self._arguments = site, transform
         self._most_restarts = request.options.get("max_restarts", -1)
         self._class: Any = ray.remote(**request.options | {"max_restarts": 0})(_worker.Worker)
@@ -102,10 +111,10 @@ class Actors:
         self._deaths: Counter[bytes] = Counter()
 
     def start(self, job: Ref, backlog: Backlog, line: Line, most: int) -> None:
-        request = self._request
+        request = self.request
         while backlog and self._idle and len(self.busy()) < most:
             actor = self._idle.pop()
-            actor.bundle = backlog.take()
+            actor.bundle, actor.is_used = backlog.take(), True
             call = actor.handle.run_bundle.options(
                 max_task_retries=request.retries, **request.call_options
             )
@@ -144,7 +153,7 @@ class Actors:
         self._deaths.update(dead.bundle)
         backlog.put_back(dead.bundle)
         failures = max(map(self._deaths.__getitem__, dead.bundle), default=dead.failed_starts + 1)
-        if 0 <= self._request.retries < failures or dead.restarts == self._most_restarts:
+        if 0 <= self.request.retries < failures or dead.restarts == self._most_restarts:
             return False
         self._add(dead.restarts + 1, 0 if dead.bundle else failures)
         return True
@@ -156,10 +165,16 @@ class Actors:
         return bool(self._idle or self.running)
 
     def release_idle(self) -> None:
-        starting = [ref for ref, actor in self.running.items() if not actor.bundle]
-        for actor in (*self._idle, *map(self.running.pop, starting)):
+        self._release(lambda actor: not actor.bundle)
+
+    def release_unused(self) -> None:
+        self._release(lambda actor: not actor.is_used)
+
+    def _release(self, ends: Callable[[_Actor], bool]) -> None:
+        for actor in filter(ends, (*self._idle, *self.running.values())):
             ray.kill(actor.handle)
-        self._idle.clear()
+        self._idle = [actor for actor in self._idle if not ends(actor)]
+        self.running = {ref: actor for ref, actor in self.running.items() if not ends(actor)}
 
     def close(self) -> None:
         for actor in (*self._idle, *self.running.values()):

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import ray
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from pennon._safe_text import described
 from pennon.errors import InvalidInputError
@@ -16,6 +17,7 @@ RemoteArgs = Mapping[str, Any]
 
 _ACTORS_ONLY = {"max_restarts", "max_task_retries"}
 _RESOURCES = {"num_cpus", "num_gpus", "memory", "resources", "accelerator_type"}
+_PLACEMENT = {"scheduling_strategy", "label_selector", "fallback_strategy"}
 _REFUSED = {"num_returns", "max_concurrency", "concurrency_groups", "lifetime", "get_if_exists"}
 # Ray gives it to the nodes that `ray up` or KubeRay starts.
 _MANAGED = "ray.io/node-group"
@@ -61,8 +63,8 @@ class Request:
             raise InvalidInputError(f"ray_remote_args: {error}") from None
         self._room = 0
         self._looked = -math.inf
-        self._last_fitted = -math.inf
-        self._warned = False
+        self._has_fitted = False
+        self._lacking_since: float | None = None
         self.may_grow = False
 
     def without_resources(self) -> Self:
@@ -87,9 +89,9 @@ class Request:
         self._room = sum(self._room_on(node["Resources"]) for node in suited)
         self.may_grow = any(_MANAGED in node["Labels"] for node in nodes)
         if self._room:
-            self._last_fitted, self._warned = now, False
+            self._has_fitted, self._lacking_since = True, None
             return self._room
-        needs = self._needs()
+        needs = self.needs()
         most = {
             name: max((node["Resources"].get(name, 0) for node in suited), default=0)
             for name in needs
@@ -99,18 +101,30 @@ class Request:
         )
         if not suited:
             problem = f"no node has the labels {wanted}"
-        if not self.may_grow and now > self._last_fitted + _SECONDS_FOR_A_LOST_NODE:
+        waited = 0 if self._lacking_since is None else now - self._lacking_since
+        if not (self.may_grow or (self._has_fitted and waited < _SECONDS_FOR_A_LOST_NODE)):
             raise InvalidInputError(f"ray_remote_args: {problem}")
-        if not self._warned:
+        if self._lacking_since is None:
             _log.warning("Waiting for a node to join the cluster: %s", problem)
-            self._warned = True
+            self._lacking_since = now
         return 0
 
-    def fits_now(self) -> bool:
-        """Whether the cluster has the resources for one more worker free."""
-        return self._room_on(ray.available_resources()) > 0
+    def lacks_now(self) -> list[str]:
+        """The resources of which Ray reports too little free for one more worker."""
+        if isinstance(self.options.get("scheduling_strategy"), PlacementGroupSchedulingStrategy):
+            return []  # The report counts all that a group has reserved as taken.
+        free = ray.available_resources()
+        return [name for name, amount in self.needs().items() if free.get(name, 0) + 1e-6 < amount]
 
-    def _needs(self) -> dict[str, float]:
+    def placement(self) -> dict[str, Any]:
+        """The options that say where workers may run."""
+        return {name: value for name, value in self.given.items() if name in _PLACEMENT}
+
+    def spell_needs(self) -> str:
+        return _spell(self.needs()) or "no resource"
+
+    def needs(self) -> dict[str, float]:
+        """What each worker takes, by Ray's names for resources."""
         options = self.options
         needs = {"CPU": options["num_cpus"], "GPU": options.get("num_gpus")}
         needs |= {"memory": options.get("memory"), **options.get("resources", {})}
@@ -120,7 +134,7 @@ class Request:
 
     def _room_on(self, has: Mapping[str, float]) -> int:
         # A worker that asks for nothing still needs a core.
-        shares = [has.get(name, 0) / amount for name, amount in self._needs().items()]
+        shares = [has.get(name, 0) / amount for name, amount in self.needs().items()]
         return int(min(shares, default=max(has.get("CPU", 0), 1)) + 1e-6)
 
 

@@ -1,5 +1,6 @@
 """Tables and files as sources for Ray Data."""
 
+import inspect
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from pennon._dataset.reading import Fragment
 from pennon._dataset.scanner import Scanner
 from pennon._sources.source import Part, Source
 from pennon.errors import InvalidInputError
+from pennon.ray._request import RemoteArgs
 from pennon.ray._worker import Site, recall
 
 _Item = TypeVar("_Item")
@@ -138,8 +140,18 @@ class _FileSource(ray.data.Datasource):  # type: ignore[misc]
         ]
 
 
-def rows_of(source: Source) -> ray.data.Dataset:
+def read(source: ray.data.Datasource, remote_args: RemoteArgs, **options: Any) -> ray.data.Dataset:
+    """Ray Data wants by name those of `remote_args` that it has names for."""
+    rest = dict(remote_args)
+    names = inspect.signature(ray.data.read_datasource).parameters
+    options |= {name: rest.pop(name) for name in remote_args if name in names}
+    if rest:
+        options["ray_remote_args"] = rest
+    return ray.data.read_datasource(source, **options)
+
+
+def rows_of(source: Source, remote_args: RemoteArgs) -> ray.data.Dataset:
     """Gives what a local call would read, which Ray's own readers do not."""
     if any(part.file.spool for part in source.parts):
         raise InvalidInputError("Ray's workers cannot read a pipe; save it as a file")
-    return ray.data.read_datasource(_FileSource(source), override_num_blocks=len(source.parts))
+    return read(_FileSource(source), remote_args, override_num_blocks=len(source.parts))

@@ -1,6 +1,5 @@
 """Reading, writing and compacting a table on Ray."""
 
-import inspect
 import os
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -89,7 +88,7 @@ def read_lance(
     """
     import ray.data
 
-    from pennon.ray._source import LanceSource
+    from pennon.ray._source import LanceSource, read
 
     request = Request(ray_remote_args, concurrency)
     opening = _given(dataset_options, DatasetOptions)
@@ -102,17 +101,8 @@ def read_lance(
     table = open_place(to_place(uri, **where), version)
     source = LanceSource(table, scanning, fragment_ids, with_metadata)
     request.room()
-    # Ray Data wants by name those that it has names for.
-    rest = dict(request.given)
-    names = inspect.signature(ray.data.read_datasource).parameters
-    named = {name: rest.pop(name) for name in request.given if name in names}
-    return ray.data.read_datasource(
-        source,
-        compute=ray.data.TaskPoolStrategy(concurrency),
-        override_num_blocks=override_num_blocks,
-        ray_remote_args=rest or None,
-        **named,
-    )
+    compute = ray.data.TaskPoolStrategy(concurrency)
+    return read(source, request.given, compute=compute, override_num_blocks=override_num_blocks)
 
 
 def write_lance(
@@ -181,7 +171,8 @@ def write_lance(
     if is_files(ds):
         source = files_to_write(ds, place, resolve, columns, mode)
         source.ingest_into(settings.blobs, {"external_blob_mode": external_blob_mode})
-        rows, columns = rows_of(source), source.schema if columns is None else columns
+        rows = rows_of(source, request.placement())
+        columns = source.schema if columns is None else columns
     columns = schema_of(rows) if columns is None else columns
     if columns is None:
         if mode == "append":

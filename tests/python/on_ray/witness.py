@@ -5,6 +5,10 @@ import os
 import time
 from pathlib import Path
 
+import pyarrow.compute as pc
+
+import pennon
+
 
 class Log:
     """Notes from any process on this machine."""
@@ -68,6 +72,19 @@ def as_class(log, function):
             return function(batch)
 
     return Model
+
+
+def pipeline(log, **options):
+    class Model:
+        def __init__(self):
+            log.note("load")
+
+        def __call__(self, batch):
+            log.note("call", rows=len(batch))
+            return pc.negate(batch["plus"])
+
+    minus = {"read_columns": ["plus"], "version": "1", "batch_size": 10} | options
+    return [pennon.Computed("plus", "x + 1"), pennon.Computed("minus", Model, **minus)]
 
 
 def wait_until(condition, seconds=120):
