@@ -19,7 +19,8 @@ namespace {
 
 using arrow::internal::ThreadPool;
 
-constexpr int kWaitingThreads = 64;
+/// A job on an object store has up to 32 tasks, and each may have three requests under way.
+constexpr int kWaitingThreads = 128;
 
 /// The place in line of the task that this thread is running.
 thread_local std::optional<int32_t> current_ticket;

@@ -63,12 +63,15 @@ Status MoveRowsOnce(const std::string& uri) {
   return UpdateColumns(uri, Increment, {"x"}, options).status();
 }
 
-Status RefreshByMovingRows(const std::string& uri) {
+Status RefreshACopy(const std::string& uri, UpdateMode mode) {
   const BatchFunction copy = [](const BatchPtr& rows) { return rows->RenameColumns({"b"}); };
   const std::vector<ComputedColumns> b{
       {.columns = {"b"}, .transform = copy, .version = "1", .options = {.read_columns = {{"x"}}}}};
-  return Refresh(uri, b, {.write_mode = UpdateMode::kRows, .access = kNoSync}).status();
+  return Refresh(uri, b, {.write_mode = mode, .access = kNoSync}).status();
 }
+
+Status RefreshByMovingRows(const std::string& uri) { return RefreshACopy(uri, UpdateMode::kRows); }
+Status RefreshInOnePiece(const std::string& uri) { return RefreshACopy(uri, UpdateMode::kColumns); }
 
 Status RefreshTwoStages(const std::string& uri) {
   const BatchFunction copy = [](const BatchPtr& rows) { return rows->RenameColumns({"b"}); };
@@ -257,6 +260,8 @@ class RemoteJobFaultsTest : public JobFaultsTest {
 
 TEST_P(RemoteJobFaultsTest, ATransformWithAnIdLandsOnce) { ExpectToLandOnce(Resumable); }
 TEST_P(RemoteJobFaultsTest, AMergeWithAnIdLandsOnce) { ExpectToLandOnce(NamedMerge); }
+TEST_P(RemoteJobFaultsTest, AnUpdateThatMovesRows) { ExpectOneCommitOrNone(MoveRows); }
+TEST_P(RemoteJobFaultsTest, ARefreshGoesOn) { ExpectToGoOn(RefreshInOnePiece); }
 
 // A fault that lasts would only make the test wait for retries.
 INSTANTIATE_TEST_SUITE_P(Passing, RemoteJobFaultsTest,

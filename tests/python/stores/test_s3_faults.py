@@ -57,6 +57,57 @@ def test_every_request_fails_once(bucket, proxy, fault):
     assert bucket.uploads() == []
 
 
+def writes_data(request):
+    return request.method == "PUT" and "/data/" in request.path
+
+
+ONE_THREAD = {"memory_limit": 32 << 20}
+
+
+@pytest.mark.parametrize("job_id", [None, "job"])
+def test_a_thread_goes_on_while_its_small_files_are_stored(bucket, proxy, job_id):
+    numbers(bucket.uri, storage_options=bucket.storage_options)
+    tried = set()
+
+    def until_three_are_under_way(request):
+        if writes_data(request):
+            tried.add(request.path)
+            return 503 if len(tried) < 3 else None
+
+    proxy.fault = until_three_are_under_way
+    options = {"job_id": job_id, "storage_options": proxy.storage_options, **ONE_THREAD}
+    pennon.add_columns(bucket.uri, transform={"y": "x + 1"}, **options)
+    assert_added_once(bucket)
+
+
+def test_a_thread_copies_one_large_column_at_a_time(bucket, proxy):
+    """Few new values can still make a large file, whose writer takes memory."""
+    data = pa.table({"id": range(12), "noise": noise(12, 1 << 19)})
+    pennon.write_dataset(
+        data, bucket.uri, max_rows_per_file=4, storage_options=bucket.storage_options
+    )
+    proxy.fail_once(writes_data, 503)
+    pennon.update_columns(
+        bucket.uri,
+        transform={"noise": "NULL"},
+        filter="id % 4 = 0",
+        storage_options=proxy.storage_options,
+        **ONE_THREAD,
+    )
+    first, again, *others = [request.path for request in proxy.requests if writes_data(request)]
+    assert (first, len(others)) == (again, 2)
+    assert theirs(bucket).to_table()["noise"].null_count == 3
+
+
+def test_a_job_whose_small_files_are_refused_leaves_none(bucket, proxy, table):
+    before = set(bucket.objects())
+    allowed = iter([None, None])
+    proxy.fault = lambda request: next(allowed, 403) if writes_data(request) else None
+    with pytest.raises(pennon.StorageError, match="HTTP 403"):
+        table.add_columns({"y": "x + 1"}, **ONE_THREAD)
+    assert set(bucket.objects()) == before
+
+
 def test_an_error_inside_a_success_is_retried(bucket, proxy):
     error = (200, b"<Error><Code>InternalError</Code></Error>")
     struck = proxy.fail_once(lambda r: r.method == "POST" and "uploadId" in r.query, error)

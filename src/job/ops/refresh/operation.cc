@@ -13,8 +13,7 @@ namespace {
 enum RefreshTaskField : uint8_t { kRefreshSurvey = 1, kRefreshCompute = 2 };
 
 int SurveysAtOnce(const Spec& spec, const table::Storage& storage, size_t tasks) {
-  constexpr int64_t kMost = 16;
-  const int64_t wanted = storage.remote() ? kMost : std::min<int64_t>(Cores(), kMost);
+  const int64_t wanted = storage.remote() ? 32 : std::min(Cores(), 16);
   return static_cast<int>(
       std::min({wanted, spec.memory().transform_tasks(), static_cast<int64_t>(tasks)}));
 }

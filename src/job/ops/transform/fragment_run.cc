@@ -318,10 +318,23 @@ void FragmentRun::GiveUp(bool stale) {
 
 bool FragmentRun::done() const { return !has_rows() && unanswered_ == 0 && followers_.empty(); }
 
-Status FragmentRun::Finish() {
+Status FragmentRun::WriteRest() {
   if (given_up_ || finished_) return Status::OK();
   ARROW_RETURN_NOT_OK(AcceptUntyped(true));
-  ARROW_RETURN_NOT_OK(WriteInOrder());
+  return WriteInOrder();
+}
+
+bool FragmentRun::finishes_small() const {
+  constexpr int64_t kPartOfWriterShare = 16;
+  // Earlier pieces may have to be joined with the last.
+  const bool only_piece =
+      task_.mode == Mode::kCompute && task_.pieces.empty() && output_.receipts.empty();
+  return !given_up_ && only_piece &&
+         pieces_->GuessFileBytes() <= memory_.writer / kPartOfWriterShare;
+}
+
+Status FragmentRun::Finish() {
+  if (given_up_ || finished_) return Status::OK();
   const bool stopped_early = task_.mode == Mode::kFirstBatch && scanned_ > task_.rows.begin;
   if (task_.mode != Mode::kJoin && !stopped_early) NoteScanned(task_.rows.end, 0);
   ARROW_RETURN_NOT_OK(pieces_->Finish(stopped_early ? scanned_ : task_.rows.end));

@@ -38,8 +38,12 @@ class FragmentRun {
 
   /// Whether every row that was started has its answer, and no more will be started.
   bool done() const;
-  /// Call once it is done.
+  /// Call these two once it is done, in this order. The second ends the file and records its
+  /// receipt, which any thread may do.
+  Status WriteRest();
   Status Finish();
+  /// After `WriteRest`: whether `Finish` needs only a small part of a writer's share of memory.
+  bool finishes_small() const;
   /// Gives the receipts. Of an unfinished task, it first puts down all that was computed.
   Output Close();
 

@@ -51,14 +51,29 @@ void Pieces::Begin(Form form) {
                   *files_, form == Form::kWhole ? std::nullopt : std::optional(done_));
   if (form == Form::kMoving) writer_->MarkAsMoving();
   has_rows_ = false;
-  bytes_ = 0;
+  bytes_ = values_ = 0;
   age_.Lap();
+}
+
+int64_t Pieces::GuessFileBytes() const {
+  if (values_ == 0) return 0;
+  int64_t most = CeilDiv(bytes_, values_) * fragment_.physical_rows;
+  const table::FieldIds replaced = context_.spec.overwritten_ids();
+  for (const table::DataFile& file : fragment_.files) {
+    if (std::ranges::any_of(file.fields, [&](int32_t id) { return replaced.contains(id); })) {
+      most = std::max(most, file.size > 0 ? file.size : INT64_MAX);
+    }
+  }
+  return most;
 }
 
 Status Pieces::Write(Computed computed) {
   has_rows_ = true;
   done_ = computed.rows.bounds().end;
-  if (computed.values) bytes_ += BytesOf(*computed.values);
+  if (computed.values) {
+    bytes_ += BytesOf(*computed.values);
+    values_ += computed.rows.size();
+  }
   return WriteTo(*writer_, std::move(computed));
 }
 

@@ -24,6 +24,8 @@ class Pieces {
   bool recorded() const { return recorded_; }
   /// The size of the values in the current piece.
   int64_t bytes() const { return bytes_; }
+  /// About the most that `Finish` may have to write, with the old values or nulls in the gaps.
+  int64_t GuessFileBytes() const;
 
   /// For new columns whose types a first batch gave. Call it before any value is written.
   void SetTargets(const std::vector<file::Field>& targets);
@@ -62,7 +64,9 @@ class Pieces {
   int64_t done_;
   bool has_rows_ = false;
   bool intact_ = true;
+  /// The size of the current piece's values, and their number.
   int64_t bytes_ = 0;
+  int64_t values_ = 0;
   Stopwatch age_;
   std::optional<io::UncommittedFiles> files_;
   std::optional<FragmentWriter> writer_;

@@ -46,6 +46,7 @@ class TaskRunner::Thread {
       Collect(!alone && CanStart());
     }
     while (!open_.empty()) Close(open_.begin());
+    DeliverFinished(0);
     calls_.JudgeTransform();
     return calls_.failure();
   }
@@ -58,6 +59,13 @@ class TaskRunner::Thread {
   };
   /// By the order in which they were opened, which is also their tag.
   using OpenRuns = std::map<int64_t, Open>;
+
+  struct Finishing {
+    std::unique_ptr<FragmentRun> run;
+    Task task;  // Declared last, so that it ends before its run does.
+  };
+  /// A small fragment takes about one request to read, and two to store and record.
+  static constexpr size_t kMostFinishing = 2;
 
   bool AwaitsFirstBatch() {
     return !calls_.callable().per_row && !runner_.columns(context_.spec) && !context_.spec.dry_run;
@@ -94,9 +102,10 @@ class TaskRunner::Thread {
       const int64_t tag = ++opened_;
       at = open_.emplace(tag, std::make_unique<FragmentRun>(runner_, *task, context_, inbox_, tag))
                .first;
-      Guard(at, [](FragmentRun& run) { return run.Begin(); });
+      Guard(*at->second.run, [](FragmentRun& run) { return run.Begin(); });
     }
-    if (at->second.run->has_rows()) Guard(at, [](FragmentRun& run) { return run.StartBatch(); });
+    if (at->second.run->has_rows())
+      Guard(*at->second.run, [](FragmentRun& run) { return run.StartBatch(); });
     idle_ = false;
     touched_.insert(at->first);
   }
@@ -110,7 +119,8 @@ class TaskRunner::Thread {
     for (Scheduler::Answer& answer : mail.answers) {
       const auto at = open_.find(answer.tag);
       if (at == open_.end()) continue;
-      Guard(at, [&](FragmentRun& run) { return run.Take(std::move(answer.computed)); });
+      Guard(*at->second.run,
+            [&](FragmentRun& run) { return run.Take(std::move(answer.computed)); });
       touched_.insert(answer.tag);
     }
     // Checkpoints fall due while nothing arrives, too; and rows may share another run's answers.
@@ -121,18 +131,18 @@ class TaskRunner::Thread {
     for (const int64_t tag : std::exchange(touched_, {})) {
       const auto at = open_.find(tag);
       const bool urgent = MemoryIsFull() || !calls_.failure().ok();
-      Guard(at, [&](FragmentRun& run) { return run.Write(urgent); });
+      Guard(*at->second.run, [&](FragmentRun& run) { return run.Write(urgent); });
       const int64_t bytes = at->second.run->held_bytes();
       runner_.held_bytes_ += bytes - std::exchange(at->second.bytes, bytes);
       if (at->second.run->done()) Close(at);
     }
+    DeliverFinished(kMostFinishing);
     calls_.JudgeTransform();
   }
 
   /// A failure ends the job, unless other writers have replaced the files that the task reads.
   template <typename Action>
-  void Guard(OpenRuns::iterator at, const Action& action) {
-    FragmentRun& run = *at->second.run;
+  void Guard(FragmentRun& run, const Action& action) {
     const Status status = CatchOutOfMemory([&] { return action(run); });
     if (status.ok()) return;
     const bool stale = IsAboutStaleFiles(status, context_.folder.table(), {&run.fragment(), 1});
@@ -140,14 +150,33 @@ class TaskRunner::Thread {
     run.GiveUp(stale);
   }
 
+  /// On an object store, a small run's last requests go on while this thread opens the next.
   void Close(OpenRuns::iterator at) {
     FragmentRun& run = *at->second.run;
-    if (run.done()) Guard(at, [](FragmentRun& each) { return each.Finish(); });
+    const bool done = run.done();
+    if (done) Guard(run, [](FragmentRun& each) { return each.WriteRest(); });
     calls_.failed_rows().CloseTask(run.fragment().id(), run.rows().end);
-    const Status status = context_.deliver(run.Close());
-    if (!status.ok()) calls_.Fail(status);
+    const bool aside = done && context_.folder.table().remote() && run.finishes_small();
+    const auto finish = [this, &run, done] {
+      if (done) Guard(run, [](FragmentRun& each) { return each.Finish(); });
+      return Status::OK();
+    };
+    finishing_.push_back(
+        {std::move(at->second.run), Task(aside ? Threads::kWaiting : Threads::kNone, finish)});
     runner_.held_bytes_ -= at->second.bytes;
     open_.erase(at);
+    DeliverFinished(aside ? kMostFinishing : 0);
+  }
+
+  /// Delivers the runs that have finished, and waits for more until at most `most_left` are left.
+  void DeliverFinished(size_t most_left) {
+    for (; !finishing_.empty(); finishing_.pop_front()) {
+      auto& [run, task] = finishing_.front();
+      if (finishing_.size() <= most_left && !task.done()) return;
+      Status status = task.Wait();
+      status &= context_.deliver(run->Close());
+      if (!status.ok()) calls_.Fail(status);
+    }
   }
 
   TaskRunner& runner_;
@@ -158,6 +187,7 @@ class TaskRunner::Thread {
   const std::shared_ptr<Scheduler::Inbox> inbox_ = std::make_shared<Scheduler::Inbox>();
   OpenRuns open_;
   int64_t opened_ = 0;
+  std::deque<Finishing> finishing_;
   /// The open runs that may have something to write.
   std::set<int64_t> touched_;
   Stopwatch round_;
