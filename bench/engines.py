@@ -13,8 +13,8 @@ BATCH_SIZE = 8192
 # A batch of blobs has this many times fewer rows.
 BLOB_BATCH_DIVISOR = 32
 THREADS = 2
-# pylance waits for each fragment's requests on the thread that works on it.
-REMOTE_THREADS = 32
+# pylance waits for each fragment's requests on the thread that works on it. More gain it nothing.
+REMOTE_THREADS = 128
 
 Function = Callable[[pa.RecordBatch], pa.RecordBatch]
 

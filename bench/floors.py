@@ -8,7 +8,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from engines import REMOTE_THREADS, THREADS
+from engines import THREADS
+
+REQUESTS_AT_ONCE = 64
 
 STEP = 1 << 20
 REQUEST_BYTES = 8 << 20
@@ -90,6 +92,6 @@ def move_objects(port: int, reads: dict[str, int], writes: dict[str, int]) -> fl
         for begin in range(0, size, REQUEST_BYTES)
     ]
     start = time.perf_counter()
-    with ThreadPoolExecutor(2 * REMOTE_THREADS) as pool:
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
         list(pool.map(send, *zip(*requests, strict=True)))
     return time.perf_counter() - start
