@@ -64,6 +64,8 @@ class ReadableFile {
   /// A hint that several small reads will fall into these bytes, one after another. Where requests
   /// are slow, the first of them may then fetch all.
   virtual void ExpectReadsIn(Range /*bytes*/) {}
+  /// Where requests are slow, takes the whole file into memory, so that no later read makes one.
+  virtual Status FetchWhole() { return Status::OK(); }
 };
 
 /// A new file. Not thread-safe. Destroying it before `Close` has succeeded removes it, and after

@@ -5,6 +5,8 @@
 namespace pennon::io {
 namespace {
 
+constexpr int kRequestsAtOnce = 32;
+
 /// Those whose paths start with `prefix`.
 std::vector<Location> Below(const std::map<std::string, Location>& files, std::string_view prefix) {
   std::vector<Location> found;
@@ -42,13 +44,12 @@ void UncommittedFiles::TrackDirectory(Location directory) {
 }
 
 Result<std::vector<Location>> UncommittedFiles::FindMissing() {
-  constexpr int kAtOnce = 32;
   const std::lock_guard lock(mutex_);
   std::vector<Location> files = Below(files_, "");
   const bool remote = !files.empty() && files[0].store->traits().remote;
   if (remote && std::chrono::steady_clock::now() - start_ < std::chrono::minutes(1)) files.clear();
-  ARROW_RETURN_NOT_OK(
-      ParallelFor(Threads::kWaiting, std::ssize(files), remote ? kAtOnce : 1, [&](int64_t i) {
+  ARROW_RETURN_NOT_OK(ParallelFor(
+      Threads::kWaiting, std::ssize(files), remote ? kRequestsAtOnce : 1, [&](int64_t i) {
         const Status status = files[i].store->Stat(files[i].path).status();
         if (status.ok()) files[i] = {};
         return IsNotFound(status) ? Status::OK() : status;
@@ -57,17 +58,23 @@ Result<std::vector<Location>> UncommittedFiles::FindMissing() {
   return files;
 }
 
-void UncommittedFiles::Discard(const Location& file) {
-  if (!file.store->Delete(file.path).ok()) return;
-  const std::lock_guard lock(mutex_);
-  files_.erase(file.path);
+void UncommittedFiles::Discard(std::span<const Location> files) {
+  const int at_once = !files.empty() && files[0].store->traits().remote ? kRequestsAtOnce : 1;
+  ARROW_UNUSED(ParallelFor(Threads::kWaiting, std::ssize(files), at_once, [&](int64_t i) {
+    // A file that stays is still tracked, and gets another try.
+    if (files[i].store->Delete(files[i].path).ok()) {
+      const std::lock_guard lock(mutex_);
+      files_.erase(files[i].path);
+    }
+    return Status::OK();
+  }));
 }
 
 void UncommittedFiles::DiscardDirectory(const Location& directory) {
   std::unique_lock lock(mutex_);
   const std::vector<Location> files = Below(files_, directory.path + "/");
   lock.unlock();
-  for (const Location& file : files) Discard(file);
+  Discard(files);
   if (!files.empty()) directory.store->Prune(directory.path);
 }
 

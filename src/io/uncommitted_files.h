@@ -27,8 +27,9 @@ class UncommittedFiles {
   /// request, it looks only if the attempt is older than a minute.
   Result<std::vector<Location>> FindMissing();
 
-  /// Removes one tracked file now; or a tracked directory, with the tracked files in it.
-  void Discard(const Location& file);
+  /// Removes tracked files now; or a tracked directory, with the tracked files in it.
+  void Discard(const Location& file) { Discard(std::span(&file, 1)); }
+  void Discard(std::span<const Location> files);
   void DiscardDirectory(const Location& directory);
   /// Removes all that is tracked now, as the destructor would.
   void DiscardAll();

@@ -70,12 +70,23 @@ class MemoryBudget {
   int merge_tasks() const {
     return static_cast<int>(std::clamp<int64_t>(limit_ / (512 << 20), 2, 16));
   }
+  /// How many tasks of a merge can each write a file of this size to an object store, in whole
+  /// pages and parts.
+  int remote_merge_tasks(int64_t file_bytes) const {
+    constexpr int64_t kPartBytes = 8 << 20;
+    const int64_t each = std::clamp(2 * file_bytes, kPartBytes, 6 * kPartBytes);
+    return static_cast<int>(
+        std::clamp<int64_t>(merge_tasks() * ForMerge().value_writer / each, merge_tasks(), 32));
+  }
   /// For a source that is not spilled, and for its matches. The tasks then use under a quarter.
   int64_t held_source() const { return limit_ / 16 * 9 + limit_ / 32; }
   /// For the keys of the table, by which the runs of a larger source are sorted.
   int64_t table_keys() const { return limit_ / 6; }
   int64_t held_matches() const { return limit_ / 32; }
-  MergeShares ForMerge() const { return {(limit_ - metadata_cache()) / merge_tasks()}; }
+  /// For one of `tasks` that run at once, but never more than for one of `merge_tasks()`.
+  MergeShares ForMerge(int tasks = 0) const {
+    return {(limit_ - metadata_cache()) / std::max(tasks, merge_tasks())};
+  }
 
  private:
   int64_t limit_;

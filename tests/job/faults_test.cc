@@ -261,6 +261,7 @@ class RemoteJobFaultsTest : public JobFaultsTest {
 TEST_P(RemoteJobFaultsTest, ATransformWithAnIdLandsOnce) { ExpectToLandOnce(Resumable); }
 TEST_P(RemoteJobFaultsTest, AMergeWithAnIdLandsOnce) { ExpectToLandOnce(NamedMerge); }
 TEST_P(RemoteJobFaultsTest, AnUpdateThatMovesRows) { ExpectOneCommitOrNone(MoveRows); }
+TEST_P(RemoteJobFaultsTest, ACompaction) { ExpectOneCommitOrNone(CompactElsewhere); }
 TEST_P(RemoteJobFaultsTest, ARefreshGoesOn) { ExpectToGoOn(RefreshInOnePiece); }
 
 // A fault that lasts would only make the test wait for retries.

@@ -112,6 +112,16 @@ Status ObjectReader::Read(int64_t offset, std::span<const Target> targets) {
   return Status::OK();
 }
 
+Status ObjectReader::FetchWhole() {
+  std::unique_lock lock(mutex_);
+  if (std::ssize(tail_) == size_) return Status::OK();
+  lock.unlock();
+  ARROW_ASSIGN_OR_RAISE(std::string bytes, FetchAll({0, size_}));
+  lock.lock();
+  tail_ = std::move(bytes);
+  return Status::OK();
+}
+
 void ObjectReader::ExpectReadsIn(Range bytes) {
   if (bytes.size() > kRemoteTraits.max_gap || WindowAround(bytes)) return;
   const std::lock_guard lock(mutex_);

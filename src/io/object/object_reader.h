@@ -25,6 +25,7 @@ class ObjectReader final : public ReadableFile {
   Status Read(int64_t offset, std::span<const Target> targets) override;
   bool ReadIfCached(int64_t offset, std::span<const Target> targets) override;
   void ExpectReadsIn(Range bytes) override;
+  Status FetchWhole() override;
 
  private:
   /// A stretch that its first read fetches whole, while other reads in it wait.

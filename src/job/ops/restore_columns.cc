@@ -14,6 +14,7 @@
 #include "table/computed/bound_definition.h"
 #include "table/computed/pipeline.h"
 #include "table/maintain/fork.h"
+#include "table/read/read_ahead.h"
 #include "table/read/scan.h"
 #include "table/refs.h"
 #include "table/schema/target_columns.h"
@@ -189,6 +190,8 @@ class ColumnRestorer {
 
   /// Says whether any row of the old version may be somewhere else now.
   Result<bool> FindStandingFragments() {
+    table::PrefetchDeletions(old_.storage(), old_.manifest().fragments, stop_);
+    table::PrefetchDeletions(head_.storage(), head_.manifest().fragments, stop_);
     bool has_others = false;
     for (const table::FragmentEntry& entry : head_.manifest().fragments) {
       const table::FragmentEntry* then = old_.manifest().FindFragment(entry.id());

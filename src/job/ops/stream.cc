@@ -7,6 +7,7 @@
 #include "job/output/fragment_writer.h"
 #include "job/output/graft.h"
 #include "table/read/fragment_files.h"
+#include "table/read/read_ahead.h"
 
 namespace pennon::job {
 namespace {
@@ -29,6 +30,7 @@ class StreamOperation final : public Operation {
   Result<Output> Run(int64_t /*task*/, TaskContext& context) override {
     Output output;
     const table::DataSettings settings = context.ForTable();
+    table::PrefetchDeletions(start_.storage(), start_.manifest().fragments, context.stop);
     for (const table::FragmentEntry& entry : start_.manifest().fragments) {
       ARROW_ASSIGN_OR_RAISE(output.receipts.emplace_back(), Write(entry, settings, context));
     }

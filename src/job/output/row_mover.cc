@@ -7,7 +7,7 @@
 #include "file/formats.h"
 #include "table/maintain/rewrite_rows.h"
 #include "table/read/fragment_files.h"
-#include "table/write/deletions.h"
+#include "table/read/read_ahead.h"
 
 namespace pennon::job {
 namespace {
@@ -82,6 +82,11 @@ RowMover::RowMover(const Spec& spec, const table::JobFolder& job, const std::str
 Result<std::map<int64_t, RowMover::Source>> RowMover::SourcesOf(
     const table::Snapshot& head, std::span<const Receipt* const> receipts) const {
   const table::FieldIds all = table::IdsOf(head.schema().fields);
+  std::vector<table::FragmentEntry> entries;
+  for (const Receipt* receipt : receipts) {
+    entries.push_back(*head.manifest().FindFragment(receipt->fragment_id));
+  }
+  table::PrefetchDeletions(head.storage(), entries, stop_);
   std::map<int64_t, Source> sources;
   for (const Receipt* receipt : receipts) {
     ARROW_ASSIGN_OR_RAISE(table::Fragment fragment,
@@ -165,14 +170,26 @@ Status RowMover::Write(const table::Snapshot& head, Group& group) const {
 
   table::RowLineage lineage;
   table::Fragment made;
-  for (const auto& [receipt, fragment, state, rows] : group.sources) {
-    ARROW_ASSIGN_OR_RAISE(const auto values, ReceiptValues::Open(job_, *receipt, spec_.targets));
+  using Opened = std::pair<ReceiptValues, file::ColumnMap>;
+  const auto open = [&](int64_t i) -> Result<Opened> {
+    const Source& source = group.sources[i];
+    ARROW_ASSIGN_OR_RAISE(auto values, ReceiptValues::Open(job_, *source.receipt, spec_.targets));
+    ARROW_ASSIGN_OR_RAISE(auto others,
+                          table::OpenForCopying(storage, source.fragment, settings.fields));
+    return Opened(std::move(values), std::move(others));
+  };
+  const auto copy = [&](int64_t i, const Opened& opened) {
+    const auto& [receipt, fragment, state, rows] = group.sources[i];
+    const auto& [values, others] = opened;
     const RowSet place({made.physical_rows, made.physical_rows + rows.size()});
     ARROW_RETURN_NOT_OK(writers[0].Copy(place, values.stored(), values.Locate(rows)));
-    if (writers.size() > 1) ARROW_RETURN_NOT_OK(writers[1].Carry(storage, fragment, rows));
+    if (writers.size() > 1) ARROW_RETURN_NOT_OK(writers[1].Carry(fragment, others, rows));
     ARROW_RETURN_NOT_OK(lineage.Add(storage, fragment, rows));
     made.physical_rows += rows.size();
-  }
+    return Status::OK();
+  };
+  ARROW_RETURN_NOT_OK(table::ForEachOpened(storage, std::ssize(group.sources),
+                                           settings.options.cache_bytes, open, copy));
   for (table::DataWriter& writer : writers) {
     ARROW_ASSIGN_OR_RAISE(made.files.emplace_back(), writer.Finish(made.physical_rows));
   }
@@ -182,7 +199,7 @@ Status RowMover::Write(const table::Snapshot& head, Group& group) const {
 }
 
 Status RowMover::AddToUpdate(const table::Snapshot& head, Group& group, table::Update& update,
-                             std::vector<std::pair<table::Fragment*, RowSet>>& deletions) const {
+                             std::vector<table::Deletions>& deletions) const {
   group.made->id = head.manifest().max_fragment_id + 1 + std::ssize(update.moved);
   auto& [made, source_ids] = update.moved.emplace_back(*group.made);
   RowSet deleted_since;
@@ -206,7 +223,7 @@ Status RowMover::AddToUpdate(const table::Snapshot& head, Group& group, table::U
 Result<int64_t> RowMover::Move(const table::Snapshot& head,
                                std::span<const Receipt* const> receipts, table::Update& update) {
   if (receipts.empty() && groups_.empty()) return 0;
-  for (const io::Location& file : std::exchange(deletion_files_, {})) files_.Discard(file);
+  files_.Discard(std::exchange(deletion_files_, {}));
   ARROW_ASSIGN_OR_RAISE(auto sources, SourcesOf(head, receipts));
   int64_t rows = 0;
   for (const auto& [id, source] : sources) rows += source.rows.size();
@@ -218,15 +235,10 @@ Result<int64_t> RowMover::Move(const table::Snapshot& head,
   // `deletions` points into these two.
   update.moved.reserve(groups_.size());
   update.remainders.reserve(receipts.size());
-  std::vector<std::pair<table::Fragment*, RowSet>> deletions;
+  std::vector<table::Deletions> deletions;
   for (Group& group : groups_) ARROW_RETURN_NOT_OK(AddToUpdate(head, group, update, deletions));
   files_.TrackDirectory(head.storage().root() / table::kDeletionsDirectory);
-  deletion_files_.resize(deletions.size());
-  ARROW_RETURN_NOT_OK(
-      ParallelFor(Threads::kWaiting, std::ssize(deletions), kMovesAtOnce, [&](int64_t i) {
-        return table::WriteDeletions(head, deletions[i].second, *deletions[i].first, files_)
-            .Value(&deletion_files_[i]);
-      }));
+  ARROW_ASSIGN_OR_RAISE(deletion_files_, table::WriteDeletions(head, deletions, files_, stop_));
   if (rows > 0) update.assigned = spec_.overwritten_ids();
   moved_ = update.moved;
   return rows;

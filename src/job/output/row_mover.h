@@ -7,6 +7,7 @@
 #include "job/spec.h"
 #include "table/commit/update.h"
 #include "table/write/data_writer.h"
+#include "table/write/deletions.h"
 
 namespace pennon::job {
 
@@ -60,7 +61,7 @@ class RowMover {
   Status Regroup(const table::Snapshot& head, std::map<int64_t, Source> sources);
   Status Write(const table::Snapshot& head, Group& group) const;
   Status AddToUpdate(const table::Snapshot& head, Group& group, table::Update& update,
-                     std::vector<std::pair<table::Fragment*, RowSet>>& deletions) const;
+                     std::vector<table::Deletions>& deletions) const;
 
   const Spec& spec_;
   const table::JobFolder& job_;

@@ -13,7 +13,7 @@
 namespace pennon::table {
 namespace {
 
-constexpr int kAssessedAtOnce = 8;
+int AssessedAtOnce(const Snapshot& snapshot) { return snapshot.storage().remote() ? 32 : 8; }
 
 struct Assessment {
   FragmentEntry entry;
@@ -55,7 +55,7 @@ Result<std::vector<Assessment>> AssessAll(const Snapshot& snapshot,
   }
   std::vector<Assessment> all(fragments.size());
   ARROW_RETURN_NOT_OK(
-      ParallelFor(Threads::kWaiting, std::ssize(all), kAssessedAtOnce, [&](int64_t i) {
+      ParallelFor(Threads::kWaiting, std::ssize(all), AssessedAtOnce(snapshot), [&](int64_t i) {
         ARROW_RETURN_NOT_OK(stop.Poll());
         return Assess(snapshot.storage(), fragments[i], live, blobs, settings).Value(&all[i]);
       }));
@@ -170,7 +170,7 @@ Result<CompactionPlan> PlanCompaction(const Snapshot& snapshot, const Compaction
   const std::vector<Assessments> runs = FindRuns(all, settings, rules);
   std::vector<std::vector<Assessments>> found(runs.size());
   ARROW_RETURN_NOT_OK(
-      ParallelFor(Threads::kWaiting, std::ssize(runs), kAssessedAtOnce,
+      ParallelFor(Threads::kWaiting, std::ssize(runs), AssessedAtOnce(snapshot),
                   [&](int64_t i) { return GroupsOf(snapshot, runs[i], stop).Value(&found[i]); }));
   std::vector<Assessments> groups;
   for (const auto& some : found) std::ranges::copy(some, std::back_inserter(groups));

@@ -36,23 +36,26 @@ class Deleter {
     ARROW_RETURN_NOT_OK(history_.AdvanceTo(head));
     ARROW_RETURN_NOT_OK(history_.CheckFields(filter_.fields(), false));
     ARROW_ASSIGN_OR_RAISE(std::vector<Fragment> touched, Match(head));
-    for (const io::Location& stale : std::exchange(written_, {})) files_.Discard(stale);
+    files_.Discard(std::exchange(written_, {}));
     rows_ = 0;
-    std::vector<Fragment> changed;
+    std::vector<Deletions> deletions;
     std::set<int64_t> emptied;
     for (Fragment& fragment : touched) {
       ARROW_ASSIGN_OR_RAISE(const auto before, ReadDeletions(head.storage(), fragment));
-      const RowSet after = before->Union(matches_[fragment.id].rows);
+      RowSet after = before->Union(matches_[fragment.id].rows);
       rows_ += after.size() - before->size();
       if (after.size() == before->size()) continue;
       if (after.size() == fragment.physical_rows) {
         emptied.insert(fragment.id);
         continue;
       }
-      ARROW_ASSIGN_OR_RAISE(written_.emplace_back(), WriteDeletions(head, after, fragment, files_));
-      changed.push_back(std::move(fragment));
+      deletions.emplace_back(&fragment, std::move(after));
     }
     if (rows_ == 0) return std::nullopt;
+    ARROW_ASSIGN_OR_RAISE(written_, WriteDeletions(head, deletions, files_, stop_));
+    std::vector<Fragment> changed;
+    changed.reserve(deletions.size());
+    for (const Deletions& each : deletions) changed.push_back(std::move(*each.fragment));
     return Delete(head, changed, emptied, predicate_);
   }
 

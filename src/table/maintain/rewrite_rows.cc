@@ -8,8 +8,26 @@
 
 #include "file/formats.h"
 #include "table/read/fragment_files.h"
+#include "table/read/read_ahead.h"
 
 namespace pennon::table {
+namespace {
+
+struct LiveRows {
+  RowSet rows;
+  file::ColumnMap columns;
+};
+
+Result<LiveRows> OpenLiveRows(const Storage& storage, const Fragment& fragment,
+                              const std::vector<file::Field>& fields) {
+  ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(storage, fragment));
+  LiveRows live{deleted->Complement({0, fragment.physical_rows})};
+  if (live.rows.empty()) return live;
+  ARROW_ASSIGN_OR_RAISE(live.columns, OpenForCopying(storage, fragment, fields));
+  return live;
+}
+
+}  // namespace
 
 std::vector<file::Field> StoredFields(std::vector<file::Field> fields,
                                       std::span<const Fragment> fragments) {
@@ -102,15 +120,16 @@ Result<std::vector<Fragment>> RewriteRows(DataSettings settings,
   std::vector<Fragment> made;
   std::optional<DataWriter> output;
   RowLineage lineage;
-  for (const Fragment& source : sources) {
-    ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(storage, source));
-    const RowSet live = deleted->Complement({0, source.physical_rows});
+  const auto open = [&](int64_t i) { return OpenLiveRows(storage, sources[i], settings.fields); };
+  const auto copy = [&](int64_t i, const LiveRows& opened) {
+    const Fragment& source = sources[i];
+    const RowSet& live = opened.rows;
     for (RowSet rows; rows.bounds().end < live.bounds().end;) {
       if (!output) {
         ARROW_ASSIGN_OR_RAISE(output, DataWriter::Create(settings, files));
       }
       rows = live.From(rows.bounds().end, share - output->rows());
-      ARROW_RETURN_NOT_OK(output->Carry(storage, source, rows));
+      ARROW_RETURN_NOT_OK(output->Carry(source, opened.columns, rows));
       ARROW_RETURN_NOT_OK(lineage.Add(storage, source, rows));
       left -= rows.size();
       if (output->rows() < share && left > 0) continue;
@@ -120,7 +139,10 @@ Result<std::vector<Fragment>> RewriteRows(DataSettings settings,
                               .StoreIn(fragment, sizes.most_inline_lineage_bytes, settings, files));
       output.reset();
     }
-  }
+    return Status::OK();
+  };
+  ARROW_RETURN_NOT_OK(
+      ForEachOpened(storage, std::ssize(sources), settings.options.cache_bytes, open, copy));
   return made;
 }
 

@@ -21,6 +21,12 @@ int64_t UnitBytes(const ScanPlan& plan) {
   return plan.storage.remote() ? kRemoteUnitBytes : kLocalUnitBytes;
 }
 
+/// Without a filter, a selection only opens its fragment, so many take little memory.
+int SelectionsAtOnce(const ScanPlan& plan) {
+  if (!plan.storage.remote()) return 2 * Cores();
+  return plan.filter || plan.limit < INT64_MAX ? kRemoteTasks : 4 * kRemoteTasks;
+}
+
 /// A value that the first thread to need it makes.
 template <typename T>
 class Lazy {
@@ -90,7 +96,7 @@ class Scan::OpenFragment {
 
 Scan::Scan(ScanPlan plan)
     : plan_(std::move(plan)),
-      selections_(plan_.storage.remote() ? kRemoteTasks : 2 * Cores(), INT64_MAX),
+      selections_(SelectionsAtOnce(plan_), INT64_MAX),
       units_(plan_.storage.remote() ? std::max(plan_.ahead_units, kRemoteTasks) : plan_.ahead_units,
              INT64_MAX) {
   // Without a filter, the manifest tells which fragments lie before the offset.

@@ -8,6 +8,7 @@
 #include "file/reorder.h"
 #include "sql/memory_cap.h"
 #include "table/read/fragment_reader.h"
+#include "table/read/read_ahead.h"
 
 namespace pennon::table {
 namespace {
@@ -38,19 +39,32 @@ Status ReadPart(const Storage& storage, const Projection& projection, const Firs
   return Status::OK();
 }
 
-Status CheckLive(const Snapshot& snapshot, std::span<const int64_t> addresses) {
+/// The deleted rows of the fragments that these addresses lie in, by their ids.
+Result<std::map<int64_t, std::shared_ptr<const RowSet>>> DeletionsAround(
+    const Snapshot& snapshot, std::span<const int64_t> addresses) {
   std::map<int64_t, std::shared_ptr<const RowSet>> deletions;
+  std::vector<FragmentEntry> entries;
   for (const int64_t address : addresses) {
     const auto [id, row] = SplitAddress(address);
     const FragmentEntry* entry = snapshot.manifest().FindFragment(id);
     if (entry == nullptr || row >= entry->physical_rows()) {
       return Status::IndexError("there is no row ", row, " in fragment ", id);
     }
-    if (!deletions.contains(id)) {
-      ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry->Parse());
-      ARROW_ASSIGN_OR_RAISE(deletions[id], ReadDeletions(snapshot.storage(), fragment));
-    }
-    if (deletions[id]->Contains({row, row + 1})) {
+    if (deletions.try_emplace(id).second) entries.push_back(*entry);
+  }
+  PrefetchDeletions(snapshot.storage(), entries);
+  for (const FragmentEntry& entry : entries) {
+    ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
+    ARROW_ASSIGN_OR_RAISE(deletions[entry.id()], ReadDeletions(snapshot.storage(), fragment));
+  }
+  return deletions;
+}
+
+Status CheckLive(const Snapshot& snapshot, std::span<const int64_t> addresses) {
+  ARROW_ASSIGN_OR_RAISE(const auto deletions, DeletionsAround(snapshot, addresses));
+  for (const int64_t address : addresses) {
+    const auto [id, row] = SplitAddress(address);
+    if (deletions.at(id)->Contains({row, row + 1})) {
       return Status::IndexError("row ", row, " of fragment ", id, " is deleted");
     }
   }
@@ -61,6 +75,9 @@ Result<std::vector<int64_t>> AddressesOfStableIds(const Snapshot& snapshot,
                                                   std::span<const int64_t> ids) {
   std::map<uint64_t, int64_t> found;
   for (const int64_t id : ids) found[id] = -1;
+  // A row that has moved is also where it was, as a deleted one.
+  std::vector<int64_t> places;
+  std::vector<uint64_t> ids_of_places;
   for (const FragmentEntry& entry : snapshot.manifest().fragments) {
     ARROW_ASSIGN_OR_RAISE(const Fragment fragment, entry.Parse());
     ARROW_ASSIGN_OR_RAISE(const RowSequence sequence, ReadRowIds(snapshot.storage(), fragment));
@@ -68,11 +85,15 @@ Result<std::vector<int64_t>> AddressesOfStableIds(const Snapshot& snapshot,
       for (auto at = found.lower_bound(first);
            at != found.end() && std::cmp_less(at->first - first, rows.size()); ++at) {
         const int64_t row = rows.begin + static_cast<int64_t>(at->first - first);
-        ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(snapshot.storage(), fragment));
-        if (deleted->Contains({row, row + 1})) continue;
-        at->second = static_cast<int64_t>(RowAddress(fragment.id, row));
+        places.push_back(static_cast<int64_t>(RowAddress(fragment.id, row)));
+        ids_of_places.push_back(at->first);
       }
     }
+  }
+  ARROW_ASSIGN_OR_RAISE(const auto deletions, DeletionsAround(snapshot, places));
+  for (size_t i = 0; i < places.size(); ++i) {
+    const auto [id, row] = SplitAddress(places[i]);
+    if (!deletions.at(id)->Contains({row, row + 1})) found[ids_of_places[i]] = places[i];
   }
   std::vector<int64_t> addresses;
   for (const int64_t id : ids) {
@@ -96,13 +117,26 @@ Result<std::vector<int64_t>> AddressesOf(const Snapshot& snapshot, const RowSele
 Result<std::vector<int64_t>> AddressesOfPositions(const Snapshot& snapshot,
                                                   std::span<const int64_t> positions) {
   const RowSet wanted = RowSet::Of({positions.begin(), positions.end()});
-  std::vector<std::pair<int64_t, int64_t>> found;  // A position and its address.
-  int64_t first = 0;
+  // The fragments that have any of the rows, and the positions of their live rows.
+  std::vector<FragmentEntry> entries;
+  std::vector<Range> spans;
+  int64_t total = 0;
   for (const FragmentEntry& entry : snapshot.manifest().fragments) {
     ARROW_ASSIGN_OR_RAISE(const int64_t live, CountLiveRows(snapshot.storage(), entry));
-    const RowSet own = wanted.Within({first, first + live}, -first);
+    const Range span{total, total + live};
+    total = span.end;
+    if (wanted.Within(span).empty()) continue;
+    entries.push_back(entry);
+    spans.push_back(span);
+  }
+  PrefetchDeletions(snapshot.storage(), entries);
+  std::vector<std::pair<int64_t, int64_t>> found;  // A position and its address.
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const FragmentEntry& entry = entries[i];
+    const int64_t first = spans[i].begin;
+    const RowSet own = wanted.Within(spans[i], -first);
     RowSet rows = own;
-    if (!own.empty() && entry.has_deletions()) {
+    if (entry.has_deletions()) {
       ARROW_ASSIGN_OR_RAISE(const Fragment fragment,
                             In(entry.Parse(), snapshot.storage().root().name()));
       ARROW_ASSIGN_OR_RAISE(const auto deleted, ReadDeletions(snapshot.storage(), fragment));
@@ -113,12 +147,11 @@ Result<std::vector<int64_t>> AddressesOfPositions(const Snapshot& snapshot,
     rows.ForEach([&](int64_t row) {
       found[next++].second = static_cast<int64_t>(RowAddress(entry.id(), row));
     });
-    first += live;
   }
   std::vector<int64_t> addresses;
   for (const int64_t position : positions) {
-    if (position < 0 || position >= first) {
-      return Status::IndexError("there is no row ", position, " in a table of ", first, " rows");
+    if (position < 0 || position >= total) {
+      return Status::IndexError("there is no row ", position, " in a table of ", total, " rows");
     }
     addresses.push_back(std::ranges::lower_bound(found, std::pair(position, INT64_MIN))->second);
   }

@@ -56,11 +56,10 @@ Status DataWriter::Write(const RowSet& rows, const arrow::RecordBatch& values) {
   return file_->Write(rows, arrays);
 }
 
-Status DataWriter::Carry(const Storage& storage, const Fragment& source, const RowSet& rows) {
-  const std::vector<file::Field>& fields = file_->inputs();
-  ARROW_ASSIGN_OR_RAISE(const file::ColumnMap columns, OpenColumns(storage, source, fields));
+Status DataWriter::Carry(const Fragment& source, const file::ColumnMap& columns,
+                         const RowSet& rows) {
   const int64_t first = file_->rows();
-  for (size_t i = 0; i < fields.size(); ++i) {
+  for (size_t i = 0; i < file_->inputs().size(); ++i) {
     ARROW_RETURN_NOT_OK(file_->Carry(i, columns, source.physical_rows, rows, first));
   }
   return Status::OK();

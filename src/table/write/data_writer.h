@@ -35,8 +35,9 @@ class DataWriter {
   /// are cast safely, and not used after the call, unless the options say that they stay.
   Status Write(const RowSet& rows, const arrow::RecordBatch& values);
 
-  /// Appends `rows` of another fragment, copying encoded bytes where it can.
-  Status Carry(const Storage& storage, const Fragment& source, const RowSet& rows);
+  /// Appends `rows` of another fragment, copying encoded bytes where it can. `columns` are what
+  /// `OpenForCopying` gives for that fragment and this file's fields.
+  Status Carry(const Fragment& source, const file::ColumnMap& columns, const RowSet& rows);
 
   /// As `Write`, with the rows `from` of a file that has the same fields. Long runs are copied as
   /// encoded bytes.

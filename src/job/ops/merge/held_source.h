@@ -21,6 +21,7 @@ class HeldSource {
   Status Match(const Scratch& scratch, std::span<const table::FragmentEntry> fragments);
 
   bool HasMatchIn(int64_t fragment_id) const { return matches_.contains(fragment_id); }
+  int64_t row_bytes() const { return values_.row_bytes(); }
   /// The rows of the source that matched any.
   int64_t CountMatched() const;
 

@@ -38,11 +38,13 @@ std::string SerializeSource(const KeySource& source) {
   return out.Finish();
 }
 
-Result<Output> Attempt(const MergeTask& task, TaskContext& context, HeldSource* held) {
+Result<Output> Attempt(const MergeTask& task, TaskContext& context, HeldSource* held,
+                       int tasks_at_once) {
   using Mode = MergeTask::Mode;
   const auto& [mode, source, table, partitions, values, edits] = task;
   const Stopwatch watch;
-  Scratch scratch(context.spec, context.folder, context.run + "/", context.stop, context.files);
+  Scratch scratch(context.spec, context.folder, context.run + "/", context.stop, context.files,
+                  tasks_at_once);
   Output output;
   MergeDetails details;
   if (mode == Mode::kAlign) {
@@ -117,8 +119,8 @@ std::string MergeTask::Serialize() const {
       .Finish();
 }
 
-Result<Output> MergeTask::Execute(TaskContext& context, HeldSource* held) const {
-  return UnlessStale(Attempt(*this, context, held), table.fragments, context);
+Result<Output> MergeTask::Execute(TaskContext& context, HeldSource* held, int tasks_at_once) const {
+  return UnlessStale(Attempt(*this, context, held, tasks_at_once), table.fragments, context);
 }
 
 Result<Output> RunMergeTask(std::string_view task, TaskContext& context) {

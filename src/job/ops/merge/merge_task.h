@@ -42,7 +42,9 @@ struct MergeTask {
 
   /// With a `held` source, it matches the fragments in `table` to that, or aligns one from it. If
   /// those have gone by right, after a compaction and a cleanup, its output only says so.
-  Result<Output> Execute(TaskContext& context, HeldSource* held = nullptr) const;
+  /// `tasks_at_once` is as for `Scratch`.
+  Result<Output> Execute(TaskContext& context, HeldSource* held = nullptr,
+                         int tasks_at_once = 0) const;
 };
 
 /// Runs what the operation exported, in any process.

@@ -5,6 +5,7 @@
 #include <arrow/util/string.h>
 
 #include "base/task.h"
+#include "file/blob/form.h"
 #include "job/ops/merge/routing.h"
 #include "job/output/column_commit.h"
 #include "table/read/scan.h"
@@ -146,18 +147,35 @@ Step MergeOperation::StepOf(std::vector<MergeTask> tasks) {
       {"spill keys", "match keys", "sort the source's values", "align fragments"});
   tasks_ = std::move(tasks);
   results_.assign(tasks_.size(), {});
-  const bool remote = folder_.table().remote();
-  // Against a held source, matching only reads keys, and so needs a small part of a task's memory.
-  const bool light = settings_.held && tasks_[0].mode == MergeTask::Mode::kMatch;
-  const int most = spec_.memory().merge_tasks() * (light ? 2 : 1);
+  const int wanted =
+      settings_.concurrency.value_or(folder_.table().remote() ? INT32_MAX : std::max(Cores(), 2));
+  const int width = static_cast<int>(std::min<int64_t>({wanted, MostAtOnce(), std::ssize(tasks_)}));
+  aligners_ = aligning_ ? width : 0;
   return {.tasks = std::ssize(tasks_),
           .purpose = kPurposes[static_cast<size_t>(tasks_[0].mode)],
-          .width =
-              std::min(most, settings_.concurrency.value_or(remote ? most : std::max(Cores(), 2)))};
+          .width = width};
+}
+
+int MergeOperation::MostAtOnce() const {
+  const MemoryBudget memory = spec_.memory();
+  // Against a held source, matching only reads keys, and so needs a small part of a task's memory.
+  if (!aligning_) return memory.merge_tasks() * (settings_.held ? 2 : 1);
+  // A writer of blobs has several files open, whose sizes are not known beforehand.
+  if (!folder_.table().remote() || std::ranges::any_of(spec_.targets, file::HasBlobs))
+    return memory.merge_tasks();
+  int64_t row_bytes = settings_.held ? settings_.held->row_bytes() : 0;
+  for (const job::Run& run : runs_) {
+    row_bytes =
+        std::max(row_bytes, CeilDiv(run.values.file.size, std::max<int64_t>(run.values.rows, 1)));
+  }
+  int64_t rows = 0;
+  for (const MergeTask& task : tasks_)
+    rows = std::max(rows, task.table.fragments[0].physical_rows());
+  return memory.remote_merge_tasks(rows * row_bytes);
 }
 
 Result<Output> MergeOperation::Run(int64_t task, TaskContext& context) {
-  return tasks_[task].Execute(context, settings_.held.get());
+  return tasks_[task].Execute(context, settings_.held.get(), aligners_);
 }
 
 Status MergeOperation::Accept(int64_t task, const Output& output) {

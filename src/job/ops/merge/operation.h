@@ -60,6 +60,8 @@ class MergeOperation final : public Operation {
   Status CheckFragmentsExist(const JobState& state,
                              const std::map<int64_t, std::vector<SpillRange>>& routes) const;
   Step StepOf(std::vector<MergeTask> tasks);
+  /// How many of `tasks_` the memory limit lets run at once.
+  int MostAtOnce() const;
   /// Fills `standing_` and `rows_voided_`. Says why the round must be redone, if it must.
   Result<std::string> Review(const JobState& state);
   Result<bool> KeysChanged(const table::History& history) const;
@@ -83,6 +85,8 @@ class MergeOperation final : public Operation {
   bool found_stale_ = false;
   std::vector<MergeTask> tasks_;
   std::vector<MergeDetails> results_;
+  /// Set while they align: how many run at once on local threads.
+  int aligners_ = 0;
   /// The live rows that were found values for, by their fragments.
   std::map<int64_t, int64_t> placed_;
 

@@ -21,12 +21,12 @@ const std::vector<file::Field>& PairFields() {
 }  // namespace
 
 Scratch::Scratch(const Spec& spec, const table::JobFolder& folder, std::string prefix,
-                 StopCheck stop, io::UncommittedFiles& files)
+                 StopCheck stop, io::UncommittedFiles& files, int tasks_at_once)
     : spec_(spec),
       folder_(folder),
       prefix_(std::move(prefix)),
       stop_(std::move(stop)),
-      memory_(spec.memory().ForMerge()),
+      memory_(spec.memory().ForMerge(tasks_at_once)),
       files_(files) {
   std::ranges::transform(spec.targets, std::back_inserter(value_fields_), file::WithWideKeys);
 }

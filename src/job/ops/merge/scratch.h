@@ -16,9 +16,9 @@ inline constexpr int64_t kLargeRow = 32 << 10;
 class Scratch {
  public:
   /// The names of new files start with `prefix`, and `files` owns them. The references must outlive
-  /// it.
+  /// it. `tasks_at_once` is for a step that runs more than a merge usually does.
   Scratch(const Spec& spec, const table::JobFolder& folder, std::string prefix, StopCheck stop,
-          io::UncommittedFiles& files);
+          io::UncommittedFiles& files, int tasks_at_once = 0);
 
   const Spec& spec() const { return spec_; }
   const table::JobFolder& folder() const { return folder_; }
