@@ -10,10 +10,9 @@ from pathlib import Path
 
 from engines import THREADS
 
-REQUESTS_AT_ONCE = 64
-
 STEP = 1 << 20
 REQUEST_BYTES = 8 << 20
+REQUESTS_AT_ONCE = 64
 
 
 def _each_file(uri: Path, move: Callable[[Path], object]) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from engines import BATCH_SIZE, engine_for
-from workloads import WORKLOADS, Batches
+from workloads import WITH_REMOTE, Batches
 
 WARMED_BYTES = 2 << 30
 
@@ -77,7 +77,7 @@ def _main(
     keep: str | None,
     options: dict[str, str],
 ) -> None:
-    workload = WORKLOADS[name]
+    workload = WITH_REMOTE[name]
     run: Callable[..., Batches | None]
     if side.startswith("floor"):
         assert workload.floor is not None

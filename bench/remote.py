@@ -23,9 +23,10 @@ from engines import BATCH_SIZE
 from measure import measure
 from relay import Relay
 from report import Report, megabytes, milliseconds
-from workloads import WORKLOADS, reduce
+from workloads import WITH_REMOTE, reduce
 
-NAMES = ["update_week", "blob_stage", "add_udf", "merge_uuid", "drips_update", "take"]
+NAMES = ["update_week", "blob_stage", "add_udf", "merge_uuid", "take"]
+NAMES += ["drips_update", "drips_merge", "compact", "scan_drips"]
 DELAY = 0.03
 WAIT = 0.1
 
@@ -64,7 +65,7 @@ class Run:
 
 
 def run(name: str, side: str, way: str, directory: Path, bucket: Any) -> Run:
-    uri = fresh_copy(WORKLOADS[name].table, directory, bucket)
+    uri = fresh_copy(WITH_REMOTE[name].table, directory, bucket)
     with Relay(bucket.server.port, DELAY) as relay:
         # pylance is slower if it hashes what it sends, as it does by default.
         options = {"aws_endpoint": relay.endpoint, "aws_unsigned_payload": "true"}
@@ -74,7 +75,7 @@ def run(name: str, side: str, way: str, directory: Path, bucket: Any) -> Run:
 
 def floor(name: str, ours: Run, directory: Path, bucket: Any, rounds: int) -> float:
     """The median time to read as many bytes as `ours`, and to write what the last run wrote."""
-    table = WORKLOADS[name].table
+    table = WITH_REMOTE[name].table
     left = ours.bytes_received
     reads, writes = {}, {}
     for key, size in bucket.objects().items():
@@ -112,7 +113,7 @@ def remote(directory: Path, rounds: int) -> None:
     with new_bucket(directory) as bucket:
         for name in NAMES:
             once = partial(run, name, directory=directory, bucket=bucket)
-            tried = {way: once("pylance", way).seconds for way in WORKLOADS[name].ways}
+            tried = {way: once("pylance", way).seconds for way in WITH_REMOTE[name].ways}
             # One run can take twice as long as the next, so it rules out only far slower ways.
             ways = [way for way in tried if tried[way] < 2 * min(tried.values())]
             sides = [*(("pylance", way) for way in ways), ("pennon", "")]

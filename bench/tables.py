@@ -127,6 +127,11 @@ def nested(rows: int = 500_000) -> pa.Table:
     return pa.table({"id": np.arange(rows), "objects": pa.ListArray.from_arrays(ends, objects)})
 
 
+def drip_scores() -> pa.Table:
+    ids = np.random.default_rng(9).permutation(200_000)
+    return pa.table({"id": ids, "score": ids / 7})
+
+
 def drips() -> pa.Table:
     return vector_stream(200_000).read_all()
 

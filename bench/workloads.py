@@ -1,7 +1,7 @@
 """What is timed. A workload that reads gives its batches; any other leaves a table to compare."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 import floors
 from engines import Engine, Update
-from tables import DIMENSIONS, WEEK, shuffled_labels, shuffled_vectors
+from tables import DIMENSIONS, WEEK, drip_scores, shuffled_labels, shuffled_vectors
 
 Batches = Iterable[pa.RecordBatch | pa.Table]
 
@@ -192,3 +192,10 @@ WORKLOADS = {
         ("by fragment", "update"),
     ),
 }
+
+# pylance's other ways to merge wait for each of the 2,000 fragments in turn.
+DRIPS_MERGE = replace(
+    merge("drips", drip_scores, "id", 0), ways=("index_in, by fragment",), floor=None
+)
+WITH_REMOTE = WORKLOADS | {"drips_merge": DRIPS_MERGE}
+"""With the workloads that run only on an object store."""
