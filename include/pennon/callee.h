@@ -29,7 +29,8 @@ struct PerWorker {
 struct Callee {
   using Batch = std::shared_ptr<arrow::RecordBatch>;
   /// Takes the result of a call, as a `BatchFunction` would return it. Any thread may call it. Only
-  /// the first reply counts, and none once the job has given up on the call.
+  /// the first reply counts, and none once the job has given up on the call. But a call that is not
+  /// asynchronous can still end the job with a later failure, such as an interrupt.
   using Reply = std::function<void(arrow::Result<Batch> values)>;
   /// Ends a call that the job has given up on. It may be empty.
   using Cancel = std::function<void()>;

@@ -79,6 +79,8 @@ struct Scheduler::Attempt {
   std::list<AttemptPtr>::iterator place;
   bool over = false;
   bool abandoned = false;
+  /// What the call failed with after it had replied.
+  Status late_failure;
 };
 
 Scheduler::Scheduler(Callable callable, Settings settings)
@@ -348,7 +350,10 @@ bool Scheduler::Execute(Lock& lock, Worker& worker, const AttemptPtr& attempt) {
   if (attempt->stage == Stage::kCall) {
     const Callee::Reply reply = [this, attempt, mutex = mutex_](Result<Callee::Batch> values) {
       const Lock held(*mutex);
-      if (attempt->over) return;
+      if (attempt->over) {
+        attempt->late_failure &= values.status();
+        return;
+      }
       attempt->cancel = nullptr;  // It may hold this function.
       PutFirst(Settle(End(*attempt), std::move(values)));
     };
@@ -360,6 +365,9 @@ bool Scheduler::Execute(Lock& lock, Worker& worker, const AttemptPtr& attempt) {
     if (!cancel.ok()) reply(cancel.status());
     if (attempt->worker != nullptr) reply(Callee::Batch());
     lock.lock();
+    if (attempt->worker != nullptr && !worker.abandoned && !attempt->late_failure.ok()) {
+      FailLocked(attempt->late_failure);
+    }
     if (cancel.ok() && !attempt->over) attempt->cancel = *cancel;
     if (cancel.ok() && attempt->abandoned && *cancel) {
       lock.unlock();

@@ -8,6 +8,7 @@ import time
 import pytest
 
 import pennon
+from pennon._calls.callee import Instance
 from support.tables import judged, numbers
 
 DRIVER = """
@@ -81,3 +82,19 @@ def test_a_kill_loses_no_answer_that_waited_behind_a_call(uri):
     with hanging_job(uri, "waiting", 4, 19) as process:
         process.kill()
     assert_resumes_with(uri, [5])
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, SystemExit])
+@pytest.mark.parametrize("on_error", ["fail", "skip"])
+def test_a_signal_just_after_an_answer_stops_the_job(uri, monkeypatch, error, on_error):
+    numbers(uri)
+    answer = Instance._answer
+
+    def answer_and_be_interrupted(*arguments):
+        answer(*arguments)
+        raise error
+
+    monkeypatch.setattr(Instance, "_answer", answer_and_be_interrupted)
+    with pytest.raises(error):
+        pennon.add_columns(uri, transform=lambda batch: {"y": batch["x"]}, on_error=on_error)
+    assert "y" not in judged(uri)
