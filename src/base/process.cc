@@ -1,8 +1,10 @@
 #include "base/process.h"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <charconv>
 #include <csignal>
@@ -33,6 +35,12 @@ bool HasEnded(std::string_view tag) {
   if (here != "0." && tag.starts_with(here))
     std::from_chars(tag.begin() + here.size(), tag.end(), pid);
   return pid > 0 && kill(pid, 0) != 0 && errno == ESRCH;
+}
+
+int64_t OpenFileLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<int64_t>(std::min<rlim_t>(limit.rlim_cur, INT32_MAX));
 }
 
 }  // namespace pennon

@@ -1,13 +1,13 @@
 #include "io/sync_group.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <filesystem>
 #include <set>
 
+#include "base/process.h"
 #include "base/task.h"
 #include "io/local_file.h"
 
@@ -18,10 +18,8 @@ namespace {
 std::atomic<size_t> open_files = 0;
 
 size_t MostOpenFiles() {
-  constexpr size_t kMost = 64;
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return std::min<size_t>(kMost, limit.rlim_cur / 16);
+  constexpr int64_t kMost = 64;
+  return std::min(kMost, OpenFileLimit() / 16);
 }
 
 }  // namespace

@@ -33,6 +33,7 @@ const char* Transport::certificates() const {
 
 #include <arrow/util/string.h>
 
+#include "base/process.h"
 #include "io/remote/per_process.h"
 
 namespace pennon::io {
@@ -42,12 +43,22 @@ constexpr int kSlowStalls = 15;
 /// Far above the longest listing, manifest tail or error.
 constexpr size_t kMostBodyBytes = 64 << 20;
 
+/// A handle holds a descriptor for each of its connections, and two of its own.
+constexpr int kConnectionsOfAHandle = 2;
+constexpr int kDescriptorsOfAHandle = kConnectionsOfAHandle + 2;
+constexpr size_t kMostIdleHandles = 64;
+
+/// So many take at most half of the descriptors that the process may have.
+int64_t MostHandles() { return std::max<int64_t>(1, OpenFileLimit() / 2 / kDescriptorsOfAHandle); }
+
 /// Handles that are not in use, each with its open connections.
 class Handles {
  public:
-  /// Null if the process is ending.
+  /// Waits while too many are in use. Null if the process is ending.
   CURL* Take() {
-    const std::lock_guard lock(mutex_);
+    const int64_t most = MostHandles();
+    std::unique_lock lock(mutex_);
+    room_.wait(lock, [&] { return closing_ || busy_ < most; });
     if (closing_) return nullptr;
     CURL* handle = idle_.empty() ? curl_easy_init() : idle_.back();
     if (!idle_.empty()) idle_.pop_back();
@@ -58,8 +69,13 @@ class Handles {
   void Return(CURL* handle) {
     curl_easy_reset(handle);
     const std::lock_guard lock(mutex_);
-    idle_.push_back(handle);
+    if (idle_.size() < kMostIdleHandles) {
+      idle_.push_back(handle);
+    } else {
+      curl_easy_cleanup(handle);
+    }
     --busy_;
+    room_.notify_one();
     returned_.notify_all();
   }
 
@@ -67,6 +83,7 @@ class Handles {
   void Close() {
     std::unique_lock lock(mutex_);
     closing_ = true;
+    room_.notify_all();
     returned_.wait_for(lock, std::chrono::seconds(3), [&] { return busy_ == 0; });
   }
 
@@ -74,6 +91,7 @@ class Handles {
 
  private:
   std::mutex mutex_;
+  std::condition_variable room_;
   std::condition_variable returned_;
   std::vector<CURL*> idle_;
   int busy_ = 0;
@@ -161,6 +179,7 @@ struct Transfer {
 void Configure(CURL* curl, const Transport& transport, bool slow) {
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+  curl_easy_setopt(curl, CURLOPT_MAXCONNECTS, long{kConnectionsOfAHandle});
   curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
   curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 256L << 10);
   curl_easy_setopt(curl, CURLOPT_USERAGENT, transport.user_agent.c_str());

@@ -1,5 +1,7 @@
 """Work on many small fragments must not wait for an object store's replies one by one."""
 
+import subprocess
+import sys
 import threading
 
 import pyarrow as pa
@@ -136,3 +138,21 @@ def test_a_take_from_fragments_with_deletions(bucket, gate, rows):
     taken = table.read_blobs("blob", **rows)
     assert gate.opened.is_set()
     assert [int(blob) for _, blob in taken] == ONE_OF_EACH
+
+
+FEW_DESCRIPTORS = """
+import os, resource
+import pennon
+
+resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+table = pennon.write_dataset({{"id": range(100)}}, {uri!r}, max_rows_per_file=1, storage_options={options!r})
+table.add_columns({{"y": "id"}})
+print(sum(table.to_table()["y"].to_pylist()), len(os.listdir("/proc/self/fd")))
+"""
+
+
+def test_connections_leave_descriptors_for_the_program(bucket):
+    program = FEW_DESCRIPTORS.format(uri=bucket.uri, options=bucket.storage_options)
+    total, descriptors = map(int, subprocess.check_output([sys.executable, "-c", program]).split())
+    assert total == sum(range(100))
+    assert descriptors <= 48
