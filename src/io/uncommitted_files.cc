@@ -5,7 +5,7 @@
 namespace pennon::io {
 namespace {
 
-constexpr int kRequestsAtOnce = 32;
+constexpr int kRequestsAtOnce = 64;
 
 /// Those whose paths start with `prefix`.
 std::vector<Location> Below(const std::map<std::string, Location>& files, std::string_view prefix) {
@@ -47,7 +47,6 @@ Result<std::vector<Location>> UncommittedFiles::FindMissing() {
   const std::lock_guard lock(mutex_);
   std::vector<Location> files = Below(files_, "");
   const bool remote = !files.empty() && files[0].store->traits().remote;
-  if (remote && std::chrono::steady_clock::now() - start_ < std::chrono::minutes(1)) files.clear();
   ARROW_RETURN_NOT_OK(ParallelFor(
       Threads::kWaiting, std::ssize(files), remote ? kRequestsAtOnce : 1, [&](int64_t i) {
         const Status status = files[i].store->Stat(files[i].path).status();

@@ -23,8 +23,7 @@ class UncommittedFiles {
   /// Parents come before their children.
   void TrackDirectory(Location directory);
 
-  /// The tracked files that are gone, as after another tool's cleanup. Where each look is a
-  /// request, it looks only if the attempt is older than a minute.
+  /// The tracked files that are gone, as after another tool's cleanup.
   Result<std::vector<Location>> FindMissing();
 
   /// Removes tracked files now; or a tracked directory, with the tracked files in it.
@@ -43,7 +42,6 @@ class UncommittedFiles {
   std::mutex mutex_;
   std::map<std::string, Location> files_;
   std::vector<Location> directories_;
-  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::atomic<bool> owned_ = true;
 };
 

@@ -252,6 +252,19 @@ Result<bool> Coordinator::TryCommit(const StopCheck& stop) {
   return true;
 }
 
+Result<std::optional<Proposal>> Coordinator::Propose(const JobState& state, const StopCheck& stop) {
+  Result<Proposal> proposal = operation_->Apply(state);
+  // To move rows, it reads the job's own files.
+  if (io::IsNotFound(proposal.status())) {
+    ARROW_ASSIGN_OR_RAISE(const bool lost_any, files_.ForgetLost(outputs_));
+    if (lost_any) return std::nullopt;
+  }
+  ARROW_RETURN_NOT_OK(proposal);
+  ARROW_ASSIGN_OR_RAISE(const bool ready, files_.Prepare(proposal->files, outputs_, stop));
+  if (!ready) return std::nullopt;
+  return *std::move(proposal);
+}
+
 Result<std::optional<table::Change>> Coordinator::Derive(const table::Snapshot& head, bool midway,
                                                          RowMover& mover, const StopCheck& stop) {
   proposal_.reset();
@@ -264,17 +277,16 @@ Result<std::optional<table::Change>> Coordinator::Derive(const table::Snapshot& 
     JobState state = State();
     state.mover = &mover;
     state.midway = midway;
-    ARROW_ASSIGN_OR_RAISE(Proposal proposal, operation_->Apply(state));
-    ARROW_ASSIGN_OR_RAISE(const bool ready, files_.Prepare(proposal.files, outputs_, stop));
-    if (!ready) {
+    ARROW_ASSIGN_OR_RAISE(std::optional<Proposal> proposal, Propose(state, stop));
+    if (!proposal) {
       // Another driver that ends the job removes the files of this one.
       if (job_.recorded) ARROW_RETURN_NOT_OK(LookForCommit(head));
       if (outcome_) return std::nullopt;
-      ARROW_RETURN_NOT_OK(mover.Discard());
+      mover.Discard();
       if (!midway) ARROW_RETURN_NOT_OK(PlanStep("a cleanup has removed files that the job wrote"));
       continue;
     }
-    std::optional<table::Change> change = std::exchange(proposal.change, std::nullopt);
+    std::optional<table::Change> change = std::exchange(proposal->change, std::nullopt);
     proposal_ = std::move(proposal);
     if (change && job_.recorded) {
       change->announce = std::bind_front(&Coordinator::Announce, this);

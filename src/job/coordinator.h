@@ -91,6 +91,8 @@ class Coordinator {
   Result<table::Snapshot> CommitProposal(bool midway, const StopCheck& stop);
   /// Sets the outcome if an earlier call, or another driver, has committed the job.
   Status LookForCommit(const table::Snapshot& head);
+  /// The operation's proposal; or nothing if files that it needs were lost or have been renamed.
+  Result<std::optional<Proposal>> Propose(const JobState& state, const StopCheck& stop);
   Result<std::optional<table::Change>> Derive(const table::Snapshot& head, bool midway,
                                               RowMover& mover, const StopCheck& stop);
   Status Announce(const std::string& transaction_file);

@@ -17,14 +17,11 @@ Status FileKeeper::Shelter(std::chrono::hours age, int64_t max_bytes, const Stop
 
 Result<bool> FileKeeper::Prepare(std::span<table::DataFile* const> files, OutputSet& outputs,
                                  const StopCheck& stop) {
-  // On an object store the look costs requests, and a file that is a minute old is hardly gone.
-  constexpr double kSurelyThere = 60;
-  const bool trusted = job_.folder.table().remote() && age_.Elapsed() < kSurelyThere;
   const std::string prefix = job_.folder.file_prefix() + run_ + "-";
   std::vector<table::DataFile*> unseen;
   std::vector<std::string> names;
   for (table::DataFile* file : files) {
-    if (prepared_.contains(file->path) || (trusted && file->path.starts_with(prefix))) continue;
+    if (prepared_.contains(file->path)) continue;
     unseen.push_back(file);
     names.push_back(file->path);
   }
@@ -39,6 +36,12 @@ Result<bool> FileKeeper::Prepare(std::span<table::DataFile* const> files, Output
       lost.size(), " are lost to a cleanup");
   outputs.Forget(lost);
   return false;
+}
+
+Result<bool> FileKeeper::ForgetLost(OutputSet& outputs) const {
+  ARROW_ASSIGN_OR_RAISE(const auto lost, table::FindLostFiles(job_.folder, outputs.files()));
+  outputs.Forget(lost);
+  return !lost.empty();
 }
 
 void FileKeeper::NoteCommitted(std::span<table::DataFile* const> files, OutputSet& outputs) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/stopwatch.h"
 #include "job/output/output_set.h"
 #include "job/state/job.h"
 
@@ -23,6 +22,9 @@ class FileKeeper {
   Result<bool> Prepare(std::span<table::DataFile* const> files, OutputSet& outputs,
                        const StopCheck& stop);
 
+  /// Forgets the outputs whose files are lost, and says whether there were any.
+  Result<bool> ForgetLost(OutputSet& outputs) const;
+
   /// Notes that a version names these files now, and forgets their outputs.
   void NoteCommitted(std::span<table::DataFile* const> files, OutputSet& outputs);
   const table::FileNames& committed() const { return committed_; }
@@ -33,7 +35,6 @@ class FileKeeper {
  private:
   Job& job_;
   const std::string run_;
-  const Stopwatch age_;
   table::FileNames prepared_;
   table::FileNames committed_;
 };

@@ -109,10 +109,11 @@ Status RowMover::DiscardFiles(const Group& group) {
   return Status::OK();
 }
 
-Status RowMover::Discard() {
+void RowMover::Discard() {
   moved_.clear();
-  for (const Group& group : std::exchange(groups_, {})) ARROW_RETURN_NOT_OK(DiscardFiles(group));
-  return Status::OK();
+  groups_.clear();
+  deletion_files_.clear();
+  files_.DiscardAll();
 }
 
 // A group that is written stays although rows of it were deleted since, or a busy deleter could

@@ -22,7 +22,7 @@ Result<bool> ShouldMoveRows(const Spec& spec, const table::Storage& storage,
 /// so are outdated by any other writer's change. Not thread-safe; its arguments must outlive it.
 class RowMover {
  public:
-  /// `files` owns all that it writes.
+  /// `files` owns all that it writes, and nothing else between commits.
   RowMover(const Spec& spec, const table::JobFolder& job, const std::string& run,
            io::UncommittedFiles& files, const StopCheck& stop);
 
@@ -31,8 +31,8 @@ class RowMover {
   Result<int64_t> Move(const table::Snapshot& head, std::span<const Receipt* const> receipts,
                        table::Update& update);
 
-  /// Makes the next `Move` write all anew, since files of the last one may be lost.
-  Status Discard();
+  /// Makes the next `Move` write all anew, since the last one has failed or its files may be lost.
+  void Discard();
 
   // These three are about the last call of `Move`.
   std::vector<table::DataFile*> data_files();

@@ -276,7 +276,7 @@ def test_a_job_with_an_id_keeps_its_record_with_few_requests(bucket):
                 job_id=name,
                 storage_options=proxy.storage_options,
             )
-    assert len(bookkeeping(proxy)) <= 25
+    assert len(bookkeeping(proxy)) <= 26
     # It reads no version but the one that it began on.
     reads = [each.path for each in proxy.requests if each.method == "GET"]
     assert sum(path.endswith(".manifest") for path in reads) == 1
