@@ -145,7 +145,8 @@ import os, resource
 import pennon
 
 resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
-table = pennon.write_dataset({{"id": range(100)}}, {uri!r}, max_rows_per_file=1, storage_options={options!r})
+options = {{"max_rows_per_file": 1, "storage_options": {options!r}}}
+table = pennon.write_dataset({{"id": range(100)}}, {uri!r}, **options)
 table.add_columns({{"y": "id"}})
 print(sum(table.to_table()["y"].to_pylist()), len(os.listdir("/proc/self/fd")))
 """
